@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
+SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
+
+.PHONY: setup lint test demo bench
+
+# A strict editable install links each file, so it is redone whenever a file comes or goes.
+setup: .venv/installed
+	@echo $(SOURCES) | cmp -s - build/linked || \
+		{ $(INSTALL) --no-deps --no-build-isolation --editable . && echo $(SOURCES) > build/linked; }
+
+.venv/installed: pyproject.toml setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip setuptools
+	@$(INSTALL) --editable '.[dev]'
+	@echo $(SOURCES) > build/linked
+	touch $@
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+demo: setup
+	$(BIN)/bonspiel train duel ppo --out runs/demo
+	$(BIN)/bonspiel match duel runs/demo alphabeta:depth=4 --games 1000
+	@echo "Report: runs/demo/report.html"
+
+bench: setup
+	$(BIN)/pip install --quiet --constraint constraints.txt pgx
+	$(BIN)/python benchmarks/speed.py

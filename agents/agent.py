@@ -1,0 +1,100 @@
+"""What every agent is, and the two simplest ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import Game, checked_actions
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.games import Games
+from bonspiel.envs.streams import draw_uniform
+
+Policy = Callable[[Array, Array | None], Any]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    best: Any
+    value: float | None = None
+    """For the mover, on the agent's own scale."""
+    plies: int | None = None
+    """To the end of the game, where a win or a loss is proved."""
+
+
+class Agent:
+    """Picks moves in one game. Keyword-only arguments of `__init__` are the options of its spec."""
+
+    name = "agent"
+    deterministic = False
+    """Whether a position always gets the same move."""
+    needs_trail = False
+    """Whether it must be told the moves that led to a position."""
+    threadsafe = True
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return isinstance(game, BoardGame)
+
+    def act(self, games: Games, rows: Array) -> Array:
+        """An action for each of some unfinished games. Any randomness comes from `games.choice`."""
+        raise NotImplementedError
+
+    def analyse(self, games: Games, row: int) -> Analysis:
+        return Analysis(self.act(games, np.array([row]))[0].tolist())
+
+    def resignation(self) -> float:
+        """An action outside the action space, which forfeits the game."""
+        return -1 if isinstance(self.game, BoardGame) else np.nan
+
+    def close(self) -> None:
+        """Stop any process that the agent started."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class RandomAgent(Agent):
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return True
+
+    def act(self, games: Games, rows: Array) -> Array:
+        return games.random_actions(rows)
+
+
+class FunctionAgent(Agent):
+    """A user's `f(observation, action_mask) -> action`. The mask is None where actions are continuous."""
+
+    threadsafe = False
+
+    def __init__(self, game: Game, function: Policy) -> None:
+        super().__init__(game)
+        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+
+    def act(self, games: Games, rows: Array) -> Array:
+        actions = games.new_actions(len(rows))
+        for index, (observation, mask) in enumerate(
+            zip(*games.observe(rows, games.movers(rows)), strict=True)
+        ):
+            action = self.function(observation, mask if games.mask_size else None)
+            try:
+                actions[index] = checked_actions(games.action_space, action, ())
+            except InputError as error:
+                raise InputError(f"the agent {self.name} went wrong: {error}") from None
+        return actions
+
+
+def sample_actions(weights: Array, streams: Array, rows: Array) -> Array:
+    """One column for each row of `weights`, with a chance in proportion to its weight."""
+    totals = np.cumsum(weights, axis=1, dtype=np.float64)
+    return (totals < (draw_uniform(streams, rows) * totals[:, -1])[:, None]).sum(axis=1)

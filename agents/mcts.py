@@ -1,0 +1,124 @@
+"""Pure Monte Carlo tree search with random rollouts: the baseline of the Gomoku study, and a fixed yardstick.
+
+Selection maximises Q + 5 * sqrt(parent visits) / (legal moves * (1 + visits)), with Q = 0 for an unvisited move
+and ties to the lowest action. Unvisited moves therefore enter in rising order, and the tree stores no others.
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from bonspiel.agents.agent import Agent, Analysis
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array, jit, kernel
+from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, sign_of
+from bonspiel.envs.games import Games
+from bonspiel.envs.specs import Range
+
+EXPLORATION = 5.0
+_NODE = np.dtype(
+    [
+        ("mean", np.float64),  # for the player who moved here
+        ("visits", np.int32),
+        ("action", np.int32),
+        ("sign", np.int32),  # of that player
+        ("parent", np.int32),
+        ("child", np.int32),  # the first; 0 for none
+        ("sibling", np.int32),  # the next; 0 for none
+        ("legal", np.int32),  # the number of moves from here; 0 until counted
+    ],
+    align=True,
+)
+
+
+class PureMCTS(Agent):
+    game: BoardGame
+
+    def __init__(self, game: BoardGame, *, playouts: Annotated[int, Range(1, 10_000_000)] = 2000) -> None:
+        super().__init__(game)
+        self.playouts = playouts
+
+    def search(self, games: Games, rows: Array) -> tuple[Array, Array]:
+        """The most visited move of each game, and its mean result."""
+        tree, moves = np.empty(self.playouts, _NODE), np.empty(self.game.action_count() + 1, np.int64)
+        actions, values = np.empty(len(rows), np.int64), np.empty(len(rows))
+        _search(self.game, games.states, games.choice, rows, tree, games.start.copy(), moves, actions, values)
+        return actions, values
+
+    def act(self, games: Games, rows: Array) -> Array:
+        return self.search(games, rows)[0]
+
+    def analyse(self, games: Games, row: int) -> Analysis:
+        actions, values = self.search(games, np.array([row]))
+        return Analysis(int(actions[0]), float(values[0]))
+
+
+@kernel
+def _search(
+    game: BoardGame,
+    roots: Array,
+    streams: Array,
+    rows: Array,
+    tree: Array,
+    state: Array,
+    moves: Array,
+    actions: Array,
+    values: Array,
+) -> None:
+    for index in range(len(rows)):
+        root, stream = roots[rows[index]], streams[rows[index]]
+        _start_node(tree, 0, -1, -1, 0)
+        size = 1
+        for _ in range(len(tree)):
+            copy_state(root, state)
+            node = 0
+            while tree[node].visits and not state[ENDING]:
+                node = _select(game, tree, node, size, state, moves)
+                size = max(size, node + 1)
+                game.play(state, tree[node].action, stream)
+            while not state[ENDING]:
+                game.random_move(state, stream, moves, 0)
+                game.play(state, moves[0], stream)
+            while node >= 0:
+                tree[node].visits += 1
+                tree[node].mean += (state[RESULT] * tree[node].sign - tree[node].mean) / tree[node].visits
+                node = tree[node].parent
+
+        game.legal_moves(root, moves)
+        actions[index], values[index] = moves[0], 0.0
+        most, child = 0, tree[0].child
+        while child:
+            if tree[child].visits > most:
+                most, actions[index], values[index] = tree[child].visits, tree[child].action, tree[child].mean
+            child = tree[child].sibling
+
+
+@jit
+def _start_node(tree: Array, node: int, parent: int, action: int, sign: int) -> None:
+    new = tree[node]
+    new.mean, new.visits, new.child, new.sibling, new.legal = 0.0, 0, 0, 0, 0
+    new.parent, new.action, new.sign = parent, action, sign
+
+
+@jit
+def _select(game: BoardGame, tree: Array, node: int, free: int, state: Array, moves: Array) -> int:
+    """The child to descend to, which is put at `free` if it is new."""
+    if not tree[node].legal:
+        tree[node].legal = game.legal_moves(state, moves)
+    bonus = EXPLORATION * (1.0 / tree[node].legal) * math.sqrt(tree[node].visits)
+    best, best_score, tried, last, child = 0, -math.inf, 0, 0, tree[node].child
+    while child:
+        score = tree[child].mean + bonus / (1 + tree[child].visits)
+        if score > best_score:
+            best, best_score = child, score
+        tried, last, child = tried + 1, child, tree[child].sibling
+    if tried == tree[node].legal or best_score >= bonus:
+        return best
+    game.legal_moves(state, moves)
+    _start_node(tree, free, node, moves[tried], sign_of(state[MOVER]))
+    if last:
+        tree[last].sibling = free
+    else:
+        tree[node].child = free
+    return free

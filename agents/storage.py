@@ -1,0 +1,97 @@
+"""The weights format: a safetensors file that says what game it plays and how. Reading it runs no code."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import Game
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import game_name, game_spec, make_game
+
+FORMAT = 1
+AGENT_FILE = "agent.safetensors"
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file so that a crash or a full disk leaves either the old one or the new one, whole."""
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
+    contiguous = {
+        name: array.copy() if not array.flags.c_contiguous else array for name, array in arrays.items()
+    }
+    replace_file(
+        path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})})
+    )
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            facts = json.loads((file.metadata() or {})["bonspiel"])
+            check_format(facts["format"], FORMAT, path)
+            return {name: file.get_tensor(name) for name in file.keys()}, facts  # noqa: SIM118
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a Bonspiel file ({error})") from None
+
+
+def check_format(found: int, supported: int, source: object) -> None:
+    if found > supported:
+        raise InputError(
+            f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}"
+        )
+
+
+def game_facts(game: Game) -> dict[str, Any]:
+    return {"game": game_spec(game), "game_version": game.version}
+
+
+def stored_game(facts: dict[str, Any]) -> Game:
+    game = make_game(facts["game"])
+    if facts["game_version"] != game.version:
+        raise InputError(f"it is for version {facts['game_version']} of {facts['game']}, not {game.version}")
+    return game
+
+
+@dataclass(frozen=True)
+class Weights:
+    game: Game
+    model: dict[str, Any]
+    """What the arrays are: `kind`, and the settings of that kind."""
+    arrays: dict[str, Array]
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, self.arrays, {**game_facts(self.game), "model": self.model})
+
+    @classmethod
+    def load(cls, path: Path, game: Game) -> "Weights":
+        """Read a run folder or a weights file, to play `game`."""
+        file = path / AGENT_FILE if path.is_dir() else path
+        if not file.is_file():
+            raise InputError(f"there is no trained agent at {file}")
+        arrays, facts = read_arrays(file)
+        try:
+            trained, model = stored_game(facts), dict(facts["model"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"cannot use {file} as an agent: {error}") from None
+        if game_name(trained) != game_name(game) or trained.observation_space() != game.observation_space():
+            raise InputError(f"{path} was trained on {game_spec(trained)}, and cannot play {game_spec(game)}")
+        return cls(game, model, arrays)

@@ -1,0 +1,163 @@
+"""The `bonspiel` command. Each subcommand is a thin layer over a public function."""
+
+import sys
+from collections.abc import Callable, Sequence
+from json import dumps
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from bonspiel import arena, tables
+from bonspiel.arena.records import write_records
+from bonspiel.catalogue import catalogue
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.recipes import RECIPES, command, recipe_class
+
+
+def list_games(*, json: bool = False) -> None:
+    """Games, their options, and the agents and recipes for each."""
+    _print(catalogue(), json, tables.show_catalogue)
+
+
+def train(arguments: Sequence[str]) -> None:
+    """Train an agent, or resume a run: train GAME RECIPE [--preset P] [--minutes M] [--seed S] [--out DIR]."""
+    if {"-h", "--help"} & set(arguments[:2]):
+        print(
+            f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings."
+        )
+    elif len(arguments) < 2:
+        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
+    else:
+        command.main(recipe_class(arguments[1]), [arguments[0], *arguments[2:]])
+
+
+def match(
+    game: str,
+    first: str,
+    second: str,
+    /,
+    *,
+    games: int = 200,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    openings: Path | None = None,
+    workers: int | None = None,
+    record: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Two agents play each opening from both seats.
+
+    Args:
+        opening_plies: Random plies that start each game; by default 4 in Reversi, 2 in Gomoku and 0 elsewhere.
+        openings: A file with a list of moves or a position on each line.
+        workers: Threads; by default one for each core. The result does not depend on it.
+        record: Write the games to this file as JSON lines.
+    """
+    with tables.progress_bar(games) as advance:
+        starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
+        result = arena.match(
+            game, first, second, games=games, workers=workers, record=record, on_progress=advance, **starts
+        )
+    _print(result, json, tables.show_match)
+
+
+def tournament(
+    game: str,
+    agents: tuple[str, ...],
+    /,
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    openings: Path | None = None,
+    workers: int | None = None,
+    record: Path | None = None,
+    plot: Path | None = None,
+    json: bool = False,
+) -> None:
+    """A round robin, with Elo ratings and a cross table.
+
+    Args:
+        games: For each pair of agents.
+        plot: Draw the ratings to this .png, .svg or .pdf file.
+    """
+    for file in (record, plot):
+        if file and not file.parent.is_dir():
+            raise InputError(f"cannot write {file}: there is no such folder")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise unknown("kind of plot", plot.suffix, (".png", ".svg", ".pdf"))
+    with tables.progress_bar(games * len(agents) * (len(agents) - 1) // 2) as advance:
+        starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
+        result = arena.tournament(game, agents, games=games, workers=workers, on_progress=advance, **starts)
+    _print(result, json, tables.show_tournament)
+    if record:
+        write_records(record, (each for pairing in result.matches for each in pairing.records))
+    if plot:
+        result.plot(plot)
+
+
+def analyse(
+    game: str,
+    /,
+    *,
+    agent: str | None = None,
+    moves: str | None = None,
+    position: str | None = None,
+    file: Path | None = None,
+    seed: int = 0,
+    json: bool = False,
+) -> None:
+    """The best move, and the value for the mover.
+
+    Args:
+        agent: By default perfect play where that is quick, and otherwise a short search.
+        file: A position or a list of moves on each line, as in .obf files.
+    """
+    for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed):
+        _print(verdict, json, tables.show_verdict)
+
+
+def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json: bool = False) -> None:
+    """How often an agent throws away a win or a draw, and whether it can be beaten."""
+    _print(arena.exam(game, agent, positions=positions, seed=seed), json, tables.show_exam)
+
+
+def engine(game: str, agent: str, /, *, seed: int | None = None) -> None:
+    """Serve an agent on standard input and output: GTP for Reversi, the Gomocup protocol for Gomoku."""
+    arena.serve(game, agent, seed=seed)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_games,
+    "train": train,
+    "match": match,
+    "tournament": tournament,
+    "analyse": analyse,
+    "exam": exam,
+    "engine": engine,
+}
+
+
+def _print(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
+    if as_json:
+        print(dumps(result.summary() if hasattr(result, "summary") else result, default=vars), flush=True)
+    else:
+        show(result)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    with command.plain_errors():
+        if name in ("-h", "--help"):
+            print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)\n")
+            for title, function in COMMANDS.items():
+                print(f"  {title:12}{str(function.__doc__).splitlines()[0]}")
+        elif name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        elif name == "train":
+            train(rest)
+        else:
+            tyro.cli(
+                COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=(tyro.conf.FlagCreatePairsOff,)
+            )

@@ -1,0 +1,22 @@
+"""Measuring agents: matches, tournaments, exams and analysis, with game records and engine servers."""
+
+from bonspiel.arena.analysis import Verdict, analyse
+from bonspiel.arena.exams import ExamResult, exam
+from bonspiel.arena.matches import MatchResult, match
+from bonspiel.arena.records import Record, read_records
+from bonspiel.arena.serving import serve
+from bonspiel.arena.tournaments import TournamentResult, tournament
+
+__all__ = [
+    "ExamResult",
+    "MatchResult",
+    "Record",
+    "TournamentResult",
+    "Verdict",
+    "analyse",
+    "exam",
+    "match",
+    "read_records",
+    "serve",
+    "tournament",
+]

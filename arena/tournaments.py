@@ -1,0 +1,94 @@
+"""A round robin, rated by one fit to all its games."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bonspiel.agents.registry import AgentSpec
+from bonspiel.arena.matches import GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
+from bonspiel.arena.statistics import fit_elo
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import GameSpec, game_spec, make_game
+
+
+@dataclass(frozen=True)
+class Rating:
+    agent: str
+    elo: float
+    """The field's mean is 0."""
+    interval: tuple[float, float]
+    scores: list[float | None]
+    """Against each agent, in the order of the ratings."""
+
+
+@dataclass(frozen=True)
+class TournamentResult:
+    game: str
+    ratings: list[Rating]
+    """Best first."""
+    first_move_elo: float
+    matches: list[MatchResult]
+
+    def summary(self) -> dict[str, Any]:
+        ratings, matches = [vars(each) for each in self.ratings], [each.summary() for each in self.matches]
+        return vars(self) | {"ratings": ratings, "matches": matches}
+
+    def plot(self, path: str | Path) -> None:
+        from matplotlib.figure import Figure
+
+        ratings = self.ratings[::-1]
+        figure = Figure(figsize=(8, 1.2 + 0.35 * len(ratings)), layout="constrained")
+        axes = figure.add_subplot(title=self.game, xlabel="Elo, with 95% intervals")
+        errors = [each.interval[1] - each.elo for each in ratings]
+        axes.errorbar([each.elo for each in ratings], range(len(ratings)), xerr=errors, fmt="o", capsize=3)
+        axes.set_yticks(range(len(ratings)), [each.agent for each in ratings], parse_math=False)
+        axes.grid(alpha=0.3)
+        figure.savefig(path, dpi=110)
+
+
+def tournament(
+    game: GameSpec,
+    agents: Sequence[AgentSpec],
+    *,
+    games: int = 100,
+    seed: int = 0,
+    opening_plies: int | None = None,
+    openings: str | Path | None = None,
+    workers: int | None = None,
+    on_progress: Callable[[int], None] | None = None,
+) -> TournamentResult:
+    """Every pair of agents plays a match of `games`, an even number."""
+    game, games = make_game(game), GAMES.parse(games)
+    if len(agents) < 2 or games % 2:
+        raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
+    pairs = list(itertools.combinations(range(len(agents)), 2))
+    seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
+    common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
+    with opened_agents(game, agents) as players:
+        matches = [
+            match(
+                game, players[one], players[other], games=games, seed=each, on_progress=on_progress, **common
+            )
+            for (one, other), each in zip(pairs, seeds, strict=True)
+        ]
+
+    seating = np.concatenate([np.tile([pair, pair[::-1]], (games // 2, 1)) for pair in pairs])
+    scores = np.array([first_mover_score(record) for each in matches for record in each.records])
+    elos, errors, first_move = fit_elo(len(players), seating[:, 0], seating[:, 1], scores)
+    table = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
+    table |= {(other, one): 1 - score for (one, other), score in table.items()}
+    order = np.argsort(-elos).tolist()
+    ratings = [
+        Rating(
+            players[one].name,
+            float(elos[one]),
+            (float(elos[one] - errors[one]), float(elos[one] + errors[one])),
+            [table.get((one, other)) for other in order],
+        )
+        for one in order
+    ]
+    return TournamentResult(game_spec(game), ratings, float(first_move), matches)

@@ -1,0 +1,156 @@
+"""The contract of a board game: numbered actions, no chance, and a position that reads as a grid of characters."""
+
+import re
+import string
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.compiling import Array, jit
+from bonspiel.envs.contract import ENDING, LAST_MOVE, MOVER, Ending, Game, winner_of
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.streams import below
+from bonspiel.envs.symmetry import Symmetries, square_symmetries
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SIDES = "XO"
+EMPTY = "-"
+
+
+@jit
+def end_turn(state: Array, action: int) -> None:
+    state[LAST_MOVE] = action
+    state[MOVER] = 1 - state[MOVER]
+
+
+class BoardGame(Game):
+    """The defaults suit a game in which action `row * columns + column` puts a stone on that cell."""
+
+    side_names = ("X", "O")
+
+    # Compiled.
+
+    def board_shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        raise NotImplementedError
+
+    def action_count(self) -> int:
+        rows, columns = self.board_shape()
+        return rows * columns
+
+    def in_action_space(self, action: Any) -> bool:
+        return 0 <= action < self.action_count()
+
+    def evaluate(self, state: Array) -> int:
+        """How good an unfinished position looks to alpha-beta, for the mover; within a billion of zero."""
+        return 0
+
+    # The next three follow from `is_legal`. Override them only for speed.
+
+    def legal_mask(self, state: Array, mask: Array) -> None:
+        for action in range(len(mask)):
+            mask[action] = self.is_legal(state, action)
+
+    def legal_moves(self, state: Array, moves: Array) -> int:
+        """Write the legal actions to `moves` in rising order, and return their number."""
+        count = 0
+        for action in range(self.action_count()):
+            moves[count] = action
+            count += self.is_legal(state, action)
+        return count
+
+    def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
+        action = below(stream, self.action_count())
+        while not self.is_legal(state, action):
+            action = below(stream, self.action_count())
+        actions[index] = action
+
+    # Plain Python.
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0, 1, (*self.board_shape(), 2), np.int8)
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self.action_count())
+
+    def symmetries(self) -> Symmetries:
+        """Only the identity, unless a game says otherwise."""
+        return square_symmetries(self.observation_space(), self.action_count(), count=1)
+
+    def cells(self, state: Array) -> str:
+        """One character a cell, row by row."""
+        raise NotImplementedError
+
+    def state_from(self, cells: str, mover: int) -> Array:
+        """The state for `cells` of the right length, with ENDING set if that game is over."""
+        raise NotImplementedError
+
+    def cell_of(self, action: int) -> int | None:
+        """The cell that an action points at, if any."""
+        rows, columns = self.board_shape()
+        return action if 0 <= action < rows * columns else None
+
+    def cell_name(self, cell: int) -> str:
+        row, column = divmod(cell, self.board_shape()[1])
+        return f"{string.ascii_lowercase[column]}{row + 1}"
+
+    def parse_cell(self, name: str) -> int:
+        rows, columns = self.board_shape()
+        if found := re.fullmatch(r"([a-z])([0-9]{1,2})", name.lower()):
+            row, column = int(found[2]) - 1, string.ascii_lowercase.index(found[1])
+            if 0 <= row < rows and column < columns:
+                return row * columns + column
+        raise InputError(f"{name!r:.40} is not a cell from a1 to {self.cell_name(rows * columns - 1)}")
+
+    def format_move(self, action: int) -> str:
+        return "pass" if action == self.pass_action() else self.cell_name(int(action))
+
+    def parse_move(self, move: str) -> int:
+        passing = self.pass_action()
+        return passing if passing is not None and move.lower() == "pass" else self.parse_cell(move)
+
+    def format_position(self, state: Array) -> str:
+        return f"{self.cells(state)} {SIDES[state[MOVER]]}"
+
+    def parse_position(self, position: Any) -> Array:
+        rows, columns = self.board_shape()
+        *lines, side = (position.split() if isinstance(position, str) else None) or [""]
+        cells = "".join(lines)
+        if len(cells) != rows * columns or side.upper() not in tuple(SIDES):
+            raise InputError(
+                f"a position is {rows * columns} cells row by row, a space, and X or O to move; "
+                f"got {position!r:.120}"
+            )
+        return self.state_from(cells, SIDES.index(side.upper()))
+
+    def status(self, state: Array) -> str:
+        if not state[ENDING]:
+            return f"{self.side_names[state[MOVER]]} to move"
+        winner = winner_of(state)
+        by_forfeit = " by forfeit" if state[ENDING] == Ending.FORFEIT else ""
+        return "Draw" if winner is None else f"{self.side_names[winner]} wins{by_forfeit}"
+
+    def describe(self, state: Array) -> str:
+        return self.describe_grid(self.cells(state).replace(EMPTY, "."), self.status(state))
+
+    def describe_grid(self, cells: str, caption: str) -> str:
+        rows, columns = self.board_shape()
+        lines = [f"   {' '.join(string.ascii_lowercase[:columns])}"]
+        lines += [f"{row + 1:2} {' '.join(cells[row * columns :][:columns])}" for row in range(rows)]
+        return "\n".join([*lines, caption])
+
+    def draw(self, state: Array) -> "Image":
+        from bonspiel.envs.canvas import draw_stones
+
+        return draw_stones(self, state)
+
+
+def parse_stones(cells: str) -> Array:
+    """0 for an empty cell, 1 for X and 2 for O."""
+    cells = cells.upper().replace(".", EMPTY)
+    if strange := set(cells) - set(EMPTY + SIDES):
+        raise InputError(f"a cell is X, O or -, not {min(strange)!r}")
+    return np.array([(EMPTY + SIDES).index(cell) for cell in cells])

@@ -1,0 +1,10 @@
+"""Duel of Wits."""
+
+from functools import partial
+
+from bonspiel.envs.aec import GameEnv
+from bonspiel.envs.duel.rules import Duel
+
+env = partial(GameEnv, "duel")
+
+__all__ = ["Duel", "env"]

@@ -1,0 +1,10 @@
+"""Gomoku."""
+
+from functools import partial
+
+from bonspiel.envs.aec import GameEnv
+from bonspiel.envs.gomoku.rules import Gomoku
+
+env = partial(GameEnv, "gomoku")
+
+__all__ = ["Gomoku", "env"]

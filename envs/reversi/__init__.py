@@ -1,0 +1,10 @@
+"""Reversi."""
+
+from functools import partial
+
+from bonspiel.envs.aec import GameEnv
+from bonspiel.envs.reversi.rules import Reversi
+
+env = partial(GameEnv, "reversi")
+
+__all__ = ["Reversi", "env"]

@@ -1,0 +1,178 @@
+"""Reversi on boards from 4x4 to 8x8."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import numpy as np
+
+from bonspiel.envs.bits import NONE, count_bits, has_bit, i64, lowest_bit, nth_bit, u64, without_lowest
+from bonspiel.envs.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
+from bonspiel.envs.compiling import Array, kernel
+from bonspiel.envs.contract import HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
+from bonspiel.envs.specs import Range
+from bonspiel.envs.streams import below
+from bonspiel.envs.symmetry import Permutations, square_symmetries
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+DISCS = HEADER  # Black's, then White's
+PLACEMENTS = HEADER + 2  # the mover's; they follow from the discs, and ending the game needs them anyway
+
+
+def _squares(size: int, lines: set[int]) -> int:
+    return sum(1 << (8 * row + column) for row in lines for column in lines) if size >= 4 else 0
+
+
+_CORNERS = np.array([_squares(size, {0, size - 1}) for size in range(9)], np.uint64)
+_NEAR_CORNERS = (
+    np.array([_squares(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
+)
+_SQUARE_OF = np.array([[action // size * 8 + action % size for action in range(64)] for size in range(1, 9)])
+
+
+class Options(NamedTuple):
+    size: Annotated[int, Range(4, 8)] = 8
+
+
+class Reversi(BoardGame, Options):
+    match_opening_plies = 4
+    side_names = ("Black", "White")
+
+    def board_shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def action_count(self) -> int:
+        return self.size * self.size + 1
+
+    def pass_action(self) -> int:
+        return self.size * self.size
+
+    def square_of(self, action: int) -> int:
+        return _SQUARE_OF[u64(self.size - 1), u64(action)]
+
+    def action_of(self, square: int) -> int:
+        return (square >> 3) * self.size + (square & 7)
+
+    def discs(self, state: Array, player: int) -> tuple[int, int]:
+        """The discs of `player` and of the other side."""
+        return u64(state[u64(DISCS + player)]), u64(state[u64(DISCS + 1 - player)])
+
+    def is_legal(self, state: Array, action: int) -> bool:
+        if action == self.pass_action():
+            return state[PLACEMENTS] == 0
+        return has_bit(state[PLACEMENTS], self.square_of(action))
+
+    def legal_moves(self, state: Array, moves: Array) -> int:
+        squares, count = u64(state[PLACEMENTS]), 0
+        moves[0] = self.pass_action()
+        while squares:
+            moves[u64(count)] = self.action_of(lowest_bit(squares))
+            squares, count = without_lowest(squares), count + 1
+        return max(count, 1)
+
+    def legal_mask(self, state: Array, mask: Array) -> None:
+        for action in range(len(mask)):
+            mask[action] = 0
+        squares = u64(state[PLACEMENTS])
+        mask[-1] = squares == NONE
+        while squares:
+            mask[u64(self.action_of(lowest_bit(squares)))] = 1
+            squares = without_lowest(squares)
+
+    def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
+        squares = u64(state[PLACEMENTS])
+        square = nth_bit(squares, below(stream, count_bits(squares)))
+        actions[index] = self.action_of(square) if squares else self.pass_action()
+
+    def play(self, state: Array, action: int, chance: Array) -> None:
+        mover = state[MOVER]
+        if action != self.pass_action():
+            own, other = self.discs(state, mover)
+            other, own = place(own, other, self.square_of(action))
+            state[u64(DISCS + mover)], state[u64(DISCS + 1 - mover)] = i64(own), i64(other)
+        end_turn(state, action)
+        self.settle(state)
+
+    def settle(self, state: Array) -> None:
+        own, other = self.discs(state, state[MOVER])
+        board = BOARDS[u64(self.size)]
+        state[PLACEMENTS] = i64(placements(own, other, board))
+        if state[PLACEMENTS] == 0 and placements(other, own, board) == NONE:
+            finish(state, np.sign(margin(own, other, board)) * sign_of(state[MOVER]), Ending.NO_MOVES)
+
+    def observe(self, state: Array, player: int, observation: Array) -> None:
+        planes = observation.flat
+        own, other = self.discs(state, player)
+        if self.size < 8:
+            own, other = self.by_cell(own), self.by_cell(other)
+        for cell in range(self.size * self.size):
+            planes[u64(2 * cell)] = has_bit(own, cell)
+            planes[u64(2 * cell + 1)] = has_bit(other, cell)
+
+    def by_cell(self, squares: int) -> int:
+        """Squares with the gaps between the rows of a small board closed."""
+        cells = NONE
+        for row in range(self.size):
+            cells |= ((squares >> u64(8 * row)) & u64(255)) << u64(self.size * row)
+        return cells
+
+    def evaluate(self, state: Array) -> int:
+        """The study's evaluation (Han, "Application of Different Artificial Intelligence Methods on Reversi")."""
+        own, other = self.discs(state, state[MOVER])
+        corners, near = _CORNERS[u64(self.size)], _NEAR_CORNERS[u64(self.size)]
+        corner_lead = count_bits(own & corners) - count_bits(other & corners)
+        return 800 * 30 * corner_lead - 350 * 15 * (count_bits(own & near) - count_bits(other & near))
+
+    def start(self) -> Array:
+        cells = np.full((self.size, self.size), EMPTY)
+        middle = slice(self.size // 2 - 1, self.size // 2 + 1)
+        cells[middle, middle] = [["O", "X"], ["X", "O"]]
+        return self.state_from("".join(cells.flat), 0)
+
+    def symmetries(self) -> Permutations:
+        return square_symmetries(self.observation_space(), self.action_count())
+
+    def cells(self, state: Array) -> str:
+        black, white = state[DISCS : DISCS + 2].tolist()
+        squares = _SQUARE_OF[self.size - 1, : self.size**2].tolist()
+        return "".join(
+            (EMPTY + SIDES)[(black >> square & 1) + 2 * (white >> square & 1)] for square in squares
+        )
+
+    def state_from(self, cells: str, mover: int) -> Array:
+        stones, squares = parse_stones(cells), _SQUARE_OF[self.size - 1, : self.size**2]
+        state = new_state(3, np.int64)
+        state[MOVER] = mover
+        for player in (0, 1):
+            state[DISCS + player] = np.bitwise_or.reduce(1 << squares[stones == player + 1])
+        _settle(self, state)
+        return state
+
+    def split_moves(self, text: str) -> list[str]:
+        return re.findall(r"pass|[a-z][0-9]+|[^\s,]+", text, re.IGNORECASE)
+
+    def black_margin(self, state: Array) -> int:
+        """Black's disc lead, with the empty cells going to the winner."""
+        return _black_margin(self, state)
+
+    def status(self, state: Array) -> str:
+        cells = self.cells(state)
+        return f"{super().status(state)}   {cells.count('X')} - {cells.count('O')}"
+
+    def draw(self, state: Array) -> "Image":
+        from bonspiel.envs.reversi.drawing import draw
+
+        return draw(self, state)
+
+
+@kernel
+def _settle(game: Reversi, state: Array) -> None:
+    game.settle(state)
+
+
+@kernel
+def _black_margin(game: Reversi, state: Array) -> int:
+    black, white = game.discs(state, 0)
+    return margin(black, white, BOARDS[game.size])

@@ -1,0 +1,34 @@
+"""Training methods. Each also runs as a script: `python recipes/ppo.py duel`."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+from bonspiel.envs.errors import unknown
+from bonspiel.envs.registry import GameSpec, make_game
+from bonspiel.recipes.training import Trainer, TrainingResult, preset_for, run_training
+
+__all__ = ["TrainingResult", "train"]
+
+RECIPES = {"monte-carlo": "monte_carlo:MonteCarlo", "ppo": "ppo:PPO"}
+
+
+def recipe_class(name: str) -> type[Trainer]:
+    if name not in RECIPES:
+        raise unknown("recipe", name, RECIPES)
+    return pkgutil.resolve_name(f"{__name__}.{RECIPES[name]}")
+
+
+def train(
+    game: GameSpec,
+    recipe: str,
+    *,
+    preset: str = "quick",
+    out: str | Path | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> TrainingResult:
+    """Train an agent into the folder `out`, or resume it. Other keywords change the preset's settings."""
+    game, trainer = make_game(game), recipe_class(recipe)
+    chosen = preset_for(trainer, preset, game).changed(**settings)
+    return run_training(trainer, game, chosen, None if out is None else Path(out), quiet)

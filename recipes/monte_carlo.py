@@ -1,0 +1,132 @@
+"""Tabular Monte Carlo for tic-tac-toe: each side's table keeps the mean return of every board and move."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bonspiel.agents.storage import Weights
+from bonspiel.agents.table import TABLE_SHAPE, WIN_REWARD, board_number
+from bonspiel.envs.compiling import Array, jit, kernel
+from bonspiel.envs.contract import ENDING, MOVER, RESULT, Game, copy_state, sign_of
+from bonspiel.envs.streams import Purpose, below, new_streams, reseed
+from bonspiel.envs.tictactoe.rules import TicTacToe
+from bonspiel.recipes.command import main
+from bonspiel.recipes.run_folder import Metrics
+from bonspiel.recipes.settings import Amount, Count, RunSettings, Share
+from bonspiel.recipes.training import Trainer
+
+
+@dataclass(frozen=True)
+class Settings(RunSettings):
+    games: Count = 50_000
+    """In one iteration."""
+    discount: Share = 0.9
+    block_bonus: Amount = 0.0
+    """Paid for a move that stops the other side from winning next turn. A win pays 100."""
+    improve: bool = True
+    """Play the table's best moves after a random start. Otherwise both sides play at random throughout."""
+    memory: Share = 0.25
+    """The weight that earlier returns keep at each iteration. Below 1, those of a worse policy fade."""
+
+
+class MonteCarlo(Trainer):
+    name = "monte-carlo"
+    presets = ("quick", "paper", "smoke")
+    plots = ("changed_moves", "boards_seen")
+
+    @classmethod
+    def trains(cls, game: Game) -> bool:
+        return isinstance(game, TicTacToe)
+
+    @classmethod
+    def preset(cls, name: str, game: TicTacToe) -> Settings:
+        settings = Settings(iterations=20, yardsticks=("random", "perfect"), evaluation_seconds=0)
+        if name == "paper":
+            return settings.changed(improve=False, memory=1, block_bonus=5)
+        return settings.changed(iterations=2, games=1000) if name == "smoke" else settings
+
+    def __init__(self, game: TicTacToe, settings: Settings) -> None:
+        self.game, self.settings = game, settings
+        self.sums, self.counts = np.zeros(TABLE_SHAPE), np.zeros(TABLE_SHAPE)
+        self.streams = new_streams(1)
+        reseed(self.streams, [settings.seed], Purpose.CHOICE)
+
+    def iterate(self, progress: float) -> Metrics:
+        settings, before = self.settings, self._means().argmax(axis=2)
+        self.sums *= settings.memory
+        self.counts *= settings.memory
+        rules = settings.games, settings.improve, settings.discount, settings.block_bonus
+        scratch = self.game.start(), self.game.start(), np.empty((9, 3), np.int64), np.empty(9, np.int64)
+        _play_games(self.game, self.sums, self.counts, self.streams[0], *rules, *scratch)
+        return {
+            "changed_moves": int((self._means().argmax(axis=2) != before).sum()),
+            "boards_seen": int(self.counts.any(axis=2).sum()),
+        }
+
+    def _means(self) -> Array:
+        return np.divide(self.sums, self.counts, out=np.zeros(TABLE_SHAPE), where=self.counts > 0)
+
+    def weights(self) -> Weights:
+        return Weights(self.game, {"kind": "table"}, {"values": self._means().astype(np.float32)})
+
+    def state(self) -> Any:
+        return self.sums, self.counts, self.streams
+
+    def restore(self, state: Any) -> None:
+        self.sums, self.counts, self.streams = state
+
+
+@kernel
+def _play_games(
+    game: TicTacToe,
+    sums: Array,
+    counts: Array,
+    stream: Array,
+    games: int,
+    improve: bool,
+    discount: float,
+    block_bonus: float,
+    start: Array,
+    state: Array,
+    visited: Array,
+    moves: Array,
+) -> None:
+    for _ in range(games):
+        copy_state(start, state)
+        random_plies, plies = below(stream, 9) + 1 if improve else 9, 0
+        while not state[ENDING]:
+            mover, board = state[MOVER], board_number(state)
+            if plies < random_plies:
+                game.random_move(state, stream, moves, 0)
+            else:
+                moves[0] = _best_move(game, state, sums[mover, board], counts[mover, board])
+            blocks = game.makes_line(state, moves[0], 2 - mover)
+            visited[plies, 0], visited[plies, 1], visited[plies, 2] = board, moves[0], blocks
+            game.play(state, moves[0], stream)
+            plies += 1
+
+        # A return tells of the table's own policy only if no random move came after.
+        first_credited = min(random_plies, plies) - 1 if improve else 0
+        for player in range(2):
+            gain = WIN_REWARD * state[RESULT] * sign_of(player)
+            for ply in range(plies - 1, first_credited - 1, -1):
+                if ply % 2 == player:
+                    gain += block_bonus * visited[ply, 2]
+                    sums[player, visited[ply, 0], visited[ply, 1]] += gain
+                    counts[player, visited[ply, 0], visited[ply, 1]] += 1
+                    gain *= discount
+
+
+@jit
+def _best_move(game: TicTacToe, state: Array, sums: Array, counts: Array) -> int:
+    best, best_mean = -1, -np.inf
+    for action in range(9):
+        mean = sums[action] / counts[action] if counts[action] else 0.0
+        if game.is_legal(state, action) and mean > best_mean:
+            best, best_mean = action, mean
+    return best
+
+
+if __name__ == "__main__":
+    main(MonteCarlo)

@@ -1,0 +1,271 @@
+"""MaskablePPO against a fixed opponent, a rising ladder, or a pool of its own past selves.
+
+The opponent lives inside the environment, so that every step returns to the learner and no value changes sign.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.logger import Logger
+from torch import Tensor, nn
+
+from bonspiel.agents.mcts import PureMCTS
+from bonspiel.agents.negamax import AlphaBeta
+from bonspiel.agents.networks import Architecture, Network
+from bonspiel.agents.registry import make_agent
+from bonspiel.agents.storage import Weights
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import game_name
+from bonspiel.envs.specs import Range
+from bonspiel.recipes.command import main
+from bonspiel.recipes.run_folder import Metrics
+from bonspiel.recipes.settings import Amount, Count, CountOrZero, RunSettings, Share
+from bonspiel.recipes.sparring import PastSelves, SparringGames, Threaded, drill_positions
+from bonspiel.recipes.training import Trainer
+from bonspiel.wrappers.sb3_env import OpponentVecEnv
+from bonspiel.wrappers.views import CanonicallyTurned, MorePlanes
+
+_GAMES_TO_JUDGE_A_RUNG = 200
+
+
+@dataclass(frozen=True)
+class Settings(RunSettings):
+    opponent: str = "ladder"
+    """An agent's spec, `ladder`, or `self` for a pool of past selves."""
+    ladder: tuple[str, ...] = ("random", "alphabeta:depth=1", "alphabeta:depth=2")
+    promote_at: Share = 0.7
+    """The share of wins that moves the learner up the ladder."""
+    pool_size: Annotated[int, Range(2, 64)] = 6
+    pool_every: Count = 4
+    """Iterations between copies that join the pool."""
+
+    network: Architecture = Architecture("mlp", 256, 2, canonical=True, bounded_value=False)
+    envs: Annotated[int, Range(1, 65536)] = 512
+    steps: Annotated[int, Range(2, 4096)] = 32
+    """Moves by each env in one rollout."""
+    batch_size: Annotated[int, Range(2, 2**24)] = 2048
+    epochs: Count = 2
+    learning_rate: Amount = 1e-3
+    """It falls in a straight line to a tenth of this."""
+    gamma: Share = 0.97
+    gae_lambda: Share = 0.8
+    entropy: Amount = 0.01
+
+    move_cost: Amount = 0.0
+    drill_share: Share = 0.0
+    """The share of envs that start from random positions."""
+    drill_plies: Annotated[int, Range(0, 400)] = 0
+    """Those positions lie up to this many random plies from the start."""
+    drill_undecided: Annotated[int, Range(0, 4)] = 0
+    """They are not won or lost within this many plies."""
+    drill_moves: CountOrZero = 0
+    """If above 0, a drill ends after this many moves."""
+
+    workers: Annotated[int, Range(1, 256)] = 2
+    """Threads, for torch and for evaluations."""
+    device: str = "cpu"
+
+
+class PPO(Trainer):
+    name = "ppo"
+    presets = ("quick", "strong", "paper", "smoke")
+    plots = ("reward", "value_loss", "learning_rate", "entropy", "training_wins")
+
+    @classmethod
+    def preset(cls, name: str, game: BoardGame) -> Settings:
+        depths = tuple(f"alphabeta:depth={depth}" for depth in (1, 2, 3, 4))
+        settings = Settings(minutes=10, yardsticks=(depths[1], "random"))
+        match game_name(game):
+            case "duel":
+                settings = settings.changed(
+                    ladder=depths, yardsticks=depths[3:], evaluation_games=400, stop_at=0.8
+                )
+                settings = settings.changed(entropy=0.03, move_cost=0.02, drill_share=0.75, drill_plies=60)
+                settings = settings.changed(drill_undecided=2, drill_moves=6)
+            case "tictactoe":
+                settings = settings.changed(minutes=1, opponent="self", yardsticks=("random", "perfect"))
+                settings = settings.changed(
+                    entropy=0.05, drill_share=0.75, drill_plies=7, evaluation_seconds=10
+                )
+                settings = settings.changed(
+                    network=Architecture("mlp", 128, 2, canonical=True, bounded_value=False)
+                )
+            case "reversi":
+                settings = settings.changed(promote_at=0.95, gamma=1, gae_lambda=0.85)
+            case _:
+                network = Architecture("resnet", 16, 2, ("ones", "legal_moves"), bounded_value=False)
+                settings = settings.changed(network=network, envs=256, batch_size=512, epochs=1, gamma=0.99)
+        match name:
+            case "strong":
+                return settings.changed(minutes=2 * settings.minutes, stop_at=0)
+            case (
+                "paper"
+            ):  # the duel study gives no settings, so these are SB3's defaults, without our shaping
+                plain = Settings(
+                    minutes=10, yardsticks=settings.yardsticks, opponent=settings.ladder[-1], entropy=0
+                )
+                plain = plain.changed(
+                    network=Architecture("mlp", 64, 2, bounded_value=False), envs=8, steps=256
+                )
+                return plain.changed(
+                    batch_size=64, epochs=10, learning_rate=3e-4, gamma=0.99, gae_lambda=0.95
+                )
+            case "smoke":
+                return settings.changed(iterations=2, envs=32, steps=8, batch_size=128, evaluation_games=8)
+        return settings
+
+    def __init__(self, game: BoardGame, settings: Settings) -> None:
+        self.game, self.settings = game, settings
+        torch.set_num_threads(settings.workers)
+        torch.distributions.Distribution.set_default_validate_args(
+            False
+        )  # the checks cost a fifth of the time
+        torch.manual_seed(settings.seed)
+        self.network = Network(game, settings.network)
+
+        self.pool = PastSelves(game, settings.pool_size)
+        if settings.opponent == "self":
+            self.pool.add(self.weights())
+        specs = {"ladder": settings.ladder, "self": [self.pool]}.get(settings.opponent, [settings.opponent])
+        self.rungs = [make_agent(spec, game) for spec in specs]
+        if not self.rungs or any(rung.needs_trail for rung in self.rungs):
+            raise InputError(
+                "PPO trains against at least one built-in or trained agent, and no outside engine"
+            )
+        self.rung = self.iteration = 0
+        self.threads = ThreadPoolExecutor(settings.workers)
+
+        self.games = self._make_games()
+        self._climb_to(0)
+        self.model = MaskablePPO(
+            NetworkPolicy,
+            OpponentVecEnv(self.games),
+            learning_rate=settings.learning_rate,
+            n_steps=settings.steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            ent_coef=settings.entropy,
+            policy_kwargs={"network": self.network},
+            seed=settings.seed,
+            device=settings.device,
+        )
+        self.model.set_logger(Logger(None, []))
+        self.model.learn(0)  # resets the envs
+
+    def _make_games(self) -> Any:
+        settings, drills = self.settings, round(self.settings.drill_share * self.settings.envs)
+        positions = self.game.start()[None]
+        if drills:
+            positions = drill_positions(
+                self.game, settings.drill_plies, settings.drill_undecided, settings.seed
+            )
+        games = SparringGames(
+            self.game, settings.envs, positions, drills, settings.drill_moves, settings.move_cost
+        )
+        viewed = games.viewed(partial(MorePlanes, names=settings.network.planes))
+        return viewed.viewed(CanonicallyTurned) if settings.network.canonical else viewed
+
+    def iterate(self, progress: float) -> Metrics:
+        settings, model = self.settings, self.model
+        learning_rate = settings.learning_rate * (1 - 0.9 * progress)
+        model.lr_schedule = lambda _: learning_rate
+        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+
+        logged = model.logger.name_to_value
+        metrics = {
+            "frames": model.num_timesteps,
+            "value_loss": float(logged["train/value_loss"]),
+            "entropy": -float(logged["train/entropy_loss"]),
+            "learning_rate": learning_rate,
+            "rung": self.rung,
+        }
+        if len(self.games.results) >= _GAMES_TO_JUDGE_A_RUNG:
+            results = np.array(self.games.results)
+            self.games.results.clear()
+            metrics |= {"reward": float(results.mean()), "training_wins": float((results > 0).mean())}
+            if metrics["training_wins"] >= settings.promote_at:
+                self._climb_to(min(self.rung + 1, len(self.rungs) - 1))
+        self.iteration += 1
+        if settings.opponent == "self" and self.iteration % settings.pool_every == 0:
+            self.pool.add(self.weights())
+        return metrics
+
+    def _climb_to(self, rung: int) -> None:
+        self.rung, opponent = rung, self.rungs[rung]
+        searches = isinstance(opponent, AlphaBeta | PureMCTS)
+        self.games.set_opponent(
+            Threaded(opponent, self.threads, self.settings.workers) if searches else opponent
+        )
+
+    def close(self) -> None:
+        self.threads.shutdown()
+
+    def weights(self) -> Weights:
+        return self.network.weights()
+
+    def state(self) -> Any:
+        return {
+            "network": self.network.state_dict(),
+            "optimiser": self.model.policy.optimizer.state_dict(),
+            "pool": [member.network.weights().arrays for member in self.pool.members],
+            "games": self.games.arrays(),
+            "results": self.games.results,
+            "counters": (self.rung, self.iteration, self.model.num_timesteps),
+            "episode_starts": self.model._last_episode_starts,
+            "generators": (torch.get_rng_state(), np.random.get_state()),  # SB3 draws from the global ones
+        }
+
+    def restore(self, state: Any) -> None:
+        self.network.load_state_dict(state["network"])
+        self.model.policy.optimizer.load_state_dict(state["optimiser"])
+        self.pool.members.clear()
+        for arrays in state["pool"]:
+            self.pool.add(Weights(self.game, self.weights().model, arrays))
+        for array, saved in zip(self.games.arrays(), state["games"], strict=True):
+            array[:] = saved
+        self.games.results[:] = state["results"]
+        rung, self.iteration, self.model.num_timesteps = state["counters"]
+        self._climb_to(rung)
+        self.model._last_obs = self.games.layout.pack(self.games.latest.sight)
+        self.model._last_episode_starts = state["episode_starts"]
+        torch.set_rng_state(state["generators"][0])
+        np.random.set_state(state["generators"][1])
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Puts one of our networks where SB3 would build its own, so that all recipes share one weights format."""
+
+    def __init__(self, *args: Any, network: Network, **kwargs: Any) -> None:
+        self._heads = [_Heads(network)]  # in a list, since a module cannot be stored before __init__
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.mlp_extractor = self._heads.pop()  # type: ignore[assignment]
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+
+
+class _Heads(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(features)
+        return logits, values[:, None]
+
+    def forward_critic(self, features: Tensor) -> Tensor:
+        return self(features)[1]
+
+
+if __name__ == "__main__":
+    main(PPO)

@@ -1,0 +1,81 @@
+"""A run's report: one HTML page with its plots, scores and exam."""
+
+import html
+import io
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.storage import replace_file
+from bonspiel.arena.exams import exam, has_exam
+from bonspiel.recipes.run_folder import Metrics, RunFolder
+
+_STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+img { max-width: 100% } table { border-collapse: collapse }
+td, th { padding: .25rem 1rem; border-bottom: 1px solid #ddd; text-align: left }"""
+_EXAM_POSITIONS = 300
+
+
+def write_report(folder: RunFolder, plots: Sequence[str], player: Agent) -> Path:
+    replace_file(folder.path / "plots.png", _plot(folder.rows, plots))
+    run, last = folder.description, folder.rows[-1]
+    title = html.escape(f"{run['recipe']} on {run['game']}")
+    scores = [
+        (name[6:], f"{score:.1%}", f"{last['wins/' + name[6:]]:.1%}")
+        for name, score in last.items()
+        if name.startswith("score/")
+    ]
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
+        f"<h1>{title}</h1><p>{last['iteration']} iterations in {last['seconds'] / 60:.1f} minutes.</p>",
+        '<img src="plots.png" alt="Training curves">',
+        f"<h2>Last evaluation, {run['settings']['evaluation_games']} games each</h2>",
+        _table(("Opponent", "Score", "Won"), scores),
+        _exam_section(player) if has_exam(player.game) else "",
+        "<h2>Settings</h2>",
+        _table(("Setting", "Value"), ((name, json.dumps(value)) for name, value in run["settings"].items())),
+    ]
+    replace_file(folder.path / "report.html", "\n".join(parts).encode())
+    return folder.path / "report.html"
+
+
+def _exam_section(player: Agent) -> str:
+    result = exam(player.game, player, positions=_EXAM_POSITIONS)
+    rows = ((each.depth, each.positions, each.mistakes) for each in result.by_depth)
+    return (
+        f"<h2>Exam</h2><p>{html.escape(result.verdict())}</p>"
+        f"{_table((result.depth_unit.capitalize(), 'Positions', 'Mistakes'), rows)}"
+    )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return "\n".join(["<table>", line("th", header), *(line("td", row) for row in rows), "</table>"])
+
+
+def _plot(rows: list[Metrics], plots: Sequence[str]) -> bytes:
+    """A panel for each name, with a curve for the metric of that name or for each `name/...`."""
+    panels = ["score", *plots]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    figure = Figure(figsize=(13, 3.3 * math.ceil(len(panels) / 3)), layout="constrained")
+    for number, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(math.ceil(len(panels) / 3), 3, number)
+        for name in (name for name in names if name.partition("/")[0] == panel):
+            points = [(row["seconds"] / 60, row[name]) for row in rows if name in row]
+            label = name.partition("/")[2].replace("$", r"\$")
+            axes.plot(
+                *zip(*points, strict=True), marker="o" if len(points) < 40 else None, label=label or None
+            )
+        axes.set(title=panel.replace("_", " ").capitalize(), xlabel="minutes")
+        axes.grid(alpha=0.3)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend()
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=90)
+    return picture.getvalue()

@@ -1,0 +1,178 @@
+"""The loop around every recipe: budget, progress bar, evaluations, checkpoints and the report."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.storage import Weights
+from bonspiel.agents.trained import agent_from
+from bonspiel.arena.matches import match, opened_agents
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.contract import Game
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.registry import game_name, game_spec
+from bonspiel.recipes.run_folder import Metrics, RunFolder
+from bonspiel.recipes.settings import RunSettings
+
+_EVALUATION_SEEDS = 2**40
+"""Evaluations take seeds from here up, so that they never see the games of a later match."""
+
+
+class Trainer:
+    """A recipe: one method of training, advanced an iteration at a time."""
+
+    name: ClassVar[str]
+    presets: ClassVar[tuple[str, ...]]
+    plots: ClassVar[tuple[str, ...]]
+    """The metrics that the report draws, beside the scores."""
+
+    def __init__(self, game: Any, settings: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def trains(cls, game: Game) -> bool:
+        return isinstance(game, BoardGame)
+
+    @classmethod
+    def preset(cls, name: str, game: Any) -> RunSettings:
+        raise NotImplementedError
+
+    def iterate(self, progress: float) -> Metrics:
+        """Learn a little. `progress` is the share of the budget that is spent."""
+        raise NotImplementedError
+
+    def weights(self) -> Weights:
+        raise NotImplementedError
+
+    def player(self) -> Agent:
+        """The agent that evaluations measure."""
+        return agent_from(self.weights())
+
+    def state(self) -> Any:
+        """Everything that the next iteration depends on."""
+        raise NotImplementedError
+
+    def restore(self, state: Any) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    folder: Path
+    report: Path
+    metrics: Metrics
+    """The last row, which has a final evaluation."""
+
+
+def preset_for(recipe: type[Trainer], name: str, game: Game) -> RunSettings:
+    if not recipe.trains(game):
+        raise InputError(f"{recipe.name} does not train {game_spec(game)}; `bonspiel list` shows what does")
+    if name not in recipe.presets:
+        raise unknown("preset", name, recipe.presets)
+    return recipe.preset(name, game)
+
+
+def run_training(
+    recipe: type[Trainer], game: Game, settings: RunSettings, out: Path | None, quiet: bool = False
+) -> TrainingResult:
+    """Train into the folder `out`, carrying on from its checkpoint if it has one."""
+    from bonspiel.recipes.report import write_report
+
+    started = time.perf_counter()
+    folder = RunFolder(out or Path("runs", f"{game_name(game)}-{recipe.name}"), recipe.name, game, settings)
+    with (
+        opened_agents(game, settings.yardsticks) as yardsticks,
+        contextlib.closing(recipe(game, settings)) as trainer,
+        folder,
+    ):
+        if folder.rows:
+            trainer.restore(folder.trainer_state)
+            folder.trainer_state = None
+            started -= folder.rows[-1]["seconds"]
+        _train(
+            trainer,
+            folder,
+            settings,
+            yardsticks,
+            started,
+            Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True),
+        )
+        folder.save(trainer.state(), trainer.weights())
+        return TrainingResult(
+            folder.path, write_report(folder, recipe.plots, trainer.player()), folder.rows[-1]
+        )
+
+
+def _train(
+    trainer: Trainer,
+    folder: RunFolder,
+    settings: RunSettings,
+    yardsticks: list[Agent],
+    started: float,
+    console: Console,
+) -> None:
+    def clock() -> float:
+        return time.perf_counter() - started
+
+    def progress(iterations: int, seconds: float) -> float:
+        if settings.iterations:
+            return iterations / settings.iterations
+        return seconds / max(60 * settings.minutes, 1e-9)
+
+    def is_last(row: Metrics) -> bool:
+        """Whether one more iteration and a final evaluation would overrun the budget, or the goal is met."""
+        wins = row.get(f"wins/{settings.yardsticks[-1]}", 0) if yardsticks else 0
+        out_of_time = row["seconds"] + row["reserve_seconds"] >= 60 * settings.minutes
+        return out_of_time or 0 < settings.iterations <= row["iteration"] or 0 < settings.stop_at <= wins
+
+    rows, evaluated, saved, evaluation_cost = folder.rows, clock(), clock(), 0.0
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(
+        *columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(f"{trainer.name} in {folder.path}", total=1)
+        while not (rows and is_last(rows[-1])):
+            before = clock()
+            row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
+            row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
+            if is_last(row) or clock() - evaluated >= settings.evaluation_seconds:
+                row |= _evaluate(trainer.player(), yardsticks, settings, len(rows))
+                evaluated, evaluation_cost = clock(), clock() - row["seconds"]
+                row["seconds"] = evaluated
+                console.print(_describe(row))
+            folder.log(row)
+            if clock() - saved >= settings.checkpoint_seconds:
+                folder.save(trainer.state(), trainer.weights())
+                saved = clock()
+            bar.update(task, completed=progress(len(rows), clock()))
+
+
+def _evaluate(player: Agent, yardsticks: list[Agent], settings: RunSettings, iteration: int) -> Metrics:
+    metrics = {}
+    for yardstick in yardsticks:
+        seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
+        workers = getattr(settings, "workers", None)
+        result = match(
+            player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers
+        )
+        metrics[f"score/{yardstick.name}"] = result.score
+        metrics[f"wins/{yardstick.name}"] = result.wins / result.games
+    return metrics
+
+
+def _describe(row: Metrics) -> str:
+    scores = (
+        f"{name[6:]} {score:.1%} ({row['wins/' + name[6:]]:.1%} won)"
+        for name, score in row.items()
+        if name.startswith("score/")
+    )
+    return f"{row['seconds'] / 60:5.1f} min  score against {', '.join(scores)}"

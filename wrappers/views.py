@@ -1,0 +1,193 @@
+"""Views: changes to what a player sees, written once for batches and adapted to every kind of environment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.aec import masked_space
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import LAST_MOVE, Game, mask_size
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.games import Games
+from bonspiel.envs.planes import ExtraPlanes
+from bonspiel.envs.specs import Option, Range
+from bonspiel.envs.streams import Purpose, draw_below, new_streams, reseed
+from bonspiel.envs.symmetry import Permutations, Symmetries
+
+
+class Sight(NamedTuple):
+    """What some players see, a row each."""
+
+    observations: Array
+    masks: Array
+    last_moves: Array
+    players: Array
+
+    @classmethod
+    def of(cls, games: Games, rows: Array, players: Array) -> "Sight":
+        return cls(*games.observe(rows, players), games.states[rows, LAST_MOVE].astype(np.int64), players)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The form of the sights and actions at one point in a stack of views."""
+
+    game: Game
+    features: spaces.Box
+    action_space: spaces.Discrete | spaces.Box
+    symmetries: Symmetries | None
+    """None once a view has rearranged the observation."""
+    mask_in_observation: bool = False
+
+    @classmethod
+    def of(cls, game: Game) -> "Layout":
+        return cls(game, game.observation_space(), game.action_space(), game.symmetries())
+
+    @property
+    def mask_size(self) -> int:
+        return mask_size(self.action_space)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        return masked_space(self.features, self.mask_size) if self.mask_in_observation else self.features
+
+    def pack(self, sight: Sight, row: int | slice = slice(None)) -> Any:
+        if self.mask_in_observation:
+            return {"observation": sight.observations[row].copy(), "action_mask": sight.masks[row].copy()}
+        return sight.observations[row].copy()
+
+    def with_features(self, low: Array, high: Array, symmetries: Symmetries | None) -> "Layout":
+        return replace(self, features=spaces.Box(low, high, dtype=low.dtype.type), symmetries=symmetries)
+
+
+class View:
+    """The view that changes nothing. `see` is called once for each position that a row reaches."""
+
+    def __init__(self, inner: Layout, size: int) -> None:
+        self.layout = inner
+
+    def seed(self, seeds: Sequence[int | None]) -> None:
+        pass
+
+    def restart(self, rows: Array) -> None:
+        pass
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        """The inner actions that this view's stand for."""
+        return actions
+
+
+def _plane_symmetries(layout: Layout, wrapper: str) -> Permutations:
+    if not isinstance(layout.symmetries, Permutations):
+        raise InputError(f"{wrapper} needs a board game's planes; apply it before channels_first and flatten")
+    return layout.symmetries
+
+
+class MaskPlace(View):
+    def __init__(self, inner: Layout, size: int, in_observation: bool) -> None:
+        if not inner.mask_size:
+            raise InputError("continuous actions have no mask")
+        self.layout = replace(inner, mask_in_observation=in_observation)
+
+
+class ChannelsFirst(View):
+    def __init__(self, inner: Layout, size: int) -> None:
+        if len(inner.features.shape) != 3:
+            raise InputError(f"channels_first needs planes, not observations of shape {inner.features.shape}")
+        low, high = (np.moveaxis(bound, 2, 0) for bound in (inner.features.low, inner.features.high))
+        self.layout = inner.with_features(low, high, None)
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight._replace(observations=np.ascontiguousarray(np.moveaxis(sight.observations, 3, 1)))
+
+
+class Flatten(View):
+    def __init__(self, inner: Layout, size: int) -> None:
+        self.layout = inner.with_features(inner.features.low.ravel(), inner.features.high.ravel(), None)
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight._replace(observations=sight.observations.reshape(len(rows), *self.layout.features.shape))
+
+
+class History(View):
+    def __init__(self, inner: Layout, size: int, length: int) -> None:
+        length = Option("length", int, 2, Range(1, 64)).parse(length)
+        symmetries = first = _plane_symmetries(inner, "history")
+        for _ in range(length - 1):
+            symmetries = symmetries.with_channels(first.channels)
+        low, high = (np.tile(bound, length) for bound in (inner.features.low, inner.features.high))
+        self.layout = inner.with_features(low, high, symmetries)
+        self._stacks = np.zeros((size, *low.shape), low.dtype)
+
+    def restart(self, rows: Array) -> None:
+        self._stacks[rows] = 0
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        older = self._stacks[rows, ..., : -sight.observations.shape[-1]]
+        self._stacks[rows] = stacked = np.concatenate([sight.observations, older], axis=-1)
+        return sight._replace(observations=stacked)
+
+
+class MorePlanes(View):
+    def __init__(self, inner: Layout, size: int, names: tuple[str, ...]) -> None:
+        symmetries = _plane_symmetries(inner, "extra_planes").with_channels(np.arange(len(names)))
+        assert isinstance(inner.game, BoardGame)
+        self._planes = ExtraPlanes(inner.game, names)
+        padding = ((0, 0), (0, 0), (0, len(names)))
+        low, high = (
+            np.pad(inner.features.low, padding),
+            np.pad(inner.features.high, padding, constant_values=1),
+        )
+        self.layout = inner.with_features(low, high, symmetries)
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight._replace(observations=self._planes.append(*sight))
+
+
+class Turned(View):
+    """Shows row `i` under the symmetry `which[i]`."""
+
+    def __init__(self, inner: Layout, size: int, which: int = 0) -> None:
+        if inner.symmetries is None:
+            raise InputError("apply a symmetry before the wrappers that rearrange the observation")
+        self.layout, self.symmetries = inner, inner.symmetries
+        self.which = np.full(size, Option("which", int, 0, Range(0, len(self.symmetries) - 1)).parse(which))
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        which, symmetries = self.which[rows], self.symmetries
+        sight = sight._replace(observations=symmetries.turn_observations(sight.observations, which))
+        if not self.layout.mask_size:
+            return sight
+        last_moves = np.where(sight.last_moves < 0, -1, symmetries.turn_actions(sight.last_moves, which))
+        return sight._replace(masks=symmetries.turn_masks(sight.masks, which), last_moves=last_moves)
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        return self.symmetries.restore_actions(actions, self.which[rows])
+
+
+class RandomlyTurned(Turned):
+    def __init__(self, inner: Layout, size: int) -> None:
+        super().__init__(inner, size)
+        self._streams = new_streams(size)
+
+    def seed(self, seeds: Sequence[int | None]) -> None:
+        reseed(self._streams, seeds, Purpose.VIEW)
+
+    def restart(self, rows: Array) -> None:
+        self.which[rows] = draw_below(self._streams, rows, len(self.symmetries))
+
+
+class CanonicallyTurned(Turned):
+    def __init__(self, inner: Layout, size: int) -> None:
+        super().__init__(inner, size)
+        self._permutations = _plane_symmetries(inner, "canonical_symmetry")
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        self.which[rows] = self._permutations.canonical(sight.observations)
+        return super().see(sight, rows)
