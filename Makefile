@@ -21,7 +21,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
@@ -33,4 +33,4 @@ demo: setup
 
 bench: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt pgx
-	$(BIN)/python benchmarks/speed.py
+	for benchmark in benchmarks/*_speed.py; do $(BIN)/python $$benchmark || exit 1; done

@@ -83,9 +83,7 @@ class FunctionAgent(Agent):
 
     def act(self, games: Games, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
-        for index, (observation, mask) in enumerate(
-            zip(*games.observe(rows, games.movers(rows)), strict=True)
-        ):
+        for index, (observation, mask) in enumerate(zip(*games.observe(rows, games.movers(rows)), strict=True)):
             action = self.function(observation, mask if games.mask_size else None)
             try:
                 actions[index] = checked_actions(games.action_space, action, ())

@@ -95,9 +95,7 @@ def duel_table() -> Array:
         file.parent.mkdir(parents=True, exist_ok=True)
         write_arrays(file, {"plies": table}, {"crc32": zlib.crc32(table.data)})
     except OSError as error:
-        warnings.warn(
-            f"cannot cache the duel's solution ({error}); set BONSPIEL_CACHE to a folder", stacklevel=2
-        )
+        warnings.warn(f"cannot cache the duel's solution ({error}); set BONSPIEL_CACHE to a folder", stacklevel=2)
     return table
 
 

@@ -48,9 +48,7 @@ class EngineProcess:
         self._to_say: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         stopped = threading.Event()
         # Both pipes can block for ever, so each has a thread, and only the wait for an answer has a deadline.
-        threading.Thread(
-            target=_listen, args=(self._process.stdout, self._heard, stopped), daemon=True
-        ).start()
+        threading.Thread(target=_listen, args=(self._process.stdout, self._heard, stopped), daemon=True).start()
         threading.Thread(target=_speak, args=(self._process.stdin, self._to_say), daemon=True).start()
         self.stop = weakref.finalize(self, _stop, self._process, self._to_say, stopped)
 
@@ -88,9 +86,7 @@ def _speak(pipe: IO[bytes], to_say: queue.SimpleQueue[bytes]) -> None:
             pipe.flush()
 
 
-def _stop(
-    process: subprocess.Popen[bytes], to_say: queue.SimpleQueue[bytes], stopped: threading.Event
-) -> None:
+def _stop(process: subprocess.Popen[bytes], to_say: queue.SimpleQueue[bytes], stopped: threading.Event) -> None:
     stopped.set()
     to_say.put(b"")
     if sys.platform == "win32":

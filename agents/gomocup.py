@@ -51,9 +51,7 @@ class GomocupEngine(EngineAgent):
         state = games.states[row]
         cells = sorted(state[CELLS:].nonzero()[0], key=lambda cell: cell == state[LAST_MOVE])
         own = state[MOVER] + 1
-        stones = (
-            f"{format_point(self.game, cell)},{1 if state[CELLS + cell] == own else 2}" for cell in cells
-        )
+        stones = (f"{format_point(self.game, cell)},{1 if state[CELLS + cell] == own else 2}" for cell in cells)
         process.send(["BOARD", *stones, "DONE"], _LINE_END)
         answer = _answer(process)
         process.memory = time.monotonic()

@@ -4,7 +4,7 @@ Both know only wins, losses and the game's `evaluate`. They prefer the fastest w
 ties uniformly at random. They are yardsticks: a change may make them faster, but never stronger or weaker.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -92,9 +92,7 @@ class Minimax(AlphaBeta):
 
     def __init__(self, game: BoardGame, *, depth: Annotated[int, Range(0, MAX_DEPTH)] = 0) -> None:
         if depth == 0 and game_spec(game) not in ("tictactoe", "reversi:size=4"):
-            raise InputError(
-                "minimax searches the whole tree only in tictactoe and reversi:size=4; give a depth"
-            )
+            raise InputError("minimax searches the whole tree only in tictactoe and reversi:size=4; give a depth")
         super().__init__(game, depth=depth or MAX_DEPTH)
 
     @staticmethod
@@ -115,7 +113,7 @@ class Minimax(AlphaBeta):
             actions[index], values[index] = _minimax(game, stack, stream, i64(0), count, depth)
 
 
-def is_decided(value: Array | int) -> Array | bool:
+def is_decided(value: Any) -> Any:
     return abs(value) >= WIN - MAX_DEPTH
 
 
@@ -144,9 +142,7 @@ def _leaf_value(game: BoardGame, state: Array, ply: int) -> int:
 
 
 @recursive
-def _minimax(
-    game: BoardGame, stack: Stack, stream: Array, ply: int, count: int, depth: int
-) -> tuple[int, int]:
+def _minimax(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int, depth: int) -> tuple[int, int]:
     best_action, best = -1, -_BEYOND
     for place in range(count):
         sign = _descend(game, stack, stream, ply, stack.moves[ply, place])
@@ -191,9 +187,7 @@ def _value_of_move(
         if place > 0 and reply == killer:
             continue
         if depth == 1:  # most nodes are leaves, and spared a call here
-            value = _descend(game, stack, stream, ply, reply) * _leaf_value(
-                game, stack.states[ply + 1], ply + 1
-            )
+            value = _descend(game, stack, stream, ply, reply) * _leaf_value(game, stack.states[ply + 1], ply + 1)
         else:
             # Moves after the first are expected to be worse, which a null window shows cheaply.
             ceiling = alpha + 1 if best > -_BEYOND and depth > 2 else beta
@@ -214,11 +208,7 @@ def _sort_moves(game: BoardGame, stack: Stack, stream: Array, ply: int, count: i
     moves, keys = stack.moves[ply], stack.keys[ply]
     for place in range(count):
         action = moves[place]
-        key = (
-            _descend(game, stack, stream, ply, action)
-            * _leaf_value(game, stack.states[ply + 1], ply + 1)
-            * 1024
-        )
+        key = _descend(game, stack, stream, ply, action) * _leaf_value(game, stack.states[ply + 1], ply + 1) * 1024
         if not stack.states[ply + 1, ENDING]:
             key -= game.legal_moves(stack.states[ply + 1], stack.moves[ply + 1])
         key += 4 * (action == stack.killers[ply])

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -83,21 +83,25 @@ class Network(nn.Module):
     def from_weights(cls, weights: Weights) -> "Network":
         assert isinstance(weights.game, BoardGame)
         try:
+            model: dict[str, Any] = weights.model | {"planes": tuple(weights.model["planes"])}
             # Built without memory or random numbers: the file may lie about its size, and loading an opponent
             # must not disturb a learner's generator.
             with torch.device("meta"):
-                network = cls(
-                    weights.game, Architecture(**weights.model | {"planes": tuple(weights.model["planes"])})
-                )
+                network = cls(weights.game, Architecture(**model))
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
             network.load_state_dict(tensors, assign=True)
         except (TypeError, KeyError, RuntimeError) as error:
-            raise InputError(
-                f"the weights do not fit the network that their file describes: {error}"
-            ) from None
+            raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise InputError("the weights are damaged: some are not finite")
         return network.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+
+def checked_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"cannot use the device {name!r}: {str(error).splitlines()[0]}") from None
 
 
 def _small(layer: nn.Linear | nn.Conv2d) -> nn.Module:
@@ -134,7 +138,7 @@ class ResidualTrunk(nn.Module):
         self.first = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(blocks))
         self.second = nn.ModuleList(_small(nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks))
         for layer in (self.stem, *self.first):
-            nn.init.kaiming_normal_(layer.weight)  # type: ignore[arg-type]
+            nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, planes: Tensor) -> Tensor:
         features = self.stem(planes).relu_()
@@ -154,9 +158,7 @@ class Residual(nn.Module):
         self.per_cell, others = divmod(actions, rows * columns)
         self.trunk = ResidualTrunk(channels, architecture.width, architecture.depth)
         self.cells = _small(nn.Linear(architecture.width, self.per_cell + self.SUMMARY_CHANNELS))
-        self.summary = nn.Linear(
-            self.SUMMARY_CHANNELS * rows * columns + architecture.width, self.SUMMARY_WIDTH
-        )
+        self.summary = nn.Linear(self.SUMMARY_CHANNELS * rows * columns + architecture.width, self.SUMMARY_WIDTH)
         self.whole = _small(nn.Linear(self.SUMMARY_WIDTH, others + 1))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
@@ -185,9 +187,7 @@ class Study(nn.Module):
             return nn.Sequential(*convolution(architecture.width, planes, 1), nn.Flatten(), *dense)
 
         widths = [channels, 32, 64, 128, architecture.width]
-        self.trunk = nn.Sequential(
-            *(part for i in range(4) for part in convolution(widths[i], widths[i + 1], 3))
-        )
+        self.trunk = nn.Sequential(*(part for i in range(4) for part in convolution(widths[i], widths[i + 1], 3)))
         self.policy, self.value = head(4, 256, actions), head(2, 64, 1)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:

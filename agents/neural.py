@@ -23,9 +23,7 @@ class PolicyAgent(Agent):
 
     def act(self, games: Games, rows: Array) -> Array:
         logits, _ = self._judge(games, rows)
-        return (
-            sample_actions(softmax(logits, axis=1), games.choice, rows) if self.sample else logits.argmax(1)
-        )
+        return sample_actions(softmax(logits, axis=1), games.choice, rows) if self.sample else logits.argmax(1)
 
     def analyse(self, games: Games, row: int) -> Analysis:
         logits, values = self._judge(games, np.array([row]))

@@ -48,10 +48,7 @@ class Perfect(Agent):
         return isinstance(game, TicTacToe | Reversi | Duel)
 
     def reaches(self, state: Array) -> bool:
-        return (
-            not isinstance(self.game, Reversi)
-            or reversi_endgame.empty_cells(self.game, state) <= self.empties
-        )
+        return not isinstance(self.game, Reversi) or reversi_endgame.empty_cells(self.game, state) <= self.empties
 
     def act(self, games: Games, rows: Array) -> Array:
         if isinstance(self.game, Reversi):

@@ -18,6 +18,7 @@ _AGENTS = {
     "alphabeta": "negamax:AlphaBeta",
     "mcts": "mcts:PureMCTS",
     "perfect": "perfect:Perfect",
+    "rules": "curling_rules:RulesAgent",
     "gtp": "gtp:GtpEngine",
     "gomocup": "gomocup:GomocupEngine",
     "run": "trained:RunAgent",
@@ -50,9 +51,7 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
         raise unknown("agent", spec, [*agent_names(game), "or the path of a run folder"])
     kind = agent_class(name)
     if not kind.plays(game):
-        raise InputError(
-            f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}"
-        )
+        raise InputError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
     agent = kind(game, **parse_options(name, kind, options))
     agent.name = str(spec)
     return agent

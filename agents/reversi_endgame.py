@@ -49,9 +49,7 @@ def _solve(game: Reversi, state: Array, table: Array, lists: Array) -> tuple[int
 
 
 @recursive
-def _deep(
-    own: int, other: int, empty: int, alpha: int, beta: int, table: Array, lists: Array
-) -> tuple[int, int, int]:
+def _deep(own: int, other: int, empty: int, alpha: int, beta: int, table: Array, lists: Array) -> tuple[int, int, int]:
     """The margin (a bound, outside the window), the best square, and the number of positions searched."""
     board = own | other | empty
     squares = placements(own, other, board)

@@ -33,12 +33,8 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
-    contiguous = {
-        name: array.copy() if not array.flags.c_contiguous else array for name, array in arrays.items()
-    }
-    replace_file(
-        path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})})
-    )
+    contiguous = {name: array.copy() if not array.flags.c_contiguous else array for name, array in arrays.items()}
+    replace_file(path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})}))
 
 
 def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -55,9 +51,7 @@ def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
 
 def check_format(found: int, supported: int, source: object) -> None:
     if found > supported:
-        raise InputError(
-            f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}"
-        )
+        raise InputError(f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}")
 
 
 def game_facts(game: Game) -> dict[str, Any]:

@@ -31,9 +31,7 @@ class TableAgent(Agent):
         super().__init__(weights.game)
         self.values = weights.arrays.get("values", np.empty(0))
         if not isinstance(self.game, TicTacToe) or self.values.shape != TABLE_SHAPE:
-            raise InputError(
-                f"the weights are damaged: a table is for tictactoe, and has the shape {TABLE_SHAPE}"
-            )
+            raise InputError(f"the weights are damaged: a table is for tictactoe, and has the shape {TABLE_SHAPE}")
 
     def _legal_values(self, states: Array) -> Array:
         values = self.values[states[:, MOVER], [board_number(state) for state in states]]

@@ -23,9 +23,7 @@ def list_games(*, json: bool = False) -> None:
 def train(arguments: Sequence[str]) -> None:
     """Train an agent, or resume a run: train GAME RECIPE [--preset P] [--minutes M] [--seed S] [--out DIR]."""
     if {"-h", "--help"} & set(arguments[:2]):
-        print(
-            f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings."
-        )
+        print(f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings.")
     elif len(arguments) < 2:
         raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
     else:
@@ -158,6 +156,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         elif name == "train":
             train(rest)
         else:
-            tyro.cli(
-                COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=(tyro.conf.FlagCreatePairsOff,)
-            )
+            if "--position" in rest[:-1]:  # a position often starts with dashes, like a flag
+                at = rest.index("--position")
+                rest[at : at + 2] = [f"--position={rest[at + 1]}"]
+            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=(tyro.conf.FlagCreatePairsOff,))

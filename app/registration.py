@@ -27,5 +27,5 @@ def _register_ids(name: str, title: str, version: int) -> None:
     )
 
 
-for _title in ("TicTacToe", "Reversi", "Gomoku", "Duel"):
+for _title in ("TicTacToe", "Reversi", "Gomoku", "Duel", "Curling"):
     _register_ids(_title.lower(), _title, 0)

@@ -16,9 +16,7 @@ from bonspiel.arena import ExamResult, MatchResult, TournamentResult, Verdict
 @contextlib.contextmanager
 def progress_bar(games: int) -> Iterator[Callable[[int], None]]:
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
-    ) as bar:
+    with Progress(console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as bar:
         task = bar.add_task("Playing", total=games)
         yield lambda finished: bar.advance(task, finished)
 

@@ -40,21 +40,13 @@ def analyse(
     game = make_game(game)
     if file is not None and (moves is not None or position is not None):
         raise InputError("give a file, or moves and a position, but not both")
-    starts = (
-        [parse_start(game, {"moves": moves, "position": position})]
-        if file is None
-        else read_starts(game, file)
-    )
+    starts = [parse_start(game, {"moves": moves, "position": position})] if file is None else read_starts(game, file)
     games = Games(game, trails=True)
     with opened_agents(game, _default_agents(game) if agent is None else [agent]) as agents:
         for start in starts:
             games.seed(SEED.parse(seed))
             games.restart(games.rows, start)
-            chosen = (
-                agents[-1]
-                if isinstance(agents[0], Perfect) and not agents[0].reaches(start.state)
-                else agents[0]
-            )
+            chosen = agents[-1] if isinstance(agents[0], Perfect) and not agents[0].reaches(start.state) else agents[0]
             found = chosen.analyse(games, 0)
             if not games.legal(games.rows, games.new_actions(1) + found.best)[0]:
                 raise InputError(f"{chosen.name} found no legal move in {game.format_position(start.state)}")

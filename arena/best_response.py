@@ -66,16 +66,12 @@ def _branch(game: BoardGame, states: Array, agent: Agent | None, seed: int) -> t
     return games, parents, np.concatenate([agent.act(games, rows) for rows in batches])
 
 
-def _play_out(
-    game: BoardGame, moves: list[int], agent: Agent, solver: Perfect, seat: int, seed: int
-) -> list[str]:
+def _play_out(game: BoardGame, moves: list[int], agent: Agent, solver: Perfect, seat: int, seed: int) -> list[str]:
     games = replayed(game, moves=moves[:-1], seed=seed)
     actions = np.array(moves[-1:])
     while True:
         legal = games.legal(games.rows, actions)[0]
         games.play(games.rows, actions, by_caller=False)
         if games.over(games.rows)[0]:
-            return [game.format_move(action) for action in games.trails[0].moves] + ["(illegal move)"] * (
-                not legal
-            )
+            return [game.format_move(action) for action in games.trails[0].moves] + ["(illegal move)"] * (not legal)
         actions = (agent if games.movers(games.rows)[0] == seat else solver).act(games, games.rows)

@@ -50,14 +50,12 @@ class ExamResult:
         return vars(self) | {"by_depth": [vars(each) for each in self.by_depth]}
 
     def verdict(self) -> str:
-        text = f"It threw away a win or a draw in {self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})."
+        text = (
+            f"It threw away a win or a draw in {self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})."
+        )
         if self.line:
             return f"{text} It can be beaten: {' '.join(self.line)}"
-        return (
-            text
-            if self.beatable is None
-            else f"{text} It cannot be beaten from the usual start, in either seat."
-        )
+        return text if self.beatable is None else f"{text} It cannot be beaten from the usual start, in either seat."
 
 
 def has_exam(game: Game) -> bool:
@@ -87,21 +85,15 @@ def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int =
         mistaken = wrong[chosen, actions] | ~games.legal(rows[chosen], actions)
         beatable, line = find_winning_line(game, candidate, solver, seed)
     by_depth = [
-        DepthResult(
-            int(depth), int((depths[chosen] == depth).sum()), int(mistaken[depths[chosen] == depth].sum())
-        )
+        DepthResult(int(depth), int((depths[chosen] == depth).sum()), int(mistaken[depths[chosen] == depth].sum()))
         for depth in np.unique(depths[chosen])
     ]
     mistakes, unit = int(mistaken.sum()), "empty cells" if isinstance(game, Reversi) else "plies"
     rate = mistakes / max(len(chosen), 1)
-    return ExamResult(
-        game_spec(game), candidate.name, len(chosen), mistakes, rate, unit, by_depth, beatable, line
-    )
+    return ExamResult(game_spec(game), candidate.name, len(chosen), mistakes, rate, unit, by_depth, beatable, line)
 
 
-def _random_positions(
-    game: BoardGame, wanted: int, rng: np.random.Generator, agent: Agent
-) -> tuple[Games, Array]:
+def _random_positions(game: BoardGame, wanted: int, rng: np.random.Generator, agent: Agent) -> tuple[Games, Array]:
     """Games after random play, and the rows of those that are unfinished and unlike the rest."""
     cells = int(np.prod(game.board_shape()))
     if isinstance(game, Reversi):  # few positions hold a choice between outcomes, but all are slow to solve
@@ -114,9 +106,7 @@ def _random_positions(
         rows = np.flatnonzero((lengths > ply) & ~games.over(games.rows))
         games.play(rows, games.random_actions(rows, quiet=True))
     rows = np.flatnonzero(~games.over(games.rows))
-    boards = np.delete(
-        games.states[rows], [LAST_MOVE, PLIES_LEFT] if isinstance(game, Duel) else LAST_MOVE, axis=1
-    )
+    boards = np.delete(games.states[rows], [LAST_MOVE, PLIES_LEFT] if isinstance(game, Duel) else LAST_MOVE, axis=1)
     return games, rows[np.sort(np.unique(boards, axis=0, return_index=True)[1])]
 
 

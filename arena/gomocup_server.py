@@ -103,9 +103,7 @@ class GomocupServer:
     def _reply(self, own: dict[int, bool]) -> str:
         # INFO has no answer, so a rule that we lack is refused at the next move.
         if self.rule not in ("0", "1"):
-            raise InputError(
-                f"rule {self.rule:.40} is not supported; only 0 (five or more) and 1 (exactly five)"
-            )
+            raise InputError(f"rule {self.rule:.40} is not supported; only 0 (five or more) and 1 (exactly five)")
         self._change(exact=self.rule == "1")
         seat = len(own) % 2
         cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))

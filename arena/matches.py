@@ -91,9 +91,7 @@ def match(
         raise InputError(f"cannot record to {record}: give a file in a folder that exists")
     with opened_agents(game, [first, second]) as agents:
         schedule = _Schedule(game, games, SEED.parse(seed), opening_plies, openings)
-        records = _play_all(
-            schedule, agents, workers if all(a.threadsafe for a in agents) else 1, on_progress
-        )
+        records = _play_all(schedule, agents, workers if all(a.threadsafe for a in agents) else 1, on_progress)
     if record is not None:
         write_records(Path(record), records)
 
@@ -113,9 +111,7 @@ def match(
         score=float(scores.mean()),
         interval=score_interval(scores),
         by_seat=(Tally.of(scores[::2], forfeited[::2]), Tally.of(scores[1::2], forfeited[1::2])),
-        distinct_games=len(
-            {repr((number % 2, each.position, each.moves)) for number, each in enumerate(records)}
-        ),
+        distinct_games=len({repr((number % 2, each.position, each.moves)) for number, each in enumerate(records)}),
         records=records,
     )
 

@@ -35,9 +35,7 @@ class Record:
         return cls(
             **game_facts(game),
             players=players,
-            position=None
-            if trail.start.tobytes() == games.start.tobytes()
-            else game.format_position(trail.start),
+            position=None if trail.start.tobytes() == games.start.tobytes() else game.format_position(trail.start),
             moves=[game.format_move(action) for action in trail.moves],
             seed=seed,
             winner=winner_of(state),
@@ -51,16 +49,12 @@ class Record:
         if self.ending == "forfeit" and not state[ENDING]:
             finish(state, -sign_of(state[MOVER]), Ending.FORFEIT)
         if winner_of(state) != self.winner:
-            raise InputError(
-                f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}"
-            )
+            raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
         return games
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
-    replace_file(
-        path, "".join(json.dumps({"format": FORMAT, **vars(each)}) + "\n" for each in records).encode()
-    )
+    replace_file(path, "".join(json.dumps({"format": FORMAT, **vars(each)}) + "\n" for each in records).encode())
 
 
 def read_records(path: str | Path) -> list[Record]:

@@ -35,6 +35,4 @@ def serve(
     elif isinstance(game, Gomoku) and game.connect == 5:
         send(GomocupServer(game, agent, seed).answers(commands))
     else:
-        raise InputError(
-            f"{game_spec(game)} has no tournament protocol; reversi and gomoku (five in a row) do"
-        )
+        raise InputError(f"{game_spec(game)} has no tournament protocol; reversi and gomoku (five in a row) do")

@@ -53,9 +53,7 @@ def fit_elo(players: int, first: Array, second: Array, scores: Array) -> tuple[A
     def loss(ratings: Array) -> tuple[float, Array]:
         leads = design @ ratings
         likelihood = scores @ log_expit(leads) + (1 - scores) @ log_expit(-leads)
-        return ratings @ prior @ ratings / 2 - likelihood, prior @ ratings + design.T @ (
-            expit(leads) - scores
-        )
+        return ratings @ prior @ ratings / 2 - likelihood, prior @ ratings + design.T @ (expit(leads) - scores)
 
     def variances(ratings: Array) -> Array:
         return expit(design @ ratings) * expit(-(design @ ratings))

@@ -43,9 +43,7 @@ def read_starts(game: Game, path: str | Path) -> list[Start]:
             elif re.match(r"[a-z][0-9]|pass\b", text, re.IGNORECASE):
                 starts.append(parse_start(game, {"moves": text}))
             elif starts or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
-                raise InputError(
-                    f"{text!r:.80} is neither {rows * columns} cells and X or O, nor a list of moves"
-                )
+                raise InputError(f"{text!r:.80} is neither {rows * columns} cells and X or O, nor a list of moves")
             else:
                 warnings.warn(f"{path}, line {number}: skipped as a title", stacklevel=2)
         except InputError as error:

@@ -70,9 +70,7 @@ def tournament(
     common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
     with opened_agents(game, agents) as players:
         matches = [
-            match(
-                game, players[one], players[other], games=games, seed=each, on_progress=on_progress, **common
-            )
+            match(game, players[one], players[other], games=games, seed=each, on_progress=on_progress, **common)
             for (one, other), each in zip(pairs, seeds, strict=True)
         ]
 

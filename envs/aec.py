@@ -53,7 +53,7 @@ class GameEnv(AECEnv):
         self._action = self.games.new_actions(1)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._state = self.games.states[0]  # a copy of a view is no longer a view
 
     def _new_observation_space(self) -> spaces.Space[Any]:
@@ -70,6 +70,11 @@ class GameEnv(AECEnv):
     def position(self) -> Any:
         """The position, in the form that `reset` takes."""
         return self.game.format_position(self._state)
+
+    @property
+    def game_state(self) -> Array:
+        """A copy of the array that the rules work on."""
+        return self._state.copy()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = parse_start(self.game, options, self._start.opening_plies) if options else self._start

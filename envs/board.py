@@ -86,7 +86,7 @@ class BoardGame(Game):
 
     def state_from(self, cells: str, mover: int) -> Array:
         """The state for `cells` of the right length, with ENDING set if that game is over."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} cannot start from a position; give a list of moves")
 
     def cell_of(self, action: int) -> int | None:
         """The cell that an action points at, if any."""
@@ -121,8 +121,7 @@ class BoardGame(Game):
         cells = "".join(lines)
         if len(cells) != rows * columns or side.upper() not in tuple(SIDES):
             raise InputError(
-                f"a position is {rows * columns} cells row by row, a space, and X or O to move; "
-                f"got {position!r:.120}"
+                f"a position is {rows * columns} cells row by row, a space, and X or O to move; got {position!r:.120}"
             )
         return self.state_from(cells, SIDES.index(side.upper()))
 

@@ -86,9 +86,9 @@ def _clone(function: Any, game_class: type) -> Callable[..., Any]:
     clone.__qualname__ = name
     # Our rules allocate nothing either, so they can do without reference counts, which would halve their speed.
     counts_references = not game_class.__module__.startswith("bonspiel.")
-    return numba.njit(
-        cache=cached, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counts_references
-    )(clone)
+    return numba.njit(cache=cached, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counts_references)(
+        clone
+    )
 
 
 @functools.cache

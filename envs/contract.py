@@ -45,7 +45,7 @@ class Ending(IntEnum):
 
 
 @jit
-def sign_of(player: int) -> int:
+def sign_of(player: Any) -> Any:
     """The factor that turns a value for player 0 into one for `player`, and back."""
     return 1 - 2 * player
 
@@ -181,9 +181,7 @@ def mask_size(action_space: spaces.Space[Any]) -> int:
 def checked_actions(space: spaces.Space[Any], actions: Any, batch: tuple[int, ...]) -> Array:
     """Actions of shape `batch` as a new array that kernels can trust, or an InputError."""
     discrete = isinstance(space, spaces.Discrete)
-    wanted = (
-        f"a whole number from 0 to {mask_size(space) - 1}" if discrete else f"{space.shape} finite numbers"
-    )
+    wanted = f"a whole number from 0 to {mask_size(space) - 1}" if discrete else f"{space.shape} finite numbers"
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError):

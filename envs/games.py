@@ -163,7 +163,7 @@ class Games:
         return observations, masks
 
     def new_actions(self, count: int) -> Array:
-        return np.zeros((count, *self.action_space.shape), np.int64 if self.mask_size else np.float64)
+        return np.zeros((count, *(self.action_space.shape or ())), np.int64 if self.mask_size else np.float64)
 
     def random_actions(self, rows: Array, quiet: bool = False) -> Array:
         """A uniformly random legal move for each game; if `quiet`, one that does not end it, where possible."""
@@ -185,9 +185,7 @@ class Games:
                 if passing is not None and action != passing and self.legal(rows, np.array([passing]))[0]:
                     self.play(rows, np.array([passing]))
                 if not self.legal(rows, actions)[0]:
-                    raise InputError(
-                        "the game is already over" if self.over(rows)[0] else "it is illegal there"
-                    )
+                    raise InputError("the game is already over" if self.over(rows)[0] else "it is illegal there")
             except InputError as error:
                 raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
             self.play(rows, actions)
@@ -260,9 +258,7 @@ def _play(game: Game, states: Array, chance: Array, rows: Array, actions: Array,
 
 
 @kernel
-def _observe(
-    game: Game, states: Array, rows: Array, players: Array, observations: Array, masks: Array
-) -> None:
+def _observe(game: Game, states: Array, rows: Array, players: Array, observations: Array, masks: Array) -> None:
     for index in range(len(rows)):
         state, mask = states[rows[index]], masks[index]
         game.observe(state, players[index], observations[index])

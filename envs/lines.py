@@ -80,7 +80,7 @@ class LineGame(BoardGame):
             planes[u64(2 * cell + 1)] = stone == other
 
     def evaluate(self, state: Array) -> int:
-        """Each stretch of a line's length that only one side has entered is worth 4 ** (its stones - 1), up to 4 ** 8."""
+        """A stretch of a line's length that only one side has entered is worth 4 ** (stones - 1), up to 4 ** 8."""
         size, length = self.board_shape()[0], self.line_length()
         total = 0
         for line in range(size):
@@ -121,9 +121,7 @@ class LineGame(BoardGame):
         stones = parse_stones(cells)
         _, crosses, noughts = np.bincount(stones, minlength=3)
         if crosses - noughts != mover:
-            raise InputError(
-                f"with {crosses} X and {noughts} O on the board, {SIDES[mover]} cannot be to move"
-            )
+            raise InputError(f"with {crosses} X and {noughts} O on the board, {SIDES[mover]} cannot be to move")
         state = self.start()
         state[MOVER], state[STONES], state[CELLS:] = mover, crosses + noughts, stones
         _settle(self, state)

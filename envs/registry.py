@@ -15,15 +15,14 @@ _GAMES: dict[str, str | type[Game]] = {
     "reversi": "bonspiel.envs.reversi:Reversi",
     "gomoku": "bonspiel.envs.gomoku:Gomoku",
     "duel": "bonspiel.envs.duel:Duel",
+    "curling": "bonspiel.envs.curling:Curling",
 }
 
 
 def add_game(name: str, game_class: type[Game]) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise InputError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    if not (
-        isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", ())
-    ):
+    if not (isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", False)):
         raise InputError("a game subclasses both BoardGame and a NamedTuple of its options (or NoOptions)")
     if isinstance(_GAMES.get(name), str):
         raise InputError(f"{name!r} is the name of a built-in game")
@@ -65,13 +64,12 @@ def game_name(game: Game) -> str:
 
 
 def shown_options(game: Game) -> dict[str, str]:
-    return {name: option.show(getattr(game, name)) for name, option in options_of(type(game)).items()}
+    kind: Any = type(game)
+    return {name: option.show(getattr(game, name)) for name, option in options_of(kind).items()}
 
 
 def game_spec(game: Game) -> str:
     """The shortest spec that `make_game` turns back into this game."""
     defaults = shown_options(type(game)())
-    changed = ",".join(
-        f"{key}={value}" for key, value in shown_options(game).items() if value != defaults[key]
-    )
+    changed = ",".join(f"{key}={value}" for key, value in shown_options(game).items() if value != defaults[key])
     return f"{game_name(game)}:{changed}" if changed else game_name(game)

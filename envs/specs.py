@@ -74,7 +74,7 @@ class Option:
 
 
 @functools.cache
-def options_of(factory: type[Any]) -> dict[str, Option]:
+def options_of(factory: Any) -> dict[str, Option]:
     """The options of a game class, or the keyword-only ones of an agent class."""
     if issubclass(factory, NoOptions):
         return {}
@@ -88,7 +88,7 @@ def options_of(factory: type[Any]) -> dict[str, Option]:
     return options
 
 
-def parse_options(name: str, factory: type[Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def parse_options(name: str, factory: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     options = options_of(factory)
     for key in given:
         if key not in options:

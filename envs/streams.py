@@ -32,7 +32,7 @@ def seeds_for(seed: Seed, size: int) -> list[int | None]:
     """One seed a game. As in Gymnasium, a single seed counts up through the batch."""
     if seed is None:
         return [None] * size
-    seeds = list(seed) if isinstance(seed, Sequence | np.ndarray) else [seed]
+    seeds: list[int | None] = list(seed) if isinstance(seed, Sequence | np.ndarray) else [seed]
     for each in seeds:
         if each is not None and not (isinstance(each, int | np.integer) and each >= 0):
             raise InputError(f"a seed is a whole number from 0 up, not {each!r}")

@@ -63,9 +63,7 @@ class Permutations:
         return replace(self, channels=np.hstack([self.channels, added]))
 
     def _entries(self) -> Array:
-        return (self.cells[:, :, None] * self.channels.shape[1] + self.channels[:, None]).reshape(
-            len(self), -1
-        )
+        return (self.cells[:, :, None] * self.channels.shape[1] + self.channels[:, None]).reshape(len(self), -1)
 
 
 def turn_grid(grid: Array, which: int) -> Array:

@@ -37,9 +37,7 @@ def main(recipe: type[Trainer], arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--json", action="store_true")
     with plain_errors():
         if not arguments or arguments[0].startswith("-"):
-            raise InputError(
-                f"name the game first ({', '.join(game_names())}); then --help lists the settings"
-            )
+            raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
         game = make_game(arguments[0])
         common, flags = parser.parse_known_args(arguments[1:])
         preset = preset_for(recipe, common.preset, game)

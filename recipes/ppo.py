@@ -4,7 +4,7 @@ The opponent lives inside the environment, so that every step returns to the lea
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from bonspiel.agents.mcts import PureMCTS
 from bonspiel.agents.negamax import AlphaBeta
-from bonspiel.agents.networks import Architecture, Network
+from bonspiel.agents.networks import Architecture, Network, checked_device
 from bonspiel.agents.registry import make_agent
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.board import BoardGame
@@ -33,6 +33,7 @@ from bonspiel.wrappers.sb3_env import OpponentVecEnv
 from bonspiel.wrappers.views import CanonicallyTurned, MorePlanes
 
 _GAMES_TO_JUDGE_A_RUNG = 200
+_DENSE = Architecture("mlp", 256, 2, canonical=True, bounded_value=False)
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,19 @@ class Settings(RunSettings):
     pool_every: Count = 4
     """Iterations between copies that join the pool."""
 
-    network: Architecture = Architecture("mlp", 256, 2, canonical=True, bounded_value=False)
+    network: Architecture = _DENSE
     envs: Annotated[int, Range(1, 65536)] = 512
-    steps: Annotated[int, Range(2, 4096)] = 32
+    steps: Annotated[int, Range(2, 4096)] = 16
     """Moves by each env in one rollout."""
-    batch_size: Annotated[int, Range(2, 2**24)] = 2048
+    batch_size: Annotated[int, Range(2, 2**24)] = 1024
     epochs: Count = 2
-    learning_rate: Amount = 1e-3
+    learning_rate: Amount = 2e-3
     """It falls in a straight line to a tenth of this."""
     gamma: Share = 0.97
     gae_lambda: Share = 0.8
     entropy: Amount = 0.01
+    final_entropy: Amount = 0.01
+    """The weight of the entropy bonus moves in a straight line to this."""
 
     move_cost: Amount = 0.0
     drill_share: Share = 0.0
@@ -73,6 +76,52 @@ class Settings(RunSettings):
     device: str = "cpu"
 
 
+_DEPTHS = tuple(f"alphabeta:depth={depth}" for depth in (1, 2, 3, 4))
+_ANY_GAME = dict(
+    network=Architecture("resnet", 16, 2, ("ones",), bounded_value=False), envs=256, batch_size=512, epochs=1
+)
+_BY_GAME: dict[str, dict[str, Any]] = {
+    "tictactoe": dict(
+        minutes=1,
+        yardsticks=("random", "perfect"),
+        evaluation_seconds=10,
+        opponent="self",
+        network=replace(_DENSE, width=128),
+        entropy=0.4,
+        final_entropy=0.04,
+        drill_share=0.9,
+        drill_plies=7,
+    ),
+    "reversi": dict(promote_at=0.97, steps=32, batch_size=2048, learning_rate=1e-3, gamma=1, gae_lambda=0.85),
+    "duel": dict(
+        yardsticks=_DEPTHS[3:],
+        evaluation_games=400,
+        stop_at=0.8,
+        ladder=_DEPTHS,
+        network=replace(_DENSE, depth=3),
+        entropy=0.015,
+        move_cost=0.02,
+        drill_share=0.9,
+        drill_plies=60,
+        drill_undecided=2,
+        drill_moves=6,
+    ),
+}
+# The duel study gives no settings, so `paper` has SB3's defaults and none of our shaping.
+_PLAIN: dict[str, Any] = dict(
+    network=replace(_DENSE, width=64, canonical=False),
+    envs=8,
+    steps=256,
+    batch_size=64,
+    epochs=10,
+    learning_rate=3e-4,
+    gamma=0.99,
+    gae_lambda=0.95,
+    entropy=0,
+    final_entropy=0,
+)
+
+
 class PPO(Trainer):
     name = "ppo"
     presets = ("quick", "strong", "paper", "smoke")
@@ -80,43 +129,14 @@ class PPO(Trainer):
 
     @classmethod
     def preset(cls, name: str, game: BoardGame) -> Settings:
-        depths = tuple(f"alphabeta:depth={depth}" for depth in (1, 2, 3, 4))
-        settings = Settings(minutes=10, yardsticks=(depths[1], "random"))
-        match game_name(game):
-            case "duel":
-                settings = settings.changed(
-                    ladder=depths, yardsticks=depths[3:], evaluation_games=400, stop_at=0.8
-                )
-                settings = settings.changed(entropy=0.03, move_cost=0.02, drill_share=0.75, drill_plies=60)
-                settings = settings.changed(drill_undecided=2, drill_moves=6)
-            case "tictactoe":
-                settings = settings.changed(minutes=1, opponent="self", yardsticks=("random", "perfect"))
-                settings = settings.changed(
-                    entropy=0.05, drill_share=0.75, drill_plies=7, evaluation_seconds=10
-                )
-                settings = settings.changed(
-                    network=Architecture("mlp", 128, 2, canonical=True, bounded_value=False)
-                )
-            case "reversi":
-                settings = settings.changed(promote_at=0.95, gamma=1, gae_lambda=0.85)
-            case _:
-                network = Architecture("resnet", 16, 2, ("ones", "legal_moves"), bounded_value=False)
-                settings = settings.changed(network=network, envs=256, batch_size=512, epochs=1, gamma=0.99)
+        settings = Settings(minutes=10, yardsticks=(_DEPTHS[1], "random")).changed(
+            **_BY_GAME.get(game_name(game), _ANY_GAME)
+        )
         match name:
             case "strong":
-                return settings.changed(minutes=2 * settings.minutes, stop_at=0)
-            case (
-                "paper"
-            ):  # the duel study gives no settings, so these are SB3's defaults, without our shaping
-                plain = Settings(
-                    minutes=10, yardsticks=settings.yardsticks, opponent=settings.ladder[-1], entropy=0
-                )
-                plain = plain.changed(
-                    network=Architecture("mlp", 64, 2, bounded_value=False), envs=8, steps=256
-                )
-                return plain.changed(
-                    batch_size=64, epochs=10, learning_rate=3e-4, gamma=0.99, gae_lambda=0.95
-                )
+                return settings.changed(minutes=60, iterations=1500, evaluation_seconds=120, stop_at=0)
+            case "paper":
+                return Settings(minutes=10, yardsticks=settings.yardsticks, opponent=settings.ladder[-1], **_PLAIN)
             case "smoke":
                 return settings.changed(iterations=2, envs=32, steps=8, batch_size=128, evaluation_games=8)
         return settings
@@ -124,21 +144,16 @@ class PPO(Trainer):
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         self.game, self.settings = game, settings
         torch.set_num_threads(settings.workers)
-        torch.distributions.Distribution.set_default_validate_args(
-            False
-        )  # the checks cost a fifth of the time
+        torch.distributions.Distribution.set_default_validate_args(False)  # the checks cost a fifth of the time
         torch.manual_seed(settings.seed)
         self.network = Network(game, settings.network)
 
         self.pool = PastSelves(game, settings.pool_size)
-        if settings.opponent == "self":
-            self.pool.add(self.weights())
-        specs = {"ladder": settings.ladder, "self": [self.pool]}.get(settings.opponent, [settings.opponent])
-        self.rungs = [make_agent(spec, game) for spec in specs]
+        self.pool.add(self.weights())
+        specs = settings.ladder if settings.opponent == "ladder" else [settings.opponent]
+        self.rungs = [self.pool if spec == "self" else make_agent(spec, game) for spec in specs]
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
-            raise InputError(
-                "PPO trains against at least one built-in or trained agent, and no outside engine"
-            )
+            raise InputError("PPO trains against at least one built-in or trained agent, and no outside engine")
         self.rung = self.iteration = 0
         self.threads = ThreadPoolExecutor(settings.workers)
 
@@ -153,10 +168,9 @@ class PPO(Trainer):
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
-            ent_coef=settings.entropy,
             policy_kwargs={"network": self.network},
             seed=settings.seed,
-            device=settings.device,
+            device=checked_device(settings.device),
         )
         self.model.set_logger(Logger(None, []))
         self.model.learn(0)  # resets the envs
@@ -165,18 +179,15 @@ class PPO(Trainer):
         settings, drills = self.settings, round(self.settings.drill_share * self.settings.envs)
         positions = self.game.start()[None]
         if drills:
-            positions = drill_positions(
-                self.game, settings.drill_plies, settings.drill_undecided, settings.seed
-            )
-        games = SparringGames(
-            self.game, settings.envs, positions, drills, settings.drill_moves, settings.move_cost
-        )
+            positions = drill_positions(self.game, settings.drill_plies, settings.drill_undecided, settings.seed)
+        games = SparringGames(self.game, settings.envs, positions, drills, settings.drill_moves, settings.move_cost)
         viewed = games.viewed(partial(MorePlanes, names=settings.network.planes))
         return viewed.viewed(CanonicallyTurned) if settings.network.canonical else viewed
 
     def iterate(self, progress: float) -> Metrics:
         settings, model = self.settings, self.model
         learning_rate = settings.learning_rate * (1 - 0.9 * progress)
+        model.ent_coef = settings.entropy + (settings.final_entropy - settings.entropy) * progress
         model.lr_schedule = lambda _: learning_rate
         model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
@@ -195,16 +206,14 @@ class PPO(Trainer):
             if metrics["training_wins"] >= settings.promote_at:
                 self._climb_to(min(self.rung + 1, len(self.rungs) - 1))
         self.iteration += 1
-        if settings.opponent == "self" and self.iteration % settings.pool_every == 0:
+        if self.pool in self.rungs and self.iteration % settings.pool_every == 0:
             self.pool.add(self.weights())
         return metrics
 
     def _climb_to(self, rung: int) -> None:
         self.rung, opponent = rung, self.rungs[rung]
         searches = isinstance(opponent, AlphaBeta | PureMCTS)
-        self.games.set_opponent(
-            Threaded(opponent, self.threads, self.settings.workers) if searches else opponent
-        )
+        self.games.set_opponent(Threaded(opponent, self.threads, self.settings.workers) if searches else opponent)
 
     def close(self) -> None:
         self.threads.shutdown()

@@ -69,9 +69,7 @@ def _plot(rows: list[Metrics], plots: Sequence[str]) -> bytes:
         for name in (name for name in names if name.partition("/")[0] == panel):
             points = [(row["seconds"] / 60, row[name]) for row in rows if name in row]
             label = name.partition("/")[2].replace("$", r"\$")
-            axes.plot(
-                *zip(*points, strict=True), marker="o" if len(points) < 40 else None, label=label or None
-            )
+            axes.plot(*zip(*points, strict=True), marker="o" if len(points) < 40 else None, label=label or None)
         axes.set(title=panel.replace("_", " ").capitalize(), xlabel="minutes")
         axes.grid(alpha=0.3)
         if axes.get_legend_handles_labels()[0]:

@@ -70,9 +70,7 @@ class RunFolder:
                 draft.unlink()
             replace_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())
             # What was logged after the last checkpoint is about to happen again.
-            replace_file(
-                self.path / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in self.rows).encode()
-            )
+            replace_file(self.path / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in self.rows).encode())
             self._events = SummaryWriter(str(self.path / "tensorboard"), purge_step=len(self.rows) + 1)
         except BaseException:
             self._lock.release()

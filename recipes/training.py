@@ -107,9 +107,7 @@ def run_training(
             Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True),
         )
         folder.save(trainer.state(), trainer.weights())
-        return TrainingResult(
-            folder.path, write_report(folder, recipe.plots, trainer.player()), folder.rows[-1]
-        )
+        return TrainingResult(folder.path, write_report(folder, recipe.plots, trainer.player()), folder.rows[-1])
 
 
 def _train(
@@ -161,9 +159,7 @@ def _evaluate(player: Agent, yardsticks: list[Agent], settings: RunSettings, ite
     for yardstick in yardsticks:
         seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
         workers = getattr(settings, "workers", None)
-        result = match(
-            player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers
-        )
+        result = match(player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers)
         metrics[f"score/{yardstick.name}"] = result.score
         metrics[f"wins/{yardstick.name}"] = result.wins / result.games
     return metrics

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from bonspiel.wrappers.functions import (
     canonical_symmetry,
     channels_first,
+    curling_grid,
+    curling_planes,
     extra_planes,
     flatten,
     history,
@@ -31,6 +33,8 @@ __all__ = [
     "TwoSidedBatch",
     "canonical_symmetry",
     "channels_first",
+    "curling_grid",
+    "curling_planes",
     "extra_planes",
     "flatten",
     "history",

@@ -40,9 +40,7 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any]) -> Layout:
     if not isinstance(features, spaces.Box):
         raise InputError(f"cannot wrap observations of {space}")
     symmetries = layout.symmetries if features.shape == layout.features.shape else None
-    return replace(
-        layout, features=features, symmetries=symmetries, mask_in_observation=features is not space
-    )
+    return replace(layout, features=features, symmetries=symmetries, mask_in_observation=features is not space)
 
 
 def _features(observation: Any) -> Array:
@@ -61,9 +59,7 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         self.env.get_wrapper_attr("sight")  # raises before the first reset
         return self.sight.masks[0].astype(bool)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._view.seed(seeds_for(seed, 1))
         self._view.restart(_ONE)
@@ -119,6 +115,7 @@ class AECView(BaseWrapper):
         inner = getattr(self.env, "sight", None) or Sight.of(self.unwrapped.games, _BOTH * 0, _BOTH)
         observations = np.stack([_features(self.env.observe(agent)) for agent in PLAYERS])
         self.sight = self._view.see(inner._replace(observations=observations), _BOTH)
+        self._info_masks = list(self.sight.masks.copy())
 
     def _seen(self) -> Sight:
         if self.sight is None:
@@ -140,5 +137,5 @@ class AECView(BaseWrapper):
         for agent, info in infos.items():
             info.pop("action_mask", None)
             if self.layout.mask_size and not self.layout.mask_in_observation:
-                info["action_mask"] = self._seen().masks[PLAYERS.index(agent)].copy()
+                info["action_mask"] = self._info_masks[PLAYERS.index(agent)]
         return infos

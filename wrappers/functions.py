@@ -56,3 +56,17 @@ def random_symmetry(env: Any) -> Any:
 def canonical_symmetry(env: Any) -> Any:
     """Shows each position under the symmetry that makes all its images look the same."""
     return wrap(env, views.CanonicallyTurned)
+
+
+def curling_planes(env: Any) -> Any:
+    """The 32x32x29 planes of the KR-DL-UCT study."""
+    from bonspiel.wrappers.curling_views import CurlingPlanes
+
+    return wrap(env, CurlingPlanes)
+
+
+def curling_grid(env: Any) -> Any:
+    """The study's 32x32x2 grid of shots as 2,048 numbered actions, all legal for the thrower."""
+    from bonspiel.wrappers.curling_views import CurlingGrid
+
+    return wrap(env, CurlingGrid)

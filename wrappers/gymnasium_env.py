@@ -31,6 +31,11 @@ class OpponentEnv(gymnasium.Env[Any, Any]):
         return self.game.format_position(self._batch.games.states[0])
 
     @property
+    def game_state(self) -> Array:
+        """A copy of the array that the rules work on."""
+        return self._batch.games.states[0].copy()
+
+    @property
     def sight(self) -> Sight:
         return self._batch.latest.sight
 
@@ -40,9 +45,7 @@ class OpponentEnv(gymnasium.Env[Any, Any]):
     def action_masks(self) -> Array:
         return self.sight.masks[0].astype(bool)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._batch.reset(seed, options)
         super().reset(seed=None if seed is None else seeds_for(seed, 1)[0])
         return self._report()

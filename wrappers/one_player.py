@@ -30,9 +30,7 @@ class Glimpse(NamedTuple):
         return info | {"action_mask": self.sight.masks.copy()} if self.sight.masks.shape[1] else info
 
     def infos(self) -> list[dict[str, Any]]:
-        columns = {
-            key: values.tolist() if values.ndim == 1 else values for key, values in self.info().items()
-        }
+        columns = {key: values.tolist() if values.ndim == 1 else values for key, values in self.info().items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def take(self, rows: Array) -> "Glimpse":
@@ -50,6 +48,7 @@ class OnePlayerGames:
         self,
         game: GameSpec,
         size: int,
+        /,
         *,
         opponent: AgentSpec = "random",
         seat: int | str = 0,
@@ -89,9 +88,7 @@ class OnePlayerGames:
             raise InputError("no game is in progress; call reset() first")
         return self._latest
 
-    def reset(
-        self, seed: Seed = None, options: Mapping[str, Any] | None = None, rows: Array | None = None
-    ) -> None:
+    def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None, rows: Array | None = None) -> None:
         start = parse_start(self.game, options, self._start.opening_plies) if options else self._start
         seeds = seeds_for(seed, len(self.rows))
         if rows is not None:

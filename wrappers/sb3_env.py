@@ -10,7 +10,7 @@ from bonspiel.agents.registry import AgentSpec
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import GameSpec
-from bonspiel.envs.rendering import Renderer
+from bonspiel.envs.rendering import RENDER_METADATA, Renderer
 from bonspiel.wrappers.one_player import OnePlayerGames, ViewFactory
 
 
@@ -31,7 +31,7 @@ class OpponentVecEnv(VecEnv):
         self.batch, self.game, self.render_mode = batch, batch.game, render_mode
         self._renderer = Renderer(batch.game, render_mode)
         super().__init__(len(batch.rows), batch.layout.observation_space(), batch.layout.action_space)
-        self.metadata["render_fps"] = 3
+        self.metadata = RENDER_METADATA | self.metadata
 
     def viewed(self, make_view: ViewFactory) -> "OpponentVecEnv":
         outer = OpponentVecEnv(self.batch.viewed(make_view), self.render_mode)
@@ -67,7 +67,7 @@ class OpponentVecEnv(VecEnv):
         for row in rows.tolist():
             infos[row]["terminal_observation"] = batch.layout.pack(batch.latest.sight, row)
         batch.restart(rows)
-        for row, info in zip(rows, batch.latest.take(rows).infos(), strict=True):
+        for row, info in zip(rows.tolist(), batch.latest.take(rows).infos(), strict=True):
             self.reset_infos[row] = info
         return batch.layout.pack(batch.latest.sight), rewards.astype(np.float32), ended, infos
 
@@ -86,9 +86,7 @@ class OpponentVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name == "position":
-            return [
-                self.game.format_position(self.batch.games.states[row]) for row in self._get_indices(indices)
-            ]
+            return [self.game.format_position(self.batch.games.states[row]) for row in self._get_indices(indices)]
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
@@ -98,11 +96,7 @@ class OpponentVecEnv(VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
-            return (
-                self.action_masks()
-                if indices is None
-                else self.action_masks()[list(self._get_indices(indices))]
-            )
+            return self.action_masks() if indices is None else self.action_masks()[list(self._get_indices(indices))]
         if indices is not None:
             raise InputError(f"{method_name} acts on the whole batch, so it takes no indices")
         return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs

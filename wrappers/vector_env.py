@@ -57,9 +57,7 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any]):
     def action_masks(self) -> Array:
         return self._batch.latest.sight.masks.astype(bool)
 
-    def reset(
-        self, *, seed: Seed = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         chosen = (options or {}).get("reset_mask")
         if chosen is None:
             self._batch.reset(seed, options)
@@ -103,9 +101,7 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         """A frame for each game; the `human` window shows the first."""
         states = self._batch.games.states
-        return tuple(
-            self._renderer.render(state) for state in (states[:1] if self.render_mode == "human" else states)
-        )
+        return tuple(self._renderer.render(state) for state in (states[:1] if self.render_mode == "human" else states))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()

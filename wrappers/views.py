@@ -26,10 +26,13 @@ class Sight(NamedTuple):
     masks: Array
     last_moves: Array
     players: Array
+    to_move: Array
 
     @classmethod
     def of(cls, games: Games, rows: Array, players: Array) -> "Sight":
-        return cls(*games.observe(rows, players), games.states[rows, LAST_MOVE].astype(np.int64), players)
+        last_moves = games.states[rows, LAST_MOVE].astype(np.int64)
+        to_move = (games.movers(rows) == players) & ~games.over(rows)
+        return cls(*games.observe(rows, players), last_moves, players, to_move)
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,8 @@ class MorePlanes(View):
         self.layout = inner.with_features(low, high, symmetries)
 
     def see(self, sight: Sight, rows: Array) -> Sight:
-        return sight._replace(observations=self._planes.append(*sight))
+        planes = self._planes.append(sight.observations, sight.masks, sight.last_moves, sight.players)
+        return sight._replace(observations=planes)
 
 
 class Turned(View):

@@ -33,9 +33,7 @@ def draw(game: Duel, state: Array) -> Image:
     canvas = BoardCanvas(game, _caption(game, state), "#0e131b")
     canvas.grid("#283244", 1.5)
     if beam := _last_beam(game, state):
-        points = [
-            canvas.point(min(max(row + 0.5, 0), 4), min(max(column + 0.5, 0), 4)) for row, column in beam
-        ]
+        points = [canvas.point(min(max(row + 0.5, 0), 4), min(max(column + 0.5, 0), 4)) for row, column in beam]
         colour = _COLOURS[1 - state[MOVER]]
         for shade, width in ((colour + "30", 18), (colour, 6), ("#ffffff", 2)):
             canvas.line(points, shade, width)

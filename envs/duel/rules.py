@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.bits import count_bits, i64, leading_zeros, lowest_bit, nth_bit, u64, without_lowest
+from bonspiel.envs.bits import count_bits, has_bit, i64, leading_zeros, lowest_bit, nth_bit, u64, without_lowest
 from bonspiel.envs.board import BoardGame, end_turn
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import HEADER, MOVER, Ending, finish, new_state, sign_of
@@ -28,6 +28,8 @@ COMPASS = "nesw"
 STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 SLIDE, POINT, FLIP, KINDS = 0, 4, 8, 9  # an action is cell * KINDS + one of these (+ a direction)
 OFF_BOARD = 16
+_PIECES = 5  # that a player may move
+_GATHER_SLIDES = u64(1 << 60 | 1 << 45 | 1 << 30 | 1 << 15)  # multiplies bits 0, 16, 32 and 48 into the top four
 START = r"...s./\..\/.N..."
 
 # Planes: own gun by direction, the other gun by direction, /, \, and the share of the plies that is left.
@@ -44,6 +46,11 @@ def _ahead(cell: int, direction: int) -> list[int]:
 _NEXT = np.array([[(*_ahead(cell, way), OFF_BOARD)[0] for way in range(4)] for cell in range(16)])
 _RAYS = np.array([[sum(1 << ahead for ahead in _ahead(cell, way)) for way in range(4)] for cell in range(16)])
 _BITS_OF = (np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1).astype(np.int8)
+
+
+@jit
+def _cell_and_kind(action: int) -> tuple[int, int]:
+    return i64(u64(action) // u64(KINDS)), i64(u64(action) % u64(KINDS))
 
 
 @jit
@@ -74,38 +81,37 @@ def fire(state: Array, player: int) -> int:
 @jit
 def move_piece(state: Array, action: int) -> None:
     """The first half of a turn. Each such move has another that undoes it."""
-    cell, kind = action // KINDS, action % KINDS
+    cell, kind = _cell_and_kind(action)
     mover = state[MOVER]
-    if kind == FLIP:
-        state[SLASHES] ^= 1 << cell
-    elif kind >= POINT:
-        state[u64(AIMS + mover)] = kind - POINT
-    elif cell == state[u64(GUNS + mover)]:
-        state[u64(GUNS + mover)] = _NEXT[u64(cell), u64(kind)]
-    else:
-        both = 1 << cell | 1 << _NEXT[u64(cell), u64(kind)]
-        state[MIRRORS] ^= both
-        state[SLASHES] ^= both * (state[SLASHES] >> cell & 1)
+    gun, aim = state[u64(GUNS + mover)], state[u64(AIMS + mover)]
+    # Arithmetic and not branches, which random moves would mostly mispredict.
+    target = cell + (kind < POINT) * (_NEXT[u64(cell), u64(kind & 3)] - cell)
+    both = 1 << cell ^ 1 << target
+    state[u64(GUNS + mover)] = gun + (cell == gun) * (target - cell)
+    state[u64(AIMS + mover)] = aim + (kind >> 2 == 1) * (kind - POINT - aim)
+    state[MIRRORS] ^= both * (cell != gun)
+    state[SLASHES] ^= both * (state[SLASHES] >> cell & 1) | (kind == FLIP) << cell
 
 
 @jit
-def _movable(state: Array) -> int:
-    return u64(state[MIRRORS] | 1 << state[u64(GUNS + state[MOVER])])
-
-
-@jit
-def _kinds_of_move(state: Array, cell: int) -> int:
-    """A bit for each kind of move that the movable piece on a cell has."""
-    free = ~_occupied(state) & 0xFFFF
+def _move_set(state: Array) -> tuple[int, int]:
+    """For the mover's five pieces in order of cell: four bits each of cell, and a bit for each legal kind of move."""
+    mover, mirrors, free = state[MOVER], state[MIRRORS], ~_occupied(state) & 0xFFFF
     # For each direction, 16 bits: the cells whose neighbour that way is free.
-    can_slide = (
-        (free << 4 & 0xFFFF) | (free >> 1 & 0x7777) << 16 | (free >> 4) << 32 | (free << 1 & 0xEEEE) << 48
-    )
-    spread = can_slide >> cell & 0x1000100010001
-    slides = (spread | spread >> 15 | spread >> 30 | spread >> 45) & 15
-    pointings = (15 ^ 1 << state[u64(AIMS + state[MOVER])]) << POINT
-    is_mirror = state[MIRRORS] >> cell & 1
-    return slides | is_mirror << FLIP | pointings * (1 - is_mirror)
+    can_slide = (free << 4 & 0xFFFF) | (free >> 1 & 0x7777) << 16 | (free >> 4) << 32 | (free << 1 & 0xEEEE) << 48
+    pointings = (15 ^ 1 << state[u64(AIMS + mover)]) << POINT
+    pieces, cells, kinds = u64(mirrors | 1 << state[u64(GUNS + mover)]), 0, 0
+    for piece in range(_PIECES):
+        cell, pieces = lowest_bit(pieces), without_lowest(pieces)
+        slides = (u64(can_slide >> cell & 0x1000100010001) * _GATHER_SLIDES) >> u64(60)
+        cells |= cell << 4 * piece
+        kinds |= (i64(slides) | (1 << FLIP if mirrors >> cell & 1 else pointings)) << KINDS * piece
+    return cells, kinds
+
+
+@jit
+def _first_action(cells: int, piece: int) -> int:
+    return (cells >> 4 * piece & 15) * KINDS
 
 
 class Options(NamedTuple):
@@ -122,39 +128,33 @@ class Duel(BoardGame, Options):
         return 16 * KINDS
 
     def is_legal(self, state: Array, action: int) -> bool:
-        cell, kind = action // KINDS, action % KINDS
-        return (int(_movable(state)) >> cell & _kinds_of_move(state, cell) >> kind & 1) != 0
+        cell, kind = _cell_and_kind(action)
+        is_mirror, is_gun = has_bit(state[MIRRORS], cell), cell == state[u64(GUNS + state[MOVER])]
+        can_slide = (is_mirror | is_gun) & has_bit(~_occupied(state) & 0xFFFF, _NEXT[u64(cell), u64(kind & 3)])
+        can_point = is_gun & (kind != FLIP) & (kind - POINT != state[u64(AIMS + state[MOVER])])
+        return can_slide if kind < POINT else can_point | (is_mirror & (kind == FLIP))
 
     def legal_moves(self, state: Array, moves: Array) -> int:
-        pieces, count = _movable(state), 0
-        for _ in range(5):
-            cell = lowest_bit(pieces)
-            kinds = _kinds_of_move(state, cell)
+        (cells, kinds), count = _move_set(state), 0
+        for piece in range(_PIECES):
             for kind in range(KINDS):
-                moves[u64(count)] = cell * KINDS + kind
-                count += kinds >> kind & 1
-            pieces = without_lowest(pieces)
+                moves[u64(count)] = _first_action(cells, piece) + kind
+                count += kinds >> KINDS * piece + kind & 1
         return count
 
     def legal_mask(self, state: Array, mask: Array) -> None:
+        cells, kinds = _move_set(state)
         for action in range(16 * KINDS):
             mask[action] = 0
-        pieces = _movable(state)
-        for _ in range(5):
-            cell = lowest_bit(pieces)
-            kinds = _kinds_of_move(state, cell)
+        for piece in range(_PIECES):
+            first, own_kinds = _first_action(cells, piece), u64(kinds >> KINDS * piece & (1 << KINDS) - 1)
             for kind in range(KINDS):
-                mask[u64(cell * KINDS + kind)] = _BITS_OF[u64(kinds), kind]
-            pieces = without_lowest(pieces)
+                mask[u64(first + kind)] = _BITS_OF[own_kinds, kind]
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
-        pieces, cells, kinds = _movable(state), 0, 0
-        for piece in range(5):
-            cells |= lowest_bit(pieces) << 4 * piece
-            kinds |= _kinds_of_move(state, lowest_bit(pieces)) << KINDS * piece
-            pieces = without_lowest(pieces)
-        piece, kind = divmod(u64(nth_bit(kinds, below(stream, count_bits(kinds)))), u64(KINDS))
-        actions[index] = (cells >> 4 * piece & 15) * KINDS + i64(kind)
+        cells, kinds = _move_set(state)
+        piece, kind = _cell_and_kind(nth_bit(kinds, below(stream, count_bits(kinds))))
+        actions[index] = _first_action(cells, piece) + kind
 
     def play(self, state: Array, action: int, chance: Array) -> None:
         move_piece(state, action)
@@ -206,9 +206,7 @@ class Duel(BoardGame, Options):
 
     def state_from(self, cells: str, mover: int) -> Array:
         kinds = (COMPASS.upper(), COMPASS, "/\\", "/", ".-")
-        first, second, mirrors, slashes, empty = (
-            [i for i in range(16) if cells[i] in kind] for kind in kinds
-        )
+        first, second, mirrors, slashes, empty = ([i for i in range(16) if cells[i] in kind] for kind in kinds)
         if (len(first), len(second), len(mirrors), len(empty)) != (1, 1, 4, 10):
             raise InputError(
                 f"a duel has one gun of NESW, one of nesw, four mirrors (/ or \\) and ten dots, unlike {cells}"
@@ -241,9 +239,7 @@ class Duel(BoardGame, Options):
                 return cell * KINDS + POINT + (COMPASS + "f").index(found[3])
             for direction in np.flatnonzero(_NEXT[cell] == self.parse_cell(found[2])):
                 return cell * KINDS + SLIDE + int(direction)
-        raise InputError(
-            "a move is a slide to the next cell (a4-a3), a new direction (a4:e) or a flip (b2:f)"
-        )
+        raise InputError("a move is a slide to the next cell (a4-a3), a new direction (a4:e) or a flip (b2:f)")
 
     def beam(self, state: Array, player: int) -> list[tuple[int, int]]:
         """The rows and columns that a player's laser passes, from its gun to a gun or just off the board."""

@@ -26,9 +26,7 @@ def _squares(size: int, lines: set[int]) -> int:
 
 
 _CORNERS = np.array([_squares(size, {0, size - 1}) for size in range(9)], np.uint64)
-_NEAR_CORNERS = (
-    np.array([_squares(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
-)
+_NEAR_CORNERS = np.array([_squares(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
 _SQUARE_OF = np.array([[action // size * 8 + action % size for action in range(64)] for size in range(1, 9)])
 
 
@@ -137,9 +135,7 @@ class Reversi(BoardGame, Options):
     def cells(self, state: Array) -> str:
         black, white = state[DISCS : DISCS + 2].tolist()
         squares = _SQUARE_OF[self.size - 1, : self.size**2].tolist()
-        return "".join(
-            (EMPTY + SIDES)[(black >> square & 1) + 2 * (white >> square & 1)] for square in squares
-        )
+        return "".join((EMPTY + SIDES)[(black >> square & 1) + 2 * (white >> square & 1)] for square in squares)
 
     def state_from(self, cells: str, mover: int) -> Array:
         stones, squares = parse_stones(cells), _SQUARE_OF[self.size - 1, : self.size**2]

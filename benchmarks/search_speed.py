@@ -1,0 +1,115 @@
+"""The classical agents on one core: alpha-beta, MCTS beside OpenSpiel's, the solvers and tabular Monte Carlo.
+
+The FFO endgames are read from the folder that BONSPIEL_TEST_DATA names, if it is set.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+from timing import rates, show_machine, show_ratio
+
+from bonspiel.agents import make_agent, reversi_endgame
+from bonspiel.arena import match
+from bonspiel.arena.text_files import read_starts
+from bonspiel.envs import make_game
+from bonspiel.envs.games import Games, replayed
+from bonspiel.recipes.monte_carlo import MonteCarlo
+
+PLAYOUTS = 2000
+
+
+def alphabeta() -> None:
+    """On every fourth position of games that depth 4 plays against itself."""
+    game = make_game("reversi")
+    records = match(game, "alphabeta", "alphabeta", games=4, workers=1).records[::2]
+    states = [replayed(game, moves=each.moves[:ply]).states[0] for each in records for ply in range(4, 57, 4)]
+    games = Games.holding(game, np.array(states))
+    for depth in (6, 13):
+        agent, seconds = make_agent(f"alphabeta:depth={depth}", game), []
+        for row in games.rows:
+            start = time.perf_counter()
+            agent.act(games, np.array([row]))
+            seconds.append(time.perf_counter() - start)
+        print(f"Reversi alpha-beta, depth {depth}: mean {np.mean(seconds):.4f} s, worst {max(seconds):.3f} s")
+
+
+def mcts(ours: str, theirs: str) -> None:
+    games, agent, other = (
+        Games(make_game(ours)),
+        make_agent(f"mcts:playouts={PLAYOUTS}", ours),
+        pyspiel.load_game(theirs),
+    )
+    bot = pyspiel.MCTSBot(other, pyspiel.RandomRolloutEvaluator(1, 0), 2.0, PLAYOUTS, 1000, False, 0, False)
+
+    def our_search() -> int:
+        return len(agent.act(games, np.zeros(20, int))) * PLAYOUTS
+
+    def their_search() -> int:
+        bot.step(other.new_initial_state())
+        return PLAYOUTS
+
+    found = rates({"ours": our_search, "theirs": their_search})
+    show_ratio(f"MCTS playouts, {ours}", found["ours"], "OpenSpiel's C++ MCTS", found["theirs"])
+
+
+def endgames(folder: Path) -> None:
+    game = make_game("reversi")
+    reversi_endgame.solve(make_game("reversi:size=4"), make_game("reversi:size=4").start())
+    for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40", "40-59", 1)):
+        file = folder / f"fforum-{name}.obf"
+        starts, start = read_starts(game, file)[:count], time.perf_counter()
+        solutions = [reversi_endgame.solve(game, each.state) for each in starts]
+        seconds, nodes = time.perf_counter() - start, sum(each.nodes for each in solutions)
+        known = [dict(re.findall(r"(\w\d):([-+]\d+)", line.lower())) for line in file.read_text().splitlines()]
+        exact = sum(
+            found.margin == int(scores.get(game.format_move(found.action), 99)) == max(map(int, scores.values()))
+            for found, scores in zip(solutions, known, strict=False)
+        )
+        print(f"FFO {title}: {exact} of {count} exact in {seconds:.2f} s, {nodes / seconds / 1e6:.1f} million nodes/s")
+
+
+def duel_table() -> None:
+    script = """
+import resource, time
+from bonspiel.agents.duel_table import duel_table
+start = time.perf_counter()
+duel_table()
+megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+print(f"The duel's table: {time.perf_counter() - start:.1f} s with compiling, at most {megabytes:.0f} MB")
+"""
+    with tempfile.TemporaryDirectory() as cold:
+        environment = os.environ | {"BONSPIEL_CACHE": cold, "NUMBA_CACHE_DIR": cold}
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
+def monte_carlo() -> None:
+    game = make_game("tictactoe")
+    for preset in ("paper", "quick"):
+        trainer = MonteCarlo(game, MonteCarlo.preset(preset, game))
+        trainer.iterate(0)
+        start = time.perf_counter()
+        for _ in range(10**6 // trainer.settings.games):
+            trainer.iterate(0)
+        print(f"Monte Carlo, {preset}: a million games in {time.perf_counter() - start:.2f} s")
+
+
+def main() -> None:
+    show_machine()
+    duel_table()
+    mcts("reversi", "othello")
+    mcts("gomoku", "gomoku(size=10)")
+    monte_carlo()
+    alphabeta()
+    if "BONSPIEL_TEST_DATA" in os.environ:
+        endgames(Path(os.environ["BONSPIEL_TEST_DATA"], "reversi"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Positions and stones as users give them, in the official frame of their physics."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bonspiel.envs.compiling import Array, kernel
+from bonspiel.envs.contract import MOVER
+from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, Curling, sheet_of
+from bonspiel.envs.curling.sheet import CLOSEST, STONES, in_play, to_official
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.specs import Option, Range
+
+_KEYS = ("stones", "shot", "end", "score", "hammer")
+_SHOT = Option("shot", int, 0, Range(0, STONES - 1))
+
+
+def parse_shot(shot: Any) -> int:
+    return shot if type(shot) is int and 0 <= shot < STONES else _SHOT.parse(shot)
+
+
+def parse_stones(game: Curling, given: Any) -> tuple[Array, Array]:
+    """16 points, with NaN or None for an absent stone: as an array, and checked and in the package's frame."""
+    try:
+        if isinstance(given, list | tuple):
+            given = [(math.nan, math.nan) if point is None else point for point in given]
+        official = np.array(given, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"stones are {STONES} points of x and y, not {given!r:.80}") from None
+    if official.shape != (STONES, 2):
+        raise InputError(f"stones have the shape ({STONES}, 2), not {official.shape}")
+    stones = np.empty((STONES, 2))
+    one, other = _convert(game, official, stones)
+    if one != other:
+        distance = math.dist(official[one], official[other])
+        raise InputError(f"stones {other} and {one} are {distance:.3f} m apart; the least is {CLOSEST} m")
+    if one >= 0:
+        raise InputError(
+            f"stone {one} at {official[one].tolist()} is off the sheet: a stone lies between the side lines, the hog "
+            "line and the back line, or has NaN for both x and y"
+        )
+    return official, stones
+
+
+@kernel
+def _convert(game: Curling, official: Array, stones: Array) -> tuple[int, int]:
+    """Returns two stones that overlap, or one that is off the sheet twice, or -1 twice."""
+    physics = game.ice()
+    for one in range(STONES):
+        x = stones[one, 0] = (official[one, 0] - physics.tee_x) * physics.forward
+        y = stones[one, 1] = (official[one, 1] - physics.tee_y) * physics.forward
+        if math.isnan(x) and math.isnan(y):
+            continue
+        if math.isnan(x) or not in_play(physics, x, y):
+            return one, one
+        for other in range(one):
+            if (x - stones[other, 0]) ** 2 + (y - stones[other, 1]) ** 2 < CLOSEST**2 - 1e-12:
+                return one, other
+    return -1, -1
+
+
+def parse_position(game: Curling, position: Any) -> Array:
+    if not isinstance(position, Mapping):
+        raise InputError(f"a curling position is a dict of {', '.join(_KEYS)}, not {position!r:.80}")
+    for key in position:
+        if key not in _KEYS:
+            raise unknown("part of a position", key, _KEYS)
+    _, stones = parse_stones(game, position.get("stones", [None] * STONES))
+    thrown = max(np.flatnonzero(~np.isnan(stones[:, 0])).tolist(), default=-1) + 1
+    shot = parse_shot(position.get("shot", thrown))
+    if shot < thrown:
+        raise InputError(f"stone {thrown - 1} is on the sheet, but stone {shot} is still to be thrown")
+    last_end = MOST_ENDS if game.plays_extra_ends() else game.ends
+    end = Option("end", int, 0, Range(0, last_end - 1)).parse(position.get("end", 0))
+    score = position.get("score", (0, 0))
+    if not isinstance(score, list | tuple | np.ndarray) or len(score) != 2:
+        raise InputError(f"score is player 0's points and player 1's, not {score!r:.40}")
+    points = [Option("a score", int, 0, Range(0, 8 * game.ends)).parse(each) for each in score]
+    if end >= game.ends and points[0] != points[1]:
+        raise InputError("that game is already over: an extra end needs a tied score")
+    if abs(points[0] - points[1]) > 8 * (end + 1):
+        raise InputError(f"no team can lead by {abs(points[0] - points[1])} in end {end}, counting from 0")
+    hammer = Option("hammer", int, 1, Range(0, 1)).parse(position.get("hammer", 1))
+
+    state = game.start()
+    state[MOVER], state[SHOT], state[END], state[SCORES : SCORES + 2] = (
+        (1 - hammer + shot) % 2,
+        shot,
+        end,
+        points,
+    )
+    sheet_of(state)[:] = stones
+    return state
+
+
+def format_position(game: Curling, state: Array) -> dict[str, Any]:
+    stones = to_official(game.ice(), sheet_of(state)).tolist()
+    return {
+        "stones": [None if math.isnan(point[0]) else point for point in stones],
+        "shot": int(state[SHOT]),
+        "end": int(state[END]),
+        "score": [int(points) for points in state[SCORES : SCORES + 2]],
+        "hammer": int(state[MOVER] + state[SHOT] + 1) % 2,
+    }

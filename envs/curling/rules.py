@@ -1,0 +1,250 @@
+"""Curling as a game: ends, the hammer and the score, on either physics and either engine."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.compiling import Array, jit, kernel
+from bonspiel.envs.contract import HEADER, MOVER, RESULT, Ending, Game, finish, new_state, sign_of
+from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
+from bonspiel.envs.curling.motion import BODY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
+from bonspiel.envs.curling.sheet import (
+    DC1,
+    FCV1,
+    HALF_WIDTH,
+    PHYSICS,
+    STONES,
+    Physics,
+    breaks_guard_rule,
+    end_score,
+)
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.matrices import matrix_at, stack_matrix
+from bonspiel.envs.specs import Choice, Range
+from bonspiel.envs.streams import uniform
+from bonspiel.envs.symmetry import Symmetries
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SHOT = HEADER  # the number of the stone to throw; even stones are the team's that throws first in this end
+END = HEADER + 1
+SCORES = HEADER + 2  # player 0's, then player 1's
+SHEET = HEADER + 4  # x and y of each stone
+# The last shot, kept for drawing: stone (-1 for none), thrower, velocity after noise, spin, and the sheet before it.
+LAST_SHOT = SHEET + 2 * STONES
+LAST_THROWER, LAST_VELOCITY, LAST_SPIN, LAST_SHEET = (
+    LAST_SHOT + 1,
+    LAST_SHOT + 2,
+    LAST_SHOT + 4,
+    LAST_SHOT + 5,
+)
+MOST_ENDS = 255
+"""A game with extra ends is drawn after this many, as the official one is."""
+
+# The observation: x, y and presence of the observer's eight stones, then of the other eight, then these.
+SEEN_SHOT, SEEN_ENDS_LEFT, SEEN_LEAD, SEEN_HAMMER, SEEN = 48, 49, 50, 51, 52
+LEAD_SCALE = 8
+
+ENGINES = Choice("auto", "pymunk", "compiled")
+NO_FRAMES = np.empty((0, 0))
+
+
+class Options(NamedTuple):
+    physics: Annotated[int, Choice(*PHYSICS)] = 0
+    ends: Annotated[int, Range(1, 100)] = 8
+    noise: Annotated[float, Range(0, 10)] = 1.0
+    reward: Annotated[int, Choice("win", "points")] = 0
+    extra_ends: Annotated[int, Choice("official", "false", "true")] = 0
+    engine: Annotated[int, ENGINES] = 0
+
+
+class Curling(Game, Options):
+    side_names = ("Red", "Yellow")
+
+    def ice(self) -> Physics:
+        return FCV1 if self.physics else DC1
+
+    def plays_extra_ends(self) -> bool:
+        return self.extra_ends == 2 or (self.extra_ends == 0 and self.physics == FCV1.number)
+
+    def in_action_space(self, action: Array) -> bool:
+        return abs(action[0]) <= 1 and abs(action[1]) <= 1 and abs(action[2]) <= 1
+
+    def is_legal(self, state: Array, action: Array) -> bool:
+        return True
+
+    def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
+        for part in range(3):
+            actions[index, part] = 2 * uniform(stream) - 1
+
+    def play(self, state: Array, action: Array, chance: Array) -> None:
+        bodies = stack_matrix(STONES, BODY)
+        self.deliver(state, action, chance, bodies)
+        run_compiled(self.ice(), bodies, stack_matrix(0, 0), 1)
+        self.conclude(state, bodies)
+
+    def deliver(self, state: Array, action: Array, chance: Array, bodies: Array) -> None:
+        physics, spin = self.ice(), spin_of(action[2])
+        velocity = velocity_to(physics, stop_of(physics, action[0], action[1]), spin)
+        if self.noise:
+            velocity = with_noise(physics, velocity, spin, self.noise, chance)
+        self.throw(state, velocity, spin, bodies)
+
+    def throw(self, state: Array, velocity: complex, spin: float, bodies: Array) -> None:
+        state[LAST_SHOT], state[LAST_THROWER], state[LAST_SPIN] = state[SHOT], state[MOVER], spin
+        state[LAST_VELOCITY], state[LAST_VELOCITY + 1] = velocity.real, velocity.imag
+        for entry in range(2 * STONES):
+            state[LAST_SHEET + entry] = state[SHEET + entry]
+        launch(self.ice(), matrix_at(state, SHEET, STONES, 2), int(state[SHOT]), velocity, spin, bodies)
+
+    def conclude(self, state: Array, bodies: Array) -> None:
+        """Take in the stones at rest, and hand over to the next thrower."""
+        stones = matrix_at(state, SHEET, STONES, 2)
+        settle(self.ice(), stones, bodies, int(state[SHOT]))
+        state[SHOT] += 1
+        if state[SHOT] < STONES:
+            state[MOVER] = 1 - state[MOVER]
+            return
+
+        first, score = 1 - int(state[MOVER]), end_score(self.ice(), stones)
+        state[MOVER] = first if score >= 0 else 1 - first
+        state[SCORES + int(state[MOVER])] += abs(score)
+        state[SHOT], state[END] = 0, state[END] + 1
+        lead = state[SCORES] - state[SCORES + 1]
+        if state[END] >= self.ends and (lead != 0 or not self.plays_extra_ends() or state[END] >= MOST_ENDS):
+            finish(state, int(np.sign(lead)), Ending.LAST_END)
+        for entry in range(2 * STONES):
+            state[SHEET + entry] = math.nan
+
+    def payoff(self, state: Array) -> float:
+        return state[SCORES] - state[SCORES + 1] if self.reward else state[RESULT]
+
+    def observe(self, state: Array, player: int, observation: Array) -> None:
+        has_hammer = (int(state[SHOT]) + int(state[MOVER]) + player) % 2
+        for slot in range(STONES):
+            stone = 2 * (slot % 8) + (has_hammer + slot // 8) % 2
+            x, y = state[SHEET + 2 * stone], state[SHEET + 2 * stone + 1]
+            present = not math.isnan(x)
+            observation[3 * slot] = x / HALF_WIDTH if present else 0.0
+            observation[3 * slot + 1] = y / self.ice().hog_line if present else 0.0
+            observation[3 * slot + 2] = present
+        observation[SEEN_SHOT] = state[SHOT] / (STONES - 1)
+        observation[SEEN_ENDS_LEFT] = max(self.ends - state[END], 0) / self.ends
+        observation[SEEN_LEAD] = (state[SCORES] - state[SCORES + 1]) * sign_of(player) / LEAD_SCALE
+        observation[SEEN_HAMMER] = has_hammer
+
+    def python_rules(self, batched: bool) -> Callable[[Array, Array, Array], None] | None:
+        engine = ENGINES.names[self.engine]
+        return self.play_with_pymunk if engine == "pymunk" or (engine == "auto" and not batched) else None
+
+    def play_with_pymunk(self, state: Array, action: Array, chance: Array) -> None:
+        bodies = np.empty((STONES, BODY))
+        _deliver(self, state, action, chance, bodies)
+        run_pymunk(self, bodies, NO_FRAMES, 1)
+        _conclude(self, state, bodies)
+
+    def start(self) -> Array:
+        state = new_state(LAST_SHEET + 2 * STONES - HEADER, np.float64)
+        state[SHEET:LAST_SHOT] = state[LAST_SHEET:] = np.nan
+        state[LAST_SHOT] = -1
+        return state
+
+    def observation_space(self) -> spaces.Box:
+        high = np.ones(SEEN, np.float32)
+        high[SEEN_LEAD] = self.ends + 1
+        return spaces.Box(-high, high)
+
+    def action_space(self) -> spaces.Box:
+        return spaces.Box(-1, 1, (3,), np.float32)
+
+    def symmetries(self) -> Symmetries:
+        from bonspiel.envs.curling.encodings import Mirror
+
+        return Mirror()
+
+    def parse_position(self, position: Any) -> Array:
+        from bonspiel.envs.curling.positions import parse_position
+
+        return parse_position(self, position)
+
+    def format_position(self, state: Array) -> Mapping[str, Any]:
+        from bonspiel.envs.curling.positions import format_position
+
+        return format_position(self, state)
+
+    def split_moves(self, text: str) -> list[Any]:
+        raise InputError("curling moves are a list of actions, each three numbers")
+
+    def parse_move(self, move: str) -> Any:
+        raise InputError("a curling move is three numbers")
+
+    def format_move(self, action: Any) -> list[float]:
+        return [float(number) for number in action]
+
+    def describe(self, state: Array) -> str:
+        from bonspiel.envs.curling.drawing import describe
+
+        return describe(self, state)
+
+    def draw(self, state: Array) -> "Image":
+        from bonspiel.envs.curling.drawing import draw
+
+        return draw(self, state)
+
+
+def sheet_of(state: Array, at: int = SHEET) -> Array:
+    """A view of a state's stones, for Python code."""
+    return state[at : at + 2 * STONES].reshape(STONES, 2)
+
+
+@jit
+def settle(physics: Physics, stones: Array, bodies: Array, thrown: int) -> None:
+    """Move `stones` to where the bodies came to rest, unless the shot broke the guard rule."""
+    ease_apart(bodies)
+    clear_hogged(physics, bodies)
+    if not breaks_guard_rule(physics, stones, bodies, thrown):
+        for stone in range(STONES):
+            stones[stone, 0], stones[stone, 1] = bodies[stone, 0], bodies[stone, 1]
+
+
+def run_pymunk(game: Curling, bodies: Array, frames: Array, frame_steps: int) -> int:
+    """Bring launched stones to rest, and return the steps that took."""
+    from bonspiel.envs.curling.pymunk_contacts import resolve_contacts
+
+    clock = 0
+    while True:
+        touching, clock = _glide(game, bodies, clock, frames, frame_steps)
+        if not touching:
+            return clock
+        resolve_contacts(game.ice(), bodies, [stone for stone in range(STONES) if touching >> stone & 1])
+
+
+@kernel
+def _glide(game: Curling, bodies: Array, clock: int, frames: Array, frame_steps: int) -> tuple[int, int]:
+    """A bit for each stone that the next contacts can affect, and the clock."""
+    pressing, clock = glide(game.ice(), bodies, clock, frames, frame_steps)
+    touching = 0
+    for _ in range(STONES if pressing else 0):
+        before = touching
+        for one in range(STONES):
+            if touching >> one & 1 or bodies[one, 2] or bodies[one, 3]:
+                for other in range(STONES):
+                    if other != one and touches(bodies, one, other):
+                        touching |= 1 << one | 1 << other
+        if touching == before:
+            break
+    return touching, clock
+
+
+@kernel
+def _deliver(game: Curling, state: Array, action: Array, chance: Array, bodies: Array) -> None:
+    game.deliver(state, action, chance, bodies)
+
+
+@kernel
+def _conclude(game: Curling, state: Array, bodies: Array) -> None:
+    game.conclude(state, bodies)

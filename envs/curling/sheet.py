@@ -1,0 +1,99 @@
+"""The constants of the two official games, and the rules that read stones at rest: guards and scoring.
+
+Inside the package the tee is the origin and play runs towards +y, for both physics. Spin +1 then curls towards
+-x in both. Users see each simulator's own frame. Stones are 16 rows of x and y, NaN when out of play.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.envs.compiling import Array, jit
+
+STONES = 16
+RADIUS = 0.145
+CLOSEST = 0.28
+"""The least distance between centres. Stones at rest may overlap a little, in the official simulators too."""
+HALF_WIDTH = 2.375
+STEP = 0.001
+"""Seconds. Both official simulators take steps of this length."""
+_SAME_DISTANCE = 1e-9  # a change of frame must not break an exact tie
+
+
+class Physics(NamedTuple):
+    number: int
+    tee_x: float  # in the official frame
+    tee_y: float
+    forward: float  # the sign of y in the official frame's direction of play
+    release: float  # how far before the tee a stone is let go
+    hog_line: float  # how far before the tee that lies
+    house: float  # its radius, and the distance to the back line
+    scoring_radius: float
+    guarded_stones: int  # no guard may be removed by this many first stones of an end
+    top_speed: float
+    launch_spin: float
+    first_step: float  # the share of a whole step of ice that a thrown stone gets before it first moves
+    stone_friction: float
+    bounce_above: float  # slower contacts do not bounce
+    iterations: int  # of the contact solver
+
+
+DC1 = Physics(0, 2.375, 4.88, -1.0, 36.4, 6.4, 1.83, 1.98, 4, 33.7149, 0.066696, 0.5, 12.009216, 1.0, 10)
+FCV1 = Physics(1, 0.0, 38.405, 1.0, 38.405, 6.401, 1.829, 1.974, 5, 4.0, math.pi / 2, 1.0, 0.2, 0.0, 8)
+PHYSICS = {"dc1": DC1, "fcv1": FCV1}
+
+
+def from_official(physics: Physics, points: Array) -> Array:
+    return (np.asarray(points, np.float64) - (physics.tee_x, physics.tee_y)) * physics.forward
+
+
+def to_official(physics: Physics, points: Array) -> Array:
+    return np.asarray(points) * physics.forward + (physics.tee_x, physics.tee_y)
+
+
+@jit
+def room_to_edge(physics: Physics, x: float, y: float) -> float:
+    """How far a stone may go before it touches a side line or has passed the back line."""
+    return min(HALF_WIDTH - RADIUS - abs(x), physics.house + RADIUS - y)
+
+
+@jit
+def in_play(physics: Physics, x: float, y: float) -> bool:
+    return room_to_edge(physics, x, y) > 0 and y > RADIUS - physics.hog_line
+
+
+@jit
+def distance_to_tee(stones: Array, stone: int) -> float:
+    return math.sqrt(stones[stone, 0] ** 2 + stones[stone, 1] ** 2)
+
+
+@jit
+def breaks_guard_rule(physics: Physics, before: Array, after: Array, thrown: int) -> bool:
+    if thrown < physics.guarded_stones:
+        for stone in range(1 - thrown % 2, STONES, 2):
+            is_guard = before[stone, 1] < -RADIUS and distance_to_tee(before, stone) >= physics.house + RADIUS
+            if is_guard and math.isnan(after[stone, 0]):
+                return True
+    return False
+
+
+@jit
+def shot_stone(physics: Physics, stones: Array, first: int, stride: int) -> tuple[int, float]:
+    """The counting stone nearest the tee among `first::stride` and its distance, or -1 and the scoring radius."""
+    nearest, least = -1, physics.scoring_radius
+    for stone in range(first, STONES, stride):
+        if distance_to_tee(stones, stone) < least:
+            nearest, least = stone, distance_to_tee(stones, stone)
+    return nearest, least
+
+
+@jit
+def end_score(physics: Physics, stones: Array) -> int:
+    """Positive when the team that threw first scores."""
+    score = 0
+    for team in range(2):
+        _, to_beat = shot_stone(physics, stones, 1 - team, 2)
+        for stone in range(team, STONES, 2):
+            score += (1 - 2 * team) * (distance_to_tee(stones, stone) < to_beat - _SAME_DISTANCE)
+    return score

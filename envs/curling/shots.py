@@ -1,0 +1,212 @@
+"""Single shots without a game around them, in the official frame of their physics."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bonspiel.envs.compiling import Array, kernel
+from bonspiel.envs.contract import checked_actions
+from bonspiel.envs.curling import aiming
+from bonspiel.envs.curling.motion import BODY, launch, run_compiled
+from bonspiel.envs.curling.positions import parse_shot, parse_stones
+from bonspiel.envs.curling.rules import (
+    LAST_SHEET,
+    LAST_SHOT,
+    LAST_SPIN,
+    LAST_VELOCITY,
+    NO_FRAMES,
+    Curling,
+    run_pymunk,
+    settle,
+    sheet_of,
+)
+from bonspiel.envs.curling.sheet import PHYSICS, STEP, STONES, end_score, from_official, to_official
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.matrices import stack_matrix
+from bonspiel.envs.specs import Option, Range
+
+_GAMES = {name: Curling(physics=physics.number) for name, physics in PHYSICS.items()}
+_LONGEST_FILM = 120_000  # steps
+_REAL = (float, int, np.floating, np.integer)
+
+
+class Trajectories(NamedTuple):
+    times: Array
+    """Seconds since the release."""
+    positions: Array
+    """Frame, stone, x and y; NaN when out of play. The last frame is the result, after hog line and guard rule."""
+
+
+def simulate(
+    stones: Any, shot: int, vx: float, vy: float, spin: int, physics: str = "dc1", engine: str = "pymunk"
+) -> Array:
+    """The 16x2 stones after stone `shot` is thrown. Applies the guard rule, adds no noise and caps no speed."""
+    game = _game(physics)
+    official, before = parse_stones(game, stones)
+    after = before.copy()
+    _run(game, engine, after, *_throw(game, before, shot, vx, vy, spin), NO_FRAMES, 1)
+    _update_moved(game, before, after, official)
+    return official
+
+
+def trajectories(
+    stones: Any,
+    shot: int,
+    vx: float,
+    vy: float,
+    spin: int,
+    physics: str = "dc1",
+    engine: str = "pymunk",
+    fps: float = 50,
+) -> Trajectories:
+    """Where every stone is during the shot that `simulate` plays."""
+    game = _game(physics)
+    _, before = parse_stones(game, stones)
+    times, frames = film(game, engine, before, *_throw(game, before, shot, vx, vy, spin), fps)
+    return Trajectories(times, to_official(game.ice(), frames))
+
+
+def last_trajectories(env: Any, fps: float = 50) -> Trajectories | None:
+    """The last shot of an AEC or Gymnasium env as it was thrown, noise included. None before the first."""
+    game, state = env.unwrapped.game, env.unwrapped.game_state
+    if not isinstance(game, Curling):
+        raise InputError("only curling has trajectories")
+    found = film_last_shot(game, state, "pymunk" if game.python_rules(batched=False) else "compiled", fps)
+    return found and Trajectories(found.times, to_official(game.ice(), found.positions))
+
+
+def score(stones: Any, physics: str = "dc1") -> int:
+    """What the stones would score, positive for the team that threw first (the even stones)."""
+    game = _game(physics)
+    return int(end_score(game.ice(), parse_stones(game, stones)[1]))
+
+
+def launch_of(action: Any, physics: str = "dc1") -> tuple[float, float, int]:
+    """The `vx`, `vy` and `spin` of an action, before noise."""
+    game = _game(physics)
+    ice, (across, along, turn) = game.ice(), checked_actions(game.action_space(), action, ()).tolist()
+    velocity = aiming.velocity_to(ice, aiming.stop_of(ice, across, along), aiming.spin_of(turn)) * ice.forward
+    return float(velocity.real), float(velocity.imag), int(aiming.spin_of(turn))
+
+
+def aim_draw(x: float, y: float, spin: int = 1, physics: str = "dc1") -> Array:
+    """The action of a stone that stops at a point, if nothing is in its way."""
+    game = _game(physics)
+    return _action(aiming.aim_at_stop(game.ice(), _point(game, x, y)), spin, x, y)
+
+
+def aim_hit(x: float, y: float, spin: int = 1, physics: str = "dc1", weight: float = 1.0) -> Array:
+    """The action of a stone whose path crosses a point. `weight` is as an action's `along`, from 0.5 to 1."""
+    game, weight = _game(physics), Option("weight", float, 1, Range(0.5, 1)).parse(weight)
+    return _action(aiming.aim_through(game.ice(), _point(game, x, y), _spin(spin), weight), spin, x, y)
+
+
+def film_last_shot(game: Curling, state: Array, engine: str, fps: float) -> Trajectories | None:
+    """In the package's frame."""
+    if state[LAST_SHOT] < 0:
+        return None
+    velocity = complex(*state[LAST_VELOCITY : LAST_VELOCITY + 2])
+    return film(game, engine, sheet_of(state, LAST_SHEET), int(state[LAST_SHOT]), velocity, state[LAST_SPIN], fps)
+
+
+def film(
+    game: Curling, engine: str, stones: Array, shot: int, velocity: complex, spin: float, fps: float
+) -> Trajectories:
+    """In the package's frame."""
+    frame_steps = round(1 / (STEP * Option("fps", float, 50, Range(1, 1000)).parse(fps)))
+    after, frames = stones.copy(), np.empty((_LONGEST_FILM // frame_steps, 2 * STONES))
+    steps = _run(game, engine, after, shot, velocity, spin, frames, frame_steps)
+    frames = frames[: -(-steps // frame_steps)]
+    moving = (np.diff(np.nan_to_num(frames), axis=0) != 0).any(axis=1)  # the last jump may outlast the stones
+    frames = frames[: max(np.flatnonzero(moving), default=-1) + 2]
+    frames = np.concatenate([frames.reshape(-1, STONES, 2), after[None]])
+    return Trajectories(np.arange(len(frames)) * frame_steps * STEP, frames)
+
+
+def _game(physics: str) -> Curling:
+    if physics not in _GAMES:
+        raise unknown("physics", physics, _GAMES)
+    return _GAMES[physics]
+
+
+def _finite(name: str, number: Any) -> float:
+    if not isinstance(number, _REAL) or not -1e100 < number < 1e100:
+        raise InputError(f"{name} must be a finite number, not {number!r:.40}")
+    return float(number)
+
+
+def _spin(spin: Any) -> float:
+    if not isinstance(spin, _REAL) or spin not in (1, -1):
+        raise InputError(f"spin is +1 or -1, not {spin!r:.40}")
+    return float(spin)
+
+
+def _point(game: Curling, x: float, y: float) -> complex:
+    return complex(*from_official(game.ice(), np.array([_finite("x", x), _finite("y", y)])))
+
+
+def _action(aim: tuple[float, float], spin: int, x: float, y: float) -> Array:
+    if not (abs(aim[0]) <= 1 + 1e-6 and abs(aim[1]) <= 1 + 1e-6):
+        raise InputError(f"no such shot reaches ({x}, {y}); is the point in this physics' own frame?")
+    return np.array([*aim, _spin(spin)], np.float32).clip(-1, 1)
+
+
+def _throw(game: Curling, stones: Array, shot: Any, vx: Any, vy: Any, spin: Any) -> tuple[int, complex, float]:
+    shot = parse_shot(shot)
+    if not math.isnan(stones[shot, 0]):
+        raise InputError(f"stone {shot} is already on the sheet")
+    return shot, complex(_finite("vx", vx), _finite("vy", vy)) * game.ice().forward, _spin(spin)
+
+
+def _run(
+    game: Curling,
+    engine: str,
+    stones: Array,
+    shot: int,
+    velocity: complex,
+    spin: float,
+    frames: Array,
+    every: int,
+) -> int:
+    """Play a shot on `stones` in place, and return its length in steps."""
+    if engine == "compiled":
+        return _run_compiled(game, stones, shot, velocity, spin, frames, every)
+    if engine != "pymunk":
+        raise unknown("engine", engine, ("pymunk", "compiled"))
+    bodies = np.empty((STONES, BODY))
+    _launch(game, stones, shot, velocity, spin, bodies)
+    steps = run_pymunk(game, bodies, frames, every)
+    _settle(game, stones, bodies, shot)
+    return steps
+
+
+@kernel
+def _run_compiled(
+    game: Curling, stones: Array, shot: int, velocity: complex, spin: float, frames: Array, every: int
+) -> int:
+    bodies = stack_matrix(STONES, BODY)
+    launch(game.ice(), stones, shot, velocity, spin, bodies)
+    steps = run_compiled(game.ice(), bodies, frames, every)
+    settle(game.ice(), stones, bodies, shot)
+    return steps
+
+
+@kernel
+def _launch(game: Curling, stones: Array, shot: int, velocity: complex, spin: float, bodies: Array) -> None:
+    launch(game.ice(), stones, shot, velocity, spin, bodies)
+
+
+@kernel
+def _settle(game: Curling, stones: Array, bodies: Array, shot: int) -> None:
+    settle(game.ice(), stones, bodies, shot)
+
+
+@kernel
+def _update_moved(game: Curling, before: Array, after: Array, official: Array) -> None:
+    """A stone that did not move keeps its coordinates to the last bit."""
+    physics = game.ice()
+    for stone in range(STONES):
+        if before[stone, 0] != after[stone, 0] or before[stone, 1] != after[stone, 1]:
+            official[stone, 0] = after[stone, 0] * physics.forward + physics.tee_x
+            official[stone, 1] = after[stone, 1] * physics.forward + physics.tee_y

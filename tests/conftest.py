@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    os.environ["BONSPIEL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def public_data():
+    """Files that may not be copied into the project."""
+    if "BONSPIEL_TEST_DATA" not in os.environ:
+        pytest.skip("BONSPIEL_TEST_DATA is not set")
+    return Path(os.environ["BONSPIEL_TEST_DATA"])

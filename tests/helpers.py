@@ -1,0 +1,62 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bonspiel.envs import make_game
+from bonspiel.envs.games import Games, Start
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+BOARD_GAMES = ["tictactoe", "reversi", "gomoku", "duel"]
+# Small enough that games end often.
+SHORT_GAMES = [
+    "tictactoe",
+    "reversi:size=4",
+    "gomoku:size=5,connect=4",
+    "duel:max_plies=12",
+    "curling:ends=1",
+]
+
+
+def read_json_lines(name):
+    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+
+
+def random_games(spec, count, plies, seed=0):
+    """Unfinished games after some random plies."""
+    games = Games(make_game(spec), count, trails=True)
+    games.seed(seed)
+    games.restart(games.rows, Start(games.start, plies))
+    return games
+
+
+def pick(rng, mask):
+    """A random legal action; with no mask, a curling shot that mostly stays in play."""
+    if mask is None:
+        return rng.uniform((-0.3, -0.4, -1), (0.3, 0.7, 1)).astype(np.float32)
+    return rng.choice(np.flatnonzero(mask)) if mask.any() else 0
+
+
+def aec_pick(rng, env):
+    observation, _, terminated, _, info = env.last()
+    mask = observation["action_mask"] if isinstance(observation, dict) else info.get("action_mask")
+    return None if terminated else pick(rng, mask)
+
+
+def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=400,
+        check=False,
+    )
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done

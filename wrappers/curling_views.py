@@ -1,0 +1,45 @@
+"""The planes and the grid of shots of the KR-DL-UCT study."""
+
+from dataclasses import replace
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.curling.encodings import GRID, PLANES, grid_actions, study_planes
+from bonspiel.envs.curling.rules import Curling
+from bonspiel.envs.curling.sheet import Physics
+from bonspiel.envs.errors import InputError
+from bonspiel.wrappers.views import Layout, Sight, View
+
+
+def _physics(layout: Layout, wrapper: str) -> Physics:
+    if not isinstance(layout.game, Curling):
+        raise InputError(f"{wrapper} is for curling")
+    return layout.game.ice()
+
+
+class CurlingPlanes(View):
+    def __init__(self, inner: Layout, size: int) -> None:
+        self._physics = _physics(inner, "curling_planes")
+        if inner.features != inner.game.observation_space():
+            raise InputError("curling_planes needs curling's own flat observation")
+        low = np.zeros((GRID, GRID, PLANES), np.int8)
+        self.layout = inner.with_features(low, low + 1, None)
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight._replace(observations=study_planes(self._physics, sight.observations))
+
+
+class CurlingGrid(View):
+    def __init__(self, inner: Layout, size: int) -> None:
+        self._actions = grid_actions(_physics(inner, "curling_grid"))
+        if inner.mask_size:
+            raise InputError("curling_grid needs curling's own continuous actions")
+        self.layout = replace(inner, action_space=spaces.Discrete(len(self._actions)), symmetries=None)
+
+    def see(self, sight: Sight, rows: Array) -> Sight:
+        return sight._replace(masks=np.repeat(sight.to_move[:, None].astype(np.int8), len(self._actions), axis=1))
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        return self._actions[actions]
