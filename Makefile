@@ -8,7 +8,7 @@ SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -pat
 # A strict editable install links each file, so it is redone whenever a file comes or goes.
 setup: .venv/installed
 	@echo $(SOURCES) | cmp -s - build/linked || \
-		{ $(INSTALL) --no-deps --no-build-isolation --editable . && echo $(SOURCES) > build/linked; }
+		{ $(INSTALL) --no-deps --no-build-isolation --editable . 2> build/link.log && echo $(SOURCES) > build/linked; }
 
 .venv/installed: pyproject.toml setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

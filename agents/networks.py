@@ -14,20 +14,24 @@ from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import LAST_MOVE
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.games import Games
+from bonspiel.envs.gomoku.rules import Gomoku
+from bonspiel.envs.gomoku.stretches import THREAT_PLANES, threat_planes
 from bonspiel.envs.planes import ExtraPlanes
 from bonspiel.envs.symmetry import Permutations
 
 
 @dataclass(frozen=True)
 class Architecture:
-    kind: Literal["mlp", "resnet", "study"] = "resnet"
-    """Dense layers, residual convolutions, or the Gomoku study's network."""
+    kind: Literal["mlp", "resmlp", "resnet", "study"] = "resnet"
+    """Dense layers, residual blocks of dense layers or of convolutions, or the Gomoku study's network."""
     width: int = 32
     """Units of a dense layer, or channels of a convolution."""
     depth: int = 4
     """Dense layers, or residual blocks."""
     planes: tuple[str, ...] = ()
     """Input planes after the game's own: last_move, legal_moves, first_player, ones."""
+    threats: bool = False
+    """Gomoku: add planes that count the lines that each empty cell would bring near to completion."""
     canonical: bool = False
     """Turn every position to one fixed symmetry, so that the network learns it once and not eight times."""
     bounded_value: bool = True
@@ -46,10 +50,13 @@ class Network(nn.Module):
         self.game, self.architecture = game, architecture
         self.extra_planes = ExtraPlanes(game, architecture.planes)
         rows, columns, channels = game.observation_space().shape
-        self.input_shape = rows, columns, channels + len(architecture.planes)
+        if architecture.threats and not isinstance(game, Gomoku):
+            raise InputError("threat planes are for Gomoku")
+        added = len(architecture.planes) + THREAT_PLANES * architecture.threats
+        self.input_shape = rows, columns, channels + added
         symmetries = game.symmetries()
         assert isinstance(symmetries, Permutations)
-        self.symmetries = symmetries.with_channels(np.arange(len(architecture.planes)))
+        self.symmetries = symmetries.with_channels(np.arange(added))
         self.body = _BODIES[architecture.kind](self.input_shape, game.action_count(), architecture)
         self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -61,7 +68,10 @@ class Network(nn.Module):
         """The planes and masks of the players to move, before any symmetry."""
         movers = games.movers(rows)
         observations, masks = games.observe(rows, movers)
-        return self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers), masks
+        planes = self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers)
+        if self.architecture.threats and isinstance(self.game, Gomoku):
+            planes = np.concatenate([planes, threat_planes(self.game, observations)], axis=3)
+        return planes, masks
 
     @torch.inference_mode()
     def predict(self, planes: Array) -> tuple[Array, Array]:
@@ -127,6 +137,25 @@ class Dense(nn.Module):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         features = self.layers(planes)
         return self.policy(features), self.value(features)
+
+
+class ResidualDense(nn.Module):
+    """Tens of times faster than convolutions on a small board, which buys more self-play than it loses in insight."""
+
+    def __init__(self, shape: tuple[int, int, int], actions: int, architecture: Architecture) -> None:
+        super().__init__()
+        width, blocks = architecture.width, range(architecture.depth)
+        self.stem = nn.Linear(math.prod(shape), width)
+        self.first = nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width)) for _ in blocks)
+        self.second = nn.ModuleList(nn.Linear(width, width) for _ in blocks)
+        self.norm, self.heads = nn.LayerNorm(width), _small(nn.Linear(width, actions + 1))
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.stem(planes.flatten(1))
+        for first, second in zip(self.first, self.second, strict=True):
+            features = second(first(features).relu_()).add_(features)
+        outputs = self.heads(self.norm(features).relu_())
+        return outputs[:, 1:], outputs[:, :1]
 
 
 class ResidualTrunk(nn.Module):
@@ -195,4 +224,4 @@ class Study(nn.Module):
         return self.policy(features), self.value(features)
 
 
-_BODIES: dict[str, type[Dense | Residual | Study]] = {"mlp": Dense, "resnet": Residual, "study": Study}
+_BODIES: dict[str, Any] = {"mlp": Dense, "resmlp": ResidualDense, "resnet": Residual, "study": Study}

@@ -1,12 +1,31 @@
-"""A network as an agent."""
+"""A network as an agent: bare, or guiding a search."""
 
 import numpy as np
 from scipy.special import softmax
 
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
+from bonspiel.agents.guided_search import GuidedSearch, Judgement, SearchResult, SearchSettings
 from bonspiel.agents.networks import Network
+from bonspiel.agents.tactics import narrow
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.games import Games
+
+
+class NetworkEvaluator:
+    """With `tactics`, short proofs come first, and the network sees only the positions that they leave open."""
+
+    def __init__(self, network: Network, tactics: bool) -> None:
+        self.network, self.tactics = network, tactics
+
+    def __call__(self, games: Games, rows: Array) -> Judgement:
+        planes, masks = self.network.encode(games, rows)
+        proofs = narrow(games, rows, masks) if self.tactics else np.zeros(len(rows), np.int64)
+        if not proofs.any():
+            return Judgement(masks, *self.network.predict(planes), proofs)
+        logits, values, unproved = np.zeros(masks.shape, np.float32), np.zeros(len(rows), np.float32), proofs == 0
+        if unproved.any():
+            logits[unproved], values[unproved] = self.network.predict(planes[unproved])
+        return Judgement(masks, logits, values, proofs)
 
 
 class PolicyAgent(Agent):
@@ -28,3 +47,24 @@ class PolicyAgent(Agent):
     def analyse(self, games: Games, row: int) -> Analysis:
         logits, values = self._judge(games, np.array([row]))
         return Analysis(int(logits[0].argmax()), float(values[0]))
+
+
+class SearchAgent(Agent):
+    """PUCT without noise. Longer searches take several leaves a step, so that one game alone is quick too."""
+
+    deterministic = True
+
+    def __init__(self, network: Network, simulations: int, tactics: bool) -> None:
+        super().__init__(network.game)
+        self.evaluator = NetworkEvaluator(network, tactics)
+        self.settings = SearchSettings(simulations, "puct", leaves_per_step=min(max(simulations // 50, 1), 16))
+
+    def _search(self, states: Array) -> SearchResult:
+        return GuidedSearch(self.evaluator.network.game, self.evaluator, self.settings, len(states)).run(states)
+
+    def act(self, games: Games, rows: Array) -> Array:
+        return self._search(games.states[rows]).actions
+
+    def analyse(self, games: Games, row: int) -> Analysis:
+        found = self._search(games.states[[row]])
+        return Analysis(int(found.actions[0]), float(found.values[0]), abs(int(found.proofs[0])) or None)

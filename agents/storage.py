@@ -71,9 +71,14 @@ class Weights:
     model: dict[str, Any]
     """What the arrays are: `kind`, and the settings of that kind."""
     arrays: dict[str, Array]
+    sims: int = 0
+    """The simulations a move that it plays with, unless told otherwise."""
+    tactics: bool = False
+    """Whether its search proves short wins and losses itself."""
 
     def save(self, path: Path) -> None:
-        write_arrays(path, self.arrays, {**game_facts(self.game), "model": self.model})
+        facts = {**game_facts(self.game), "model": self.model, "sims": self.sims, "tactics": self.tactics}
+        write_arrays(path, self.arrays, facts)
 
     @classmethod
     def load(cls, path: Path, game: Game) -> "Weights":
@@ -84,8 +89,9 @@ class Weights:
         arrays, facts = read_arrays(file)
         try:
             trained, model = stored_game(facts), dict(facts["model"])
-        except (KeyError, TypeError, ValueError) as error:
+            sims, tactics = int(facts["sims"]), bool(facts["tactics"])
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
         if game_name(trained) != game_name(game) or trained.observation_space() != game.observation_space():
             raise InputError(f"{path} was trained on {game_spec(trained)}, and cannot play {game_spec(game)}")
-        return cls(game, model, arrays)
+        return cls(game, model, arrays, sims, tactics)

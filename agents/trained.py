@@ -1,33 +1,62 @@
 """Agents from files: a run folder, or its weights alone."""
 
 from pathlib import Path
+from typing import Annotated
+
+import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
+from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
+from bonspiel.envs.reversi.rules import Reversi
+from bonspiel.envs.specs import Range
+
+Simulations = Annotated[int, Range(-1, 100_000)]
+Empties = Annotated[int, Range(0, 26)]
+AS_TRAINED = -1
 
 
-def agent_from(weights: Weights) -> Agent:
+def agent_from(weights: Weights, sims: int = AS_TRAINED) -> Agent:
     if weights.model.get("kind") == "table":
         from bonspiel.agents.table import TableAgent
 
+        if sims > 0:
+            raise InputError("sims is for networks, and this agent is a table")
         return TableAgent(weights)
     from bonspiel.agents.networks import Network
-    from bonspiel.agents.neural import PolicyAgent
+    from bonspiel.agents.neural import PolicyAgent, SearchAgent
 
-    return PolicyAgent(Network.from_weights(weights))
+    network, sims = Network.from_weights(weights), weights.sims if sims == AS_TRAINED else sims
+    return SearchAgent(network, sims, weights.tactics) if sims else PolicyAgent(network)
 
 
 class RunAgent(Agent):
-    def __init__(self, game: Game, *, path: str) -> None:
+    """`sims` of 0 is the bare network, and -1 what its recipe chose. `solve` hands Reversi positions with at most
+    that many empty cells to the exact solver."""
+
+    def __init__(self, game: Game, *, sims: Simulations = AS_TRAINED, solve: Empties = 0, path: str) -> None:
         super().__init__(game)
-        self.player = agent_from(Weights.load(Path(path).expanduser(), game))
-        self.deterministic = self.player.deterministic
+        self.player = agent_from(Weights.load(Path(path).expanduser(), game), sims)
+        self.deterministic, self.solver = self.player.deterministic, None
+        if solve:
+            from bonspiel.agents.perfect import Perfect
+
+            if not isinstance(game, Reversi):
+                raise InputError("solve is for Reversi endgames")
+            self.solver = Perfect(game, empties=solve)
+
+    def _player_for(self, state: Array) -> Agent:
+        return self.solver if self.solver and self.solver.reaches(state) else self.player
 
     def act(self, games: Games, rows: Array) -> Array:
-        return self.player.act(games, rows)
+        actions, players = games.new_actions(len(rows)), [self._player_for(state) for state in games.states[rows]]
+        for player in dict.fromkeys(players):
+            own = np.array([each is player for each in players])
+            actions[own] = player.act(games, rows[own])
+        return actions
 
     def analyse(self, games: Games, row: int) -> Analysis:
-        return self.player.analyse(games, row)
+        return self._player_for(games.states[row]).analyse(games, row)

@@ -4,13 +4,13 @@ import functools
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import overload_method, register_jitable
+from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -30,24 +30,33 @@ def recursive(function: Function) -> Function:
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
+class GameType(numba.types.NamedTuple):
+    """numba's type for a game. Were it a plain named tuple, its methods would hide the fields of all others."""
+
+
+register_model(GameType)(models.TupleModel)
 _exposed: dict[str, int] = {}
 
 
-def expose_method(method: FunctionType) -> None:
-    """Let compiled code call `game.name(...)`, which is then the method of that game's own class."""
-    name, arguments = method.__name__, method.__code__.co_argcount
-    if name in _exposed:
-        if _exposed[name] != arguments:
+def expose(game_class: type, methods: Iterable[FunctionType]) -> None:
+    """Let compiled code take games of a class, and call `game.name(...)` for each of these methods."""
+    typeof_impl.register(game_class)(lambda game, _: GameType([numba.typeof(option) for option in game], type(game)))
+    for method in methods:
+        name, arguments = method.__name__, method.__code__.co_argcount
+        if name not in _exposed:
+            _exposed[name] = arguments
+            _overload(name, inspect.signature(method))
+        elif _exposed[name] != arguments:
             raise TypeError(f"rename {method.__qualname__}: other games give {name} other arguments")
-        return
-    _exposed[name] = arguments
 
-    def own_method(game: Any, *_: Any) -> Any:
+
+def _overload(name: str, signature: inspect.Signature) -> None:
+    def own_method(game: GameType, *_: Any) -> Any:
         found = getattr(game.instance_class, name, None)
         return found if isinstance(found, FunctionType) else None
 
-    own_method.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=_OPTIONS, strict=False)(own_method)
+    own_method.__signature__ = signature  # type: ignore[attr-defined]
+    overload_method(GameType, name, jit_options=_OPTIONS, strict=False)(own_method)
 
 
 def kernel(function: Function) -> Function:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.compiling import Array, expose_method, jit
+from bonspiel.envs.compiling import Array, expose, jit
 from bonspiel.envs.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,11 +82,8 @@ class Game:
     """The random plies that start a game in a match, so that deterministic agents play varied games."""
 
     def __init_subclass__(cls) -> None:
-        for base in cls.__mro__:
-            if issubclass(base, Game):
-                for name, member in vars(base).items():
-                    if isinstance(member, FunctionType) and not name.startswith("__"):
-                        expose_method(member)
+        members = (item for base in cls.__mro__ if issubclass(base, Game) for item in vars(base).items())
+        expose(cls, (member for name, member in members if isinstance(member, FunctionType) and name[:2] != "__"))
 
     # A bare tuple would equal another game's with the same options.
     def __eq__(self, other: object) -> bool:

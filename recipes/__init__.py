@@ -10,7 +10,7 @@ from bonspiel.recipes.training import Trainer, TrainingResult, preset_for, run_t
 
 __all__ = ["TrainingResult", "train"]
 
-RECIPES = {"monte-carlo": "monte_carlo:MonteCarlo", "ppo": "ppo:PPO"}
+RECIPES = {"monte-carlo": "monte_carlo:MonteCarlo", "ppo": "ppo:PPO", "alphazero": "alphazero:AlphaZero"}
 
 
 def recipe_class(name: str) -> type[Trainer]:

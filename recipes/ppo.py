@@ -93,6 +93,20 @@ _BY_GAME: dict[str, dict[str, Any]] = {
         drill_plies=7,
     ),
     "reversi": dict(promote_at=0.97, steps=32, batch_size=2048, learning_rate=1e-3, gamma=1, gae_lambda=0.85),
+    "gomoku": dict(
+        _ANY_GAME,
+        opponent="self",
+        pool_size=2,
+        steps=8,
+        batch_size=256,
+        learning_rate=4e-3,
+        gamma=0.9,
+        gae_lambda=0.5,
+        entropy=0.003,
+        final_entropy=0.003,
+        drill_share=0.5,
+        drill_plies=30,
+    ),
     "duel": dict(
         yardsticks=_DEPTHS[3:],
         evaluation_games=400,
@@ -148,6 +162,8 @@ class PPO(Trainer):
         torch.manual_seed(settings.seed)
         self.network = Network(game, settings.network)
 
+        if settings.network.threats:
+            raise InputError("threat planes are for the alphazero recipe")
         self.pool = PastSelves(game, settings.pool_size)
         self.pool.add(self.weights())
         specs = settings.ladder if settings.opponent == "ladder" else [settings.opponent]

@@ -1,6 +1,7 @@
 """The loop around every recipe: budget, progress bar, evaluations, checkpoints and the report."""
 
 import contextlib
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,10 @@ class Trainer:
     def player(self) -> Agent:
         """The agent that evaluations measure."""
         return agent_from(self.weights())
+
+    def measure(self, seed: int) -> Metrics:
+        """Anything that the recipe adds to an evaluation."""
+        return {}
 
     def state(self) -> Any:
         """Everything that the next iteration depends on."""
@@ -143,7 +148,7 @@ def _train(
             row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
             row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
             if is_last(row) or clock() - evaluated >= settings.evaluation_seconds:
-                row |= _evaluate(trainer.player(), yardsticks, settings, len(rows))
+                row |= _evaluate(trainer, yardsticks, settings, len(rows))
                 evaluated, evaluation_cost = clock(), clock() - row["seconds"]
                 row["seconds"] = evaluated
                 console.print(_describe(row))
@@ -154,11 +159,11 @@ def _train(
             bar.update(task, completed=progress(len(rows), clock()))
 
 
-def _evaluate(player: Agent, yardsticks: list[Agent], settings: RunSettings, iteration: int) -> Metrics:
-    metrics = {}
+def _evaluate(trainer: Trainer, yardsticks: list[Agent], settings: RunSettings, iteration: int) -> Metrics:
+    seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
+    player, metrics = trainer.player(), trainer.measure(seed)
+    workers = min(getattr(settings, "workers", 1), os.cpu_count() or 1)
     for yardstick in yardsticks:
-        seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
-        workers = getattr(settings, "workers", None)
         result = match(player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers)
         metrics[f"score/{yardstick.name}"] = result.score
         metrics[f"wins/{yardstick.name}"] = result.wins / result.games

@@ -1,13 +1,16 @@
 """The disk cache of compiled kernels, and games that users add."""
 
+from collections import namedtuple
+
 import gymnasium
+import numba
 import pettingzoo
 import pytest
 from helpers import ROOT, run_python
 from pettingzoo.test import api_test
 
 import bonspiel
-from bonspiel.envs import InputError
+from bonspiel.envs import InputError, make_game
 
 # Whoever moves first at once gets the result in the module's constant.
 GAME = """
@@ -72,3 +75,8 @@ def test_a_users_game_gets_envs_agents_and_recipes(tmp_path):
     assert bonspiel.arena.match("connect4", run.folder, "mcts:playouts=300", games=10).score < 0.3
     with pytest.raises(InputError, match="built-in"):
         bonspiel.register_game("reversi", connect_four.ConnectFour)
+
+
+def test_a_games_methods_do_not_hide_the_fields_of_other_tuples():
+    make_game("reversi")
+    assert numba.njit(lambda pair: pair.cells + pair.play)(namedtuple("Pair", "cells play")(1, 2)) == 3

@@ -1,0 +1,166 @@
+"""Tree search guided by an evaluator, for many games in step: PUCT, or Gumbel with sequential halving."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.forest import EDGE, GUMBEL_VISITS, Selection, absorb, collect, new_forest, plant, read_roots
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.games import Games
+
+_MOST_FOREST_BYTES = 2**28
+_DIRICHLET_MASS = 10.0
+"""Shared among the legal moves, so that the noise is as lumpy on a large board as on a small one."""
+
+
+class Judgement(NamedTuple):
+    """An evaluator's view of some unfinished positions, for their movers."""
+
+    masks: Array
+    """The moves worth searching: legal ones, and at least one."""
+    logits: Array
+    values: Array
+    proofs: Array
+    """+n for a sure win within n plies, -n for a sure loss, 0 if unknown. The mask then holds the moves to play."""
+
+
+Evaluator = Callable[[Games, Array], Judgement]
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    simulations: int = 32
+    root: Literal["gumbel", "puct"] = "gumbel"
+    exploration: float = 1.5
+    """PUCT's constant. Gumbel search uses PUCT below the root."""
+    considered: int = 8
+    """Gumbel: the moves that sequential halving starts with."""
+    q_scale: float = 0.15
+    """Gumbel: how far values move the policy."""
+    noise: float = 0.25
+    """PUCT: the weight of Dirichlet noise in the root's prior."""
+    temperature: float = 1.0
+    """PUCT: moves are drawn in proportion to visits ** (1 / temperature)."""
+    leaves_per_step: int = 1
+    """From one tree. More fill the network's batch when there are few games, at a small cost in strength."""
+
+    def __post_init__(self) -> None:
+        if self.root not in ("gumbel", "puct"):
+            raise unknown("root search", self.root, ("gumbel", "puct"))
+        if not (1 <= self.simulations <= 100_000 and 1 <= self.considered <= 400 and 1 <= self.leaves_per_step <= 256):
+            raise InputError("simulations run from 1 to 100000, considered to 400, and leaves_per_step to 256")
+        if not (self.exploration >= 0 and self.q_scale >= 0 and 0 <= self.noise <= 1 and self.temperature >= 0):
+            raise InputError("exploration, q_scale and temperature are at least 0, and noise is from 0 to 1")
+
+
+class SearchResult(NamedTuple):
+    actions: Array
+    policies: Array
+    """Better than the evaluator's own, and so the target to train it on."""
+    values: Array
+    """For the mover."""
+    proofs: Array
+
+
+class GuidedSearch:
+    """Owns its trees, so each thread needs its own."""
+
+    def __init__(self, game: BoardGame, evaluate: Evaluator, settings: SearchSettings, games: int) -> None:
+        self.game, self.evaluate, self.settings = game, evaluate, settings
+        tree_bytes = (settings.simulations + 1) * game.action_count() * EDGE.itemsize
+        self._trees = max(1, min(games, _MOST_FOREST_BYTES // tree_bytes))
+        self._leaves = Games(game, self._trees * settings.leaves_per_step)
+        shape = game.action_count(), self._trees, settings.simulations, settings.leaves_per_step
+        self._forest = new_forest(self._leaves.start, *shape)
+        self.evaluations = 0
+
+    def run(self, states: Array, rng: np.random.Generator | None = None) -> SearchResult:
+        """With `rng` it explores, for self-play. Without, it plays its best and always the same."""
+        parts = [self._run(states[at : at + self._trees], rng) for at in range(0, len(states), self._trees)]
+        return SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _run(self, states: Array, rng: np.random.Generator | None) -> SearchResult:
+        game, forest, settings, leaves, trees = self.game, self._forest, self.settings, self._leaves, len(states)
+        leaves.states[:trees] = states
+        plant(game, forest, leaves.states[:trees])
+        roots = self._judge(trees)
+        gumbel, gumbels = settings.root == "gumbel", np.zeros(roots.masks.shape)
+        if rng and gumbel:
+            gumbels = rng.gumbel(size=gumbels.shape)
+        elif rng:
+            roots = roots._replace(logits=_with_dirichlet_noise(roots, settings.noise, rng))
+        absorb(game, forest, *roots)
+
+        halving = _halving_table(settings.considered, settings.simulations) if gumbel else np.zeros((0, 0), np.int64)
+        constants = settings.simulations, settings.leaves_per_step, float(settings.exploration), float(settings.q_scale)
+        selection = Selection(*constants, halving, gumbels)
+        while count := collect(game, forest, trees, selection, leaves.states, leaves.chance[0]):
+            absorb(game, forest, *self._judge(count))
+        return self._decide(roots, gumbels, rng)
+
+    def _judge(self, count: int) -> Judgement:
+        self.evaluations += count
+        return self.evaluate(self._leaves, self._leaves.rows[:count])
+
+    def _decide(self, roots: Judgement, gumbels: Array, rng: np.random.Generator | None) -> SearchResult:
+        priors, visits, means, proofs = np.zeros((4, *roots.masks.shape))
+        read_roots(self.game, self._forest, priors, visits, means, proofs)
+        # Only the fastest proved wins if there are any, else whatever is not lost, else the slowest losses.
+        ranks = np.where(roots.masks, np.sign(proofs) * 1e5 - proofs, -np.inf)
+        allowed = ranks == ranks.max(axis=1, keepdims=True)
+        with np.errstate(divide="ignore"):
+            if self.settings.root == "gumbel":
+                scale = (GUMBEL_VISITS + visits.max(axis=1, keepdims=True)) * self.settings.q_scale
+                means = np.where(visits > 0, means, _value_of_untried(roots.values, priors, visits, means)[:, None])
+                logits = np.where(allowed, np.log(priors) + scale * means, -np.inf)
+                scores = logits + gumbels + 1e4 * visits
+            else:
+                logits = np.where(allowed, np.log(visits + 1e-3 * priors), -np.inf)
+                scores = logits + (self.settings.temperature * rng.gumbel(size=logits.shape) if rng else 0)
+        policies = _softmax(logits)
+
+        nodes = self._forest.nodes[: len(priors), 0]
+        values = np.where(nodes["proved"], nodes["result"] * nodes["sign"], (policies * means).sum(axis=1))
+        plies = nodes["proved"] * nodes["result"] * nodes["sign"] * nodes["plies"]
+        return SearchResult(scores.argmax(axis=1), policies.astype(np.float32), values, plies)
+
+
+def _softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _with_dirichlet_noise(roots: Judgement, weight: float, rng: np.random.Generator) -> Array:
+    noise = (
+        rng.gamma(_DIRICHLET_MASS / roots.masks.sum(axis=1, keepdims=True), size=roots.masks.shape) + 1e-30
+    ) * roots.masks
+    priors = _softmax(np.where(roots.masks, roots.logits, -np.inf))
+    mixed = (1 - weight) * priors + weight * noise / noise.sum(axis=1, keepdims=True)
+    return np.log(mixed + 1e-30).astype(np.float32)
+
+
+def _value_of_untried(own_values: Array, priors: Array, visits: Array, means: Array) -> Array:
+    """The mixed value of the Gumbel paper's appendix D."""
+    tried, count = priors * (visits > 0), visits.sum(axis=1)
+    return (own_values + count * (tried * means).sum(axis=1) / (tried.sum(axis=1) + 1e-30)) / (1 + count)
+
+
+@functools.cache
+def _halving_table(most_considered: int, simulations: int) -> Array:
+    """For each number of moves, the visits that the move picked for each simulation has had so far."""
+    table = np.tile(np.arange(simulations), (most_considered + 1, 1))
+    for considered in range(2, most_considered + 1):
+        phases, remaining, visits = math.ceil(math.log2(considered)), considered, 0
+        sequence: list[int] = []
+        while len(sequence) < simulations:
+            for _ in range(max(1, simulations // (phases * remaining))):
+                sequence, visits = sequence + [visits] * remaining, visits + 1
+            remaining = max(2, remaining // 2)
+        table[considered] = sequence[:simulations]
+    return table
