@@ -23,6 +23,12 @@ class Analysis:
     """For the mover, on the agent's own scale."""
     plies: int | None = None
     """To the end of the game, where a win or a loss is proved."""
+    policy: Array | None = None
+    """A board game: how much the agent favours each action. The sum is 1."""
+    move_values: Array | None = None
+    """A board game: the mover's value after each action, or NaN where the agent did not look."""
+    scores: Array | None = None
+    """Curling: the chances that the mover scores -8 to 8 in this end."""
 
 
 class Agent:
@@ -52,6 +58,13 @@ class Agent:
     def resignation(self) -> float:
         """An action outside the action space, which forfeits the game."""
         return -1 if isinstance(self.game, BoardGame) else np.nan
+
+    def core(self) -> "Agent":
+        """The search or network that picks its moves, where this agent only wraps one."""
+        return self
+
+    def limit_time(self, seconds: float) -> None:
+        """Ask for each move within this time. An agent whose effort is fixed ignores it."""
 
     def close(self) -> None:
         """Stop any process that the agent started."""

@@ -1,6 +1,7 @@
 """Outside programs as agents. One that hangs, dies or talks nonsense forfeits that game and is started afresh."""
 
 import contextlib
+import itertools
 import os
 import queue
 import shlex
@@ -12,7 +13,7 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO, Annotated, Any
 
 from bonspiel.agents.agent import Agent
@@ -64,18 +65,29 @@ class EngineProcess:
             raise EngineError("it ran out of time") from None
         if not line:
             raise EngineError("it exited")
-        return line.decode(errors="replace").strip()
+        return line.decode(errors="replace").strip("\0").strip()
+
+
+def messages_from(pipe: IO[bytes]) -> Iterator[bytes]:
+    """Each ends with a line end or, in DCP, with NUL. One that is too long is cut up."""
+    message = bytearray()
+    while byte := pipe.read(1):
+        message += byte
+        if byte in b"\n\0" or len(message) >= _LONGEST_LINE:
+            yield bytes(message)
+            message.clear()
+    if message:
+        yield bytes(message)
 
 
 def _listen(pipe: IO[bytes], heard: queue.Queue[bytes], stopped: threading.Event) -> None:
     with pipe:
-        while True:
-            line = pipe.readline(_LONGEST_LINE)
+        for line in itertools.chain(messages_from(pipe), [b""]):
             while not stopped.is_set():
                 with contextlib.suppress(queue.Full):
                     heard.put(line, timeout=0.1)
                     break
-            if not line or stopped.is_set():
+            if stopped.is_set():
                 return
 
 

@@ -30,6 +30,8 @@ NODE = np.dtype(
 EDGE = np.dtype([("prior", np.float32), ("child", np.int32), ("action", np.int32)], align=True)
 GUMBEL_VISITS = 50.0
 """c_visit of Danihelka et al., "Policy improvement by planning with Gumbel"."""
+LEAST_VALUE_RANGE = 0.1
+"""Gumbel search stretches the values of a root's moves to a range of 1, but trusts no smaller differences."""
 _UNTRIED_PENALTY = 0.2
 
 
@@ -195,6 +197,13 @@ def _by_puct(nodes: Array, edges: Array, node: int, exploration: float) -> int:
 @jit
 def _by_gumbel(nodes: Array, edges: Array, wanted_visits: int, gumbels: Array, q_scale: float) -> int:
     """Sequential halving: the best of the moves that have had this round's visits, or the nearest to that."""
+    lowest, highest = math.inf, -math.inf
+    for edge in range(nodes[0].edges):
+        child = nodes[edges[edge].child]
+        if edges[edge].child and child.visits:
+            lowest, highest = min(lowest, child.total / child.visits), max(highest, child.total / child.visits)
+    q_scale /= max(highest - lowest, LEAST_VALUE_RANGE)
+
     best, best_score = 0, -math.inf
     for edge in range(nodes[0].edges):
         score, child, tries = gumbels[edges[edge].action] + math.log(edges[edge].prior), edges[edge].child, 0

@@ -8,7 +8,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.forest import EDGE, GUMBEL_VISITS, Selection, absorb, collect, new_forest, plant, read_roots
+from bonspiel.agents.forest import (
+    EDGE,
+    GUMBEL_VISITS,
+    LEAST_VALUE_RANGE,
+    Selection,
+    absorb,
+    collect,
+    new_forest,
+    plant,
+    read_roots,
+)
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import InputError, unknown
@@ -41,7 +51,7 @@ class SearchSettings:
     """PUCT's constant. Gumbel search uses PUCT below the root."""
     considered: int = 8
     """Gumbel: the moves that sequential halving starts with."""
-    q_scale: float = 0.15
+    q_scale: float = 0.1
     """Gumbel: how far values move the policy."""
     noise: float = 0.25
     """PUCT: the weight of Dirichlet noise in the root's prior."""
@@ -66,6 +76,8 @@ class SearchResult(NamedTuple):
     values: Array
     """For the mover."""
     proofs: Array
+    move_values: Array
+    """NaN for a move that was not tried."""
 
 
 class GuidedSearch:
@@ -78,7 +90,6 @@ class GuidedSearch:
         self._leaves = Games(game, self._trees * settings.leaves_per_step)
         shape = game.action_count(), self._trees, settings.simulations, settings.leaves_per_step
         self._forest = new_forest(self._leaves.start, *shape)
-        self.evaluations = 0
 
     def run(self, states: Array, rng: np.random.Generator | None = None) -> SearchResult:
         """With `rng` it explores, for self-play. Without, it plays its best and always the same."""
@@ -105,7 +116,6 @@ class GuidedSearch:
         return self._decide(roots, gumbels, rng)
 
     def _judge(self, count: int) -> Judgement:
-        self.evaluations += count
         return self.evaluate(self._leaves, self._leaves.rows[:count])
 
     def _decide(self, roots: Judgement, gumbels: Array, rng: np.random.Generator | None) -> SearchResult:
@@ -118,6 +128,7 @@ class GuidedSearch:
             if self.settings.root == "gumbel":
                 scale = (GUMBEL_VISITS + visits.max(axis=1, keepdims=True)) * self.settings.q_scale
                 means = np.where(visits > 0, means, _value_of_untried(roots.values, priors, visits, means)[:, None])
+                scale /= np.maximum(np.ptp(means, axis=1, keepdims=True), LEAST_VALUE_RANGE)
                 logits = np.where(allowed, np.log(priors) + scale * means, -np.inf)
                 scores = logits + gumbels + 1e4 * visits
             else:
@@ -128,7 +139,9 @@ class GuidedSearch:
         nodes = self._forest.nodes[: len(priors), 0]
         values = np.where(nodes["proved"], nodes["result"] * nodes["sign"], (policies * means).sum(axis=1))
         plies = nodes["proved"] * nodes["result"] * nodes["sign"] * nodes["plies"]
-        return SearchResult(scores.argmax(axis=1), policies.astype(np.float32), values, plies)
+        return SearchResult(
+            scores.argmax(axis=1), policies.astype(np.float32), values, plies, np.where(visits > 0, means, np.nan)
+        )
 
 
 def _softmax(logits: Array) -> Array:

@@ -39,19 +39,22 @@ class PureMCTS(Agent):
         super().__init__(game)
         self.playouts = playouts
 
-    def search(self, games: Games, rows: Array) -> tuple[Array, Array]:
-        """The most visited move of each game, and its mean result."""
-        tree, moves = np.empty(self.playouts, _NODE), np.empty(self.game.action_count() + 1, np.int64)
+    def search(self, games: Games, rows: Array) -> tuple[Array, Array, Array]:
+        """The most visited move of each game, its mean result, and the last game's tree."""
+        tree, moves = np.zeros(self.playouts, _NODE), np.empty(self.game.action_count() + 1, np.int64)
         actions, values = np.empty(len(rows), np.int64), np.empty(len(rows))
         _search(self.game, games.states, games.choice, rows, tree, games.start.copy(), moves, actions, values)
-        return actions, values
+        return actions, values, tree
 
     def act(self, games: Games, rows: Array) -> Array:
         return self.search(games, rows)[0]
 
     def analyse(self, games: Games, row: int) -> Analysis:
-        actions, values = self.search(games, np.array([row]))
-        return Analysis(int(actions[0]), float(values[0]))
+        actions, values, tree = self.search(games, np.array([row]))
+        tried = tree[(tree["parent"] == 0) & (tree["visits"] > 0)]
+        policy, means = np.zeros(self.game.action_count()), np.full(self.game.action_count(), np.nan)
+        policy[tried["action"]], means[tried["action"]] = tried["visits"] / tried["visits"].sum(), tried["mean"]
+        return Analysis(int(actions[0]), float(values[0]), None, policy, means)
 
 
 @kernel

@@ -16,10 +16,13 @@ class NetworkEvaluator:
 
     def __init__(self, network: Network, tactics: bool) -> None:
         self.network, self.tactics = network, tactics
+        self.evaluations = 0
+        """The positions that the network has seen."""
 
     def __call__(self, games: Games, rows: Array) -> Judgement:
         planes, masks = self.network.encode(games, rows)
         proofs = narrow(games, rows, masks) if self.tactics else np.zeros(len(rows), np.int64)
+        self.evaluations += len(rows) - np.count_nonzero(proofs)
         if not proofs.any():
             return Judgement(masks, *self.network.predict(planes), proofs)
         logits, values, unproved = np.zeros(masks.shape, np.float32), np.zeros(len(rows), np.float32), proofs == 0
@@ -46,7 +49,9 @@ class PolicyAgent(Agent):
 
     def analyse(self, games: Games, row: int) -> Analysis:
         logits, values = self._judge(games, np.array([row]))
-        return Analysis(int(logits[0].argmax()), float(values[0]))
+        return Analysis(
+            int(logits[0].argmax()), float(values[0]), None, softmax(logits[0]), np.full(len(logits[0]), np.nan)
+        )
 
 
 class SearchAgent(Agent):
@@ -56,15 +61,16 @@ class SearchAgent(Agent):
 
     def __init__(self, network: Network, simulations: int, tactics: bool) -> None:
         super().__init__(network.game)
-        self.evaluator = NetworkEvaluator(network, tactics)
+        self.network, self.evaluator = network, NetworkEvaluator(network, tactics)
         self.settings = SearchSettings(simulations, "puct", leaves_per_step=min(max(simulations // 50, 1), 16))
 
     def _search(self, states: Array) -> SearchResult:
-        return GuidedSearch(self.evaluator.network.game, self.evaluator, self.settings, len(states)).run(states)
+        return GuidedSearch(self.network.game, self.evaluator, self.settings, len(states)).run(states)
 
     def act(self, games: Games, rows: Array) -> Array:
         return self._search(games.states[rows]).actions
 
     def analyse(self, games: Games, row: int) -> Analysis:
         found = self._search(games.states[[row]])
-        return Analysis(int(found.actions[0]), float(found.values[0]), abs(int(found.proofs[0])) or None)
+        action, policy, value, proof, move_values = (part[0] for part in found)
+        return Analysis(int(action), float(value), abs(int(proof)) or None, policy, move_values)

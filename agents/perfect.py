@@ -57,10 +57,11 @@ class Perfect(Agent):
         return sample_actions(ranks == ranks.max(axis=1, keepdims=True), games.choice, rows)
 
     def analyse(self, games: Games, row: int) -> Analysis:
-        if isinstance(self.game, Reversi):
+        if isinstance(self.game, Reversi) and self.game.size > 4:  # the other moves would take many times longer
             return Analysis(*self._endgames(games.states[[row]])[0][:2])
         moves, best = self.move_values(games.states[[row]]), int(self.act(games, np.array([row]))[0])
-        return Analysis(best, int(moves.values[0, best]), int(moves.plies[0, best]) or None)
+        equals, values = moves.ranks()[0] == moves.ranks().max(), np.where(moves.legal[0], moves.values[0], np.nan)
+        return Analysis(best, int(values[best]), int(moves.plies[0, best]) or None, equals / equals.sum(), values)
 
     def move_values(self, states: Array) -> MoveValues:
         games = Games.holding(self.game, states)

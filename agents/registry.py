@@ -18,9 +18,15 @@ _AGENTS = {
     "alphabeta": "negamax:AlphaBeta",
     "mcts": "mcts:PureMCTS",
     "perfect": "perfect:Perfect",
-    "rules": "curling_rules:RulesAgent",
+    "rules": "curling.rules:RulesAgent",
+    "kr-uct": "curling.rollouts:KrUct",
+    "easy": "levels:Easy",
+    "medium": "levels:Medium",
+    "hard": "levels:Hard",
+    "pretrained": "trained:Pretrained",
     "gtp": "gtp:GtpEngine",
     "gomocup": "gomocup:GomocupEngine",
+    "dcp": "curling.dcp:DcpEngine",
     "run": "trained:RunAgent",
 }
 

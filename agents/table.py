@@ -42,4 +42,5 @@ class TableAgent(Agent):
 
     def analyse(self, games: Games, row: int) -> Analysis:
         values = self._legal_values(games.states[[row]])[0]
-        return Analysis(int(values.argmax()), float(values.max()) / WIN_REWARD)
+        values, best = np.where(np.isinf(values), np.nan, values / WIN_REWARD), int(values.argmax())
+        return Analysis(best, float(values[best]), None, np.eye(len(values))[best], values)

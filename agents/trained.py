@@ -1,7 +1,8 @@
 """Agents from files: a run folder, or its weights alone."""
 
+import pkgutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -9,14 +10,29 @@ from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
+from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
+from bonspiel.envs.registry import game_name
 from bonspiel.envs.reversi.rules import Reversi
 from bonspiel.envs.specs import Range
 
 Simulations = Annotated[int, Range(-1, 100_000)]
 Empties = Annotated[int, Range(0, 26)]
 AS_TRAINED = -1
+SHIPPED = Path(__file__).parent / "pretrained"
+
+
+def network_from(weights: Weights) -> Any:
+    if not isinstance(weights.game, Curling):
+        kind = "networks:Network"
+    else:
+        kind = (
+            "curling.policy:ShotPolicy"
+            if weights.model.get("kind") == "shot-policy"
+            else "curling.networks:ShotNetwork"
+        )
+    return pkgutil.resolve_name(f"bonspiel.agents.{kind}").from_weights(weights)
 
 
 def agent_from(weights: Weights, sims: int = AS_TRAINED) -> Agent:
@@ -26,11 +42,22 @@ def agent_from(weights: Weights, sims: int = AS_TRAINED) -> Agent:
         if sims > 0:
             raise InputError("sims is for networks, and this agent is a table")
         return TableAgent(weights)
-    from bonspiel.agents.networks import Network
-    from bonspiel.agents.neural import PolicyAgent, SearchAgent
+    from bonspiel.agents.curling.networks import NetworkAgent, ShotNetwork
+    from bonspiel.agents.neural import SearchAgent
 
-    network, sims = Network.from_weights(weights), weights.sims if sims == AS_TRAINED else sims
-    return SearchAgent(network, sims, weights.tactics) if sims else PolicyAgent(network)
+    network, sims = network_from(weights), weights.sims if sims == AS_TRAINED else sims
+    if isinstance(network, ShotNetwork):
+        return NetworkAgent(network, sims)
+    if sims and isinstance(weights.game, Curling):
+        raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
+    return SearchAgent(network, sims, weights.tactics) if sims else bare_agent(network)
+
+
+def bare_agent(network: Any, sample: bool = False) -> Agent:
+    from bonspiel.agents.curling.policy import ShotPolicy, ShotPolicyAgent
+    from bonspiel.agents.neural import PolicyAgent
+
+    return ShotPolicyAgent(network, sample) if isinstance(network, ShotPolicy) else PolicyAgent(network, sample)
 
 
 class RunAgent(Agent):
@@ -48,6 +75,10 @@ class RunAgent(Agent):
                 raise InputError("solve is for Reversi endgames")
             self.solver = Perfect(game, empties=solve)
 
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return True
+
     def _player_for(self, state: Array) -> Agent:
         return self.solver if self.solver and self.solver.reaches(state) else self.player
 
@@ -60,3 +91,17 @@ class RunAgent(Agent):
 
     def analyse(self, games: Games, row: int) -> Analysis:
         return self._player_for(games.states[row]).analyse(games, row)
+
+    def core(self) -> Agent:
+        return self.player
+
+
+class Pretrained(RunAgent):
+    """The agent that comes with the package."""
+
+    def __init__(self, game: Game, *, sims: Simulations = AS_TRAINED, solve: Empties = 0) -> None:
+        super().__init__(game, sims=sims, solve=solve, path=str(SHIPPED / f"{game_name(game)}.safetensors"))
+
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return Weights.fit(SHIPPED / f"{game_name(game)}.safetensors", game)

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from itertools import islice
 from json import dumps
 from pathlib import Path
 from typing import Any
 
 import tyro
 
-from bonspiel import arena, tables
+from bonspiel import agents, arena, tables, web
+from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records import write_records
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.errors import InputError, unknown
@@ -80,11 +82,10 @@ def tournament(
         games: For each pair of agents.
         plot: Draw the ratings to this .png, .svg or .pdf file.
     """
-    for file in (record, plot):
-        if file and not file.parent.is_dir():
-            raise InputError(f"cannot write {file}: there is no such folder")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise unknown("kind of plot", plot.suffix, (".png", ".svg", ".pdf"))
+    if record and not record.parent.is_dir():
+        raise InputError(f"cannot write {record}: there is no such folder")
+    if plot:
+        check_plot_file(plot)
     with tables.progress_bar(games * len(agents) * (len(agents) - 1) // 2) as advance:
         starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
         result = arena.tournament(game, agents, games=games, workers=workers, on_progress=advance, **starts)
@@ -104,6 +105,7 @@ def analyse(
     position: str | None = None,
     file: Path | None = None,
     seed: int = 0,
+    heat_map: Path | None = None,
     json: bool = False,
 ) -> None:
     """The best move, and the value for the mover.
@@ -111,8 +113,9 @@ def analyse(
     Args:
         agent: By default perfect play where that is quick, and otherwise a short search.
         file: A position or a list of moves on each line, as in .obf files.
+        heat_map: Curling: draw what each shot is worth to this .png, .svg or .pdf file.
     """
-    for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed):
+    for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed, heat_map=heat_map):
         _print(verdict, json, tables.show_verdict)
 
 
@@ -121,9 +124,54 @@ def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json
     _print(arena.exam(game, agent, positions=positions, seed=seed), json, tables.show_exam)
 
 
-def engine(game: str, agent: str, /, *, seed: int | None = None) -> None:
-    """Serve an agent on standard input and output: GTP for Reversi, the Gomocup protocol for Gomoku."""
-    arena.serve(game, agent, seed=seed)
+def replay(
+    files: tuple[Path, ...], /, *, game: str = "reversi", gif: Path | None = None, number: int = 1, json: bool = False
+) -> None:
+    """Check records against the rules and print their results, or draw one game.
+
+    Args:
+        files: Our own .jsonl, Reversi transcripts, .pgn, WTHOR .wtb, Gomocup .psq, or Digital Curling .dcl and .dcl2.
+        game: That of bare lists of moves, which do not name theirs.
+        gif: Draw one game to this file.
+        number: Which game to draw, counting from 1 through all the files.
+    """
+    if not files:
+        raise InputError("name at least one file of games")
+    replays = (each for file in files for each in arena.replay(file, game))
+    if gif:
+        chosen = [each for count, each in enumerate(islice(replays, max(number, 0)), 1) if count == number]
+        if not chosen:
+            raise InputError(f"there is no game number {number}")
+        chosen[0].save_gif(gif)
+    for each in chosen if gif else replays:
+        _print(each, json, tables.show_replay)
+
+
+def play(
+    runs: tuple[Path, ...] = (), /, *, host: str = "127.0.0.1", port: int = 8150, no_browser: bool = False
+) -> None:
+    """Play and study the games in a browser.
+
+    Args:
+        runs: Run folders to offer as opponents.
+        host: Anyone who can reach this address can use the page.
+        port: 0 is any free one.
+    """
+    web.play(runs, host=host, port=port, browser=not no_browser)
+
+
+def engine(game: str, agent: str, /, *, seed: int | None = None, connect: str | None = None) -> None:
+    """Serve an agent on standard input and output: GTP for Reversi, the Gomocup protocol, or DCP for curling.
+
+    Args:
+        connect: Curling: play on the Digital Curling 3 server at this HOST:PORT instead.
+    """
+    arena.serve(game, agent, seed=seed, connect=connect)
+
+
+def export(game: str, agent: str, file: Path, /) -> None:
+    """Write a trained agent's network as ONNX."""
+    print(f"Wrote {file}: {agents.export(game, agent, file)}")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -133,7 +181,10 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "tournament": tournament,
     "analyse": analyse,
     "exam": exam,
+    "replay": replay,
+    "play": play,
     "engine": engine,
+    "export": export,
 }
 
 

@@ -10,7 +10,7 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from bonspiel.arena import ExamResult, MatchResult, TournamentResult, Verdict
+from bonspiel.arena import ExamResult, MatchResult, Replay, TournamentResult, Verdict
 
 
 @contextlib.contextmanager
@@ -90,6 +90,25 @@ def show_verdict(verdict: Verdict) -> None:
     value = "" if verdict.value is None else f", value {verdict.value:+.6g}"
     plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
+    if verdict.scores:
+        likely = (f"{score:+}: {chance:.0%}" for score, chance in enumerate(verdict.scores, -8) if chance >= 0.005)
+        print("The thrower's score in this end:", ", ".join(likely))
+
+
+def show_replay(replay: Replay) -> None:
+    record, facts = replay.record, replay.summary()
+    result = (
+        "unfinished"
+        if record.ending == "none"
+        else "drawn"
+        if record.winner is None
+        else f"player {record.winner} wins"
+    )
+    extras = [f"{key} {facts[key]}" for key in ("margin", "score") if key in facts]
+    names = [" against ".join(map(repr, record.players))] * any(
+        record.players
+    )  # repr keeps control codes off the terminal
+    print(", ".join([record.game, *names, f"{len(record.moves)} moves", result, *extras]))
 
 
 def show_exam(result: ExamResult) -> None:

@@ -3,7 +3,8 @@
 from bonspiel.arena.analysis import Verdict, analyse
 from bonspiel.arena.exams import ExamResult, exam
 from bonspiel.arena.matches import MatchResult, match
-from bonspiel.arena.records import Record, read_records
+from bonspiel.arena.record_files import read_records, replay
+from bonspiel.arena.records import Record, Replay
 from bonspiel.arena.serving import serve
 from bonspiel.arena.tournaments import TournamentResult, tournament
 
@@ -11,12 +12,14 @@ __all__ = [
     "ExamResult",
     "MatchResult",
     "Record",
+    "Replay",
     "TournamentResult",
     "Verdict",
     "analyse",
     "exam",
     "match",
     "read_records",
+    "replay",
     "serve",
     "tournament",
 ]

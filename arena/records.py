@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from bonspiel.agents.storage import check_format, game_facts, replace_file, stored_game
-from bonspiel.arena.text_files import numbered_lines
-from bonspiel.envs.contract import ENDING, MOVER, Ending, finish, sign_of, winner_of
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import ENDING, MOVER, Ending, Game, checked_actions, finish, sign_of, winner_of
+from bonspiel.envs.curling.rules import SCORES, Curling
+from bonspiel.envs.curling.shots import play_as_logged
+from bonspiel.envs.errors import InputError, located
 from bonspiel.envs.games import Games, replayed
+from bonspiel.envs.reversi.rules import Reversi
 
 FORMAT = 1
 
@@ -18,16 +23,18 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Record:
     game: str
-    game_version: int
-    players: tuple[str, str]
-    position: Any
+    game_version: int = 0
+    players: tuple[str, str] = ("", "")
+    position: Any = None
     """Where the moves start; None for the usual start."""
-    moves: list[Any]
-    seed: int
+    moves: Any = ()
+    seed: int = 0
     """Of the game's luck, such as the noise on a curling shot."""
-    winner: int | None
-    ending: str
-    """After `forfeit`, the player to move made an illegal move or none."""
+    winner: int | None = None
+    ending: str | None = None
+    """After `forfeit`, the player to move made an illegal move or none. If None, the result is read from the board."""
+    outcomes: list[dict[str, Any]] | None = None
+    """Curling: for the first moves, the `throw`, `stones` and `score` that another simulator logged."""
 
     @classmethod
     def of(cls, games: Games, row: int, players: tuple[str, str], seed: int) -> "Record":
@@ -42,28 +49,78 @@ class Record:
             ending=Ending(int(state[ENDING])).name.lower(),
         )
 
-    def replay(self) -> Games:
-        """The game at its end, as a batch of one. Raises if the moves or the result break the rules."""
-        games = replayed(stored_game(asdict(self)), self.position, self.moves, self.seed)
-        state = games.states[0]
+    @classmethod
+    def from_json(cls, fields: Any) -> "Record":
+        try:
+            check_format(fields["format"], FORMAT, "it")
+            first, second = map(str, fields.get("players", ("", "")))
+            return cls(
+                **{key: value for key, value in fields.items() if key != "format"} | {"players": (first, second)}
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"this is not a game record: {error}") from None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **{key: value for key, value in vars(self).items() if value or key != "outcomes"}}
+
+    def replay(self) -> "Replay":
+        """Raises if the moves or the result break the rules."""
+        games = replayed(stored_game(vars(self)), self.position, seed=self.seed)
+        state, visited = games.states[0], [games.states[0].copy()]
+        logged = self._play_logged(games, visited) if self.outcomes else 0
+        games.play_listed(0, self.moves[logged:] if logged else self.moves, visited, first_number=logged + 1)
         if self.ending == "forfeit" and not state[ENDING]:
             finish(state, -sign_of(state[MOVER]), Ending.FORFEIT)
-        if winner_of(state) != self.winner:
+            visited[-1] = state.copy()
+        if self.ending is not None and winner_of(state) != self.winner:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
-        return games
+        record = replace(Record.of(games, 0, self.players, self.seed), outcomes=self.outcomes)
+        return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
+
+    def _play_logged(self, games: Games, visited: list[Array]) -> int:
+        if not (isinstance(games.game, Curling) and isinstance(self.outcomes, list) and isinstance(self.moves, list)):
+            raise InputError("only a curling record has outcomes, in a list beside its moves")
+        for number, (move, outcome) in enumerate(zip(self.moves, self.outcomes, strict=False), 1):
+            with located(f"move {number}"):
+                if games.over(games.rows)[0] or not isinstance(outcome, dict):
+                    raise InputError(
+                        "the game is already over" if isinstance(outcome, dict) else "its outcome is wrong"
+                    )
+                games.trails[0].moves.append(checked_actions(games.action_space, move, ()).tolist())
+                play_as_logged(games.game, games.states[0], *map(outcome.get, ("throw", "stones", "score")))
+            visited.append(games.states[0].copy())
+        return len(visited) - 1
+
+
+class Replay(NamedTuple):
+    """A record that keeps to the rules."""
+
+    record: Record
+    """With its passes written out, and the result that the board shows."""
+    games: Games
+    """The game at its end, as a batch of one."""
+    states: Array
+    """Before each move, and after the last."""
+    actions: Array
+
+    @property
+    def game(self) -> Game:
+        return self.games.game
+
+    def summary(self) -> dict[str, Any]:
+        facts = {key: getattr(self.record, key) for key in ("game", "players", "moves", "winner", "ending")}
+        if isinstance(self.game, Reversi):
+            facts["margin"] = self.game.black_margin(self.states[-1])
+        if isinstance(self.game, Curling):
+            facts["score"] = self.states[-1, SCORES : SCORES + 2].astype(int).tolist()
+        return facts
+
+    def save_gif(self, path: str | Path, seconds: float = 0.6) -> None:
+        """A frame for each position."""
+        first, *rest = (self.game.draw(state) for state in self.states)
+        durations = [1000 * seconds] * len(rest) + [4000 * seconds]
+        first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
-    replace_file(path, "".join(json.dumps({"format": FORMAT, **vars(each)}) + "\n" for each in records).encode())
-
-
-def read_records(path: str | Path) -> list[Record]:
-    records = []
-    for number, line in numbered_lines(Path(path)):
-        try:
-            fields = json.loads(line)
-            check_format(fields.pop("format"), FORMAT, "it")
-            records.append(Record(**fields | {"players": tuple(fields["players"])}))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"{path}, line {number}, is not a game record: {error}") from None
-    return records
+    replace_file(path, "".join(json.dumps(each.to_json()) + "\n" for each in records).encode())

@@ -1,53 +1,71 @@
-"""Files with a position or an opening on each line, as people save and type them."""
+"""Files that users bring, and those with a position or an opening on each line, as people save and type them."""
 
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.errors import InputError, located
 from bonspiel.envs.games import Start, parse_start
 
 MAX_BYTES = 256 * 2**20
-_SEPARATORS = r"""[\s,;|"']"""
+SEPARATORS = r"""[\s,;|"']"""
 
 
-def numbered_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that are not blank, numbered from 1."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    return [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+class Source(NamedTuple):
+    name: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Source":
+        try:
+            if Path(path).stat().st_size > MAX_BYTES:
+                raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
+            return cls(str(path), Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+    def lines(self) -> list[tuple[int, str]]:
+        """The lines that are not blank, numbered from 1."""
+        try:
+            text = self.content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
+        return [(number, line.strip()) for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()]
+
+
+def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each line is a position, with anything after it ignored as in `.obf` files, or a list of moves."""
+    if not isinstance(game, BoardGame):
+        yield from ((number, {"moves" if line[0] == "[" else "position": line}) for number, line in source.lines())
+        return
+    cells, found_any = game.board_shape()[0] * game.board_shape()[1], False
+    position = re.compile(rf"([-./\\xonesw]{{{cells}}}) ([xo])(?: |$)", re.IGNORECASE)
+    for number, line in source.lines():
+        text = re.sub(f"{SEPARATORS}+", " ", line).strip()
+        if not text or text[0] in "#%":
+            continue
+        if found := position.match(text):
+            yield number, {"position": found[0]}
+        elif re.match(r"[a-z]([0-9]|$| [a-z]\b)|pass\b", text, re.IGNORECASE):
+            yield number, {"moves": text}
+        elif found_any or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
+            problem = f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves"
+            raise InputError(f"{source.name}, line {number}: {problem}")
+        else:
+            warnings.warn(f"{source.name}, line {number}: skipped as a title", stacklevel=2)
+            continue
+        found_any = True
 
 
 def read_starts(game: Game, path: str | Path) -> list[Start]:
-    """Each line is a position, with anything after it ignored as in `.obf` files, or a list of moves."""
-    if not isinstance(game, BoardGame):
-        raise InputError("files of positions are for board games")
-    rows, columns = game.board_shape()
-    position = re.compile(rf"([-./\\xonesw]{{{rows * columns}}}) ([xo])(?: |$)", re.IGNORECASE)
-    starts: list[Start] = []
-    for number, line in numbered_lines(Path(path)):
-        text = re.sub(f"{_SEPARATORS}+", " ", line).strip()
-        if not text or text[0] in "#%":
-            continue
-        try:
-            if found := position.match(text):
-                starts.append(parse_start(game, {"position": found[0]}))
-            elif re.match(r"[a-z][0-9]|pass\b", text, re.IGNORECASE):
-                starts.append(parse_start(game, {"moves": text}))
-            elif starts or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
-                raise InputError(f"{text!r:.80} is neither {rows * columns} cells and X or O, nor a list of moves")
-            else:
-                warnings.warn(f"{path}, line {number}: skipped as a title", stacklevel=2)
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
+    starts = []
+    for number, options in start_lines(game, Source.read(path)):
+        with located(f"{path}, line {number}"):
+            starts.append(parse_start(game, options))
     if not starts:
         raise InputError(f"{path} holds no position and no list of moves")
     return starts

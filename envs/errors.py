@@ -1,10 +1,20 @@
 """The one exception that bad input raises."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 
 
 class InputError(ValueError):
     """Something that the caller gave us is wrong. The message names the cause, and nothing has changed."""
+
+
+@contextlib.contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where the bad input was."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:

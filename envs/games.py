@@ -171,24 +171,38 @@ class Games:
         _random(self.game, self.states, self.choice, rows, actions, quiet, np.empty_like(self.start))
         return actions
 
-    def play_listed(self, row: int, moves: Any) -> None:
-        """Play moves given as text or as a list, filling in forced passes. A wrong one raises, by name."""
+    def play_listed(self, row: int, moves: Any, visited: list[Array] | None = None, first_number: int = 1) -> None:
+        """Play moves given as text or as a list, filling in forced passes. A wrong one raises, by name.
+
+        `visited` gets the state after each.
+        """
         if isinstance(moves, str):
             moves = self.game.split_moves(moves)
         if not isinstance(moves, list | tuple | np.ndarray):
             raise InputError(f"moves are a string or a list, not {moves!r:.80}")
         rows, passing = np.array([row]), self.game.pass_action()
-        for number, move in enumerate(moves, 1):
+
+        def play_if_legal(action: Any) -> bool:
+            actions = np.array([action])
+            if legal := self.legal(rows, actions)[0]:
+                self.play(rows, actions)
+                if visited is not None:
+                    visited.append(self.states[row].copy())
+            return legal
+
+        for number, move in enumerate(moves, first_number):
             try:
-                action = self.game.parse_move(move) if isinstance(move, str) else move
-                actions = checked_actions(self.action_space, action, ())[None]
-                if passing is not None and action != passing and self.legal(rows, np.array([passing]))[0]:
-                    self.play(rows, np.array([passing]))
-                if not self.legal(rows, actions)[0]:
+                action = (
+                    self.game.parse_move(move)
+                    if isinstance(move, str)
+                    else checked_actions(self.action_space, move, ())
+                )
+                if not (
+                    play_if_legal(action) or (passing is not None and play_if_legal(passing) and play_if_legal(action))
+                ):
                     raise InputError("the game is already over" if self.over(rows)[0] else "it is illegal there")
             except InputError as error:
                 raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
-            self.play(rows, actions)
 
 
 @dataclass(frozen=True)

@@ -18,23 +18,27 @@ class ExtraPlanes:
                 raise unknown("plane", name, EXTRA_PLANES)
         self.names = names
         rows, columns = game.board_shape()
-        # The row after the last action stays empty, so that -1, no move yet, marks nothing.
-        self._cells = np.zeros((game.action_count() + 1, rows * columns), np.float32)
-        for action in range(game.action_count()):
-            if (cell := game.cell_of(action)) is not None:
-                self._cells[action, cell] = 1
+        cells = [game.cell_of(action) for action in range(game.action_count())]
+        # One entry more at the end of each, so that -1 stands for no move.
+        self._cell_of = np.array([-1 if cell is None else cell for cell in [*cells, None]])
+        onto = [np.flatnonzero(self._cell_of == cell) for cell in range(rows * columns)]
+        self._actions_onto = np.full((max(map(len, onto)), rows * columns), -1)
+        for cell, actions in enumerate(onto):
+            self._actions_onto[: len(actions), cell] = actions
 
     def append(self, observations: Array, masks: Array, last_moves: Array, players: Array) -> Array:
         if not self.names:
             return observations
         count, rows, columns, channels = observations.shape
         planes = np.empty((count, rows * columns, channels + len(self.names)), observations.dtype)
-        planes[..., :channels] = observations.reshape(count, rows * columns, channels)
+        for channel in range(channels):  # several times faster than one copy of such short rows
+            planes[..., channel] = observations[..., channel].reshape(count, rows * columns)
         for channel, name in enumerate(self.names, channels):
             if name == "last_move":
-                planes[..., channel] = self._cells[last_moves]
+                planes[..., channel] = self._cell_of[last_moves, None] == np.arange(rows * columns)
             elif name == "legal_moves":
-                planes[..., channel] = masks @ self._cells[:-1] > 0
+                padded = np.column_stack([masks, np.zeros(count, masks.dtype)])
+                planes[..., channel] = padded.take(self._actions_onto, axis=1).any(axis=1)
             else:
                 planes[..., channel] = (players == 0)[:, None] if name == "first_player" else 1
         return planes.reshape(count, rows, columns, planes.shape[-1])

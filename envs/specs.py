@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -97,6 +98,13 @@ def parse_options(name: str, factory: Any, given: Mapping[str, Any]) -> dict[str
         if option.default is inspect.Parameter.empty and key not in given:
             raise InputError(f"{name} needs the option {key}, as in {name}:{key}=...")
     return {key: options[key].parse(value) for key, value in given.items()}
+
+
+def parse_json(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{text!r:.60} is not JSON: {error}") from None
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:

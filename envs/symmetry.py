@@ -39,7 +39,7 @@ class Permutations:
         return len(self.cells)
 
     def turn_observations(self, observations: Array, which: Array) -> Array:
-        return _gather(_rows(observations), self._entries(), which).reshape(observations.shape)
+        return _gather(_rows(observations), self.entries(), which).reshape(observations.shape)
 
     def turn_actions(self, actions: Array, which: Array) -> Array:
         return np.argsort(self.actions)[which, actions]
@@ -55,14 +55,15 @@ class Permutations:
 
     def canonical(self, observations: Array) -> Array:
         """For each observation, the symmetry that takes it to the one image shared by all its images."""
-        return _greatest_image(_rows(observations), self._entries())
+        return _greatest_image(_rows(observations), self.entries())
 
     def with_channels(self, sources: Array) -> "Permutations":
         """The same symmetries for planes with more channels after the present ones."""
         added = np.broadcast_to(sources + self.channels.shape[1], (len(self), sources.shape[-1]))
         return replace(self, channels=np.hstack([self.channels, added]))
 
-    def _entries(self) -> Array:
+    def entries(self) -> Array:
+        """The same for the entries of a flattened observation."""
         return (self.cells[:, :, None] * self.channels.shape[1] + self.channels[:, None]).reshape(len(self), -1)
 
 

@@ -10,7 +10,12 @@ from bonspiel.recipes.training import Trainer, TrainingResult, preset_for, run_t
 
 __all__ = ["TrainingResult", "train"]
 
-RECIPES = {"monte-carlo": "monte_carlo:MonteCarlo", "ppo": "ppo:PPO", "alphazero": "alphazero:AlphaZero"}
+RECIPES = {
+    "monte-carlo": "monte_carlo:MonteCarlo",
+    "ppo": "ppo:PPO",
+    "alphazero": "alphazero:AlphaZero",
+    "kr-dl-uct": "kr_dl_uct:KrDlUct",
+}
 
 
 def recipe_class(name: str) -> type[Trainer]:

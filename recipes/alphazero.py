@@ -1,6 +1,6 @@
 """AlphaZero: a network guides a search, the search plays itself, and the network learns what the search found."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -8,14 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bonspiel.agents.agent import Agent
+from bonspiel.agents.architectures import Architecture
 from bonspiel.agents.guided_search import SearchSettings
-from bonspiel.agents.networks import Architecture, Network, checked_device
+from bonspiel.agents.networks import Network
 from bonspiel.agents.storage import Weights
-from bonspiel.agents.trained import agent_from
-from bonspiel.arena.matches import match
-from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array
 from bonspiel.envs.games import Games
 from bonspiel.envs.registry import game_name
 from bonspiel.envs.specs import Range
@@ -23,49 +21,28 @@ from bonspiel.recipes.command import main
 from bonspiel.recipes.replay_buffer import ReplayBuffer
 from bonspiel.recipes.run_folder import Metrics
 from bonspiel.recipes.self_play import Orders, new_table, play_round
-from bonspiel.recipes.settings import Amount, Count, RunSettings, Share
-from bonspiel.recipes.training import Trainer
-from bonspiel.recipes.workers import LocalWorkers, RayWorkers
+from bonspiel.recipes.self_play_trainer import SelfPlaySettings, SelfPlayTrainer
+from bonspiel.recipes.settings import Amount
+from bonspiel.recipes.warm_start import board_samples, joined, replays_for
 
 _SMALL_RESNET, _GUMBEL = Architecture("resnet", 32, 3, ("ones",)), SearchSettings(16)
-_STEPS_ON_ONE_BATCH = 5  # of the KL-adaptive update
+_OWNERSHIP_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
-class Settings(RunSettings):
+class Settings(SelfPlaySettings):
     network: Architecture = _SMALL_RESNET
     search: SearchSettings = _GUMBEL
     tactics: bool = True
     """Prove short wins and losses before asking the network."""
+    cache: Annotated[int, Range(0, 2**24)] = 2**16
+    """The evaluations that each worker remembers."""
     parallel_games: Annotated[int, Range(1, 65536)] = 128
     """That each worker searches in step."""
-    games: Count = 64
-    """That each worker finishes in one iteration."""
     opening_plies: Annotated[int, Range(0, 400)] = 4
     """Self-play games start with up to this many random plies."""
-    value_lambda: Share = 0.8
-    """1 trains values on results alone; less mixes in the search's values along the way."""
-
-    buffer: Annotated[int, Range(1, 10**8)] = 300_000
-    window_share: Share = 0.4
-    """Training draws on this most recent share of all samples so far, as far as the buffer holds them."""
-    batch_size: Annotated[int, Range(2, 2**20)] = 256
-    reuse: Amount = 3.0
-    """How often a sample is trained on, on average."""
-    learning_rate: Amount = 2e-3
-    final_learning_rate: Amount = 1e-4
-    weight_decay: Amount = 1e-2
     kl_target: Amount = 0.0
-    """If above 0, use the Gomoku study's update: one batch after each iteration, L2 loss, and a rate that adapts."""
-
-    sims: Annotated[int, Range(0, 100_000)] = 400
-    """The trained agent's simulations a move, unless its spec says otherwise."""
-    evaluation_sims: Annotated[int, Range(0, 100_000)] = 16
-    workers: Annotated[int, Range(1, 4096)] = 2
-    """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
-    device: str = "cpu"
-    ray: str = ""
-    """The address of a Ray cluster to play on."""
+    """If above 0, use the Gomoku study's update: one step after each iteration, by Adam at a rate that adapts."""
 
 
 _BY_GAME: dict[str, dict[str, Any]] = {
@@ -73,13 +50,14 @@ _BY_GAME: dict[str, dict[str, Any]] = {
         minutes=0.5,
         yardsticks=("random", "perfect"),
         evaluation_seconds=10,
-        network=Architecture("resmlp", 64, 1),
+        network=Architecture("symmetric", 64, 1),
         opening_plies=5,
         games=256,
     ),
     "reversi": dict(
         yardsticks=("alphabeta:depth=2", "alphabeta:depth=6"),
-        network=Architecture("resmlp", 256, 2, ("legal_moves",)),
+        network=Architecture("symmetric", 384, 2, ("legal_moves",), ownership=True),
+        reuse=1.5,
         parallel_games=256,
         games=128,
         opening_plies=10,
@@ -87,15 +65,30 @@ _BY_GAME: dict[str, dict[str, Any]] = {
     ),
     "gomoku": dict(
         yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
-        network=Architecture("resnet", 24, 2, ("ones",), threats=True),
+        network=Architecture("convnet", 16, 2, threats=True),
         opening_plies=8,
     ),
     "duel": dict(
         yardsticks=("alphabeta:depth=2", "alphabeta:depth=4"),
-        network=Architecture("resmlp", 256, 2, canonical=True),
+        network=Architecture("symmetric", 256, 2),
         parallel_games=256,
         opening_plies=40,
         batch_size=512,
+    ),
+}
+_STRONG: dict[str, Any] = dict(
+    minutes=60, evaluation_seconds=300, checkpoint_seconds=120, buffer=1_500_000, learning_rate=1e-3, weight_decay=0.1
+)
+_STRONG_BY_GAME: dict[str, dict[str, Any]] = {
+    "tictactoe": dict(minutes=1, evaluation_seconds=10),
+    "reversi": dict(
+        network=Architecture("symmetric", 512, 4, ("legal_moves",), ownership=True),
+        parallel_games=384,
+        games=256,
+        batch_size=1024,
+        reuse=2,
+        window_share=0.25,
+        cache=2**18,
     ),
 }
 _PAPER: dict[str, Any] = dict(
@@ -103,7 +96,7 @@ _PAPER: dict[str, Any] = dict(
     iterations=1100,
     yardsticks=tuple(f"mcts:playouts={playouts}" for playouts in (400, 800, 2000)),
     evaluation_games=10,
-    evaluation_seconds=600,
+    evaluation_iterations=50,
     evaluation_sims=800,
     network=Architecture("study", 32, 4, ("last_move", "first_player")),
     search=SearchSettings(800, "puct", exploration=5.0, leaves_per_step=16),
@@ -123,10 +116,11 @@ _PAPER: dict[str, Any] = dict(
 )
 
 
-class AlphaZero(Trainer):
+class AlphaZero(SelfPlayTrainer):
     name = "alphazero"
-    presets = ("quick", "strong", "paper", "smoke")
     plots = ("elo", "loss", "entropy", "learning_rate", "game_length")
+    network: Network
+    settings: Settings
 
     @classmethod
     def preset(cls, name: str, game: BoardGame) -> Settings:
@@ -134,9 +128,7 @@ class AlphaZero(Trainer):
         settings = settings.changed(**_BY_GAME.get(game_name(game), {}))
         match name:
             case "strong":
-                larger = replace(settings.network, depth=settings.network.depth + 1)
-                settings = settings.changed(minutes=120, evaluation_seconds=300, checkpoint_seconds=120)
-                return settings.changed(network=larger, search=SearchSettings(32), buffer=2_000_000)
+                return settings.changed(**_STRONG | _STRONG_BY_GAME.get(game_name(game), {}))
             case "paper":
                 return Settings(**_PAPER)
             case "smoke":
@@ -144,134 +136,91 @@ class AlphaZero(Trainer):
         return settings
 
     def __init__(self, game: BoardGame, settings: Settings) -> None:
-        self.game, self.settings, self.device = game, settings, checked_device(settings.device)
-        torch.manual_seed(settings.seed)
-        self.network = Network(game, settings.network).to(self.device)
-        optimiser = torch.optim.Adam if settings.kl_target else torch.optim.AdamW
-        self.optimiser = optimiser(self.network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
+        super().__init__(game, settings)
         self.tables: list[Any] = []
-        self.games, self.rate_factor = 0, 1.0
-        self.elo, self.last_rated = 0.0, self.weights()
-        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.workers)
+        self.counters["rate_factor"] = 1.0
 
-    def iterate(self, progress: float) -> Metrics:
+    def new_network(self) -> Network:
+        return Network(self.game, self.settings.network)
+
+    def new_optimiser(self) -> torch.optim.Optimizer:
+        if not self.settings.kl_target:
+            return super().new_optimiser()
+        return torch.optim.Adam(self.network.parameters(), weight_decay=self.settings.weight_decay, fused=True)
+
+    def read_samples(self) -> Sequence[Array]:
+        return joined(board_samples(self.game, replays_for(self.game, self.settings.warm_start)))
+
+    def play(self) -> tuple[list[Sequence[Array]], Metrics]:
         settings = self.settings
         while len(self.tables) < settings.workers:
             self.tables.append(new_table(self.game, settings.parallel_games, [settings.seed, len(self.tables)]))
-        device = "cpu" if settings.ray else settings.device
-        orders = Orders(
-            self.weights(), device, settings.search, settings.games, settings.opening_plies, settings.value_lambda
-        )
+        rules = settings.search, settings.games, settings.opening_plies, settings.value_lambda, settings.cache
+        orders = Orders(self.weights(), self.worker_device, *rules)
         rounds = self.workers.map(play_round, orders, self.tables[: settings.workers])
         self.tables[: settings.workers] = [each.table for each in rounds]
-        for each in rounds:
-            self.buffer.add(each.samples)
 
         games = sum(len(each.results) for each in rounds)
-        self.games += games
-        metrics = {
-            "games": self.games,
+        self.counters["games"] += games
+        return [each.samples for each in rounds], {
+            "games": self.counters["games"],
             "game_length": sum(each.plies for each in rounds) / games,
             "evaluations_per_second": sum(each.evaluations / each.seconds for each in rounds),
         }
-        if not len(self.buffer):
-            return metrics
-        if settings.kl_target:
-            return metrics | self._learn_with_adaptive_rate()
-        return metrics | self._learn(sum(len(each.samples.values) for each in rounds), progress)
 
-    def _learn(self, new_samples: int, progress: float) -> Metrics:
-        settings = self.settings
-        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
-        steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
-        losses = [self._step(self._batch(), rate)[0] for _ in range(steps)]
-        return {name: float(np.mean([each[name] for each in losses])) for name in losses[0]}
-
-    def _learn_with_adaptive_rate(self) -> Metrics:
-        """A few steps on one batch. The rate then changes by half again, to keep their KL near the target."""
-        target, batch, rate = self.settings.kl_target, self._batch(), self.settings.learning_rate * self.rate_factor
-        metrics, before = self._step(batch, rate)
-        divergence = 0.0
-        for _ in range(_STEPS_ON_ONE_BATCH - 1):
-            metrics, after = self._step(batch, rate)
-            divergence = float((before.exp() * (before - after)).sum(dim=1).mean())
-            if divergence > 4 * target:
-                break
-        if divergence > 2 * target:
-            self.rate_factor = max(self.rate_factor / 1.5, 0.1)
-        elif divergence < target / 2:
-            self.rate_factor = min(self.rate_factor * 1.5, 10.0)
-        return metrics | {"kl": divergence}
-
-    def _batch(self) -> list[Tensor]:
-        """Planes, masks, policies and values, each sample under a symmetry of its own."""
-        settings, symmetries = self.settings, self.network.symmetries
-        window = max(round(settings.window_share * self.buffer.added), 20 * settings.batch_size)
-        states, policies, values = self.buffer.sample(settings.batch_size, window, self.rng)
+    def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
+        """Each sample is seen under a symmetry of its own."""
+        (states, policies, values, final_states), network, symmetries = samples, self.network, self.network.symmetries
         games = Games.holding(self.game, states, seed=None)
-        planes, masks = self.network.encode(games, games.rows)
+        planes, masks = network.encode(games, games.rows)
         which = (
             symmetries.canonical(planes)
-            if settings.network.canonical
+            if network.architecture.canonical
             else self.rng.integers(len(symmetries), size=len(planes))
         )
-        planes = symmetries.turn_observations(planes, which)
-        masks, policies = (symmetries.turn_masks(part, which) for part in (masks, policies.astype(np.float32)))
-        return [torch.from_numpy(part).to(self.device).float() for part in (planes, masks, policies, values)]
+        masks, policies = (
+            network.tensor(symmetries.turn_masks(part, which)) for part in (masks, policies.astype(np.float32))
+        )
 
-    def _step(self, batch: list[Tensor], rate: float) -> tuple[Metrics, Tensor]:
-        """One update. Also returns the log-policy from before it."""
-        planes, masks, policies, values = batch
-        logits, predicted = self.network(planes)
+        logits, predicted, owners = network.all_outputs(network.tensor(symmetries.turn_observations(planes, which)))
         log_policy = logits.masked_fill(masks == 0, -1e4).log_softmax(dim=1)
-        policy_loss, value_loss = -(policies * log_policy).sum(dim=1).mean(), (predicted - values).square().mean()
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate
-        self.optimiser.zero_grad()
-        (policy_loss + value_loss).backward()
-        self.optimiser.step()
-        log_policy = log_policy.detach()
-        entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
-        losses = {"loss/policy": policy_loss.item(), "loss/value": value_loss.item()}
-        return losses | {"entropy": entropy.item(), "learning_rate": rate}, log_policy
+        losses = {
+            "policy": -(policies * log_policy).sum(dim=1).mean(),
+            "value": (predicted - network.tensor(values)).square().mean(),
+        }
+        if network.architecture.ownership:
+            movers, games.states = games.movers(games.rows), final_states
+            pieces = games.observe(games.rows, movers)[0].reshape(*owners.shape, -1)
+            ownership = np.take_along_axis(pieces[..., 0] - pieces[..., 1], symmetries.cells[which], axis=1)
+            losses["ownership"] = _OWNERSHIP_WEIGHT * (owners - network.tensor(ownership)).square().mean()
+        return losses, log_policy
+
+    def learn(self, source: ReplayBuffer, window: int, new_samples: int, progress: float) -> Metrics:
+        """The study's update changes its rate by half again, to keep the KL divergence of a step near the target."""
+        settings, counters = self.settings, self.counters
+        if not settings.kl_target:
+            return super().learn(source, window, new_samples, progress)
+        batch, draws = source.sample(settings.batch_size, window, self.rng), self.rng.bit_generator.state
+        losses, before = self.losses(batch)
+        metrics = self.step(losses, before, settings.learning_rate * counters["rate_factor"])
+        self.rng.bit_generator.state = draws  # for the same symmetries
+        with torch.no_grad():
+            divergence = float((before.exp() * (before - self.losses(batch)[1])).sum(dim=1).mean())
+        if divergence > 2 * settings.kl_target:
+            counters["rate_factor"] = max(counters["rate_factor"] / 1.5, 0.1)
+        elif divergence < settings.kl_target / 2:
+            counters["rate_factor"] = min(counters["rate_factor"] * 1.5, 10.0)
+        return metrics | {"kl": divergence}
 
     def weights(self) -> Weights:
-        return replace(self.network.weights(), sims=self.settings.sims, tactics=self.settings.tactics)
-
-    def player(self) -> Agent:
-        return agent_from(self.weights(), self.settings.evaluation_sims)
-
-    def measure(self, seed: int) -> Metrics:
-        """Elo over the untrained network, as a chain of matches that each play the last evaluation's network."""
-        games, earlier = self.settings.evaluation_games, agent_from(self.last_rated, self.settings.evaluation_sims)
-        plies = max(self.game.match_opening_plies, 2)
-        result = match(self.game, self.player(), earlier, games=games, seed=seed, opening_plies=plies)
-        score = (result.score * games + 0.5) / (games + 1)
-        self.elo, self.last_rated = self.elo + ELO_PER_LOGIT * math.log(score / (1 - score)), self.weights()
-        return {"elo": self.elo}
+        return replace(super().weights(), tactics=self.settings.tactics)
 
     def state(self) -> Any:
-        return {
-            "network": self.network.state_dict(),
-            "optimiser": self.optimiser.state_dict(),
-            "buffer": self.buffer.state(),
-            "generator": self.rng.bit_generator.state,
-            "tables": self.tables,
-            "counters": (self.games, self.rate_factor, self.elo),
-            "last_rated": self.last_rated.arrays,
-        }
+        return super().state() | {"tables": self.tables}
 
     def restore(self, state: Any) -> None:
-        self.network.load_state_dict(state["network"])
-        self.optimiser.load_state_dict(state["optimiser"])
-        self.buffer.restore(state["buffer"])
-        self.rng.bit_generator.state, self.tables = state["generator"], state["tables"]
-        self.games, self.rate_factor, self.elo = state["counters"]
-        self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
-
-    def close(self) -> None:
-        self.workers.close()
+        super().restore(state)
+        self.tables = state["tables"]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""MaskablePPO against a fixed opponent, a rising ladder, or a pool of its own past selves.
+"""PPO against a fixed opponent, a rising ladder, or a pool of its own past selves.
 
+Numbered actions get MaskablePPO, and curling's continuous one gets SB3's plain PPO.
 The opponent lives inside the environment, so that every step returns to the learner and no value changes sign.
 """
 
@@ -11,24 +12,29 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
-from torch import Tensor, nn
 
+from bonspiel.agents.architectures import Architecture
+from bonspiel.agents.curling.policy import PolicyArchitecture, ShotPolicy
 from bonspiel.agents.mcts import PureMCTS
 from bonspiel.agents.negamax import AlphaBeta
-from bonspiel.agents.networks import Architecture, Network, checked_device
+from bonspiel.agents.networks import Network
 from bonspiel.agents.registry import make_agent
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.board import BoardGame
+from bonspiel.agents.stored_network import checked_device
+from bonspiel.envs.contract import Game
+from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.registry import game_name
+from bonspiel.envs.registry import game_name, make_game
 from bonspiel.envs.specs import Range
 from bonspiel.recipes.command import main
 from bonspiel.recipes.run_folder import Metrics
+from bonspiel.recipes.sb3_policies import ContinuousPolicy, MaskedPolicy
 from bonspiel.recipes.settings import Amount, Count, CountOrZero, RunSettings, Share
 from bonspiel.recipes.sparring import PastSelves, SparringGames, Threaded, drill_positions
 from bonspiel.recipes.training import Trainer
+from bonspiel.wrappers.curling_views import CurlingGrid
 from bonspiel.wrappers.sb3_env import OpponentVecEnv
 from bonspiel.wrappers.views import CanonicallyTurned, MorePlanes
 
@@ -48,6 +54,9 @@ class Settings(RunSettings):
     """Iterations between copies that join the pool."""
 
     network: Architecture = _DENSE
+    """In curling only its width and depth count."""
+    grid: bool = False
+    """Curling: choose among the 2,048 shots of the study's grid."""
     envs: Annotated[int, Range(1, 65536)] = 512
     steps: Annotated[int, Range(2, 4096)] = 16
     """Moves by each env in one rollout."""
@@ -107,6 +116,20 @@ _BY_GAME: dict[str, dict[str, Any]] = {
         drill_share=0.5,
         drill_plies=30,
     ),
+    "curling": dict(
+        minutes=15,
+        yardsticks=("random", "rules"),
+        evaluation_games=40,
+        evaluation_seconds=60,
+        opponent="rules",
+        network=replace(_DENSE, width=128, depth=1),
+        envs=256,
+        steps=32,
+        learning_rate=1e-3,
+        gamma=0.9,
+        entropy=0.002,
+        final_entropy=0,
+    ),
     "duel": dict(
         yardsticks=_DEPTHS[3:],
         evaluation_games=400,
@@ -142,7 +165,11 @@ class PPO(Trainer):
     plots = ("reward", "value_loss", "learning_rate", "entropy", "training_wins")
 
     @classmethod
-    def preset(cls, name: str, game: BoardGame) -> Settings:
+    def trains(cls, game: Game) -> bool:
+        return super().trains(game) or isinstance(game, Curling)
+
+    @classmethod
+    def preset(cls, name: str, game: Game) -> Settings:
         settings = Settings(minutes=10, yardsticks=(_DEPTHS[1], "random")).changed(
             **_BY_GAME.get(game_name(game), _ANY_GAME)
         )
@@ -150,20 +177,18 @@ class PPO(Trainer):
             case "strong":
                 return settings.changed(minutes=60, iterations=1500, evaluation_seconds=120, stop_at=0)
             case "paper":
-                return Settings(minutes=10, yardsticks=settings.yardsticks, opponent=settings.ladder[-1], **_PLAIN)
+                strongest = "rules" if isinstance(game, Curling) else settings.ladder[-1]
+                return Settings(minutes=10, yardsticks=settings.yardsticks, opponent=strongest, **_PLAIN)
             case "smoke":
                 return settings.changed(iterations=2, envs=32, steps=8, batch_size=128, evaluation_games=8)
         return settings
 
-    def __init__(self, game: BoardGame, settings: Settings) -> None:
+    def __init__(self, game: Any, settings: Settings) -> None:
         self.game, self.settings = game, settings
         torch.set_num_threads(settings.workers)
-        torch.distributions.Distribution.set_default_validate_args(False)  # the checks cost a fifth of the time
+        torch.distributions.Distribution.set_default_validate_args(False)  # they scan every batch of logits
         torch.manual_seed(settings.seed)
-        self.network = Network(game, settings.network)
-
-        if settings.network.threats:
-            raise InputError("threat planes are for the alphazero recipe")
+        self.network = self._make_network()
         self.pool = PastSelves(game, settings.pool_size)
         self.pool.add(self.weights())
         specs = settings.ladder if settings.opponent == "ladder" else [settings.opponent]
@@ -175,8 +200,9 @@ class PPO(Trainer):
 
         self.games = self._make_games()
         self._climb_to(0)
-        self.model = MaskablePPO(
-            NetworkPolicy,
+        algorithm, policy = (MaskablePPO, MaskedPolicy) if self.games.layout.mask_size else (PlainPPO, ContinuousPolicy)
+        self.model: Any = algorithm(
+            policy,
             OpponentVecEnv(self.games),
             learning_rate=settings.learning_rate,
             n_steps=settings.steps,
@@ -191,12 +217,24 @@ class PPO(Trainer):
         self.model.set_logger(Logger(None, []))
         self.model.learn(0)  # resets the envs
 
+    def _make_network(self) -> Network | ShotPolicy:
+        shape, grid = self.settings.network, self.settings.grid
+        if isinstance(self.game, Curling):
+            return ShotPolicy(self.game, PolicyArchitecture(shape.width, shape.depth, grid))
+        if shape.threats or grid:
+            raise InputError("grid is for curling" if grid else "threat planes are for the alphazero recipe")
+        return Network(self.game, shape)
+
     def _make_games(self) -> Any:
         settings, drills = self.settings, round(self.settings.drill_share * self.settings.envs)
         positions = self.game.start()[None]
         if drills:
             positions = drill_positions(self.game, settings.drill_plies, settings.drill_undecided, settings.seed)
-        games = SparringGames(self.game, settings.envs, positions, drills, settings.drill_moves, settings.move_cost)
+        rules = settings.envs, positions, drills, settings.drill_moves, settings.move_cost
+        if isinstance(self.game, Curling):  # paid for each end, since a win comes too long after most shots
+            games = SparringGames(make_game(self.game, reward="points"), *rules)
+            return games.viewed(CurlingGrid) if settings.grid else games
+        games = SparringGames(self.game, *rules)
         viewed = games.viewed(partial(MorePlanes, names=settings.network.planes))
         return viewed.viewed(CanonicallyTurned) if settings.network.canonical else viewed
 
@@ -205,7 +243,7 @@ class PPO(Trainer):
         learning_rate = settings.learning_rate * (1 - 0.9 * progress)
         model.ent_coef = settings.entropy + (settings.final_entropy - settings.entropy) * progress
         model.lr_schedule = lambda _: learning_rate
-        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)
 
         logged = model.logger.name_to_value
         metrics = {
@@ -264,32 +302,6 @@ class PPO(Trainer):
         self.model._last_episode_starts = state["episode_starts"]
         torch.set_rng_state(state["generators"][0])
         np.random.set_state(state["generators"][1])
-
-
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """Puts one of our networks where SB3 would build its own, so that all recipes share one weights format."""
-
-    def __init__(self, *args: Any, network: Network, **kwargs: Any) -> None:
-        self._heads = [_Heads(network)]  # in a list, since a module cannot be stored before __init__
-        super().__init__(*args, **kwargs)
-
-    def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor = self._heads.pop()  # type: ignore[assignment]
-        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
-
-
-class _Heads(nn.Module):
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.network(features)
-        return logits, values[:, None]
-
-    def forward_critic(self, features: Tensor) -> Tensor:
-        return self(features)[1]
 
 
 if __name__ == "__main__":

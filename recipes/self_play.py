@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bonspiel.agents.evaluation_cache import EvaluationCache
 from bonspiel.agents.guided_search import GuidedSearch, SearchSettings
 from bonspiel.agents.networks import Network
 from bonspiel.agents.neural import NetworkEvaluator
@@ -29,6 +30,7 @@ class Orders:
     games: int
     opening_plies: int
     value_lambda: float
+    cache: int = 0
 
 
 class Samples(NamedTuple):
@@ -36,6 +38,7 @@ class Samples(NamedTuple):
     policies: Array
     values: Array
     """For the mover."""
+    final_states: Array
 
 
 class Round(NamedTuple):
@@ -70,12 +73,14 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     rng.bit_generator.state = table["generator"]
     network = Network.from_weights(orders.weights).to(orders.device)
     games = Games.holding(network.game, table["states"], int(rng.integers(2**53)))
-    search = GuidedSearch(network.game, NetworkEvaluator(network, orders.weights.tactics), orders.search, len(games))
+    evaluator = NetworkEvaluator(network, orders.weights.tactics)
+    evaluate = EvaluationCache(evaluator, games, orders.cache) if orders.cache else evaluator
+    search = GuidedSearch(network.game, evaluate, orders.search, len(games))
     if not len(table["rows"]):
         _open(games, games.rows, orders.opening_plies, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
-    numbers, results = games.rows.copy(), {}
+    numbers, results, final_states = games.rows.copy(), {}, {}
     moves = [tuple(table[part] for part in _MOVE_PARTS)]
     while len(results) < orders.games:
         found = search.run(games.states, rng)
@@ -86,6 +91,7 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
         ended = np.flatnonzero(games.over(games.rows))
         for row in ended:
             results[int(numbers[row])] = int(games.states[row, RESULT])
+            final_states[int(numbers[row])] = games.states[row].copy()
             numbers[row] = len(games) + len(results) - 1
         _open(games, ended, orders.opening_plies, rng)
 
@@ -97,9 +103,11 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     row_of[numbers] = games.rows
     going_on = zip(_MOVE_PARTS, (row_of[owners], seen, policies, values, proved), strict=True)
     table = {"generator": rng.bit_generator.state, "states": games.states} | {k: v[~finished] for k, v in going_on}
-    samples = Samples(seen[kept], policies[kept], targets[kept].astype(np.float32))
+    finals = np.zeros((len(row_of), seen.shape[1]), seen.dtype)
+    finals[list(final_states)] = list(final_states.values())
+    samples = Samples(seen[kept], policies[kept], targets[kept].astype(np.float32), finals[owners[kept]])
     seconds = time.perf_counter() - started
-    return Round(table, samples, list(results.values()), int(finished.sum()), search.evaluations, seconds)
+    return Round(table, samples, list(results.values()), int(finished.sum()), evaluator.evaluations, seconds)
 
 
 def _open(games: Games, rows: Array, most_plies: int, rng: np.random.Generator) -> None:

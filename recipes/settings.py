@@ -1,5 +1,6 @@
 """The settings that all recipes share."""
 
+import os
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Self, get_args, get_origin, get_type_hints
 
@@ -27,6 +28,8 @@ class RunSettings:
     evaluation_games: Annotated[int, Range(1, 1_000_000)] = 200
     evaluation_seconds: Amount = 30.0
     """The training time between evaluations."""
+    evaluation_iterations: CountOrZero = 0
+    """If above 0, evaluations come after every so many iterations instead."""
     checkpoint_seconds: Amount = 30.0
     stop_at: Share = 0.0
     """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
@@ -36,6 +39,9 @@ class RunSettings:
             if get_origin(hint) is Annotated:
                 kind, limit = get_args(hint)
                 object.__setattr__(self, name, Option(name, kind, None, limit).parse(getattr(self, name)))
+
+    def local_cores(self) -> int:
+        return min(getattr(self, "workers", 1), os.cpu_count() or 1)
 
     def changed(self, **changes: Any) -> Self:
         names = [each.name for each in fields(self)]

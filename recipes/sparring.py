@@ -7,12 +7,11 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.negamax import AlphaBeta, is_decided
-from bonspiel.agents.networks import Network
-from bonspiel.agents.neural import PolicyAgent
 from bonspiel.agents.storage import Weights
+from bonspiel.agents.trained import bare_agent, network_from
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, Ending
+from bonspiel.envs.contract import ENDING, RESULT, Ending, Game, sign_of
 from bonspiel.envs.games import Games, Start
 from bonspiel.envs.streams import draw_below
 from bonspiel.wrappers.one_player import OnePlayerGames
@@ -23,14 +22,14 @@ _DRILL_CANDIDATES = 2**18
 class PastSelves(Agent):
     """Earlier copies of the learner, each sampling its policy on its own share of the batch."""
 
-    def __init__(self, game: BoardGame, size: int) -> None:
+    def __init__(self, game: Game, size: int) -> None:
         super().__init__(game)
         self.size = size
-        self.members: list[PolicyAgent] = []
+        self.members: list[Any] = []
 
     def add(self, weights: Weights) -> None:
         """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
-        self.members = [*self.members, PolicyAgent(Network.from_weights(weights), sample=True)][-self.size :]
+        self.members = [*self.members, bare_agent(network_from(weights), sample=True)][-self.size :]
 
     def act(self, games: Games, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
@@ -53,7 +52,7 @@ class Threaded(Agent):
         return np.concatenate([self.agent.act(games, own), *(future.result() for future in futures)])
 
 
-def drill_positions(game: BoardGame, most_plies: int, undecided_plies: int, seed: int) -> Array:
+def drill_positions(game: Game, most_plies: int, undecided_plies: int, seed: int) -> Array:
     """Positions after 0 to `most_plies` random plies, without those that a short search already decides."""
     games = Games(game, _DRILL_CANDIDATES)
     games.seed(seed * _DRILL_CANDIDATES)
@@ -61,7 +60,7 @@ def drill_positions(game: BoardGame, most_plies: int, undecided_plies: int, seed
         rows = games.rows[(games.rows % (most_plies + 1) > ply) & ~games.over(games.rows)]
         games.play(rows, games.random_actions(rows, quiet=True))
     rows = games.rows[~games.over(games.rows)]
-    if undecided_plies:
+    if undecided_plies and isinstance(game, BoardGame):
         rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows)[1])]
     return games.states[rows] if len(rows) else games.start[None]
 
@@ -73,7 +72,7 @@ class SparringGames(OnePlayerGames):
     """
 
     def __init__(
-        self, game: BoardGame, size: int, positions: Array, drills: int, drill_moves: int, move_cost: float
+        self, game: Game, size: int, positions: Array, drills: int, drill_moves: int, move_cost: float
     ) -> None:
         super().__init__(game, size, seat="random")
         self.positions, self.drills, self.drill_moves, self.move_cost = (
@@ -95,7 +94,8 @@ class SparringGames(OnePlayerGames):
 
     def play(self, rows: Array, actions: Array) -> Array:
         rewards, ended = super().play(rows, actions), self.games.over(rows)
-        self.results += rewards[ended & (rows >= self.drills)].tolist()
+        whole = rows[ended & (rows >= self.drills)]
+        self.results += (self.games.states[whole, RESULT] * sign_of(self.seats[whole])).tolist()
         self.moves[rows] += 1
         spent = (rows < self.drills) & ~ended & (self.moves[rows] == self.drill_moves)
         self.games.states[rows[spent], ENDING] = Ending.PLY_LIMIT

@@ -1,7 +1,6 @@
 """The loop around every recipe: budget, progress bar, evaluations, checkpoints and the report."""
 
 import contextlib
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -147,7 +146,10 @@ def _train(
             before = clock()
             row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
             row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
-            if is_last(row) or clock() - evaluated >= settings.evaluation_seconds:
+            every = settings.evaluation_iterations
+            if is_last(row) or (
+                row["iteration"] % every == 0 if every else clock() - evaluated >= settings.evaluation_seconds
+            ):
                 row |= _evaluate(trainer, yardsticks, settings, len(rows))
                 evaluated, evaluation_cost = clock(), clock() - row["seconds"]
                 row["seconds"] = evaluated
@@ -162,7 +164,7 @@ def _train(
 def _evaluate(trainer: Trainer, yardsticks: list[Agent], settings: RunSettings, iteration: int) -> Metrics:
     seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
     player, metrics = trainer.player(), trainer.measure(seed)
-    workers = min(getattr(settings, "workers", 1), os.cpu_count() or 1)
+    workers = settings.local_cores()
     for yardstick in yardsticks:
         result = match(player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers)
         metrics[f"score/{yardstick.name}"] = result.score

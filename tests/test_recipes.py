@@ -9,7 +9,8 @@ import torch
 from helpers import BOARD_GAMES, ROOT, random_games, run_python
 
 from bonspiel.agents import make_agent, storage
-from bonspiel.agents.networks import Architecture, Network
+from bonspiel.agents.architectures import Architecture
+from bonspiel.agents.networks import Network
 from bonspiel.agents.storage import Weights
 from bonspiel.arena import exam, match
 from bonspiel.envs import InputError, make_game

@@ -4,7 +4,7 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from bonspiel.agents.networks import ResidualTrunk
+from bonspiel.agents.layers import ResidualTrunk
 from bonspiel.envs.errors import InputError
 
 

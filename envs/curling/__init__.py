@@ -6,6 +6,7 @@ from bonspiel.envs.aec import GameEnv
 from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.curling.shots import (
     Trajectories,
+    action_of,
     aim_draw,
     aim_hit,
     last_trajectories,
@@ -20,6 +21,7 @@ env = partial(GameEnv, "curling")
 __all__ = [
     "Curling",
     "Trajectories",
+    "action_of",
     "aim_draw",
     "aim_hit",
     "env",

@@ -16,7 +16,7 @@ _LAST_DRAW = 0.5
 _HALF_REACH, _FAN = 3.2, 0.2
 _TO_REST = 1e6  # steps
 _FARTHEST = tuple(abs(thrown_path(each, 1j * each.top_speed, 1.0, _TO_REST)) - each.release for each in (DC1, FCV1))
-_DC1_NOISE_ACROSS, _DC1_NOISE_ALONG = 0.0725, 0.29
+DC1_NOISE_ACROSS, DC1_NOISE_ALONG = 0.0725, 0.29
 _FCV1_NOISE_SPEED, _FCV1_NOISE_ANGLE = 0.0076, 0.0018
 
 
@@ -79,7 +79,7 @@ def aim_through(physics: Physics, point: complex, spin: float, along: float) -> 
 def with_noise(physics: Physics, velocity: complex, spin: float, scale: float, chance: Array) -> complex:
     across, along = scale * normal(chance), scale * normal(chance)
     if physics.number == DC1.number:
-        miss = complex(_DC1_NOISE_ACROSS * across, _DC1_NOISE_ALONG * along)
+        miss = complex(DC1_NOISE_ACROSS * across, DC1_NOISE_ALONG * along)
         return velocity + (velocity_to(physics, 0j, spin) - velocity_to(physics, miss, spin))
     angle = _FCV1_NOISE_ANGLE * across
     return velocity * (1 + _FCV1_NOISE_SPEED * along / magnitude(velocity)) * complex(math.cos(angle), math.sin(angle))

@@ -6,7 +6,7 @@ from PIL.Image import Image
 from bonspiel.envs.canvas import FAINT_TEXT, TEXT, Canvas, Point
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import ENDING, MOVER, winner_of
-from bonspiel.envs.curling.rules import END, LAST_SHOT, LAST_THROWER, SCORES, SHOT, Curling, sheet_of
+from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, Curling, last_first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS, STONES, end_score
 from bonspiel.envs.curling.shots import film_last_shot
 
@@ -17,13 +17,7 @@ _SCALE = (_HEIGHT - 2 * _MARGIN) / (_TOP - _BOTTOM)
 _RINGS = ((1.0, "#3f7fd0"), (2 / 3, "#f6fafd"), (1 / 3, "#d9534f"), (1 / 12, "#f6fafd"))
 
 
-def _first_thrower(state: Array) -> int:
-    """Of the end on show, which is the last shot's."""
-    shot, player = (state[SHOT], state[MOVER]) if state[LAST_SHOT] < 0 else (state[LAST_SHOT], state[LAST_THROWER])
-    return int(player + shot) % 2
-
-
-def _on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
+def on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
     """The frames of the last shot, the stones and the news. An end stays up until the next one's first stone."""
     shot = film_last_shot(game, state, "compiled", fps=200 if game.physics == 0 else 20)
     frames = np.empty((0, STONES, 2)) if shot is None else shot.positions
@@ -31,7 +25,7 @@ def _on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
     if state[LAST_SHOT] == STONES - 1:
         stones = frames[-1]
         points = int(end_score(game.ice(), stones))
-        scorer = game.side_names[(_first_thrower(state) + (points < 0)) % 2]
+        scorer = game.side_names[(last_first_thrower(state) + (points < 0)) % 2]
         news.append(f"{scorer} scores {abs(points)}" if points else "Blank end")
     if state[ENDING]:
         winner = winner_of(state)
@@ -43,13 +37,13 @@ def _on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
 
 
 def describe(game: Curling, state: Array) -> str:
-    _, stones, news = _on_show(game, state)
+    _, stones, news = on_show(game, state)
     x, y = np.meshgrid(np.arange(-15, 16) * 0.15, 2.1 - np.arange(29) * 0.3)
     grid = np.where(np.hypot(x, y) < game.ice().house, ".", " ")
     grid[7, 15], grid[-1] = "+", "-"
     for stone in np.flatnonzero(~np.isnan(stones[:, 0])):
         cell = round((2.1 - stones[stone, 1]) / 0.3), round(stones[stone, 0] / 0.15) + 15
-        grid[cell] = game.side_names[(stone + _first_thrower(state)) % 2][0]
+        grid[cell] = game.side_names[(stone + last_first_thrower(state)) % 2][0]
     score = ", ".join(f"{name} {int(state[SCORES + side])}" for side, name in enumerate(game.side_names))
     return "\n".join([*(f"|{''.join(row)}|" for row in grid), ". ".join([score, *news])])
 
@@ -71,8 +65,8 @@ def draw(game: Curling, state: Array) -> Image:
     ):
         canvas.line([_pixel(-HALF_WIDTH, y), _pixel(HALF_WIDTH, y)], colour, width)
 
-    frames, stones, news = _on_show(game, state)
-    colours = [_COLOURS[(stone + _first_thrower(state)) % 2] for stone in range(STONES)]
+    frames, stones, news = on_show(game, state)
+    colours = [_COLOURS[(stone + last_first_thrower(state)) % 2] for stone in range(STONES)]
     for stone, colour in enumerate(colours):
         path = frames[frames[:, stone, 1] > _BOTTOM, stone]
         if len(path) > 1 and np.ptp(path, axis=0).max() > 0.01:

@@ -8,10 +8,11 @@ import numpy as np
 
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import MOVER
-from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, Curling, sheet_of
-from bonspiel.envs.curling.sheet import CLOSEST, STONES, in_play, to_official
+from bonspiel.envs.curling.motion import clear_hogged, ease_apart
+from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, Curling, first_thrower, sheet_of
+from bonspiel.envs.curling.sheet import CLOSEST, STONES, from_official, in_play, to_official
 from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.specs import Option, Range
+from bonspiel.envs.specs import Option, Range, parse_json
 
 _KEYS = ("stones", "shot", "end", "score", "hammer")
 _SHOT = Option("shot", int, 0, Range(0, STONES - 1))
@@ -21,17 +22,38 @@ def parse_shot(shot: Any) -> int:
     return shot if type(shot) is int and 0 <= shot < STONES else _SHOT.parse(shot)
 
 
-def parse_stones(game: Curling, given: Any) -> tuple[Array, Array]:
-    """16 points, with NaN or None for an absent stone: as an array, and checked and in the package's frame."""
+def _as_points(given: Any) -> Array:
     try:
         if isinstance(given, list | tuple):
             given = [(math.nan, math.nan) if point is None else point for point in given]
         official = np.array(given, np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"stones are {STONES} points of x and y, not {given!r:.80}") from None
     if official.shape != (STONES, 2):
         raise InputError(f"stones have the shape ({STONES}, 2), not {official.shape}")
-    stones = np.empty((STONES, 2))
+    return official
+
+
+def reported_stones(game: Curling, given: Any) -> Array:
+    """Another simulator's stones, without those out of play, and parted if it let them overlap further than ours."""
+    physics = game.ice()
+    stones = from_official(physics, _as_points(given))
+    stones[[not (math.isfinite(x) and in_play(physics, x, y)) for x, y in stones]] = np.nan
+    if len(np.unique(stones[~np.isnan(stones[:, 0])], axis=0)) < np.isfinite(stones[:, 0]).sum():
+        raise InputError("two stones are in the same place")
+    _tidy(game, stones)
+    return to_official(physics, stones)
+
+
+@kernel
+def _tidy(game: Curling, stones: Array) -> None:
+    ease_apart(stones)
+    clear_hogged(game.ice(), stones)
+
+
+def parse_stones(game: Curling, given: Any) -> tuple[Array, Array]:
+    """16 points, with NaN or None for an absent stone: as an array, and checked and in the package's frame."""
+    official, stones = _as_points(given), np.empty((STONES, 2))
     one, other = _convert(game, official, stones)
     if one != other:
         distance = math.dist(official[one], official[other])
@@ -62,6 +84,7 @@ def _convert(game: Curling, official: Array, stones: Array) -> tuple[int, int]:
 
 
 def parse_position(game: Curling, position: Any) -> Array:
+    position = parse_json(position) if isinstance(position, str) else position
     if not isinstance(position, Mapping):
         raise InputError(f"a curling position is a dict of {', '.join(_KEYS)}, not {position!r:.80}")
     for key in position:
@@ -102,5 +125,5 @@ def format_position(game: Curling, state: Array) -> dict[str, Any]:
         "shot": int(state[SHOT]),
         "end": int(state[END]),
         "score": [int(points) for points in state[SCORES : SCORES + 2]],
-        "hammer": int(state[MOVER] + state[SHOT] + 1) % 2,
+        "hammer": 1 - first_thrower(state),
     }

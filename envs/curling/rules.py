@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.contract import HEADER, MOVER, RESULT, Ending, Game, finish, new_state, sign_of
+from bonspiel.envs.contract import HEADER, MOVER, RESULT, Ending, Game, finish, new_state
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
 from bonspiel.envs.curling.motion import BODY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
 from bonspiel.envs.curling.sheet import (
@@ -23,7 +23,7 @@ from bonspiel.envs.curling.sheet import (
 )
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.matrices import matrix_at, stack_matrix
-from bonspiel.envs.specs import Choice, Range
+from bonspiel.envs.specs import Choice, Range, parse_json
 from bonspiel.envs.streams import uniform
 from bonspiel.envs.symmetry import Symmetries
 
@@ -102,15 +102,18 @@ class Curling(Game, Options):
         launch(self.ice(), matrix_at(state, SHEET, STONES, 2), int(state[SHOT]), velocity, spin, bodies)
 
     def conclude(self, state: Array, bodies: Array) -> None:
-        """Take in the stones at rest, and hand over to the next thrower."""
         stones = matrix_at(state, SHEET, STONES, 2)
         settle(self.ice(), stones, bodies, int(state[SHOT]))
+        self.hand_over(state, end_score(self.ice(), stones) if state[SHOT] == STONES - 1 else 0)
+
+    def hand_over(self, state: Array, score: int) -> None:
+        """To the next thrower. After the last stone, `score` is the end's, for the team that threw first."""
         state[SHOT] += 1
         if state[SHOT] < STONES:
             state[MOVER] = 1 - state[MOVER]
             return
 
-        first, score = 1 - int(state[MOVER]), end_score(self.ice(), stones)
+        first = 1 - int(state[MOVER])
         state[MOVER] = first if score >= 0 else 1 - first
         state[SCORES + int(state[MOVER])] += abs(score)
         state[SHOT], state[END] = 0, state[END] + 1
@@ -134,7 +137,7 @@ class Curling(Game, Options):
             observation[3 * slot + 2] = present
         observation[SEEN_SHOT] = state[SHOT] / (STONES - 1)
         observation[SEEN_ENDS_LEFT] = max(self.ends - state[END], 0) / self.ends
-        observation[SEEN_LEAD] = (state[SCORES] - state[SCORES + 1]) * sign_of(player) / LEAD_SCALE
+        observation[SEEN_LEAD] = lead_of(state, player) / LEAD_SCALE
         observation[SEEN_HAMMER] = has_hammer
 
     def python_rules(self, batched: bool) -> Callable[[Array, Array, Array], None] | None:
@@ -177,7 +180,7 @@ class Curling(Game, Options):
         return format_position(self, state)
 
     def split_moves(self, text: str) -> list[Any]:
-        raise InputError("curling moves are a list of actions, each three numbers")
+        return parse_json(text)
 
     def parse_move(self, move: str) -> Any:
         raise InputError("a curling move is three numbers")
@@ -199,6 +202,22 @@ class Curling(Game, Options):
 def sheet_of(state: Array, at: int = SHEET) -> Array:
     """A view of a state's stones, for Python code."""
     return state[at : at + 2 * STONES].reshape(STONES, 2)
+
+
+@jit
+def first_thrower(state: Array) -> int:
+    """The player whose stones are the even ones in this end."""
+    return int(state[MOVER] + state[SHOT]) % 2
+
+
+def last_first_thrower(state: Array) -> int:
+    """The same for the end of the last shot, if there was one."""
+    return first_thrower(state) if state[LAST_SHOT] < 0 else int(state[LAST_THROWER] + state[LAST_SHOT]) % 2
+
+
+@jit
+def lead_of(state: Array, player: int) -> int:
+    return int(state[SCORES + player] - state[SCORES + 1 - player])
 
 
 @jit

@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import checked_actions
+from bonspiel.envs.contract import checked_actions, sign_of
 from bonspiel.envs.curling import aiming
 from bonspiel.envs.curling.motion import BODY, launch, run_compiled
-from bonspiel.envs.curling.positions import parse_shot, parse_stones
+from bonspiel.envs.curling.positions import parse_shot, parse_stones, reported_stones
 from bonspiel.envs.curling.rules import (
     LAST_SHEET,
     LAST_SHOT,
     LAST_SPIN,
     LAST_VELOCITY,
     NO_FRAMES,
+    SHEET,
+    SHOT,
     Curling,
+    first_thrower,
     run_pymunk,
     settle,
     sheet_of,
@@ -88,6 +91,35 @@ def launch_of(action: Any, physics: str = "dc1") -> tuple[float, float, int]:
     ice, (across, along, turn) = game.ice(), checked_actions(game.action_space(), action, ()).tolist()
     velocity = aiming.velocity_to(ice, aiming.stop_of(ice, across, along), aiming.spin_of(turn)) * ice.forward
     return float(velocity.real), float(velocity.imag), int(aiming.spin_of(turn))
+
+
+def action_of(vx: float, vy: float, spin: int, physics: str = "dc1") -> Array:
+    """The action nearest to a launch: the inverse of `launch_of`."""
+    ice = _game(physics).ice()
+    velocity = complex(_finite("vx", vx), _finite("vy", vy)) * ice.forward
+    if velocity.imag < ice.top_speed / 100:
+        return np.array([1.0, -1.0, _spin(spin)])  # far too short, and wide
+    velocity *= min(1.0, ice.top_speed / abs(velocity))
+    return np.clip([*aiming.aim_at_stop(ice, aiming.stop_of_throw(ice, velocity, _spin(spin))), spin], -1, 1)
+
+
+def play_as_logged(game: Curling, state: Array, throw: Any, stones: Any, score: Any) -> None:
+    """Play `throw`, a `vx`, `vy` and `spin`, but take another simulator's word for the stones and player 0's score."""
+    if not isinstance(throw, list | tuple) or len(throw) != 3:
+        raise InputError(f"a throw is vx, vy and spin, not {throw!r:.60}")
+    shot, velocity, spin = _throw(game, sheet_of(state), int(state[SHOT]), *throw)
+    after = sheet_of(state).copy()
+    if stones is None:
+        _run_compiled(game, after, shot, velocity, spin, NO_FRAMES, 1)
+    else:
+        after = parse_stones(game, reported_stones(game, stones))[1]
+    if not np.isnan(after[shot + 1 :]).all():
+        raise InputError(f"after stone {shot} the sheet holds one that is still to be thrown")
+    if score is None:
+        score = end_score(game.ice(), after)
+    else:
+        score = Option("a score", int, 0, Range(-8, 8)).parse(score) * sign_of(first_thrower(state))
+    _take_in(game, state, velocity, spin, after, int(score))
 
 
 def aim_draw(x: float, y: float, spin: int = 1, physics: str = "dc1") -> Array:
@@ -190,6 +222,14 @@ def _run_compiled(
     steps = run_compiled(game.ice(), bodies, frames, every)
     settle(game.ice(), stones, bodies, shot)
     return steps
+
+
+@kernel
+def _take_in(game: Curling, state: Array, velocity: complex, spin: float, stones: Array, score: int) -> None:
+    game.throw(state, velocity, spin, stack_matrix(STONES, BODY))
+    for stone in range(STONES):
+        state[SHEET + 2 * stone], state[SHEET + 2 * stone + 1] = stones[stone, 0], stones[stone, 1]
+    game.hand_over(state, score)
 
 
 @kernel

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bonspiel.envs.bits import u64
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.envs.lines import DIRECTIONS
 
-THREAT_PLANES = 8
+THREAT_PLANES = 14
+_PLANE_OF = np.array([[0, -1, -1, -1], [1, 2, -1, -1], [3, 4, 5, -1], [-1, 6, -1, -1]])
+"""[stones lacking - 1, stretches of one direction - 1] -> one of a side's planes, or -1."""
 
 
 class Stretches(NamedTuple):
@@ -37,22 +40,31 @@ def stretches_of(size: int, length: int) -> Stretches:
 
 
 def threat_planes(game: Gomoku, observations: Array) -> Array:
-    """For each side and empty cell: its stretches that lack only 1, 2, 3 or 4 stones, as a quarter of their number."""
+    """For each side and empty cell, half the number of directions in which enough stretches through it lack few stones.
+
+    Two stretches of one direction make an open line, and two directions make a fork. `_PLANE_OF` lists the planes.
+    """
     planes = np.zeros((len(observations), game.size**2, THREAT_PLANES), np.float32)
-    stones = observations.reshape(len(observations), game.size**2, 2)
-    _count(game, stones, stretches_of(game.size, game.connect).cells, planes)
+    stones, seen = observations.reshape(len(observations), game.size**2, 2), np.empty((game.size**2, 32), np.int8)
+    _count(game, stones, stretches_of(game.size, game.connect).cells, seen, planes)
     return planes.reshape(len(observations), game.size, game.size, THREAT_PLANES)
 
 
 @kernel
-def _count(game: Gomoku, stones: Array, stretches: Array, planes: Array) -> None:
+def _count(game: Gomoku, stones: Array, stretches: Array, seen: Array, planes: Array) -> None:
     for row in range(len(stones)):
+        for cell in range(len(seen)):
+            for kind in range(32):
+                seen[cell, kind] = 0
         for cells in stretches:
             own = other = 0
             for cell in cells:
-                own, other = own + stones[row, np.uint64(cell), 0], other + stones[row, np.uint64(cell), 1]
-            lacking = game.connect - own - other
+                own, other = own + stones[row, u64(cell), 0], other + stones[row, u64(cell), 1]
+            lacking, side, step = game.connect - own - other, int(own == 0), cells[1] - cells[0]
             if (own == 0) != (other == 0) and 1 <= lacking <= 4:
+                kind = u64(16 * side + 4 * (lacking - 1) + (0 if step == 1 else step - game.size + 2))
                 for cell in cells:
-                    empty = 1 - stones[row, np.uint64(cell), 0] - stones[row, np.uint64(cell), 1]
-                    planes[row, np.uint64(cell), np.uint64(4 * (own == 0) + lacking - 1)] += 0.25 * empty
+                    plane = _PLANE_OF[u64(lacking - 1), u64(min(seen[u64(cell), kind], 3))]
+                    seen[u64(cell), kind] += 1
+                    if plane >= 0 and stones[row, u64(cell), u64(side)] == 0:
+                        planes[row, u64(cell), u64(side * THREAT_PLANES // 2 + plane)] += 0.5

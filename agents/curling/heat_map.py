@@ -1,0 +1,47 @@
+"""What each shot is worth, all over the sheet."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from bonspiel.agents.curling.chances import END_SCORES
+from bonspiel.agents.curling.search import Guide
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.curling.aiming import DC1_NOISE_ACROSS, DC1_NOISE_ALONG, aim_at_stop, aim_through
+from bonspiel.envs.curling.rules import SHOT, Curling, first_thrower, lead_of
+from bonspiel.envs.games import Games
+
+_ACROSS, _ALONG = np.arange(-28, 29) * 0.075, np.arange(-19, 7) * 0.3
+
+
+class HeatMap(NamedTuple):
+    """The thrower's chances of winning, with the better spin. Lengths are metres right of and beyond the tee."""
+
+    across: Array
+    along: Array
+    draws: Array
+    """[along, across]: for a stone that would stop there."""
+    hits: Array
+    """[across]: for one at full weight that would cross the tee line there."""
+
+
+def heat_map(game: Curling, guide: Guide, state: Array) -> HeatMap:
+    """Every shot is played once without noise, and then blurred by it."""
+    physics, spins = game.ice(), (1.0, -1.0)
+    draws = [(*aim_at_stop(physics, complex(x, y)), spin) for spin in spins for y in _ALONG for x in _ACROSS]
+    hits = [(*aim_through(physics, complex(x), spin, 1.0), spin) for spin in spins for x in _ACROSS.tolist()]
+    games = Games.holding(game._replace(noise=0.0, engine=0), np.tile(state, (len(draws) + len(hits), 1)))
+    games.play(games.rows, np.clip(draws + hits, -1, 1))
+    if games.states[0, SHOT]:
+        scores = guide.scores(games.states, games.chance, games.rows)
+    else:
+        first = first_thrower(state)
+        scores = np.array([lead_of(after, first) - lead_of(state, first) == END_SCORES for after in games.states])
+    chances = scores @ guide.table.chances(state[None])[0]
+    chances = 1 - chances if state[SHOT] % 2 else chances
+
+    blur = 0, game.noise * DC1_NOISE_ALONG / np.diff(_ALONG)[0], game.noise * DC1_NOISE_ACROSS / np.diff(_ACROSS)[0]
+    parts = (part.reshape(2, -1, len(_ACROSS)) for part in np.split(chances, [len(draws)]))
+    of_draws, of_hits = (gaussian_filter(part, blur, mode="nearest").max(axis=0) for part in parts)
+    return HeatMap(_ACROSS, _ALONG, of_draws, of_hits[0])

@@ -1,0 +1,127 @@
+"""Numbered shots for a policy to choose from: the study's grid, or draws and shots that are aimed at each stone."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.curling.aims import aim_of
+from bonspiel.envs.compiling import Array, jit, kernel
+from bonspiel.envs.curling.aiming import aim_at_stop, aim_through
+from bonspiel.envs.curling.encodings import grid_actions
+from bonspiel.envs.curling.rules import SHEET, SHOT, Curling
+from bonspiel.envs.curling.sheet import STONES, Physics, distance_to_tee
+from bonspiel.envs.matrices import matrix_at
+
+NEAREST = 6
+"""Of each team's stones, this many nearest the tee can be aimed at."""
+SPINS = (1.0, -1.0)
+DRAWS = [(x / 5, y, spin) for y in (-4.6, -3.4, -2.4, -1.5, -0.9, -0.4, 0, 0.6) for x in range(-8, 9) for spin in SPINS]
+# A point relative to a stone, and how to get there: stop on it, or pass through it with that `along`, or tap it.
+STOP, TAP = -2.0, -3.0
+AT_A_STONE = [
+    (x, y, how, spin)
+    for x, y, how in (
+        *((x, 0.0, 1.0) for x in (0.0, -0.095, 0.095, -0.19, 0.19)),
+        *((x, 0.0, 0.6) for x in (0.0, -0.1, 0.1)),
+        (0.0, 0.0, TAP),
+        (0.0, -0.25, STOP),  # freeze
+        (0.0, -2.0, STOP),  # guard
+        (0.0, 2.2, STOP),  # hide
+    )
+    for spin in SPINS
+]
+_TAP_LENGTH = 1.4
+
+
+class Menu(NamedTuple):
+    """The fixed shots come first, and then those at a stone: by team, own first, and by nearness to the tee."""
+
+    fixed: Array  # [shot] -> its action
+    at_a_stone: Array
+    mirrored: Array  # [shot] -> its mirror image
+
+
+@functools.cache
+def stone_menu(physics: Physics) -> Menu:
+    draws = [(*aim_at_stop(physics, complex(x, y)), spin) for x, y, spin in DRAWS]
+    through_the_house = [(0.0, 1.0, spin) for spin in SPINS]
+    return _menu(np.array(draws + through_the_house), np.array(AT_A_STONE))
+
+
+@functools.cache
+def grid_menu(physics: Physics) -> Menu:
+    return _menu(grid_actions(physics), np.zeros((0, 4)))
+
+
+def _menu(fixed: Array, at_a_stone: Array) -> Menu:
+    def mirror_images(rows: Array) -> Array:
+        numbers = {row: number for number, row in enumerate(map(tuple, rows.round(6)))}
+        return np.array([numbers[-x, *rest, -spin] for x, *rest, spin in rows.round(6)], np.int64)
+
+    slots = len(fixed) + len(at_a_stone) * np.arange(2 * NEAREST)
+    return Menu(
+        fixed, at_a_stone, np.concatenate([mirror_images(fixed), *(slots[:, None] + mirror_images(at_a_stone))])
+    )
+
+
+def targets_of(states: Array) -> Array:
+    """[state, team, rank] -> x and y of the stones that can be aimed at, or NaN. The thrower's team is first."""
+    stones = states[:, SHEET : SHEET + 2 * STONES].reshape(-1, STONES // 2, 2, 2).swapaxes(1, 2)
+    stones = np.where(states[:, SHOT, None, None, None] % 2, stones[:, ::-1], stones)
+    order = np.hypot(stones[..., 0], stones[..., 1]).argsort(axis=2, kind="stable")[..., :NEAREST]
+    return np.take_along_axis(stones, order[..., None], axis=2)
+
+
+def available(menu: Menu, states: Array) -> Array:
+    present = ~np.isnan(targets_of(states)[..., 0]).reshape(len(states), 2 * NEAREST)
+    return np.hstack([np.ones((len(states), len(menu.fixed)), bool), present.repeat(len(menu.at_a_stone), axis=1)])
+
+
+def all_aims(game: Curling, menu: Menu, states: Array) -> tuple[Array, Array]:
+    """The aim and the spin of every shot on the menu. One that is not available has a spin of 0."""
+    aims, spins = np.zeros((len(states), len(menu.mirrored)), complex), available(menu, states).astype(float)
+    _fill(game, menu, np.ascontiguousarray(states), aims, spins)
+    return aims, spins
+
+
+def as_aims(game: Curling, actions: Array) -> tuple[Array, Array]:
+    aims = np.array([aim_of(game.ice(), across, along) for across, along, _ in actions.tolist()])
+    return aims, np.where(actions[:, 2] >= 0, 1.0, -1.0)
+
+
+@kernel
+def _fill(game: Curling, menu: Menu, states: Array, aims: Array, spins: Array) -> None:
+    for row in range(len(states)):
+        for shot in range(aims.shape[1]):
+            if spins[row, shot]:
+                aims[row, shot], spins[row, shot] = menu_shot(game.ice(), menu, states[row], shot)
+
+
+@jit
+def rank_in_team(stones: Array, stone: int) -> int:
+    """How many of its team's stones are nearer the tee."""
+    distance, rank = distance_to_tee(stones, stone), 0
+    for other in range(stone % 2, STONES, 2):
+        theirs = distance_to_tee(stones, other)
+        rank += theirs < distance or (theirs == distance and other < stone)
+    return rank
+
+
+@jit
+def menu_shot(physics: Physics, menu: Menu, state: Array, shot: int) -> tuple[complex, float]:
+    """The aim and spin of an available shot."""
+    if shot < len(menu.fixed):
+        return aim_of(physics, menu.fixed[shot, 0], menu.fixed[shot, 1]), menu.fixed[shot, 2]
+    slot, kind = divmod(shot - len(menu.fixed), len(menu.at_a_stone))
+    stones, how, spin = matrix_at(state, SHEET, STONES, 2), menu.at_a_stone[kind, 2], menu.at_a_stone[kind, 3]
+    point = complex(menu.at_a_stone[kind, 0], menu.at_a_stone[kind, 1])
+    for stone in range((int(state[SHOT]) + slot // NEAREST) % 2, STONES, 2):
+        if not np.isnan(stones[stone, 0]) and rank_in_team(stones, stone) == slot % NEAREST:
+            point += complex(stones[stone, 0], stones[stone, 1])
+    if how == STOP:
+        across, along = aim_at_stop(physics, point)
+    else:
+        weight = aim_at_stop(physics, point + 1j * _TAP_LENGTH)[1] if how == TAP else how
+        across, along = aim_through(physics, point, spin, weight)
+    return aim_of(physics, across, along), spin

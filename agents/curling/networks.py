@@ -1,0 +1,124 @@
+"""The policy and score networks of KR-DL-UCT, and the agent that they guide."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.curling.chances import END_SCORES, WinningTable
+from bonspiel.agents.curling.features import FEATURES, features_of
+from bonspiel.agents.curling.menus import grid_menu, stone_menu
+from bonspiel.agents.curling.rollouts import PLAYED_ENDS
+from bonspiel.agents.curling.search import KernelAgent, KernelSettings
+from bonspiel.agents.layers import DenseTrunk, normalised_convolution, small
+from bonspiel.agents.stored_network import StoredNetwork
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.curling.encodings import GRID, PLANES, study_planes
+from bonspiel.envs.curling.rules import SHOT, Curling
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.games import Games
+
+
+@dataclass(frozen=True)
+class ShotArchitecture:
+    kind: Literal["stones", "planes"] = "stones"
+    """Dense blocks over the stones' coordinates, or the study's convolutions over its 29 planes."""
+    width: int = 192
+    depth: int = 2
+    """Residual blocks."""
+
+
+class ShotNetwork(StoredNetwork):
+    """Gives a logit for each shot on its menu, and for each score of the end, for the thrower."""
+
+    game: Curling
+    played_ends: Tensor
+
+    def __init__(self, game: Curling, architecture: ShotArchitecture) -> None:
+        super().__init__(game, architecture)
+        width, scores = architecture.width, len(END_SCORES)
+        self.register_buffer("played_ends", torch.tensor(PLAYED_ENDS, dtype=torch.float32))
+        if architecture.kind == "stones":
+            self.menu, self.input_shape = stone_menu(game.ice()), (FEATURES,)
+            self.trunk: nn.Module = DenseTrunk(FEATURES, width, architecture.depth)
+            self.policy, self.value = small(nn.Linear(width, len(self.menu.mirrored))), small(nn.Linear(width, scores))
+        elif architecture.kind == "planes":
+            self.menu, self.input_shape = grid_menu(game.ice()), (GRID, GRID, PLANES)
+            blocks = (_Block(width) for _ in range(architecture.depth))
+            self.trunk = nn.Sequential(
+                _Permute(0, 3, 1, 2), normalised_convolution(PLANES, width, 3), nn.ReLU(), *blocks
+            )
+            flags = nn.Conv2d(width, 2, 3, padding=1), _Permute(0, 2, 3, 1), nn.Flatten()
+            self.policy = nn.Sequential(normalised_convolution(width, width, 3), nn.ReLU(), *flags)
+            dense = nn.Flatten(), nn.Linear(GRID**2, 256), nn.ReLU(), nn.Linear(256, scores)
+            self.value = nn.Sequential(normalised_convolution(width, 1, 3), nn.ReLU(), *dense)
+        else:
+            raise unknown("kind of network", architecture.kind, ("stones", "planes"))
+
+    @classmethod
+    def described(cls, game: Any, model: dict[str, Any]) -> Self:
+        return cls(game, ShotArchitecture(**model))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(inputs)
+        return self.policy(features), self.value(features)
+
+    def table(self) -> WinningTable:
+        counts = self.played_ends.cpu().numpy()
+        if counts.min() < 0 or not counts[END_SCORES != 0].any():
+            raise InputError("the weights are damaged: their winning-rate table is built from no ends")
+        return WinningTable(self.game, counts)
+
+    def encode(self, states: Array, table: WinningTable) -> Tensor:
+        if self.architecture.kind == "stones":
+            return self.tensor(features_of(self.game, states, table.utilities(states)))
+        games = Games.holding(self.game, states, seed=None)
+        return self.tensor(study_planes(self.game.ice(), games.observe(games.rows, games.movers(games.rows))[0]))
+
+
+class _Permute(nn.Module):
+    def __init__(self, *order: int) -> None:
+        super().__init__()
+        self.order = order
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes.permute(self.order)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (normalised_convolution(width, width, 3) for _ in range(2))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return (self.second(self.first(planes).relu()) + planes).relu()
+
+
+class NetworkGuide:
+    def __init__(self, network: ShotNetwork) -> None:
+        self.network, self.menu, self.table = network, network.menu, network.table()
+
+    @torch.inference_mode()
+    def _head(self, head: nn.Module, states: Array) -> Tensor:
+        return head(self.network.trunk(self.network.encode(states, self.table)))
+
+    def logits(self, states: Array) -> Array:
+        return self._head(self.network.policy, states).cpu().numpy()
+
+    def scores(self, states: Array, streams: Array, rows: Array) -> Array:
+        throwers = self._head(self.network.value, states).softmax(dim=1).cpu().numpy()
+        return np.where(states[:, SHOT, None] % 2, throwers[:, ::-1], throwers)
+
+
+class NetworkAgent(KernelAgent):
+    """With no simulations it plays the policy's likeliest shot. Longer searches take several leaves a step."""
+
+    def __init__(self, network: ShotNetwork, simulations: int) -> None:
+        settings = KernelSettings(1, 1, temperature=1e-3)
+        if simulations:
+            candidates, leaves = min(max(round(1.5 * simulations**0.5), 1), 48), min(max(simulations // 32, 1), 32)
+            settings = KernelSettings(simulations, candidates, temperature=1.3, leaves_per_step=leaves)
+        super().__init__(network.game, NetworkGuide(network), settings)
+        self.network = network

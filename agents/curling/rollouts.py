@@ -1,0 +1,66 @@
+"""KR-UCT without a network: hand-made candidates, and rollouts by `rules`. A yardstick: its play stays as it is."""
+
+from typing import Annotated
+
+import numpy as np
+
+from bonspiel.agents.curling.chances import END_SCORES, WinningTable
+from bonspiel.agents.curling.menus import AT_A_STONE, DRAWS, STOP, TAP, stone_menu, targets_of
+from bonspiel.agents.curling.rules import choose_by_rules
+from bonspiel.agents.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
+from bonspiel.agents.curling.tree import write_score
+from bonspiel.envs.compiling import Array, kernel
+from bonspiel.envs.contract import copy_state
+from bonspiel.envs.curling.rules import SHOT, Curling
+from bonspiel.envs.matrices import stack_matrix
+from bonspiel.envs.specs import Range
+
+PLAYED_ENDS = np.array([0, 0, 0, 1, 5, 25, 130, 400, 250, 140, 40, 8, 1, 0, 0, 0, 0])
+"""How often the first thrower scored -8 to 8 in ends that this agent played against itself."""
+SIMULATIONS = 400
+
+
+class Rollouts:
+    def __init__(self, game: Curling) -> None:
+        self.game, self.menu, self.table = game, stone_menu(game.ice()), WinningTable(game, PLAYED_ENDS)
+
+    def logits(self, states: Array) -> Array:
+        """Draws to the centre line, hits on the other side's best stones, and guards and taps for one's own."""
+        x, y, _ = np.array(DRAWS).T
+        draws = np.append(-6 * abs(x) - 2.5 * np.minimum(abs(y), 1.2), [-3, -3])
+        offset, behind, how, _ = np.array(AT_A_STONE).T
+        hits = (how == 1) * 1.5 + 2 - 20 * abs(offset)
+        theirs = np.select([how > 0, behind > 1, behind < -1], [hits, -1, -6], 1)
+        own = np.select([how == TAP, (how == STOP) & (behind < -1), how == STOP], [0.5, 2, -1], hits - 5)
+        distances = np.nan_to_num(np.linalg.norm(targets_of(states), axis=3))
+        nearness = -0.8 * np.arange(distances.shape[2]) - 0.6 * np.minimum(distances, 3)
+        at_stones = nearness[..., None] + np.stack([own, theirs])[:, None]
+        return np.hstack([np.tile(draws, (len(states), 1)), at_stones.reshape(len(states), -1)]) * 1.5
+
+    def scores(self, states: Array, streams: Array, rows: Array) -> Array:
+        distributions = np.empty((len(states), len(END_SCORES)), np.float32)
+        _roll_out(self.game, states, streams, rows, np.empty(states.shape[1]), distributions)
+        return distributions
+
+
+@kernel
+def _roll_out(game: Curling, states: Array, streams: Array, rows: Array, state: Array, distributions: Array) -> None:
+    action = stack_matrix(1, 3)[0]
+    for index in range(len(states)):
+        copy_state(states[index], state)
+        while state[SHOT]:
+            choose_by_rules(game.ice(), state, action)
+            game.play(state, action, streams[rows[index]])
+        write_score(states[index], state, distributions[index])
+
+
+def rollout_settings(simulations: int, kernel: bool = True) -> KernelSettings:
+    candidates = min(16, max(simulations // 4, 1))
+    return KernelSettings(simulations, candidates, 2, 1.0, 1.0, 0.7, 0.01, 2, kernel, max(simulations // 128, 1))
+
+
+class KrUct(KernelAgent):
+    def __init__(
+        self, game: Curling, *, sims: Annotated[int, Range(1, MOST_SIMULATIONS)] = SIMULATIONS, kernel: bool = True
+    ) -> None:
+        super().__init__(game, Rollouts(game), rollout_settings(sims, kernel))

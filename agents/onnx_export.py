@@ -1,0 +1,42 @@
+"""A trained network as an ONNX file."""
+
+import importlib.util
+import json
+import logging
+import warnings
+from pathlib import Path
+
+from bonspiel.agents.registry import AgentSpec, make_agent
+from bonspiel.agents.storage import game_facts, replace_file
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import GameSpec
+
+
+def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
+    """Write the network of a trained agent, for any size of batch, and describe its input and outputs."""
+    import torch
+
+    if not Path(file).parent.is_dir() or Path(file).is_dir():
+        raise InputError(f"cannot write {file}: give a file in a folder that exists")
+    if not importlib.util.find_spec("onnxscript"):
+        raise InputError("export needs the onnx extra: pip install '.[onnx]' in a clone of Bonspiel")
+    with make_agent(agent, game) as player:
+        if (network := getattr(player.core(), "network", None)) is None:
+            raise InputError(f"{player.name} has no network; pretrained agents and those from network recipes do")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(
+            network,
+            (torch.zeros(3, *network.input_shape),),
+            input_names=["inputs"],
+            output_names=["policy", "value"],
+            dynamic_shapes=({0: "batch"},),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with this machine's paths
+    program.model.metadata_props["bonspiel"] = json.dumps(game_facts(network.game) | {"model": network.weights().model})
+    replace_file(Path(file), program.model_proto.SerializeToString())
+    return f"inputs of shape {('batch', *network.input_shape)}; outputs policy and value"

@@ -1,0 +1,58 @@
+"""What all our networks share: the way into and out of the weights format, and onto a device."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.storage import Weights
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import Game
+from bonspiel.envs.errors import InputError
+
+
+class StoredNetwork(nn.Module):
+    """`architecture` is a dataclass with at least `kind`, `width` and `depth`."""
+
+    input_shape: tuple[int, ...]
+
+    def __init__(self, game: Game, architecture: Any) -> None:
+        super().__init__()
+        if not (1 <= architecture.width <= 4096 and 1 <= architecture.depth <= 64):
+            raise InputError("a network's width is from 1 to 4096, and its depth from 1 to 64")
+        self.game, self.architecture = game, architecture
+
+    @classmethod
+    def described(cls, game: Any, model: dict[str, Any]) -> Self:
+        """An untrained network, from its architecture as a file holds it."""
+        raise NotImplementedError
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(next(self.parameters()).device).float()
+
+    def weights(self) -> Weights:
+        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+        return Weights(self.game, asdict(self.architecture), arrays)
+
+    @classmethod
+    def from_weights(cls, weights: Weights) -> Self:
+        try:
+            # Built without memory or random numbers: the file may lie about its size, and loading an opponent
+            # must not disturb a learner's generator.
+            with torch.device("meta"):
+                network = cls.described(weights.game, weights.model)
+            tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
+            network.load_state_dict(tensors, assign=True)
+        except (TypeError, KeyError, RuntimeError) as error:
+            raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise InputError("the weights are damaged: some are not finite")
+        return network.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+
+def checked_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"cannot use the device {name!r}: {str(error).splitlines()[0]}") from None

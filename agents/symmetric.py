@@ -1,0 +1,67 @@
+"""A dense residual network that respects the eight symmetries of a square board exactly.
+
+Each unit exists once for each symmetry, and the copies share their weights, so every position teaches all eight of
+its images. In the Fourier basis of that group, a layer between such units falls into blocks that take 12/64 of the
+work of a plain dense layer. Features have the shape [8, batch, units].
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.symmetry import turn_grid
+
+
+def _fourier_basis() -> Array:
+    """Orthonormal rows: the group's four characters, then the entries of its 2x2 matrices, row by row."""
+    points = np.moveaxis(np.indices((3, 3)) - 1, 0, -1)
+    matrices = np.array([[turn_grid(points, which)[at] for at in ((2, 1), (1, 2))] for which in range(8)])
+    turns, keeps_axes = np.linalg.det(matrices), 2 * abs(matrices[:, 0, 0]) - 1
+    characters = np.array([np.ones(8), turns, keeps_axes, turns * keeps_axes])
+    return np.vstack([characters / math.sqrt(8), matrices.reshape(8, 4).T / 2])
+
+
+_BASIS = torch.tensor(_fourier_basis(), dtype=torch.float32)
+
+
+def _mix(matrix: Tensor, features: Tensor) -> Tensor:
+    return (matrix @ features.flatten(1)).view(features.shape)
+
+
+class _Layer(nn.Module):
+    """From the Fourier basis to itself. The symmetries act on the matrices' columns, so rows may mix."""
+
+    def __init__(self, units: int, gain: float) -> None:
+        super().__init__()
+        self.characters = nn.Parameter(torch.randn(4, units, units) * gain / math.sqrt(units))
+        self.rows = nn.Parameter(torch.randn(2 * units, 2 * units) * gain / math.sqrt(2 * units))
+
+    def forward(self, features: Tensor) -> Tensor:
+        (_, batch, units), (top, bottom) = features.shape, features[4:].reshape(2, -1, features.shape[2])
+        parts = (torch.addmm(top @ half[:units], bottom, half[units:]) for half in self.rows.split(units, dim=1))
+        return torch.cat([features[:4] @ self.characters, *(part.view(2, batch, units) for part in parts)])
+
+
+class SymmetricDense(nn.Module):
+    """Entry `[k, i]` of `inputs` and of `outputs` says where item `i` of image `k` comes from."""
+
+    def __init__(self, inputs: Array, outputs: Array, units: int, blocks: int) -> None:
+        super().__init__()
+        self._inputs, self._outputs = np.argsort(inputs), np.argsort(outputs)
+        self.stem = nn.Parameter(torch.randn(inputs.shape[1], units) / math.sqrt(inputs.shape[1]))
+        self.first = nn.ModuleList(_Layer(units, 1.4) for _ in range(blocks))
+        self.second = nn.ModuleList(_Layer(units, 0.2) for _ in range(blocks))
+        self.biases = nn.ParameterList(torch.zeros(units) for _ in range(blocks + 1))
+        self.heads = nn.Parameter(torch.randn(outputs.shape[1], units) * 0.01)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        basis = _BASIS.to(planes.device)
+        features = planes.flatten(1) @ _mix(basis, self.stem[self._inputs])
+        for first, second, bias in zip(self.first, self.second, self.biases, strict=False):
+            hidden = _mix(basis.T, first(features)).add_(bias).relu_()
+            features = second(_mix(basis, hidden)).add_(features)
+        hidden = _mix(basis.T, features).add_(self.biases[-1]).relu_()
+        return hidden.transpose(0, 1).flatten(1) @ self.heads[self._outputs].transpose(1, 2).flatten(0, 1)

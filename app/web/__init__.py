@@ -1,0 +1,31 @@
+"""The page on which people play and study the games."""
+
+import socket
+import threading
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+from bonspiel.envs.errors import InputError
+
+
+def play(runs: Sequence[str | Path] = (), *, host: str = "127.0.0.1", port: int = 8150, browser: bool = True) -> None:
+    """Serve the page until interrupted, with `runs` among the opponents. Port 0 is any free one."""
+    import uvicorn
+
+    from bonspiel.web.roster import Roster
+    from bonspiel.web.server import make_app
+
+    roster = Roster(runs)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}; try another --port") from None
+    with listener:
+        shown = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if ":" in host else host
+        address = f"http://{shown}:{listener.getsockname()[1]}/"
+        print(f"Playing at {address}", flush=True)
+        threading.Thread(target=roster.warm_up, daemon=True).start()
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        uvicorn.Server(uvicorn.Config(make_app(roster, host), log_level="warning", ws="none")).run([listener])

@@ -1,0 +1,125 @@
+// A board game on the table: drawing it, and picking a move by pointer or keyboard.
+
+import { ARROWS, byId, disc, html, label, line, ring, show, signed, svg } from "./dom.js";
+import { beam, lookOf } from "./pieces.js";
+
+const IN_PLACE = { n: "Point up", e: "Point right", s: "Point down", w: "Point left", f: "Flip" };
+let cursor = 0;
+
+export class Board {
+  // `play` is null unless a person may move. `before` is the scene one move earlier, if that move was just made.
+  constructor(scene, before, play) {
+    Object.assign(this, { scene, before, play, look: lookOf(scene.game), selected: null, analysis: null, hint: null });
+    [this.rows, this.columns] = scene.shape;
+    this.margin = 6 * Math.max(this.rows, this.columns);
+    this.overlay = svg("g");
+    cursor = Math.min(cursor, scene.cells.length - 1);
+  }
+
+  at(cell) {
+    return [100 * (cell % this.columns) + 50, 100 * Math.floor(cell / this.columns) + 50];
+  }
+
+  square(cell, more) {
+    const [x, y] = this.at(cell);
+    return svg("rect", { x: x - 50, y: y - 50, width: 100, height: 100, rx: 8, ...more });
+  }
+
+  async draw() {
+    const { scene, margin } = this, board = byId("board");
+    board.setAttribute("viewBox", [-margin, -margin, 100 * this.columns + 1.4 * margin, 100 * this.rows + 1.2 * margin].join(" "));
+    board.onkeydown = (event) => this.press(event);
+    board.onclick = null;
+    const pickable = new Set(this.play ? scene.moves.flatMap((move) => [move.cell, move.from]) : []);
+    const targets = [...scene.cells].map((_, cell) =>
+      this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "legal" : "", onclick: () => this.pick(cell) }));
+    show(board, this.ground(), scene.beam?.length > 0 && beam(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, targets));
+    byId("shot").hidden = true;
+    this.drawOverlay();
+  }
+
+  ground() {
+    const { rows, columns, look, margin } = this, inset = look.onLines ? 50 : 0, width = 1 + Math.max(rows, columns) / 6;
+    const places = (count) => Array.from({ length: count }, (_, index) => index);
+    const inner = (count) => places(count).slice(look.onLines ? 0 : 1).map((index) => 100 * index + inset);
+    return [
+      svg("rect", { width: 100 * columns, height: 100 * rows, rx: margin / 3, fill: look.ground }),
+      inner(rows).map((y) => line([[inset, y], [100 * columns - inset, y]], look.grid, width)),
+      inner(columns).map((x) => line([[x, inset], [x, 100 * rows - inset]], look.grid, width)),
+      places(rows).map((row) => label([-margin / 2, 100 * row + 50], `${row + 1}`, margin / 2)),
+      places(columns).map((column) => label([100 * column + 50, -margin / 2], String.fromCharCode(97 + column), margin / 2)),
+      this.scene.line?.map((cell) => this.square(cell, { fill: "#ffd84dcc" })),
+    ];
+  }
+
+  pieces() {
+    const { scene, before, look } = this, isEmpty = (piece) => "-.".includes(piece);
+    const pieces = [...scene.cells].map((piece, cell) => {
+      const was = before?.cells[cell] ?? piece;
+      return !isEmpty(piece) && look.piece(piece, this.at(cell), was === piece ? "" : isEmpty(was) ? "placed" : "flipped");
+    });
+    return [pieces, scene.last !== null && disc(this.at(scene.last), Math.min(10, 2 + this.rows), "#ff5a4d")];
+  }
+
+  // In the duel a move starts from a piece, which is picked first.
+  offered() {
+    return this.play ? this.scene.moves.filter((move) => (move.from ?? null) === this.selected) : [];
+  }
+
+  drawOverlay() {
+    const { look, hint } = this, offered = this.offered(), isOnACell = (move) => move.cell !== null && move.cell !== move.from;
+    const hinted = this.scene.moves.find((move) => move.name === hint?.move);
+    show(this.overlay,
+      look.dot && offered.filter(isOnACell).map((move) => disc(this.at(move.cell), 10, look.dot)),
+      this.analysis?.moves && this.badges(),
+      this.selected !== null && this.square(this.selected, { fill: "#ffffff22", stroke: "#38c98a", "stroke-width": 2 }),
+      hinted && hinted.cell !== null && ring(this.at(hinted.cell), 44, "#ff3df0", 5, { class: "hint" }),
+      this.square(cursor, { class: "cursor", fill: "none", stroke: "#5ab0ff", "stroke-width": 5 }));
+    show(byId("actions"), offered.filter((move) => !isOnACell(move)).map((move) =>
+      html("button", { class: move === hinted ? "primary" : "", "data-move": move.name, onclick: () => this.play(move.name) },
+        move.from === undefined ? move.name[0].toUpperCase() + move.name.slice(1) : IN_PLACE[move.name.at(-1)])));
+  }
+
+  // For each cell, its likeliest move: the blue grows with the policy, and the number is the value.
+  badges() {
+    const cellOf = new Map(this.scene.moves.map((move) => [move.name, move.cell]));
+    const rising = this.analysis.moves.toSorted((one, other) => one.share - other.share || one.value - other.value);
+    const likeliest = new Map(rising.map((move) => [cellOf.get(move.name), move])), most = rising.at(-1).share;
+    return [...likeliest].filter(([cell, move]) => cell !== null && (move.value !== null || move.share > 0.01)).map(([cell, move]) => {
+      const [x, y] = this.at(cell), size = Math.min(1, 0.2 + this.rows / 10), shift = this.scene.beam ? 28 : 0;
+      return svg("g", { class: "badge", transform: `translate(${x + shift} ${y + shift}) scale(${shift ? 0.45 : size})` },
+        disc([0, 0], 42, "#263245", { opacity: 0.75 }),
+        disc([0, 0], 42, "#1284ff", { opacity: Math.sqrt(move.share / most) }),
+        svg("text", { "font-size": 26, class: "value" }, move.value === null ? "" : signed(move.value)));
+    });
+  }
+
+  showAnalysis(analysis) {
+    this.analysis = analysis;
+    this.drawOverlay();
+  }
+
+  showHint(hint) {
+    this.hint = hint;
+    this.selected = this.scene.moves.find((move) => move.name === hint.move).from ?? null;
+    this.drawOverlay();
+  }
+
+  pick(cell) {
+    cursor = cell;
+    const move = this.offered().find((each) => each.cell === cell && each.from !== cell);
+    if (move) return this.play(move.name);
+    this.selected = this.play && cell !== this.selected && this.scene.moves.some((each) => each.from === cell) ? cell : null;
+    this.drawOverlay();
+  }
+
+  press(event) {
+    if (event.key in ARROWS) {
+      const [right, down] = ARROWS[event.key], within = (place, size) => Math.min(Math.max(place, 0), size - 1);
+      cursor = within(Math.floor(cursor / this.columns) + down, this.rows) * this.columns + within((cursor % this.columns) + right, this.columns);
+      this.drawOverlay();
+    } else if (event.key === "Enter" || event.key === " ") this.pick(cursor);
+    else return;
+    event.preventDefault();
+  }
+}

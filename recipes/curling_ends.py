@@ -1,0 +1,123 @@
+"""One worker's ends of curling against itself, or recorded ones, and the training samples that they give."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.curling.chances import END_SCORES
+from bonspiel.agents.curling.menus import Menu, all_aims, as_aims
+from bonspiel.agents.curling.networks import NetworkGuide, ShotNetwork
+from bonspiel.agents.curling.rollouts import KrUct
+from bonspiel.agents.curling.search import KernelAgent, KernelSettings
+from bonspiel.agents.storage import Weights
+from bonspiel.arena.records import Replay
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import MOVER
+from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, Curling, first_thrower, lead_of
+from bonspiel.envs.curling.sheet import STONES
+from bonspiel.envs.games import Games
+
+TARGET_SHOTS = 12
+"""A policy target keeps this many of the menu's shots."""
+_SHARPNESS = 2
+"""A shot's target is its W to this power: every first candidate has had one visit, however bad it is."""
+_LATE_STARTS, _LEADS = 0.3, (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
+
+
+@dataclass(frozen=True)
+class Orders:
+    weights: Weights
+    device: str
+    search: KernelSettings
+    teacher_sims: int
+    """If above 0, `kr-uct` plays with these, in place of the network."""
+    ends: int
+    value_lambda: float
+
+
+class Samples(NamedTuple):
+    states: Array
+    """Without the last shot, which is only for drawing."""
+    shots: Array
+    shares: Array
+    scores: Array
+    """A distribution, for the thrower."""
+
+
+def play_ends(orders: Orders, seed: int) -> tuple[Samples, Array]:
+    """Also returns how often whole ends gave the first thrower each score."""
+    network = ShotNetwork.from_weights(orders.weights).to(orders.device)
+    game, games = network.game, _situations(network.game, orders.ends, np.random.default_rng(seed))
+    agent = (
+        KrUct(game, sims=orders.teacher_sims)
+        if orders.teacher_sims
+        else KernelAgent(game, NetworkGuide(network), orders.search)
+    )
+    starts, turns = games.states.copy(), []
+    for stone in range(STONES):
+        if len(rows := np.flatnonzero(starts[:, SHOT] <= stone)):
+            found, states = agent.search(games, rows), games.states[rows]
+            target = policy_targets(game, network.menu, states, found.aims, found.spins, found.visits)
+            turns.append((rows, states, target, found.scores))
+            games.play(rows, found.actions)
+
+    results = np.array([_score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
+    later, samples = results.copy(), []
+    for rows, states, target, scores in reversed(turns):
+        later[rows] = (1 - orders.value_lambda) * scores + orders.value_lambda * later[rows]
+        samples.append(_samples(states, *target, later[rows]))
+    return Samples(*map(np.concatenate, zip(*samples, strict=True))), results[starts[:, SHOT] == 0].sum(axis=0)
+
+
+def _situations(game: Curling, count: int, rng: np.random.Generator) -> Games:
+    """Ends from all through a close game, and most from its last two. Some start late, on an empty sheet."""
+    games = Games(game, count)
+    games.seed(int(rng.integers(2**53)))
+    later_ends = np.where(rng.random(count) < 0.5, rng.integers(2, size=count), rng.integers(game.ends, size=count))
+    leads, states = rng.choice(_LEADS, count), games.states
+    states[:, END] = np.maximum(game.ends - 1 - later_ends, 0)
+    states[:, SCORES], states[:, SCORES + 1] = np.maximum(leads, 0), np.maximum(-leads, 0)
+    states[:, SHOT] = rng.integers(STONES, size=count) * (rng.random(count) < _LATE_STARTS)
+    states[:, MOVER] = states[:, SHOT] % 2
+    return games
+
+
+def _score_between(before: Array, after: Array) -> int:
+    return lead_of(after, first_thrower(before)) - lead_of(before, first_thrower(before))
+
+
+def _samples(states: Array, shots: Array, shares: Array, scores: Array) -> Samples:
+    throwers = np.where(states[:, SHOT, None] % 2, scores[:, ::-1], scores)
+    return Samples(states[:, :LAST_SHOT].astype(np.float32), shots, shares, throwers.astype(np.float16))
+
+
+def policy_targets(
+    game: Curling, menu: Menu, states: Array, aims: Array, spins: Array, visits: Array
+) -> tuple[Array, Array]:
+    """The shots of the menu with the most kernel-smoothed visits, and their shares."""
+    offered, offered_spins = all_aims(game, menu, states)
+    density = np.zeros(offered.shape)
+    for row, tried in enumerate(visits > 0):
+        same_spin = offered_spins[row] == spins[row, tried, None]
+        apart = offered[row].astype(np.complex64) - aims[row, tried, None].astype(np.complex64)
+        squared = np.where(same_spin, apart.real**2 + apart.imag**2, np.inf)
+        density[row] = visits[row, tried] @ np.exp((squared.min() - squared) / 2)  # the nearest counts, however far
+    shots = np.argsort(-density, axis=1)[:, :TARGET_SHOTS]
+    shares = np.take_along_axis(density, shots, axis=1) ** _SHARPNESS
+    return shots.astype(np.int16), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float16)
+
+
+def recorded_samples(game: Curling, menu: Menu, replays: Iterable[Replay]) -> list[Samples]:
+    """Each shot of each finished end, as if a search had visited only that one."""
+    samples = []
+    for _, _, states, actions in replays:
+        closers = np.flatnonzero(states[1:, SHOT] == 0) + 1
+        if count := closers.max(initial=0):
+            afters, states = states[closers[np.searchsorted(closers, np.arange(count), "right")]], states[:count]
+            scores = np.array([_score_between(*pair) == END_SCORES for pair in zip(states, afters, strict=True)])
+            aims, spins = as_aims(game, actions[:count])
+            target = policy_targets(game, menu, states, aims[:, None], spins[:, None], np.ones((count, 1)))
+            samples.append(_samples(states, *target, scores))
+    return samples

@@ -1,0 +1,169 @@
+"""What the recipes that learn from their own search share: workers, the buffer, the updates and the rating."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.storage import Weights
+from bonspiel.agents.stored_network import StoredNetwork, checked_device
+from bonspiel.agents.trained import agent_from
+from bonspiel.arena.matches import match
+from bonspiel.arena.statistics import ELO_PER_LOGIT
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.specs import Range
+from bonspiel.recipes.muon import Muon
+from bonspiel.recipes.replay_buffer import ReplayBuffer
+from bonspiel.recipes.run_folder import Metrics
+from bonspiel.recipes.settings import Amount, Count, CountOrZero, RunSettings, Share
+from bonspiel.recipes.training import Trainer
+from bonspiel.recipes.workers import LocalWorkers, RayWorkers
+
+_RATING_SIMS = 16
+
+
+@dataclass(frozen=True)
+class SelfPlaySettings(RunSettings):
+    games: Count = 64
+    """That each worker finishes in one iteration. In curling these are single ends."""
+    value_lambda: Share = 0.92
+    """1 trains values on results alone; less mixes in the search's values along the way."""
+    warm_start: tuple[str, ...] = ()
+    """Files of recorded games to learn from before self-play."""
+    supervised_iterations: CountOrZero = 4
+    """The first iterations, which learn from those games, or in curling from kr-uct's if there are none."""
+
+    buffer: Annotated[int, Range(1, 10**8)] = 300_000
+    window_share: Share = 0.4
+    """Training draws on this most recent share of all samples so far, as far as the buffer holds them."""
+    batch_size: Annotated[int, Range(2, 2**20)] = 256
+    reuse: Amount = 2.0
+    """How often a sample is trained on, on average."""
+    learning_rate: Amount = 2e-3
+    final_learning_rate: Amount = 5e-5
+    weight_decay: Amount = 1e-2
+
+    sims: Annotated[int, Range(0, 100_000)] = 400
+    """The trained agent's simulations a move, unless its spec says otherwise."""
+    evaluation_sims: Annotated[int, Range(0, 100_000)] = 16
+    workers: Annotated[int, Range(1, 4096)] = 2
+    """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
+    device: str = "cpu"
+    ray: str = ""
+    """The address of a Ray cluster to play on."""
+
+
+class SelfPlayTrainer(Trainer):
+    presets = ("quick", "strong", "paper", "smoke")
+
+    def __init__(self, game: Any, settings: Any) -> None:
+        self.game, self.settings = game, settings
+        torch.manual_seed(settings.seed)
+        self.network = self.new_network().to(checked_device(settings.device))
+        self.optimiser = self.new_optimiser()
+        self.recorded = self.read_samples() if settings.warm_start else None
+        self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
+        self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0}
+        self.last_rated = self.weights()
+        self.worker_device = "cpu" if settings.ray else settings.device
+        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.workers)
+
+    def new_network(self) -> Any:
+        raise NotImplementedError
+
+    def new_optimiser(self) -> torch.optim.Optimizer:
+        return Muon(self.network, self.settings.weight_decay)
+
+    def read_samples(self) -> Sequence[Array]:
+        """From the files of `warm_start`."""
+        raise NotImplementedError
+
+    def play(self) -> tuple[list[Sequence[Array]], Metrics]:
+        """One round on the workers, and the samples from each."""
+        raise NotImplementedError
+
+    def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
+        """The terms of the loss on a batch, and the log-policy."""
+        raise NotImplementedError
+
+    def is_supervised(self) -> bool:
+        return self.counters["iterations"] < self.settings.supervised_iterations
+
+    def iterate(self, progress: float) -> Metrics:
+        if self.recorded and self.is_supervised():
+            source = ReplayBuffer(len(self.recorded[0]))
+            source.add(self.recorded)
+            metrics = self.learn(source, len(source), len(source), progress)
+        else:
+            rounds, metrics = self.play()
+            before = self.buffer.added
+            for samples in rounds:
+                self.buffer.add(samples)
+            window = max(round(self.settings.window_share * self.buffer.added), 20 * self.settings.batch_size)
+            if len(self.buffer):
+                metrics |= self.learn(self.buffer, window, self.buffer.added - before, progress)
+        self.counters["iterations"] += 1
+        return metrics
+
+    def learn(self, source: ReplayBuffer, window: int, new_samples: int, progress: float) -> Metrics:
+        settings = self.settings
+        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
+        steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
+        rows = [
+            self.step(*self.losses(source.sample(settings.batch_size, window, self.rng)), rate) for _ in range(steps)
+        ]
+        return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+
+    def step(self, losses: dict[str, Tensor], log_policy: Tensor, rate: float) -> Metrics:
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self.optimiser.step()
+        entropy = -(log_policy.detach().exp() * log_policy.detach()).sum(dim=1).mean()
+        return {f"loss/{name}": loss.item() for name, loss in losses.items()} | {
+            "entropy": entropy.item(),
+            "learning_rate": rate,
+        }
+
+    def weights(self) -> Weights:
+        network: StoredNetwork = self.network
+        return replace(network.weights(), sims=self.settings.sims)
+
+    def player(self) -> Agent:
+        return agent_from(self.weights(), self.settings.evaluation_sims)
+
+    def measure(self, seed: int) -> Metrics:
+        """Elo over the untrained network, as a chain of matches that each play the last evaluation's network."""
+        games, sims = self.settings.evaluation_games, min(self.settings.evaluation_sims, _RATING_SIMS)
+        latest, earlier = agent_from(self.weights(), sims), agent_from(self.last_rated, sims)
+        options = {"opening_plies": max(self.game.match_opening_plies, 2), "workers": self.settings.local_cores()}
+        score = (match(self.game, latest, earlier, games=games, seed=seed, **options).score * games + 0.5) / (games + 1)
+        self.counters["elo"] += ELO_PER_LOGIT * math.log(score / (1 - score))
+        self.last_rated = self.weights()
+        return {"elo": self.counters["elo"]}
+
+    def state(self) -> Any:
+        return {
+            "network": self.network.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "buffer": self.buffer.state(),
+            "generator": self.rng.bit_generator.state,
+            "counters": self.counters,
+            "last_rated": self.last_rated.arrays,
+        }
+
+    def restore(self, state: Any) -> None:
+        self.network.load_state_dict(state["network"])
+        self.optimiser.load_state_dict(state["optimiser"])
+        self.buffer.restore(state["buffer"])
+        self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
+        self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
+
+    def close(self) -> None:
+        self.workers.close()

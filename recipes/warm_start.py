@@ -1,0 +1,47 @@
+"""Recorded games to learn from before self-play."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from bonspiel.arena.record_files import replay
+from bonspiel.arena.records import Replay
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.compiling import Array
+from bonspiel.envs.contract import ENDING, MOVER, RESULT, Ending, Game, sign_of
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import game_spec, shown_options
+from bonspiel.recipes.self_play import Samples
+
+_MAY_DIFFER = ("ends", "noise", "reward", "extra_ends", "engine", "max_plies", "exact")
+"""Options that leave a recorded move as good a lesson as it was."""
+
+
+def replays_for(game: Game, files: Iterable[str]) -> Iterator[Replay]:
+    def essentials(each: Game) -> tuple[type, dict[str, str]]:
+        return type(each), {name: value for name, value in shown_options(each).items() if name not in _MAY_DIFFER}
+
+    for file in files:
+        for number, each in enumerate(replay(file, game), 1):
+            if essentials(each.game) != essentials(game):
+                raise InputError(
+                    f"{file}, game {number}, is of {each.record.game}, and this run trains {game_spec(game)}"
+                )
+            yield each
+
+
+def joined(samples: Sequence[Sequence[Array]]) -> list[Array]:
+    if not samples:
+        raise InputError("the files of warm_start hold no finished game")
+    return [np.concatenate(parts) for parts in zip(*samples, strict=True)]
+
+
+def board_samples(game: BoardGame, replays: Iterable[Replay]) -> list[Samples]:
+    """Each move of each game that was played out: the move as the policy, and the result as the value."""
+    samples = []
+    for _, _, states, actions in replays:
+        if len(actions) and states[-1, ENDING] > Ending.FORFEIT:
+            policies = np.eye(game.action_count(), dtype=np.float16)[actions]
+            values = (states[-1, RESULT] * sign_of(states[:-1, MOVER])).astype(np.float32)
+            samples.append(Samples(states[:-1], policies, values, np.tile(states[-1], (len(actions), 1))))
+    return samples

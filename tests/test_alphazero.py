@@ -1,0 +1,103 @@
+import json
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from helpers import BOARD_GAMES
+
+from bonspiel.agents import make_agent
+from bonspiel.agents.guided_search import SearchSettings
+from bonspiel.agents.storage import read_arrays
+from bonspiel.arena import exam, match
+from bonspiel.cli import main
+from bonspiel.envs import InputError, make_game
+from bonspiel.recipes import train
+from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.recipes.replay_buffer import ReplayBuffer
+from bonspiel.recipes.self_play import Orders, _value_targets, new_table, play_round
+
+
+@pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=5", "gomoku:size=15"])
+def test_it_leaves_a_folder_that_plays(game, tmp_path):
+    result = train(game, "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=("random",), sims=4)
+    assert {"elo", "loss/policy", "loss/value", "entropy", "learning_rate"} < set(result.metrics)
+    assert match(game, tmp_path, f"run:sims=0,path={tmp_path}", games=2).forfeits == 0
+
+
+def test_it_learns_tictactoe_until_unbeatable(tmp_path):
+    train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, minutes=5, workers=1, yardsticks=())
+    assert exam("tictactoe", f"run:sims=0,path={tmp_path}").mistake_rate < 0.1  # random play makes about 60%
+    assert exam("tictactoe", f"run:sims=50,path={tmp_path}").beatable is False
+
+
+def test_the_studys_update_adapts_its_rate(tmp_path):
+    small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0}
+    train("gomoku:size=6", "alphazero", preset="paper", out=tmp_path, quiet=True, yardsticks=(), **small)
+    rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    for row, following in pairwise(rows):
+        factor = 1 / 1.5 if row["kl"] > 0.04 else 1.5 if row["kl"] < 0.01 else 1
+        assert following["learning_rate"] == pytest.approx(row["learning_rate"] * factor)
+    assert rows[-1]["learning_rate"] != rows[0]["learning_rate"]
+    assert rows[-1]["games"] == 3
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    def arguments(name):
+        flags = "--preset smoke --iterations 25 --checkpoint-seconds 0 --buffer 200 --sims 0 --yardsticks random"
+        return ["train", "tictactoe", "alphazero", *flags.split(), "--out", str(tmp_path / name)]
+
+    main(arguments("whole"))
+    metrics = tmp_path / "broken" / "metrics.jsonl"
+    with subprocess.Popen([sys.executable, "-m", "bonspiel", *arguments("broken")]) as trainer:
+        while trainer.poll() is None and not (metrics.exists() and metrics.read_text().count("\n") >= 10):
+            time.sleep(0.005)
+        trainer.kill()
+    assert len(metrics.read_text().splitlines()) < 25
+    main(arguments("broken"))
+    whole, broken = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in ("whole", "broken"))
+    assert all((whole[name] == broken[name]).all() for name in whole)
+
+
+def test_value_targets_follow_the_mover():
+    owners, movers = np.array([0, 1, 0, 0]), np.array([[0], [0], [1], [1]])  # player 1 moves twice in game 0
+    targets = _value_targets(owners, movers, np.array([0.0, 0.3, 0.4, 0.0]), {0: -1}, 0.5)
+    assert targets.tolist() == pytest.approx([-0.225, 0, 0.45, 0.5])
+
+
+def test_every_move_of_every_finished_game_becomes_one_sample():
+    game = make_game("reversi:size=4")
+    trainer = AlphaZero(game, AlphaZero.preset("smoke", game))
+    orders, table, games, starts = (
+        Orders(trainer.weights(), "cpu", SearchSettings(4), 3, 0, 1.0),
+        new_table(game, 8, [0]),
+        [],
+        [],
+    )
+    for _ in range(12):
+        done = play_round(orders, table)
+        table, games = done.table, games + done.results
+        starts += done.samples.values[(done.samples.states == game.start()).all(axis=1)].tolist()
+    assert sorted(starts) == sorted(games)
+    assert set(games) == {-1, 0, 1}
+
+
+def test_the_buffer_keeps_only_the_newest():
+    buffer, rng = ReplayBuffer(5), np.random.default_rng(0)
+    buffer.add([np.arange(3)])
+    buffer.add([np.arange(3, 7)])
+    again = ReplayBuffer(5)
+    again.restore(buffer.state())
+    for each in (buffer, again):
+        assert set(each.sample(100, 99, rng)[0]) == {2, 3, 4, 5, 6}
+        assert set(each.sample(100, 2, rng)[0]) == {5, 6}
+
+
+def test_the_solver_is_an_option(tmp_path):
+    train("reversi:size=4", "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=())
+    assert exam("reversi:size=4", f"run:sims=0,solve=12,path={tmp_path}", positions=50).mistakes == 0
+    assert exam("reversi:size=4", f"run:sims=0,path={tmp_path}", positions=50).mistakes > 0
+    with pytest.raises(InputError, match="from -1"):
+        make_agent(f"run:sims=-2,path={tmp_path}", "reversi:size=4")
