@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
 
-.PHONY: setup lint test demo bench
+.PHONY: setup lint test test-install demo bench strength
 
 # A strict editable install links each file, so it is redone whenever a file comes or goes.
 setup: .venv/installed
@@ -24,7 +24,10 @@ lint: setup
 	$(BIN)/lint-imports --no-logo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-install: setup
+	$(BIN)/python tests/check_install.py wheel
 
 demo: setup
 	$(BIN)/bonspiel train duel ppo --out runs/demo
@@ -34,3 +37,6 @@ demo: setup
 bench: setup
 	$(BIN)/pip install --quiet --constraint constraints.txt pgx
 	for benchmark in benchmarks/*_speed.py; do $(BIN)/python $$benchmark || exit 1; done
+
+strength: setup
+	$(BIN)/python benchmarks/strength.py

@@ -106,8 +106,9 @@ class Convolutional(nn.Module):
         self.value = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), small(nn.Linear(2 * width, 1)))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.trunk(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
-        return self.policy(features).squeeze(2), self.value(features.amax(1))
+        features = self.trunk(planes.permute(0, 3, 1, 2))
+        peaks = nn.functional.max_pool2d(features, features.shape[2:]).flatten(1)  # several times faster than amax
+        return self.policy(features.permute(0, 2, 3, 1)).flatten(1), self.value(peaks)
 
 
 class Study(nn.Module):

@@ -14,7 +14,7 @@ from bonspiel.envs.contract import LAST_MOVE
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.games import Games
 from bonspiel.envs.gomoku.rules import Gomoku
-from bonspiel.envs.gomoku.stretches import THREAT_PLANES, threat_planes
+from bonspiel.envs.gomoku.stretches import THREAT_PLANES, with_threat_planes
 from bonspiel.envs.planes import ExtraPlanes
 from bonspiel.envs.symmetry import Permutations
 
@@ -58,8 +58,16 @@ class Network(StoredNetwork):
         observations, masks = games.observe(rows, movers)
         planes = self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers)
         if self.architecture.threats and isinstance(self.game, Gomoku):
-            planes = np.concatenate([planes, threat_planes(self.game, observations)], axis=3)
+            planes = with_threat_planes(self.game, planes)
         return planes, masks
+
+    def inputs(self, games: Games) -> Array:
+        planes = self.encode(games, games.rows)[0]
+        return (
+            self.symmetries.turn_observations(planes, self.symmetries.canonical(planes))
+            if self.architecture.canonical
+            else planes
+        )
 
     @torch.inference_mode()
     def predict(self, planes: Array) -> tuple[Array, Array]:

@@ -20,14 +20,12 @@ class NetworkEvaluator:
         """The positions that the network has seen."""
 
     def __call__(self, games: Games, rows: Array) -> Judgement:
-        planes, masks = self.network.encode(games, rows)
+        masks = games.observe(rows, games.movers(rows))[1]
         proofs = narrow(games, rows, masks) if self.tactics else np.zeros(len(rows), np.int64)
-        self.evaluations += len(rows) - np.count_nonzero(proofs)
-        if not proofs.any():
-            return Judgement(masks, *self.network.predict(planes), proofs)
         logits, values, unproved = np.zeros(masks.shape, np.float32), np.zeros(len(rows), np.float32), proofs == 0
         if unproved.any():
-            logits[unproved], values[unproved] = self.network.predict(planes[unproved])
+            logits[unproved], values[unproved] = self.network.predict(self.network.encode(games, rows[unproved])[0])
+            self.evaluations += int(unproved.sum())
         return Judgement(masks, logits, values, proofs)
 
 

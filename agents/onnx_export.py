@@ -4,11 +4,17 @@ import importlib.util
 import json
 import logging
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bonspiel.agents.registry import AgentSpec, make_agent
 from bonspiel.agents.storage import game_facts, replace_file
+from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.games import Games, parse_start
 from bonspiel.envs.registry import GameSpec
 
 
@@ -20,9 +26,7 @@ def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
         raise InputError(f"cannot write {file}: give a file in a folder that exists")
     if not importlib.util.find_spec("onnxscript"):
         raise InputError("export needs the onnx extra: pip install '.[onnx]' in a clone of Bonspiel")
-    with make_agent(agent, game) as player:
-        if (network := getattr(player.core(), "network", None)) is None:
-            raise InputError(f"{player.name} has no network; pretrained agents and those from network recipes do")
+    network = _network_of(game, agent)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -40,3 +44,17 @@ def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
     program.model.metadata_props["bonspiel"] = json.dumps(game_facts(network.game) | {"model": network.weights().model})
     replace_file(Path(file), program.model_proto.SerializeToString())
     return f"inputs of shape {('batch', *network.input_shape)}; outputs policy and value"
+
+
+def network_inputs(game: GameSpec, agent: AgentSpec, positions: Iterable[Any]) -> Array:
+    """What an agent's exported network takes for some positions, each in the form that `reset` takes."""
+    network = _network_of(game, agent)
+    states = np.array([parse_start(network.game, {"position": position}).state for position in positions])
+    return network.inputs(Games.holding(network.game, states)).astype(np.float32)
+
+
+def _network_of(game: GameSpec, agent: AgentSpec) -> Any:
+    player = make_agent(agent, game)
+    if (network := getattr(player.core(), "network", None)) is None:
+        raise InputError(f"{player.name} has no network; pretrained agents and those from network recipes do")
+    return network

@@ -43,7 +43,7 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     """The agent for a spec such as `alphabeta:depth=4`, a run folder, or `f(observation, action_mask)`."""
     game = make_game(game)
     if isinstance(spec, Agent):
-        if type(spec.game) is not type(game) or spec.game.observation_space() != game.observation_space():
+        if type(spec.game) is not type(game) or spec.game.observation_space().shape != game.observation_space().shape:
             raise InputError(f"the agent {spec.name} plays {game_spec(spec.game)}, not {game_spec(game)}")
         return spec
     if callable(spec):

@@ -10,6 +10,7 @@ from bonspiel.agents.storage import Weights
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.games import Games
 
 
 class StoredNetwork(nn.Module):
@@ -27,6 +28,10 @@ class StoredNetwork(nn.Module):
     def described(cls, game: Any, model: dict[str, Any]) -> Self:
         """An untrained network, from its architecture as a file holds it."""
         raise NotImplementedError
+
+    def inputs(self, games: Games) -> Array:
+        """What `forward` takes, for the player to move in each game."""
+        return games.observe(games.rows, games.movers(games.rows))[0]
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(next(self.parameters()).device).float()

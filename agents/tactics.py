@@ -3,6 +3,7 @@
 import numpy as np
 
 from bonspiel.agents.chains_of_fours import narrow_by_threats
+from bonspiel.agents.wipeouts import narrow_by_wipeouts
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, sign_of
@@ -17,7 +18,9 @@ def narrow(games: Games, rows: Array, masks: Array) -> Array:
     assert isinstance(game, BoardGame)
     if isinstance(game, Gomoku):
         narrow_by_threats(game, games.states, rows, masks, proofs)
-    elif not isinstance(game, Reversi):  # which no single move decides before its last
+    elif isinstance(game, Reversi):
+        narrow_by_wipeouts(game, games.states, rows, masks, proofs)
+    else:
         lists = np.empty((3, game.action_count() + 1), np.int64)
         _look_two_plies(game, games.states, rows, masks, proofs, np.tile(games.start, (2, 1)), lists, games.chance[0])
     return proofs

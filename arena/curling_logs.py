@@ -2,6 +2,7 @@
 
 import configparser
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,12 +61,15 @@ def read_dcl2(source: Source) -> Iterator[Replay]:
     moves, outcomes = list[Any](), list[dict[str, Any]]()
     for number, line in source.lines():
         with located(f"{source.name}, game 1, move {len(moves) + 1} (line {number})"), dc3_messages.well_formed():
-            message = parse_json(line)["log"]
+            message = parse_json(line.lower())["log"]
             match message.get("cmd"):
                 case "is_ready":
                     spec = dc3_messages.spec_of(message["game"])
                 case "new_game":
-                    players = str(message["name"]["team0"]), str(message["name"]["team1"])
+                    first, second = re.findall(
+                        r'"team[01]"\s*:\s*("(?:\\.|[^"\\])*")', line, re.IGNORECASE
+                    )  # in their own case
+                    players = parse_json(first), parse_json(second)
                 case "move":
                     asked = dc3_messages.throw_of(message["move"])
                 case "update":

@@ -35,7 +35,7 @@ def throw_of(move: dict[str, Any]) -> tuple[float, float, int] | None:
     """None for a concession."""
     if move["type"] != "shot":
         return None
-    return move["velocity"]["x"], move["velocity"]["y"], _SPINS[move["rotation"].lower()]
+    return move["velocity"]["x"], move["velocity"]["y"], _SPINS[move["rotation"]]
 
 
 def move_of(vx: float, vy: float, spin: int) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def rates(contestants: Mapping[str, Callable[[], float]], rounds: int = 7) -> di
 
 
 def show_ratio(title: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{title:34} {ours:13,.0f} /s   {peer:26} {theirs:11,.0f} /s   {ours / theirs:6.1f}x", flush=True)
+    print(f"{title:34} {ours:13,.0f} /s   {peer:26} {theirs:11,.0f} /s   {ours / theirs:7.2f}x", flush=True)
 
 
 def show_machine() -> None:

@@ -90,6 +90,8 @@ _STRONG_BY_GAME: dict[str, dict[str, Any]] = {
         window_share=0.25,
         cache=2**18,
     ),
+    "gomoku": dict(network=Architecture("convnet", 24, 3, threats=True), buffer=500_000, learning_rate=1.5e-3),
+    "duel": dict(network=Architecture("symmetric", 384, 3), learning_rate=2e-3),
 }
 _PAPER: dict[str, Any] = dict(
     minutes=24 * 60,
@@ -165,7 +167,7 @@ class AlphaZero(SelfPlayTrainer):
         return [each.samples for each in rounds], {
             "games": self.counters["games"],
             "game_length": sum(each.plies for each in rounds) / games,
-            "evaluations_per_second": sum(each.evaluations / each.seconds for each in rounds),
+            "evaluations": sum(each.evaluations for each in rounds),
         }
 
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:

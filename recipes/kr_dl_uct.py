@@ -125,7 +125,7 @@ class KrDlUct(SelfPlayTrainer):
         states[mirrored, SHEET:LAST_SHOT:2] *= -1
         shots = np.where(mirrored[:, None], network.menu.mirrored[shots], shots)
 
-        logits, score_logits = network(network.encode(states, network.table()))
+        logits, score_logits = network(network.tensor(network.encode(states, network.table())))
         log_policy = logits.masked_fill(network.tensor(available(network.menu, states)) == 0, -1e4).log_softmax(dim=1)
         taught = log_policy.gather(1, network.tensor(shots).long())
         policy_loss = -(network.tensor(shares) * taught).sum(dim=1).mean()

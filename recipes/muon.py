@@ -41,15 +41,14 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        plain, matrices = self.param_groups
+        matrices = self.param_groups[1]
         for weights in matrices["params"]:
-            momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
+            if not self.state[weights]:  # Adam expects every saved state to have a step
+                self.state[weights].update(step=torch.zeros(()), momentum=torch.zeros_like(weights))
+            momentum = self.state[weights]["momentum"]
             momentum.lerp_(weights.grad, 1 - _MOMENTUM)
             update = orthogonalised(_as_matrices(weights.grad.lerp(momentum, _MOMENTUM)))
             weights.mul_(1 - matrices["lr"] * matrices["weight_decay"])
             weights.sub_(update.reshape(weights.shape), alpha=matrices["lr"] * _SCALE * max(update.shape) ** 0.5)
-        self.param_groups = [plain]
-        try:
-            super().step()
-        finally:
-            self.param_groups = [plain, matrices]
+            weights.grad = None  # so that AdamW leaves it alone
+        super().step()

@@ -1,6 +1,5 @@
 """One worker's games against itself, and the training samples that they give."""
 
-import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -47,7 +46,6 @@ class Round(NamedTuple):
     results: list[int]
     plies: int
     evaluations: int
-    seconds: float
 
 
 def new_table(game: BoardGame, games: int, seed: list[int]) -> dict[str, Any]:
@@ -69,7 +67,7 @@ _MOVE_PARTS = ("rows", "seen", "policies", "values", "proved")
 
 def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     """Move in all the table's games until `orders.games` have ended. The rest carry on in the next round."""
-    started, rng = time.perf_counter(), np.random.default_rng()
+    rng = np.random.default_rng()
     rng.bit_generator.state = table["generator"]
     network = Network.from_weights(orders.weights).to(orders.device)
     games = Games.holding(network.game, table["states"], int(rng.integers(2**53)))
@@ -106,8 +104,7 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     finals = np.zeros((len(row_of), seen.shape[1]), seen.dtype)
     finals[list(final_states)] = list(final_states.values())
     samples = Samples(seen[kept], policies[kept], targets[kept].astype(np.float32), finals[owners[kept]])
-    seconds = time.perf_counter() - started
-    return Round(table, samples, list(results.values()), int(finished.sum()), evaluator.evaluations, seconds)
+    return Round(table, samples, list(results.values()), int(finished.sum()), evaluator.evaluations)
 
 
 def _open(games: Games, rows: Array, most_plies: int, rng: np.random.Generator) -> None:

@@ -95,6 +95,7 @@ class SelfPlayTrainer(Trainer):
         return self.counters["iterations"] < self.settings.supervised_iterations
 
     def iterate(self, progress: float) -> Metrics:
+        torch.set_num_threads(self.settings.local_cores())
         if self.recorded and self.is_supervised():
             source = ReplayBuffer(len(self.recorded[0]))
             source.add(self.recorded)

@@ -19,13 +19,10 @@ class LocalWorkers:
     """Threads, since the kernels and torch release the interpreter's lock."""
 
     def __init__(self, count: int) -> None:
-        self.count, self._threads = count, ThreadPoolExecutor(count)
+        self._threads = ThreadPoolExecutor(count)
 
     def map(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
-        try:
-            return list(self._threads.map(lambda job: _on_one_core(function, shared, job), jobs))
-        finally:
-            torch.set_num_threads(self.count)
+        return list(self._threads.map(lambda job: _on_one_core(function, shared, job), jobs))
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

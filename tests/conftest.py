@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,13 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def cache_folder(tmp_path_factory):
     os.environ["BONSPIEL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """Files as format 1 wrote them."""
+    shutil.unpack_archive(Path(__file__).parent / "data" / "format1.zip", folder := tmp_path_factory.mktemp("stored"))
+    return folder
 
 
 @pytest.fixture

@@ -6,16 +6,20 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers import BOARD_GAMES
+import torch
+from helpers import BOARD_GAMES, random_games
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.architectures import Architecture
 from bonspiel.agents.guided_search import SearchSettings
+from bonspiel.agents.networks import Network
 from bonspiel.agents.storage import read_arrays
 from bonspiel.arena import exam, match
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import train
 from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.recipes.muon import orthogonalised
 from bonspiel.recipes.replay_buffer import ReplayBuffer
 from bonspiel.recipes.self_play import Orders, _value_targets, new_table, play_round
 
@@ -59,6 +63,25 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     main(arguments("broken"))
     whole, broken = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in ("whole", "broken"))
     assert all((whole[name] == broken[name]).all() for name in whole)
+
+
+@pytest.mark.parametrize("spec", ["reversi:size=5", "duel"])
+def test_a_symmetric_network_gives_each_image_of_a_position_the_same_answer(spec):
+    games = random_games(spec, 1, 7)
+    network, which = Network(games.game, Architecture("symmetric", 64, 2)), np.arange(8)
+    planes = network.encode(games, games.rows)[0].repeat(8, axis=0)
+    logits, values = network.predict(network.symmetries.turn_observations(planes, which))
+    assert np.allclose(network.symmetries.restore_masks(logits, which), logits[0], atol=1e-5)
+    assert np.allclose(values, values[0], atol=1e-5)
+    assert np.ptp(logits[0]) > 0.01
+
+
+def test_muon_keeps_singular_vectors_and_evens_out_their_values():
+    matrices = torch.randn(3, 40, 20, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    core = left.mT @ orthogonalised(matrices) @ right.mT
+    assert torch.allclose(core, torch.eye(20) * core, atol=1e-3)
+    assert 0.6 < core.diagonal(0, 1, 2).min() < core.max() < 1.3
 
 
 def test_value_targets_follow_the_mover():

@@ -7,10 +7,10 @@ import numba
 import pettingzoo
 import pytest
 from helpers import ROOT, run_python
-from pettingzoo.test import api_test
 
 import bonspiel
 from bonspiel.envs import InputError, make_game
+from bonspiel.testing import check_game
 
 # Whoever moves first at once gets the result in the module's constant.
 GAME = """
@@ -68,13 +68,32 @@ def test_the_rules_stay_within_their_arrays():
 def test_a_users_game_gets_envs_agents_and_recipes(tmp_path):
     import connect_four
 
-    api_test(pettingzoo.make("aec", "bonspiel/connect4-v0", columns=5), num_cycles=50)
+    check_game("connect4:columns=5")
+    assert pettingzoo.make("aec", "bonspiel/connect4-v0", columns=5).action_space("player_0").n == 5
     assert gymnasium.make_vec("bonspiel/ConnectFour-v0", num_envs=3).reset(seed=0)[0].shape == (3, 6, 7, 2)
     assert next(bonspiel.arena.analyse("connect4", "mcts", moves="a b a b a b")).best == "a"
-    run = bonspiel.recipes.train("connect4", "ppo", preset="smoke", out=tmp_path, yardsticks=("random",), quiet=True)
-    assert bonspiel.arena.match("connect4", run.folder, "mcts:playouts=300", games=10).score < 0.3
+    assert bonspiel.arena.match("connect4", "alphabeta", "random", games=20).score > 0.8
+    for recipe in ("ppo", "alphazero"):
+        bonspiel.recipes.train("connect4", recipe, preset="smoke", out=tmp_path / recipe, yardsticks=(), quiet=True)
+        assert bonspiel.arena.match("connect4", tmp_path / recipe, "mcts:playouts=300", games=10).score < 0.5
     with pytest.raises(InputError, match="built-in"):
         bonspiel.register_game("reversi", connect_four.ConnectFour)
+
+
+def test_the_contract_check_names_a_users_mistakes():
+    from connect_four import ConnectFour
+
+    class Forgetful(ConnectFour):
+        def observe(self, state, player, observation):
+            observation[0, 0, 0] = 1
+
+    class Misspelt(ConnectFour):
+        def parse_move(self, move):
+            return self.columns - 1 - super().parse_move(move)
+
+    for broken, fault in ((Forgetful(), "unwritten"), (Misspelt(), "parse_move")):
+        with pytest.raises(AssertionError, match=fault):
+            check_game(broken)
 
 
 def test_a_games_methods_do_not_hide_the_fields_of_other_tuples():

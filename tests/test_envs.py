@@ -16,6 +16,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import bonspiel
 from bonspiel import wrappers
 from bonspiel.envs import Ending, GameEnv, InputError, game_spec, make_game
+from bonspiel.testing import check_game
 
 TITLES = ["TicTacToe", "Reversi", "Gomoku", "Duel", "Curling"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checkers advise against 0-1 planes
@@ -28,6 +29,11 @@ def test_pettingzoo_checks(title):
 
     api_test(make(), num_cycles=300)
     seed_test(lambda: make(opening_plies=2), num_cycles=100)
+
+
+@pytest.mark.parametrize("spec", SHORT_GAMES)
+def test_the_contract(spec):
+    check_game(spec)
 
 
 def test_pettingzoo_render_check():

@@ -6,12 +6,13 @@ from helpers import random_games
 from references import stretches
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.evaluation_cache import EvaluationCache
 from bonspiel.agents.guided_search import GuidedSearch, Judgement, SearchSettings, _halving_table
 from bonspiel.agents.negamax import WIN, is_decided
 from bonspiel.agents.tactics import narrow
 from bonspiel.envs import make_game
 from bonspiel.envs.games import Games, replayed
-from bonspiel.envs.gomoku.stretches import threat_planes
+from bonspiel.envs.gomoku.stretches import with_threat_planes
 
 each_root = pytest.mark.parametrize("root", ["puct", "gumbel"])
 
@@ -78,6 +79,22 @@ def test_exploring_varies_the_move_and_keeps_the_policy_legal(root):
     assert len(set(search.run(games.states).actions)) == 1
 
 
+def test_the_cache_changes_no_result_and_spares_evaluations():
+    games, asked = random_games("reversi", 8, 20), []
+
+    def counted(games, rows):
+        asked.append(len(rows))
+        return clueless(games, rows)._replace(values=np.sin(games.states[rows].sum(axis=1) % 1000).astype(np.float32))
+
+    found = []
+    for evaluate in (counted, EvaluationCache(counted, games, 64), EvaluationCache(counted, games, 2**16)):
+        search = GuidedSearch(games.game, evaluate, SearchSettings(30, "puct"), 8)
+        asked.clear()
+        found.append(([search.run(games.states).policies for _ in range(2)], sum(asked)))
+    assert all(np.array_equal(policies, found[0][0]) for policies, _ in found)
+    assert found[2][1] < 0.51 * found[0][1]
+
+
 def test_sequential_halving_by_hand():
     assert _halving_table(4, 16)[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
 
@@ -127,13 +144,28 @@ def test_a_forced_block_is_the_only_move_left():
     assert (proofs.tolist(), np.flatnonzero(masks).tolist()) == ([0], [4])
 
 
+def test_every_wipeout_is_a_win_by_alpha_beta_and_none_in_one_is_missed():
+    games = random_games("reversi:size=6", 20_000, 12)
+    masks = clueless(games, games.rows).masks
+    proved = np.flatnonzero(narrow(games, games.rows, masks))
+    in_one = np.flatnonzero(is_decided(make_agent("alphabeta:depth=1", games.game).search(games, games.rows)[1]))
+    assert set(in_one) < set(proved)
+    games.play(proved, masks[proved].argmax(axis=1))
+    going_on = proved[~games.over(proved)]
+    assert (make_agent("alphabeta:depth=8", games.game).search(games, going_on)[1] <= 8 - WIN).all()
+
+
 def test_threat_planes_equal_a_plain_count():
     games = random_games("gomoku:size=7", 3, 15)
     observations = games.observe(games.rows, games.movers(games.rows))[0]
-    for stones, planes in zip(observations.reshape(3, 49, 2), threat_planes(games.game, observations), strict=True):
-        expected = np.zeros((49, 2, 4))
+    for stones, planes in zip(
+        observations.reshape(3, 49, 2), with_threat_planes(games.game, observations), strict=True
+    ):
+        counts = np.zeros((49, 2, 6, 9))  # cell, side, stones lacking, step
         for line in stretches(7, 5):
             for side in (0, 1):
-                if stones[line, side].any() and not stones[line, 1 - side].any():
-                    expected[line, side, 4 - stones[line, side].sum()] += (1 - stones[line, side]) / 4
-        assert (planes.reshape(49, 2, 4) == expected).all()
+                if not stones[line, 1 - side].any():
+                    counts[line, side, 5 - stones[line, side].sum(), abs(line[1] - line[0])] += 1 - stones[line, side]
+        kinds = (1, 1), (2, 1), (2, 2), (3, 1), (3, 2), (3, 3), (4, 2)
+        expected = np.stack([(counts[:, :, lacking] >= least).sum(axis=2) / 2 for lacking, least in kinds], axis=2)
+        assert (planes.reshape(49, 16) == np.hstack([stones, expected.reshape(49, 14)])).all()

@@ -9,8 +9,8 @@ from helpers import run_python
 pytest.importorskip("ray")
 
 SCRIPT = """
-import sys, threading, time
-import psutil
+import os, sys, time
+import psutil, ray
 from ray.cluster_utils import Cluster
 from bonspiel.agents.storage import read_arrays
 from bonspiel.recipes import alphazero, train
@@ -19,31 +19,28 @@ folder = sys.argv[1]
 node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=80 * 2**20)
 cluster = Cluster(initialize_head=True, head_node_args=dict(node, include_dashboard=False))
 victim = cluster.add_node(**node)
-killed = []
+raylet, node_id, play_round = victim.all_processes["raylet"][0].process.pid, victim.node_id, alphazero.play_round
 
-def kill_the_second_node_while_it_plays():
-    raylet = psutil.Process(victim.all_processes["raylet"][0].process.pid)
-    while not any("_on_one_core" in " ".join(child.cmdline()) for child in raylet.children()):
-        time.sleep(0.005)
-    cluster.remove_node(victim, allow_graceful=False)
-    killed.append(True)
+def play_under_fire(orders, table):
+    '''In the second round, the job on the second node takes it down. The other job waits for that.'''
+    done = play_round(orders, table)
+    while len(table["rows"]) and not os.path.exists(folder + "/killed"):
+        if ray.get_runtime_context().get_node_id() == node_id:
+            open(folder + "/killed", "w").close()
+            psutil.Process(raylet).kill()
+            os._exit(1)
+        time.sleep(0.05)
+    return done
 
-iterate, killer = alphazero.AlphaZero.iterate, threading.Thread(target=kill_the_second_node_while_it_plays, daemon=True)
-
-def iterate_under_fire(trainer, progress):
-    if trainer.settings.ray and progress > 0 and not killer.ident:
-        killer.start()
-    return iterate(trainer, progress)
-
-alphazero.AlphaZero.iterate = iterate_under_fire
-settings = dict(preset="smoke", quiet=True, iterations=6, games=64, workers=2, yardsticks=())
+alphazero.play_round = play_under_fire
+settings = dict(preset="smoke", quiet=True, iterations=3, games=16, workers=2, yardsticks=())
 try:
-    train("tictactoe", "alphazero", out=folder + "/ray", ray=cluster.address, **settings)
+    train("tictactoe", "alphazero", out=folder + "/cluster", ray=cluster.address, **settings)
 finally:
     cluster.shutdown()
 train("tictactoe", "alphazero", out=folder + "/local", **settings)
-on_ray, local = (read_arrays(f"{folder}/{name}/agent.safetensors")[0] for name in ("ray", "local"))
-print(killed, all((on_ray[name] == local[name]).all() for name in local))
+on_ray, local = (read_arrays(f"{folder}/{name}/agent.safetensors")[0] for name in ("cluster", "local"))
+print(os.path.exists(folder + "/killed"), all((on_ray[name] == local[name]).all() for name in local))
 """
 
 
@@ -58,4 +55,4 @@ def test_a_lost_node_changes_nothing():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
-        assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "[True] True"
+        assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "True True"

@@ -12,7 +12,7 @@ from bonspiel.envs.curling.aiming import DC1_NOISE_ACROSS, DC1_NOISE_ALONG, aim_
 from bonspiel.envs.curling.rules import SHOT, Curling, first_thrower, lead_of
 from bonspiel.envs.games import Games
 
-_ACROSS, _ALONG = np.arange(-28, 29) * 0.075, np.arange(-19, 7) * 0.3
+_ACROSS, _ALONG = np.arange(-21, 22) * 0.1, np.arange(-14, 6) * 0.36
 
 
 class HeatMap(NamedTuple):
@@ -34,7 +34,9 @@ def heat_map(game: Curling, guide: Guide, state: Array) -> HeatMap:
     games = Games.holding(game._replace(noise=0.0, engine=0), np.tile(state, (len(draws) + len(hits), 1)))
     games.play(games.rows, np.clip(draws + hits, -1, 1))
     if games.states[0, SHOT]:
-        scores = guide.scores(games.states, games.chance, games.rows)
+        # All shots get the same luck afterwards, so that neighbours differ only by what they leave.
+        lucks = (np.tile(luck, (len(games), 1)) for luck in games.chance[: guide.samples])
+        scores = np.mean([guide.scores(games.states, luck, games.rows) for luck in lucks], axis=0)
     else:
         first = first_thrower(state)
         scores = np.array([lead_of(after, first) - lead_of(state, first) == END_SCORES for after in games.states])

@@ -71,11 +71,13 @@ class ShotNetwork(StoredNetwork):
             raise InputError("the weights are damaged: their winning-rate table is built from no ends")
         return WinningTable(self.game, counts)
 
-    def encode(self, states: Array, table: WinningTable) -> Tensor:
+    def encode(self, states: Array, table: WinningTable) -> Array:
         if self.architecture.kind == "stones":
-            return self.tensor(features_of(self.game, states, table.utilities(states)))
-        games = Games.holding(self.game, states, seed=None)
-        return self.tensor(study_planes(self.game.ice(), games.observe(games.rows, games.movers(games.rows))[0]))
+            return features_of(self.game, states, table.utilities(states))
+        return study_planes(self.game.ice(), super().inputs(Games.holding(self.game, states, seed=None)))
+
+    def inputs(self, games: Games) -> Array:
+        return self.encode(games.states, self.table())
 
 
 class _Permute(nn.Module):
@@ -97,12 +99,14 @@ class _Block(nn.Module):
 
 
 class NetworkGuide:
+    samples = 1
+
     def __init__(self, network: ShotNetwork) -> None:
         self.network, self.menu, self.table = network, network.menu, network.table()
 
     @torch.inference_mode()
     def _head(self, head: nn.Module, states: Array) -> Tensor:
-        return head(self.network.trunk(self.network.encode(states, self.table)))
+        return head(self.network.trunk(self.network.tensor(self.network.encode(states, self.table))))
 
     def logits(self, states: Array) -> Array:
         return self._head(self.network.policy, states).cpu().numpy()

@@ -51,8 +51,9 @@ class ShotPolicy(StoredNetwork):
         """Each team's stones are sorted by their nearness to the tee, since the order of throwing means nothing."""
         stones = observations[:, :SEEN_SHOT].reshape(-1, 2, STONES // 2, 3)
         stones = stones * stones.new_tensor([HALF_WIDTH, self.game.ice().hog_line / 2, 1])
-        nearness = stones[..., 2:] / (0.5 + stones[..., :1].hypot(2 * stones[..., 1:2]))
-        stones = torch.cat([stones, nearness], dim=3).take_along_dim(nearness.argsort(dim=2, descending=True), dim=2)
+        nearness = stones[..., 2:] / (0.5 + (stones[..., :1] ** 2 + 4 * stones[..., 1:2] ** 2).sqrt())
+        order = nearness.argsort(dim=2, descending=True).expand(-1, -1, -1, 4)
+        stones = torch.cat([stones, nearness], dim=3).gather(2, order)
         shot_stone = torch.where(stones[:, 0, 0, 3:] < stones[:, 1, 0, 3:], stones[:, 1, 0, :3], 0.0)
         features = self.trunk(torch.cat([stones.flatten(1), shot_stone, observations[:, SEEN_SHOT:]], dim=1))
         return self.policy(features), self.value(features).squeeze(1)

@@ -15,12 +15,14 @@ from bonspiel.envs.curling.rules import SHOT, Curling
 from bonspiel.envs.matrices import stack_matrix
 from bonspiel.envs.specs import Range
 
-PLAYED_ENDS = np.array([0, 0, 0, 1, 5, 25, 130, 400, 250, 140, 40, 8, 1, 0, 0, 0, 0])
-"""How often the first thrower scored -8 to 8 in ends that this agent played against itself."""
+PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
+"""How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
 SIMULATIONS = 400
 
 
 class Rollouts:
+    samples = 6
+
     def __init__(self, game: Curling) -> None:
         self.game, self.menu, self.table = game, stone_menu(game.ice()), WinningTable(game, PLAYED_ENDS)
 

@@ -26,6 +26,8 @@ _LEAST_WIDTH = 0.25
 class Guide(Protocol):
     menu: Menu
     table: WinningTable
+    samples: int
+    """How many of its scores of one state to average, where no search does that."""
 
     def logits(self, states: Array) -> Array:
         """For each shot on the menu."""

@@ -39,23 +39,31 @@ def stretches_of(size: int, length: int) -> Stretches:
     return Stretches(cells, through, counts, np.arange(len(cells)))
 
 
-def threat_planes(game: Gomoku, observations: Array) -> Array:
-    """For each side and empty cell, half the number of directions in which enough stretches through it lack few stones.
+def with_threat_planes(game: Gomoku, observations: Array) -> Array:
+    """Appends, for each side and empty cell, half the number of directions with enough stretches that lack few stones.
 
     Two stretches of one direction make an open line, and two directions make a fork. `_PLANE_OF` lists the planes.
     """
-    planes = np.zeros((len(observations), game.size**2, THREAT_PLANES), np.float32)
-    stones, seen = observations.reshape(len(observations), game.size**2, 2), np.empty((game.size**2, 32), np.int8)
-    _count(game, stones, stretches_of(game.size, game.connect).cells, seen, planes)
-    return planes.reshape(len(observations), game.size, game.size, THREAT_PLANES)
+    count, channels, cells = len(observations), observations.shape[3], game.size**2
+    planes, seen = np.empty((count, cells, channels + THREAT_PLANES), np.float32), np.empty((cells, 32), np.int8)
+    _count(
+        game, observations.reshape(count, cells, channels), stretches_of(game.size, game.connect).cells, seen, planes
+    )
+    return planes.reshape(*observations.shape[:3], channels + THREAT_PLANES)
 
 
 @kernel
 def _count(game: Gomoku, stones: Array, stretches: Array, seen: Array, planes: Array) -> None:
+    channels, counts = stones.shape[2], seen.flat
     for row in range(len(stones)):
+        entries = planes[row].flat
+        for entry in range(planes[row].size):
+            entries[entry] = 0
+        for entry in range(seen.size):
+            counts[entry] = 0
         for cell in range(len(seen)):
-            for kind in range(32):
-                seen[cell, kind] = 0
+            for channel in range(channels):
+                planes[row, cell, channel] = stones[row, cell, channel]
         for cells in stretches:
             own = other = 0
             for cell in cells:
@@ -67,4 +75,4 @@ def _count(game: Gomoku, stones: Array, stretches: Array, seen: Array, planes: A
                     plane = _PLANE_OF[u64(lacking - 1), u64(min(seen[u64(cell), kind], 3))]
                     seen[u64(cell), kind] += 1
                     if plane >= 0 and stones[row, u64(cell), u64(side)] == 0:
-                        planes[row, u64(cell), u64(side * THREAT_PLANES // 2 + plane)] += 0.5
+                        planes[row, u64(cell), u64(channels + side * THREAT_PLANES // 2 + plane)] += 0.5

@@ -11,7 +11,7 @@ export class Board {
   constructor(scene, before, play) {
     Object.assign(this, { scene, before, play, look: lookOf(scene.game), selected: null, analysis: null, hint: null });
     [this.rows, this.columns] = scene.shape;
-    this.margin = 6 * Math.max(this.rows, this.columns);
+    this.margin = 7 * Math.max(this.rows, this.columns);
     this.overlay = svg("g");
     cursor = Math.min(cursor, scene.cells.length - 1);
   }
@@ -30,10 +30,10 @@ export class Board {
     board.setAttribute("viewBox", [-margin, -margin, 100 * this.columns + 1.4 * margin, 100 * this.rows + 1.2 * margin].join(" "));
     board.onkeydown = (event) => this.press(event);
     board.onclick = null;
-    const pickable = new Set(this.play ? scene.moves.flatMap((move) => [move.cell, move.from]) : []);
-    const targets = [...scene.cells].map((_, cell) =>
-      this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "legal" : "", onclick: () => this.pick(cell) }));
-    show(board, this.ground(), scene.beam?.length > 0 && beam(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, targets));
+    const pickable = new Set(this.play ? scene.moves.map((move) => move.from) : []);
+    this.squares = [...scene.cells].map((_, cell) =>
+      this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "movable" : "", onclick: () => this.pick(cell) }));
+    show(board, this.ground(), scene.beam?.length > 0 && beam(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, this.squares));
     byId("shot").hidden = true;
     this.drawOverlay();
   }
@@ -58,7 +58,7 @@ export class Board {
       const was = before?.cells[cell] ?? piece;
       return !isEmpty(piece) && look.piece(piece, this.at(cell), was === piece ? "" : isEmpty(was) ? "placed" : "flipped");
     });
-    return [pieces, scene.last !== null && disc(this.at(scene.last), Math.min(10, 2 + this.rows), "#ff5a4d")];
+    return [pieces, scene.last !== null && disc(this.at(scene.last), Math.min(10, 2 + this.rows), look.last ?? "#ff5a4d")];
   }
 
   // In the duel a move starts from a piece, which is picked first.
@@ -75,6 +75,8 @@ export class Board {
       this.selected !== null && this.square(this.selected, { fill: "#ffffff22", stroke: "#38c98a", "stroke-width": 2 }),
       hinted && hinted.cell !== null && ring(this.at(hinted.cell), 44, "#ff3df0", 5, { class: "hint" }),
       this.square(cursor, { class: "cursor", fill: "none", stroke: "#5ab0ff", "stroke-width": 5 }));
+    for (const square of this.squares) square.classList.remove("target");
+    for (const move of offered.filter(isOnACell)) this.squares[move.cell].classList.add("target");
     show(byId("actions"), offered.filter((move) => !isOnACell(move)).map((move) =>
       html("button", { class: move === hinted ? "primary" : "", "data-move": move.name, onclick: () => this.play(move.name) },
         move.from === undefined ? move.name[0].toUpperCase() + move.name.slice(1) : IN_PLACE[move.name.at(-1)])));

@@ -46,11 +46,12 @@ async function present(before, isCurrent) {
   drawSetup(scene, games[scene.game], session);
   drawMoves(session, goTo);
   drawDetails(null);
-  byId("hint").disabled = !play;
+  byId("hint").disabled = true;
   table = scene.stones ? new Sheet(scene, before, play, guarded((aim) => ask("aim", aim))) : new Board(scene, before, play);
   await table.draw();
   if (!isCurrent()) return;
   Object.assign(byId("status"), { textContent: scene.status, className: scene.over ? "over" : reply ? "thinking" : "" });
+  byId("hint").disabled = !play;
   document.querySelector("main").dataset.ply = session.ply;
   if (session.analysing) guarded(analyse)(isCurrent);
   const [answer] = await Promise.all([reply, new Promise((done) => setTimeout(done, PACE))]);

@@ -36,7 +36,7 @@ export function beam(scene, fresh) {
 
 const WOOD = { ground: "#dcb46e", grid: "#6b5128", onLines: true, piece: stone };
 const LOOKS = {
-  tictactoe: { ground: "#f4f1ea", grid: "#c4bdac", piece: mark },
+  tictactoe: { ground: "#f4f1ea", grid: "#c4bdac", piece: mark, last: "#1d2430" },
   reversi: { ground: "#2c8a5a", grid: "#1d6540", piece: stone, dot: "#00000055" },
   duel: { ground: "#0e131b", grid: "#283244", piece: gunOrMirror, dot: "#38c98a" },
 };

@@ -38,12 +38,13 @@ function scoreboard(scene) {
 // Green marks the best spots. The strip at the top is for hits, by where they cross the tee line.
 function heat({ across, along, draws, hits }) {
   const all = [...draws.flat(), ...hits].sort((one, other) => one - other), low = all[all.length >> 1], high = all.at(-1);
-  const patch = (value, x, y, height) => value > low && svg("rect", {
-    x: 100 * x - 3.75, y: -100 * y - height / 2, width: 7.5, height, fill: "#00a152", opacity: 0.85 * ((value - low) / (high - low)) ** 2,
+  const width = 100 * (across[1] - across[0]), height = 100 * (along[1] - along[0]);
+  const patch = (value, x, y) => value > low && svg("rect", {
+    x: 100 * x - width / 2, y: -100 * y - height / 2, width, height, fill: "#00a152", opacity: 0.85 * ((value - low) / (high - low)) ** 2,
   });
   return svg("g", { class: "heat", "shape-rendering": "crispEdges" },
-    draws.map((row, index) => row.map((value, column) => patch(value, across[column], along[index], 30))),
-    hits.map((value, column) => patch(value, across[column], 2.28, 30)), label([-205, -228], "hits", 20));
+    draws.map((row, index) => row.map((value, column) => patch(value, across[column], along[index]))),
+    hits.map((value, column) => patch(value, across[column], 2.28)), label([-205, -228], "hits", 20));
 }
 
 export class Sheet {

@@ -1,0 +1,49 @@
+"""Measure the shipped agents and the three levels again. Name games to measure only those.
+
+GRhino's rows need `gtp-rhino`, from Debian's grhino package.
+"""
+
+import os
+import shutil
+import sys
+import time
+
+from timing import show_machine
+
+from bonspiel.arena import exam, match
+
+RHINO = shutil.which("gtp-rhino", path=os.environ["PATH"] + os.pathsep + "/usr/games")
+LEVELS = [("easy", "random"), ("medium", "easy"), ("hard", "medium")]
+PAIRINGS = {
+    "tictactoe": [("pretrained", "perfect"), *LEVELS],
+    "reversi": [
+        ("pretrained", "alphabeta:depth=10"),
+        *[("pretrained", f"gtp:command={RHINO} -l {level}") for level in (2, 3) if RHINO],
+        *[("pretrained:solve=14", f"gtp:command={RHINO} -l 3")] * bool(RHINO),
+        *LEVELS,
+    ],
+    "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
+    "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
+    "curling:ends=2": LEVELS,
+}
+
+
+def main() -> None:
+    show_machine()
+    for game, pairings in PAIRINGS.items():
+        if sys.argv[1:] and game.partition(":")[0] not in sys.argv[1:]:
+            continue
+        for first, second in pairings:
+            start, result = time.perf_counter(), match(game, first, second)
+            seconds = time.perf_counter() - start
+            print(
+                f"{game}: {first} scores {result.score:.1%} ({result.interval[0]:.1%} to {result.interval[1]:.1%}) "
+                f"against {second}: +{result.wins} ={result.draws} -{result.losses}, {seconds:.0f} s",
+                flush=True,
+            )
+        if game in ("tictactoe", "duel"):
+            print(f"{game}: {exam(game, 'pretrained').verdict()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

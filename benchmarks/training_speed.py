@@ -1,0 +1,123 @@
+"""Self-play beside its bare network, two workers beside one, the curling search's share in the simulator, and how
+the cost of each main path grows with ten times the work."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from timing import rates, show_machine, show_ratio
+
+from bonspiel.agents import make_agent
+from bonspiel.arena import match
+from bonspiel.envs import make_game
+from bonspiel.envs.games import Games, Start
+from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.wrappers import TwoSidedBatch
+
+STUDY_SIMULATIONS = 700
+"""A second, by AlphaZero_Gomoku's code on 10x10. It is not measured here."""
+
+
+def trainer_for(spec: str, **changes: Any) -> AlphaZero:
+    game = make_game(spec)
+    return AlphaZero(game, AlphaZero.preset("quick", game).changed(**changes))
+
+
+def positions(spec: str, count: int, plies: int) -> Games:
+    games = Games(make_game(spec), count)
+    games.seed(0)
+    games.restart(games.rows, Start(games.start, plies))
+    return games
+
+
+def self_play(spec: str) -> None:
+    """After some training, so that games have their usual length. The cache is off, so every simulation is paid for."""
+    one, two = trainer_for(spec, workers=1), trainer_for(spec, workers=2, cache=0)
+    for _ in range(6):
+        one.iterate(0)
+    two.network.load_state_dict(one.network.state_dict())
+    one.settings = replace(one.settings, cache=0)
+    games = positions(spec, one.settings.parallel_games, 12)
+    planes = one.network.encode(games, games.rows)[0]
+
+    def bare() -> int:
+        torch.set_num_threads(1)
+        return sum(len(one.network.predict(planes)[1]) for _ in range(100))
+
+    def play(trainer: AlphaZero) -> float:
+        return trainer.play()[1]["evaluations"]
+
+    found = rates({"bare": bare, "one": partial(play, one), "two": partial(play, two)}, rounds=3)
+    show_ratio(f"Self-play evaluations, {spec}", found["one"], "the bare network", found["bare"])
+    show_ratio(f"Self-play evaluations, {spec}", found["one"], "the Gomoku study's code", STUDY_SIMULATIONS)
+    show_ratio(f"Two workers, {spec}", found["two"], "one", found["one"])
+
+
+def memory() -> None:
+    trainer, sizes = trainer_for("reversi", buffer=50_000), []
+    while trainer.buffer.added < 6 * trainer.settings.buffer:
+        trainer.iterate(0)
+        sizes.append(psutil.Process().memory_info().rss / 2**20)
+    print("Memory while the buffer fills six times, MB:", *(f"{size:.0f}" for size in sizes[:: len(sizes) // 6]))
+
+
+def curling_search() -> None:
+    """On each position of one game's first end. The rollouts' time includes choosing their shots."""
+    states = match("curling", "medium", "easy", games=1).records[0].replay().states[:16]
+    agent: Any = make_agent("kr-uct", "curling")
+    games, rollouts, in_rollouts = Games.holding(agent.game, states), agent.guide.scores, [0.0]
+
+    def timed(*arguments: Any) -> Any:
+        start, scores = time.perf_counter(), rollouts(*arguments)
+        in_rollouts[0] += time.perf_counter() - start
+        return scores
+
+    agent.act(games, games.rows[:1])
+    agent.guide.scores, start = timed, time.perf_counter()
+    for row in np.tile(games.rows, 3):
+        agent.act(games, np.array([row]))
+    seconds = time.perf_counter() - start
+    print(f"kr-uct: {seconds / 48:.3f} s a shot, {in_rollouts[0] / seconds:.0%} of it in rollouts")
+
+
+def growth() -> None:
+    def once(run: Callable[[], Any]) -> int:
+        run()
+        return 1
+
+    def steps(size: int) -> Callable[[], Any]:
+        batch = TwoSidedBatch("reversi", size)
+        return lambda: [batch.step(batch.random_actions()) for _ in range(60)]
+
+    def search(spec: str, agent: str, sims: int) -> Callable[[], Any]:
+        games = positions(spec, 4, 8)
+        return partial(make_agent(f"{agent}={sims}", spec).act, games, games.rows)
+
+    for title, size, make in (
+        ("games in a batch", 4096, steps),
+        ("playouts of mcts", 2000, partial(search, "reversi", "mcts:playouts")),
+        ("simulations of pretrained", 1000, partial(search, "reversi", "pretrained:sims")),
+        ("simulations of kr-uct", 400, partial(search, "curling", "kr-uct:sims")),
+        ("games in a match", 2000, lambda games: partial(match, "reversi", "random", "random", games=games, workers=1)),
+    ):
+        small, large = rates({str(each): partial(once, make(each)) for each in (size, 10 * size)}, 2).values()
+        print(f"Ten times {size} {title} cost {small / large:.1f} times as much")
+
+
+def main() -> None:
+    show_machine()
+    for spec in ("gomoku", "reversi"):
+        self_play(spec)
+    memory()
+    torch.set_num_threads(1)
+    curling_search()
+    growth()
+
+
+if __name__ == "__main__":
+    main()

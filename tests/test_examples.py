@@ -1,0 +1,31 @@
+"""Other people's code on our envs, and a game from outside the package."""
+
+import re
+
+import pytest
+from helpers import ROOT, run_python
+
+
+def run_example(name, folder):
+    return run_python(ROOT / "examples" / f"{name}.py", cwd=folder).stdout
+
+
+def test_the_aec_loop(tmp_path):
+    assert sum(map(float, re.findall(r"player_[01] gets (\S+)", printed := run_example("aec_loop", tmp_path)))) == 0
+    assert re.search("wins|Draw", printed)
+
+
+# Moving first at random scores 0.3 in tic-tac-toe, and random curling scores 0.
+@pytest.mark.parametrize(("name", "least"), [("maskable_ppo", 0.6), ("torchrl_ppo", 0.55), ("curling_sac", 0.5)])
+def test_other_libraries_learn(name, least, tmp_path):
+    assert float(run_example(name, tmp_path).split()[-1]) > least
+
+
+def test_a_hand_written_agent(tmp_path):
+    assert "It can be beaten" in run_example("own_agent", tmp_path)
+
+
+def test_a_video(tmp_path):
+    run_example("record_video", tmp_path)
+    (video,) = (tmp_path / "videos").glob("*.mp4")
+    assert video.read_bytes()[4:8] == b"ftyp"

@@ -1,0 +1,90 @@
+"""What users have stored must open in every later version, and networks leave as ONNX."""
+
+import json
+import shutil
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from helpers import random_games
+
+from bonspiel.agents import make_agent, network_inputs
+from bonspiel.agents.storage import read_arrays, write_arrays
+from bonspiel.arena import analyse, read_records
+from bonspiel.cli import main
+from bonspiel.envs import InputError
+
+RUNS = {
+    "monte-carlo": "tictactoe",
+    "ppo": "tictactoe",
+    "ppo-curling": "curling",
+    "alphazero": "reversi",
+    "kr-dl-uct": "curling",
+}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_stored_run_plays_as_it_did_and_resumes(name, stored, tmp_path):
+    arguments, best, value = json.loads((stored / "runs.json").read_text())[name]
+    folder = shutil.copytree(stored / name, tmp_path / name)
+    (verdict,) = analyse(arguments.split()[0], f"run:sims=0,path={folder}")
+    assert (verdict.best, verdict.value) == (pytest.approx(best, abs=1e-4), pytest.approx(value, abs=1e-4))
+    before = (folder / "metrics.jsonl").read_text()
+    main(["train", *arguments.split(), "--iterations", "3", "--out", str(folder)])
+    after = (folder / "metrics.jsonl").read_text()
+    assert after.startswith(before)
+    assert after.count("\n") == 3
+
+
+def test_stored_records_replay(stored):
+    records = read_records(stored / "games.jsonl")
+    assert [each.game.partition(":")[0] for each in records] == ["tictactoe", "reversi", "gomoku", "duel", "curling"]
+    assert all(each.ending != "none" for each in records)
+
+
+@pytest.mark.parametrize("name", ["ppo", "kr-dl-uct"])
+def test_weights_that_are_damaged_newer_or_for_another_game(name, stored, tmp_path):
+    game, file = RUNS[name], tmp_path / "agent.safetensors"
+    arrays, facts = read_arrays(stored / name / "agent.safetensors")
+    first = next(iter(arrays))
+    for changed_arrays, changed_facts, cause in [
+        ({}, {"format": 99}, "newer"),
+        ({}, {"game_version": 7}, "version 7"),
+        ({}, {"game": "gomoku"}, "trained on gomoku"),
+        ({}, {"model": facts["model"] | {"width": 9}}, "do not fit"),
+        ({first: arrays[first] * np.nan}, {}, "not finite"),
+    ]:
+        write_arrays(file, arrays | changed_arrays, facts | changed_facts)
+        with pytest.raises(InputError, match=cause):
+            make_agent(file, game)
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged"):
+        make_agent(file, game)
+
+
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [
+        ("reversi", "pretrained"),
+        ("gomoku:size=15", "pretrained"),
+        *((RUNS[name], name) for name in ("ppo", "ppo-curling", "kr-dl-uct")),
+    ],
+)
+def test_onnxruntime_gives_the_same_outputs(game, agent, stored, tmp_path):
+    agent = stored / agent if agent in RUNS else agent
+    main(["export", game, str(agent), str(tmp_path / "network.onnx")])
+    session, network = onnxruntime.InferenceSession(tmp_path / "network.onnx"), make_agent(agent, game).core().network
+    for count in (1, 7):
+        games = random_games(game, count, 5)
+        inputs = network_inputs(game, agent, map(games.game.format_position, games.states))
+        for theirs, ours in zip(
+            session.run(["policy", "value"], {"inputs": inputs}), network(torch.tensor(inputs)), strict=True
+        ):
+            assert theirs == pytest.approx(ours.detach().numpy(), abs=1e-3)
+
+
+def test_only_networks_export(tmp_path):
+    with pytest.raises(SystemExit):
+        main(["export", "duel", "alphabeta", str(tmp_path / "network.onnx")])
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,37 @@
+"""The agents that come with the package, and the three levels."""
+
+import pytest
+from helpers import BOARD_GAMES
+
+from bonspiel.agents.trained import SHIPPED
+from bonspiel.arena import exam, match
+from bonspiel.envs import InputError
+
+
+def test_each_is_small_and_has_a_card():
+    files = list(SHIPPED.glob("*.safetensors"))
+    assert {file.stem for file in files} >= set(BOARD_GAMES)
+    for file in files:
+        assert file.stat().st_size <= 3_000_000
+        assert f"bonspiel train {file.stem} " in file.with_suffix(".md").read_text()
+
+
+@pytest.mark.parametrize("game", ["reversi", "gomoku", "gomoku:size=15,exact=true", "duel"])
+def test_a_short_search_beats_alpha_beta(game):
+    assert match(game, "pretrained:sims=16", "alphabeta:depth=2", games=16).score > 0.8
+
+
+def test_tictactoe_cannot_be_beaten():
+    assert exam("tictactoe", "pretrained").beatable is False
+
+
+def test_weights_for_another_board_are_refused():
+    with pytest.raises(InputError, match="does not play reversi:size=6"):
+        match("reversi:size=6", "pretrained", "random")
+
+
+@pytest.mark.parametrize("game", [*BOARD_GAMES, "curling:ends=1"])
+def test_each_level_beats_the_one_below(game):
+    games = 200 if game in ("tictactoe", "duel") else 6
+    assert match(game, "medium", "easy", games=max(games, 40)).score > 0.65
+    assert match(game, "hard", "medium", games=games).score > 0.65
