@@ -41,7 +41,7 @@ class Network(StoredNetwork):
         assert isinstance(symmetries, Permutations)
         self.symmetries = symmetries.with_channels(np.arange(added))
         self.body = BODIES[architecture.kind](self.input_shape, self.symmetries, architecture)
-        self.body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.body.to(memory_format=torch.channels_last)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         return self.all_outputs(planes)[:2]
@@ -82,4 +82,5 @@ class Network(StoredNetwork):
 
     @classmethod
     def described(cls, game: Any, model: dict[str, Any]) -> Self:
-        return cls(game, Architecture(**model | {"planes": tuple(model["planes"])}))
+        model = {**model, "planes": tuple(model["planes"])}
+        return cls(game, Architecture(**model))

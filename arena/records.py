@@ -54,9 +54,9 @@ class Record:
         try:
             check_format(fields["format"], FORMAT, "it")
             first, second = map(str, fields.get("players", ("", "")))
-            return cls(
-                **{key: value for key, value in fields.items() if key != "format"} | {"players": (first, second)}
-            )
+            own: dict[str, Any] = {**fields, "players": (first, second)}
+            del own["format"]
+            return cls(**own)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"this is not a game record: {error}") from None
 

@@ -180,14 +180,14 @@ class AlphaZero(SelfPlayTrainer):
             if network.architecture.canonical
             else self.rng.integers(len(symmetries), size=len(planes))
         )
-        masks, policies = (
+        legal, taught = (
             network.tensor(symmetries.turn_masks(part, which)) for part in (masks, policies.astype(np.float32))
         )
 
         logits, predicted, owners = network.all_outputs(network.tensor(symmetries.turn_observations(planes, which)))
-        log_policy = logits.masked_fill(masks == 0, -1e4).log_softmax(dim=1)
+        log_policy = logits.masked_fill(legal == 0, -1e4).log_softmax(dim=1)
         losses = {
-            "policy": -(policies * log_policy).sum(dim=1).mean(),
+            "policy": -(taught * log_policy).sum(dim=1).mean(),
             "value": (predicted - network.tensor(values)).square().mean(),
         }
         if network.architecture.ownership:

@@ -65,9 +65,9 @@ def play_ends(orders: Orders, seed: int) -> tuple[Samples, Array]:
 
     results = np.array([_score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
     later, samples = results.copy(), []
-    for rows, states, target, scores in reversed(turns):
+    for rows, states, (shots, shares), scores in reversed(turns):
         later[rows] = (1 - orders.value_lambda) * scores + orders.value_lambda * later[rows]
-        samples.append(_samples(states, *target, later[rows]))
+        samples.append(_samples(states, shots, shares, later[rows]))
     return Samples(*map(np.concatenate, zip(*samples, strict=True))), results[starts[:, SHOT] == 0].sum(axis=0)
 
 

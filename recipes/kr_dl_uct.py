@@ -112,7 +112,7 @@ class KrDlUct(SelfPlayTrainer):
             self.weights(), self.worker_device, settings.search, teacher_sims, settings.games, settings.value_lambda
         )
         rounds = self.workers.map(play_ends, orders, self.rng.integers(2**53, size=settings.workers).tolist())
-        played_ends.mul_(_TABLE_MEMORY).add_(self.network.tensor(sum(counts for _, counts in rounds)))
+        played_ends.mul_(_TABLE_MEMORY).add_(self.network.tensor(np.sum([counts for _, counts in rounds], axis=0)))
         self.counters["games"] += settings.games * settings.workers
         points = float(played_ends.cpu().numpy() @ np.arange(8, -9, -1) / played_ends.sum().item())
         return [samples for samples, _ in rounds], {"ends": self.counters["games"], "hammer_points": points}

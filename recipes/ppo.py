@@ -200,9 +200,9 @@ class PPO(Trainer):
 
         self.games = self._make_games()
         self._climb_to(0)
-        algorithm, policy = (MaskablePPO, MaskedPolicy) if self.games.layout.mask_size else (PlainPPO, ContinuousPolicy)
+        algorithm: Any = MaskablePPO if self.games.layout.mask_size else PlainPPO
         self.model: Any = algorithm(
-            policy,
+            MaskedPolicy if algorithm is MaskablePPO else ContinuousPolicy,
             OpponentVecEnv(self.games),
             learning_rate=settings.learning_rate,
             n_steps=settings.steps,

@@ -78,7 +78,8 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
         _open(games, games.rows, orders.opening_plies, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
-    numbers, results, final_states = games.rows.copy(), {}, {}
+    numbers, final_states = games.rows.copy(), {}
+    results: dict[int, int] = {}
     moves = [tuple(table[part] for part in _MOVE_PARTS)]
     while len(results) < orders.games:
         found = search.run(games.states, rng)

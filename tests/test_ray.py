@@ -48,11 +48,11 @@ def test_a_lost_node_changes_nothing():
     with tempfile.TemporaryDirectory() as home:  # a short path, since Ray puts sockets in it
         # Without this file the head asks cloud metadata addresses where it is, even with usage statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        # The last setting keeps Ray from swapping 127.0.0.1 for the machine's outward address.
         quiet = {
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or the head reports to Ray's makers that they are off
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is swapped for the outward address
         }
         assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "True True"

@@ -69,9 +69,7 @@ def new_trees(roots: Array, utilities: Array, streams: Array, simulations: int, 
     nodes, states = np.zeros(shape, NODE), np.empty((*shape, roots.shape[1]))
     states[:, 0], nodes["parent"][:, 0] = roots, -1
     scores = np.zeros((*shape, len(END_SCORES)), np.float32)
-    return Trees(
-        nodes, states, scores, np.empty((*shape, picks), np.int16), np.ones(len(roots), int), utilities, streams
-    )
+    return Trees(nodes, states, scores, np.empty((*shape, picks), int), np.ones(len(roots), int), utilities, streams)
 
 
 @kernel
@@ -167,7 +165,7 @@ def _walk(game: Curling, trees: Trees, tree: int, rules: Rules, menu: Menu) -> i
     while nodes[node].picks:
         state, children = trees.states[tree, node], nodes[node].children
         if children < nodes[node].picks:
-            aim, spin = menu_shot(game.ice(), menu, state, np.int64(trees.picks[tree, node, children]))
+            aim, spin = menu_shot(game.ice(), menu, state, trees.picks[tree, node, children])
         else:
             child = select(nodes, node, sign_of(int(state[SHOT]) % 2), rules.exploration)
             if not child:

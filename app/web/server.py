@@ -139,6 +139,6 @@ def _describe(name: str) -> dict[str, Any]:
             return {"choices": option.limit.names if isinstance(option.limit, Choice) else ("false", "true")}
         return (vars(option.limit) if option.limit else {}) | {"step": 1 if option.kind is int else "any"}
 
-    game = make_game(name)
-    options = {key: values(option) for key, option in options_of(type(game)).items()}
-    return {"version": game.version, "options": options, "about": inspect.cleandoc(type(game).__doc__ or "")}
+    kind: Any = type(make_game(name))
+    options = {key: values(option) for key, option in options_of(kind).items()}
+    return {"version": kind.version, "options": options, "about": inspect.cleandoc(kind.__doc__ or "")}
