@@ -40,6 +40,8 @@ class Agent:
     needs_trail = False
     """Whether it must be told the moves that led to a position."""
     threadsafe = True
+    least_batch = 1
+    """The games that it needs at a time to run near its full speed."""
 
     def __init__(self, game: Game) -> None:
         self.game = game

@@ -15,7 +15,7 @@ from bonspiel.envs.streams import draw_uniform
 # An agent, and how often it slips.
 _ANY_BOARD = (("alphabeta:depth=1", 0.4), ("mcts:playouts=200", 0.0), ("mcts:playouts=5000", 0.0))
 _LEVELS = {
-    "tictactoe": (("alphabeta:depth=1", 0.95), ("perfect", 0.5), ("perfect", 0.0)),
+    "tictactoe": (("alphabeta:depth=1", 0.95), ("perfect", 0.4), ("perfect", 0.0)),
     "reversi": (("alphabeta:depth=1", 0.5), ("alphabeta:depth=3", 0.0), ("alphabeta:depth=9", 0.0)),
     "gomoku": (("alphabeta:depth=1", 0.3), ("alphabeta:depth=2", 0.0), ("pretrained:sims=50", 0.0)),
     "duel": (("alphabeta:depth=1", 0.0), ("alphabeta:depth=2", 0.0), ("alphabeta:depth=4", 0.0)),

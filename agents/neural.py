@@ -32,6 +32,8 @@ class NetworkEvaluator:
 class PolicyAgent(Agent):
     """The bare network: its likeliest legal move, or with `sample` one drawn from its policy."""
 
+    least_batch = 50
+
     def __init__(self, network: Network, sample: bool = False) -> None:
         super().__init__(network.game)
         self.network, self.sample, self.deterministic = network, sample, not sample
@@ -56,6 +58,7 @@ class SearchAgent(Agent):
     """PUCT without noise. Longer searches take several leaves a step, so that one game alone is quick too."""
 
     deterministic = True
+    least_batch = 50
 
     def __init__(self, network: Network, simulations: int, tactics: bool) -> None:
         super().__init__(network.game)

@@ -51,6 +51,8 @@ def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
 
 
 def check_format(found: int, supported: int, source: object) -> None:
+    if not isinstance(found, int):
+        raise InputError(f"{source} has the format {found!r:.40}, which is not a whole number")
     if found > supported:
         raise InputError(f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}")
 

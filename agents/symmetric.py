@@ -56,12 +56,23 @@ class SymmetricDense(nn.Module):
         self.second = nn.ModuleList(_Layer(units, 0.2) for _ in range(blocks))
         self.biases = nn.ParameterList(torch.zeros(units) for _ in range(blocks + 1))
         self.heads = nn.Parameter(torch.randn(outputs.shape[1], units) * 0.01)
+        self._frozen_ends: tuple[Tensor, Tensor] | None = None
+
+    def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:
+        """The stem and the heads for all eight images. A loaded network keeps them: they cost a small batch's time."""
+        is_frozen = torch.is_inference_mode_enabled() and not self.training
+        if is_frozen and self._frozen_ends:
+            return self._frozen_ends
+        ends = _mix(basis, self.stem[self._inputs]), self.heads[self._outputs].transpose(1, 2).flatten(0, 1)
+        self._frozen_ends = ends if is_frozen else None
+        return ends
 
     def forward(self, planes: Tensor) -> Tensor:
         basis = _BASIS.to(planes.device)
-        features = planes.flatten(1) @ _mix(basis, self.stem[self._inputs])
+        stem, heads = self._ends(basis)
+        features = planes.flatten(1) @ stem
         for first, second, bias in zip(self.first, self.second, self.biases, strict=False):
             hidden = _mix(basis.T, first(features)).add_(bias).relu_()
             features = second(_mix(basis, hidden)).add_(features)
         hidden = _mix(basis.T, features).add_(self.biases[-1]).relu_()
-        return hidden.transpose(0, 1).flatten(1) @ self.heads[self._outputs].transpose(1, 2).flatten(0, 1)
+        return hidden.transpose(0, 1).flatten(1) @ heads

@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
 from bonspiel.envs import MOVER, RESULT, BoardGame, Game, GameEnv, make_game
+from bonspiel.envs.bits import i64
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.games import Games, replayed
 from bonspiel.envs.registry import GameSpec
@@ -103,7 +104,7 @@ def _check_environments(game: Game) -> None:
 def _observe_twice(game: Game, states: Array, rows: Array, seen: Array) -> None:
     for copy in range(2):
         for index in range(len(rows)):
-            game.observe(states[rows[index]], int(states[rows[index], MOVER]), seen[copy, index])
+            game.observe(states[rows[index]], i64(states[rows[index], MOVER]), seen[copy, index])
 
 
 @kernel

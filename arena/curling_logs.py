@@ -59,7 +59,7 @@ def read_dcl(source: Source) -> Iterator[Replay]:
 def read_dcl2(source: Source) -> Iterator[Replay]:
     spec, players, before, asked = "curling:physics=fcv1,ends=10", ("", ""), None, None
     moves, outcomes = list[Any](), list[dict[str, Any]]()
-    for number, line in source.lines():
+    for number, line in source.json_lines():
         with located(f"{source.name}, game 1, move {len(moves) + 1} (line {number})"), dc3_messages.well_formed():
             message = parse_json(line.lower())["log"]
             match message.get("cmd"):

@@ -143,9 +143,9 @@ class _Schedule:
         starts = [Start(game.start())] if file is None else read_starts(game, file)
         self.starts = [Start(starts[i].state, plies, starts[i].trail) for i in rng.permutation(len(starts))]
 
-    def batches(self) -> list[Array]:
+    def batches(self, least: int) -> list[Array]:
         """Split without regard to the workers, since a network's rounding can depend on its batch."""
-        size = min(max(self.games // 8, 1), 512)
+        size = min(max(self.games // 8, least), 512)
         seats = (np.arange(seat, self.games, 2) for seat in (0, 1))
         return [numbers[at : at + size] for numbers in seats for at in range(0, len(numbers), size)]
 
@@ -184,7 +184,7 @@ def _play_all(
     # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
     with _one_torch_thread(), ThreadPoolExecutor(workers) as pool:
         try:
-            list(pool.map(play, schedule.batches()))
+            list(pool.map(play, schedule.batches(max(agent.core().least_batch for agent in agents))))
         finally:
             abandoned.set()
     return [records[number] for number in range(schedule.games)]

@@ -36,7 +36,7 @@ def replays_in(source: Source, game: GameSpec = "reversi") -> Iterator[Replay]:
 
 
 def _read_ours(source: Source) -> Iterator[Replay]:
-    for count, (number, line) in enumerate(source.lines(), 1):
+    for count, (number, line) in enumerate(source.json_lines(), 1):
         with located(f"{source.name}, game {count} (line {number})"):
             replayed = Record.from_json(parse_json(line)).replay()
         yield replayed

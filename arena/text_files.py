@@ -36,6 +36,13 @@ class Source(NamedTuple):
             raise InputError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
         return [(number, line.strip()) for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()]
 
+    def json_lines(self) -> Iterator[tuple[int, str]]:
+        for number, line in self.lines():
+            if re.search(r"[{}\[\]]", line):
+                yield number, line
+            else:
+                warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=2)
+
 
 def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, str]]]:
     """Each line is a position, with anything after it ignored as in `.obf` files, or a list of moves."""

@@ -51,6 +51,7 @@ _BY_GAME: dict[str, dict[str, Any]] = {
         yardsticks=("random", "perfect"),
         evaluation_seconds=10,
         network=Architecture("symmetric", 64, 1),
+        tactics=False,  # or they would play most of the game, and leave the network untaught
         opening_plies=5,
         games=256,
     ),

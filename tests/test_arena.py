@@ -10,6 +10,7 @@ from bonspiel.arena import analyse, exam, match, read_records, tournament
 from bonspiel.arena.statistics import ELO_PER_LOGIT, fit_elo, score_interval
 from bonspiel.arena.text_files import read_starts
 from bonspiel.envs import InputError, make_game
+from bonspiel.envs.contract import ENDING
 from bonspiel.envs.games import replayed
 
 
@@ -34,7 +35,7 @@ def test_a_match_depends_on_its_seed_alone_and_replays(spec, tmp_path):
         assert one.moves[:2] == other.moves[:2]
         assert one.players == other.players[::-1] == (agent, "random")
     for record in records:
-        assert record.replay().over(np.array([0]))[0]
+        assert record.replay().states[-1, ENDING]
     with pytest.raises(InputError, match="winner"):
         dataclasses.replace(records[0], winner=1 if records[0].winner == 0 else 0).replay()
 
@@ -43,7 +44,7 @@ def test_forfeits_are_counted_apart():
     with pytest.warns(UserWarning, match="mask"):
         result = match("tictactoe", lambda observation, mask: 4, first_legal, games=6)
     assert (result.losses, result.forfeits, result.opponent_forfeits) == (6, 6, 0)
-    assert all(record.replay().over(np.array([0]))[0] for record in result.records)
+    assert all(record.replay().states[-1, ENDING] for record in result.records)
     with pytest.raises(InputError, match="<lambda> went wrong"):
         match("tictactoe", lambda observation, mask: "b2", "random", games=2)
 

@@ -188,7 +188,8 @@ def test_a_bad_action_changes_nothing(action):
         ({"score": [30, 0]}, "lead by 30"),
         ({"score": 3}, "score is"),
         ({"hamer": 0}, "hammer"),
-        ("X", "dict"),
+        ("X", "not JSON"),
+        ("[]", "dict"),
     ],
 )
 def test_a_bad_position_changes_nothing(position, cause):

@@ -148,8 +148,10 @@ def test_every_wipeout_is_a_win_by_alpha_beta_and_none_in_one_is_missed():
     games = random_games("reversi:size=6", 20_000, 12)
     masks = clueless(games, games.rows).masks
     proved = np.flatnonzero(narrow(games, games.rows, masks))
-    in_one = np.flatnonzero(is_decided(make_agent("alphabeta:depth=1", games.game).search(games, games.rows)[1]))
-    assert set(in_one) < set(proved)
+    after = Games.holding(games.game, games.states.copy())
+    after.play(after.rows, make_agent("alphabeta:depth=1", games.game).act(after, after.rows))
+    in_one = np.flatnonzero(~after.observe(after.rows, games.movers(games.rows))[0][..., 1].any(axis=(1, 2)))
+    assert set() < set(in_one) < set(proved)
     games.play(proved, masks[proved].argmax(axis=1))
     going_on = proved[~games.over(proved)]
     assert (make_agent("alphabeta:depth=8", games.game).search(games, going_on)[1] <= 8 - WIN).all()

@@ -99,6 +99,15 @@ def test_files_as_people_save_them(samples, change, tmp_path):
         assert summaries(changed) == summaries(tmp_path / name)
 
 
+@pytest.mark.parametrize("suffix", [".jsonl", ".dcl2"])
+def test_a_title_above_json_lines_is_skipped(suffix, tmp_path):
+    match("tictactoe", "random", "random", games=2, record=tmp_path / "games.jsonl")
+    clean = tmp_path / "games.jsonl" if suffix == ".jsonl" else DATA / "game_fcv1_rulebased.dcl2"
+    (titled := tmp_path / f"titled{suffix}").write_text("Club night\n" + clean.read_text())
+    with pytest.warns(UserWarning, match="line 1: skipped as a title"):
+        assert read_records(titled) == read_records(clean)
+
+
 def test_a_server_log_ends_on_its_score_and_survives_our_format(tmp_path):
     (logged,) = replay(DCL2)
     assert (logged.summary()["score"], logged.record.winner, len(logged.actions)) == ([0, 1], 1, 32)

@@ -119,6 +119,8 @@ class NetworkGuide:
 class NetworkAgent(KernelAgent):
     """With no simulations it plays the policy's likeliest shot. Longer searches take several leaves a step."""
 
+    least_batch = 50
+
     def __init__(self, network: ShotNetwork, simulations: int) -> None:
         settings = KernelSettings(1, 1, temperature=1e-3)
         if simulations:
