@@ -10,10 +10,12 @@ import time
 
 from timing import show_machine
 
+from bonspiel.agents import make_agent
 from bonspiel.arena import exam, match
+from bonspiel.envs.games import Games
 
 RHINO = shutil.which("gtp-rhino", path=os.environ["PATH"] + os.pathsep + "/usr/games")
-LEVELS = [("easy", "random"), ("medium", "easy"), ("hard", "medium")]
+LEVELS = [("medium", "easy"), ("hard", "medium")]
 PAIRINGS = {
     "tictactoe": [("pretrained", "perfect"), *LEVELS],
     "reversi": [
@@ -24,8 +26,21 @@ PAIRINGS = {
     ],
     "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
     "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
-    "curling:ends=2": LEVELS,
+    "curling:ends=1": LEVELS,
 }
+
+
+def slowest_reply(game: str, spec: str) -> float:
+    """Seconds, over the first 60 positions of a game between `hard` and `medium`, with the kernels compiled."""
+    agent, seconds = make_agent(spec, game), []
+    states = match(game, "hard", "medium", games=1).records[0].replay().states[:-1][:60]
+    games = Games.holding(agent.game, states)
+    agent.act(games, games.rows[:1])
+    for row in games.rows:
+        start = time.perf_counter()
+        agent.act(games, games.rows[row : row + 1])
+        seconds.append(time.perf_counter() - start)
+    return max(seconds)
 
 
 def main() -> None:
@@ -41,6 +56,8 @@ def main() -> None:
                 f"against {second}: +{result.wins} ={result.draws} -{result.losses}, {seconds:.0f} s",
                 flush=True,
             )
+        for spec in dict.fromkeys(first for first, _ in pairings):
+            print(f"{game}: the slowest reply of {spec} takes {slowest_reply(game, spec):.2f} s", flush=True)
         if game in ("tictactoe", "duel"):
             print(f"{game}: {exam(game, 'pretrained').verdict()}", flush=True)
 

@@ -15,6 +15,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
 
+from bonspiel.agents.agent import Agent
 from bonspiel.agents.architectures import Architecture
 from bonspiel.agents.curling.policy import PolicyArchitecture, ShotPolicy
 from bonspiel.agents.mcts import PureMCTS
@@ -23,6 +24,7 @@ from bonspiel.agents.networks import Network
 from bonspiel.agents.registry import make_agent
 from bonspiel.agents.storage import Weights
 from bonspiel.agents.stored_network import checked_device
+from bonspiel.agents.trained import agent_from
 from bonspiel.envs.contract import Game
 from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError
@@ -80,6 +82,8 @@ class Settings(RunSettings):
     drill_moves: CountOrZero = 0
     """If above 0, a drill ends after this many moves."""
 
+    sims: Annotated[int, Range(0, 100_000)] = 0
+    """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
     workers: Annotated[int, Range(1, 256)] = 2
     """Threads, for torch and for evaluations."""
     device: str = "cpu"
@@ -195,6 +199,8 @@ class PPO(Trainer):
         self.rungs = [self.pool if spec == "self" else make_agent(spec, game) for spec in specs]
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
             raise InputError("PPO trains against at least one built-in or trained agent, and no outside engine")
+        if settings.sims and isinstance(game, Curling):
+            raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
         self.rung = self.iteration = 0
         self.threads = ThreadPoolExecutor(settings.workers)
 
@@ -273,7 +279,10 @@ class PPO(Trainer):
         self.threads.shutdown()
 
     def weights(self) -> Weights:
-        return self.network.weights()
+        return replace(self.network.weights(), sims=self.settings.sims, tactics=True)
+
+    def player(self) -> Agent:
+        return agent_from(self.weights(), 0)
 
     def state(self) -> Any:
         return {

@@ -12,7 +12,7 @@ CountOrZero = Annotated[int, Range(0, 10**9)]
 Share = Annotated[float, Range(0, 1)]
 Amount = Annotated[float, Range(0, 10**9)]
 
-MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "workers", "device", "ray"})
+MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
 
 

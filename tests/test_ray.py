@@ -16,6 +16,9 @@ from bonspiel.agents.storage import read_arrays
 from bonspiel.recipes import alphazero, train
 
 folder = sys.argv[1]
+settings = dict(preset="smoke", quiet=True, iterations=3, minutes=10, games=16, workers=2, yardsticks=())
+train("tictactoe", "alphazero", out=folder + "/local", **settings)
+
 node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=80 * 2**20)
 cluster = Cluster(initialize_head=True, head_node_args=dict(node, include_dashboard=False))
 victim = cluster.add_node(**node)
@@ -33,12 +36,10 @@ def play_under_fire(orders, table):
     return done
 
 alphazero.play_round = play_under_fire
-settings = dict(preset="smoke", quiet=True, iterations=3, games=16, workers=2, yardsticks=())
 try:
     train("tictactoe", "alphazero", out=folder + "/cluster", ray=cluster.address, **settings)
 finally:
     cluster.shutdown()
-train("tictactoe", "alphazero", out=folder + "/local", **settings)
 on_ray, local = (read_arrays(f"{folder}/{name}/agent.safetensors")[0] for name in ("cluster", "local"))
 print(os.path.exists(folder + "/killed"), all((on_ray[name] == local[name]).all() for name in local))
 """
@@ -51,6 +52,7 @@ def test_a_lost_node_changes_nothing():
         quiet = {
             "HOME": home,
             "RAY_TMPDIR": home,
+            "RAY_worker_niceness": "0",  # or other tests starve the workers
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or the head reports to Ray's makers that they are off
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is swapped for the outward address

@@ -1,11 +1,13 @@
 """The agents that come with the package, and the three levels."""
 
+import numpy as np
 import pytest
-from helpers import BOARD_GAMES
+from helpers import BOARD_GAMES, random_games
 
+from bonspiel.agents import make_agent
 from bonspiel.agents.trained import SHIPPED
 from bonspiel.arena import exam, match
-from bonspiel.envs import InputError
+from bonspiel.envs import RESULT, InputError
 
 
 def test_each_is_small_and_has_a_card():
@@ -23,6 +25,15 @@ def test_a_short_search_beats_alpha_beta(game):
 
 def test_tictactoe_cannot_be_beaten():
     assert exam("tictactoe", "pretrained").beatable is False
+
+
+def test_the_duel_agent_takes_every_win_in_one():
+    games = random_games("duel", 200, 3)
+    wins = np.flatnonzero(make_agent("alphabeta:depth=1", "duel").search(games, games.rows)[1] > 0)
+    assert len(wins) > 20
+    movers = games.movers(wins)
+    games.play(wins, make_agent("pretrained", "duel").act(games, wins))
+    assert (games.states[wins, RESULT] == 1 - 2 * movers).all()
 
 
 def test_weights_for_another_board_are_refused():
