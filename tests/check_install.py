@@ -44,8 +44,8 @@ def main(source):
         folder = Path(temporary)
         builder = venv.EnvBuilder(with_pip=False)
         builder.create(folder / "venv")
-        context = builder.ensure_directories(folder / "venv")
-        python, packages = context.env_exe, Path(context.lib_path)
+        python = builder.ensure_directories(folder / "venv").env_exe
+        packages = next((folder / "venv").rglob("site-packages"))
         if source == "wheel":
             files = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT, capture_output=True, text=True).stdout
             for name in files.splitlines():  # a copy, since a build leaves files behind

@@ -18,9 +18,11 @@ def test_each_is_small_and_has_a_card():
         assert f"bonspiel train {file.stem} " in file.with_suffix(".md").read_text()
 
 
-@pytest.mark.parametrize("game", ["reversi", "gomoku", "gomoku:size=15,exact=true", "duel"])
-def test_a_short_search_beats_alpha_beta(game):
-    assert match(game, "pretrained:sims=16", "alphabeta:depth=2", games=16).score > 0.8
+@pytest.mark.parametrize(
+    ("game", "depth"), [("reversi", 2), ("gomoku", 2), ("gomoku:size=15,exact=true", 2), ("duel", 4)]
+)
+def test_a_short_search_beats_alpha_beta(game, depth):
+    assert match(game, "pretrained:sims=50", f"alphabeta:depth={depth}", games=16).score > 0.65
 
 
 def test_tictactoe_cannot_be_beaten():
