@@ -13,6 +13,7 @@ import torch
 from timing import rates, show_machine, show_ratio
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.networks import Network
 from bonspiel.arena import match
 from bonspiel.envs import make_game
 from bonspiel.envs.games import Games, Start
@@ -43,11 +44,12 @@ def self_play(spec: str) -> None:
     two.network.load_state_dict(one.network.state_dict())
     one.settings = replace(one.settings, cache=0)
     games = positions(spec, one.settings.parallel_games, 12)
-    planes = one.network.encode(games, games.rows)[0]
+    network = Network.from_weights(one.weights())  # as the workers load it
+    planes = network.encode(games, games.rows)[0]
 
     def bare() -> int:
         torch.set_num_threads(1)
-        return sum(len(one.network.predict(planes)[1]) for _ in range(100))
+        return sum(len(network.predict(planes)[1]) for _ in range(100))
 
     def play(trainer: AlphaZero) -> float:
         return trainer.play()[1]["evaluations"]

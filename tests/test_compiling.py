@@ -73,9 +73,9 @@ def test_a_users_game_gets_envs_agents_and_recipes(tmp_path):
     assert gymnasium.make_vec("bonspiel/ConnectFour-v0", num_envs=3).reset(seed=0)[0].shape == (3, 6, 7, 2)
     assert next(bonspiel.arena.analyse("connect4", "mcts", moves="a b a b a b")).best == "a"
     assert bonspiel.arena.match("connect4", "alphabeta", "random", games=20).score > 0.8
-    for recipe in ("ppo", "alphazero"):
+    for recipe, most in (("ppo", 0.3), ("alphazero", 0.5)):
         bonspiel.recipes.train("connect4", recipe, preset="smoke", out=tmp_path / recipe, yardsticks=(), quiet=True)
-        assert bonspiel.arena.match("connect4", tmp_path / recipe, "mcts:playouts=300", games=10).score < 0.5
+        assert bonspiel.arena.match("connect4", tmp_path / recipe, "mcts:playouts=300", games=10).score < most
     with pytest.raises(InputError, match="built-in"):
         bonspiel.register_game("reversi", connect_four.ConnectFour)
 
