@@ -1,8 +1,7 @@
 """Agents from files: a run folder, or its weights alone."""
 
-import pkgutil
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -23,41 +22,34 @@ AS_TRAINED = -1
 SHIPPED = Path(__file__).parent / "pretrained"
 
 
-def network_from(weights: Weights) -> Any:
-    if not isinstance(weights.game, Curling):
-        kind = "networks:Network"
-    else:
-        kind = (
-            "curling.policy:ShotPolicy"
-            if weights.model.get("kind") == "shot-policy"
-            else "curling.networks:ShotNetwork"
-        )
-    return pkgutil.resolve_name(f"bonspiel.agents.{kind}").from_weights(weights)
-
-
-def agent_from(weights: Weights, sims: int = AS_TRAINED) -> Agent:
+def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False) -> Agent:
+    """With `sample`, a bare PPO or AlphaZero network draws its moves from its policy."""
     if weights.model.get("kind") == "table":
         from bonspiel.agents.table import TableAgent
 
         if sims > 0:
             raise InputError("sims is for networks, and this agent is a table")
         return TableAgent(weights)
+    sims = weights.sims if sims == AS_TRAINED else sims
+    if isinstance(weights.game, Curling):
+        return _curling_agent(weights, sims, sample)
+    from bonspiel.agents.networks import Network
+    from bonspiel.agents.neural import PolicyAgent, SearchAgent
+
+    network = Network.from_weights(weights)
+    return SearchAgent(network, sims, weights.tactics) if sims else PolicyAgent(network, sample)
+
+
+def _curling_agent(weights: Weights, sims: int, sample: bool) -> Agent:
     from bonspiel.agents.curling.networks import NetworkAgent, ShotNetwork
-    from bonspiel.agents.neural import SearchAgent
+    from bonspiel.agents.curling.policy import PolicyArchitecture, ShotPolicy, ShotPolicyAgent
 
-    network, sims = network_from(weights), weights.sims if sims == AS_TRAINED else sims
-    if isinstance(network, ShotNetwork):
-        return NetworkAgent(network, sims)
-    if sims and isinstance(weights.game, Curling):
+    if weights.model.get("kind") != PolicyArchitecture.kind:
+        return NetworkAgent(ShotNetwork.from_weights(weights), sims)
+    network = ShotPolicy.from_weights(weights)
+    if sims:
         raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
-    return SearchAgent(network, sims, weights.tactics) if sims else bare_agent(network)
-
-
-def bare_agent(network: Any, sample: bool = False) -> Agent:
-    from bonspiel.agents.curling.policy import ShotPolicy, ShotPolicyAgent
-    from bonspiel.agents.neural import PolicyAgent
-
-    return ShotPolicyAgent(network, sample) if isinstance(network, ShotPolicy) else PolicyAgent(network, sample)
+    return ShotPolicyAgent(network, sample)
 
 
 class RunAgent(Agent):

@@ -41,7 +41,10 @@ class Source(NamedTuple):
             if re.search(r"[{}\[\]]", line):
                 yield number, line
             else:
-                warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=2)
+                self.warn_of_title(number)
+
+    def warn_of_title(self, number: int) -> None:
+        warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=3)
 
 
 def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, str]]]:
@@ -63,7 +66,7 @@ def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, str
             problem = f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves"
             raise InputError(f"{source.name}, line {number}: {problem}")
         else:
-            warnings.warn(f"{source.name}, line {number}: skipped as a title", stacklevel=2)
+            source.warn_of_title(number)
             continue
         found_any = True
 

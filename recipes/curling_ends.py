@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.curling.chances import END_SCORES
+from bonspiel.agents.curling.chances import END_SCORES, flipped_for_hammer
 from bonspiel.agents.curling.menus import Menu, all_aims, as_aims
 from bonspiel.agents.curling.networks import NetworkGuide, ShotNetwork
 from bonspiel.agents.curling.rollouts import KrUct
@@ -15,7 +15,7 @@ from bonspiel.agents.storage import Weights
 from bonspiel.arena.records import Replay
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import MOVER
-from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, Curling, first_thrower, lead_of
+from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, Curling, score_between
 from bonspiel.envs.curling.sheet import STONES
 from bonspiel.envs.games import Games
 
@@ -63,7 +63,7 @@ def play_ends(orders: Orders, seed: int) -> tuple[Samples, Array]:
             turns.append((rows, states, target, found.scores))
             games.play(rows, found.actions)
 
-    results = np.array([_score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
+    results = np.array([score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
     later, samples = results.copy(), []
     for rows, states, (shots, shares), scores in reversed(turns):
         later[rows] = (1 - orders.value_lambda) * scores + orders.value_lambda * later[rows]
@@ -84,12 +84,8 @@ def _situations(game: Curling, count: int, rng: np.random.Generator) -> Games:
     return games
 
 
-def _score_between(before: Array, after: Array) -> int:
-    return lead_of(after, first_thrower(before)) - lead_of(before, first_thrower(before))
-
-
 def _samples(states: Array, shots: Array, shares: Array, scores: Array) -> Samples:
-    throwers = np.where(states[:, SHOT, None] % 2, scores[:, ::-1], scores)
+    throwers = flipped_for_hammer(states, scores)
     return Samples(states[:, :LAST_SHOT].astype(np.float32), shots, shares, throwers.astype(np.float16))
 
 
@@ -116,7 +112,7 @@ def recorded_samples(game: Curling, menu: Menu, replays: Iterable[Replay]) -> li
         closers = np.flatnonzero(states[1:, SHOT] == 0) + 1
         if count := closers.max(initial=0):
             afters, states = states[closers[np.searchsorted(closers, np.arange(count), "right")]], states[:count]
-            scores = np.array([_score_between(*pair) == END_SCORES for pair in zip(states, afters, strict=True)])
+            scores = np.array([score_between(*pair) == END_SCORES for pair in zip(states, afters, strict=True)])
             aims, spins = as_aims(game, actions[:count])
             target = policy_targets(game, menu, states, aims[:, None], spins[:, None], np.ones((count, 1)))
             samples.append(_samples(states, *target, scores))

@@ -199,8 +199,7 @@ class PPO(Trainer):
         self.rungs = [self.pool if spec == "self" else make_agent(spec, game) for spec in specs]
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
             raise InputError("PPO trains against at least one built-in or trained agent, and no outside engine")
-        if settings.sims and isinstance(game, Curling):
-            raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
+        agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.rung = self.iteration = 0
         self.threads = ThreadPoolExecutor(settings.workers)
 

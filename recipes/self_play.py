@@ -78,10 +78,9 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
         _open(games, games.rows, orders.opening_plies, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
-    numbers, final_states = games.rows.copy(), {}
-    results: dict[int, int] = {}
+    numbers, final_states = games.rows.copy(), dict[int, Array]()
     moves = [tuple(table[part] for part in _MOVE_PARTS)]
-    while len(results) < orders.games:
+    while len(final_states) < orders.games:
         found = search.run(games.states, rng)
         moves.append(
             (numbers.copy(), games.states.copy(), found.policies.astype(np.float16), found.values, found.proofs != 0)
@@ -89,11 +88,11 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
         games.play(games.rows, found.actions)
         ended = np.flatnonzero(games.over(games.rows))
         for row in ended:
-            results[int(numbers[row])] = int(games.states[row, RESULT])
             final_states[int(numbers[row])] = games.states[row].copy()
-            numbers[row] = len(games) + len(results) - 1
+            numbers[row] = len(games) + len(final_states) - 1
         _open(games, ended, orders.opening_plies, rng)
 
+    results = {number: int(state[RESULT]) for number, state in final_states.items()}
     owners, seen, policies, values, proved = map(np.concatenate, zip(*moves, strict=True))
     finished = np.isin(owners, list(results))
     targets = _value_targets(owners, seen, values, results, orders.value_lambda)

@@ -66,7 +66,7 @@ class SelfPlayTrainer(Trainer):
         torch.manual_seed(settings.seed)
         self.network = self.new_network().to(checked_device(settings.device))
         self.optimiser = self.new_optimiser()
-        self.recorded = self.read_samples() if settings.warm_start else None
+        self.recorded = _holding(self.read_samples()) if settings.warm_start else None
         self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
         self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0}
         self.last_rated = self.weights()
@@ -97,9 +97,7 @@ class SelfPlayTrainer(Trainer):
     def iterate(self, progress: float) -> Metrics:
         torch.set_num_threads(self.settings.local_cores())
         if self.recorded and self.is_supervised():
-            source = ReplayBuffer(len(self.recorded[0]))
-            source.add(self.recorded)
-            metrics = self.learn(source, len(source), len(source), progress)
+            metrics = self.learn(self.recorded, len(self.recorded), len(self.recorded), progress)
         else:
             rounds, metrics = self.play()
             before = self.buffer.added
@@ -168,3 +166,9 @@ class SelfPlayTrainer(Trainer):
 
     def close(self) -> None:
         self.workers.close()
+
+
+def _holding(samples: Sequence[Array]) -> ReplayBuffer:
+    buffer = ReplayBuffer(len(samples[0]))
+    buffer.add(samples)
+    return buffer

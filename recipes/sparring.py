@@ -8,7 +8,7 @@ import numpy as np
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.negamax import AlphaBeta, is_decided
 from bonspiel.agents.storage import Weights
-from bonspiel.agents.trained import bare_agent, network_from
+from bonspiel.agents.trained import agent_from
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import ENDING, RESULT, Ending, Game, sign_of
@@ -29,7 +29,7 @@ class PastSelves(Agent):
 
     def add(self, weights: Weights) -> None:
         """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
-        self.members = [*self.members, bare_agent(network_from(weights), sample=True)][-self.size :]
+        self.members = [*self.members, agent_from(weights, 0, sample=True)][-self.size :]
 
     def act(self, games: Games, rows: Array) -> Array:
         actions = games.new_actions(len(rows))

@@ -15,6 +15,11 @@ _POINTS_TIE_BREAK = 0.002
 """A point is worth this chance of winning, so that a game that is as good as decided is still played properly."""
 
 
+def flipped_for_hammer(states: Array, scores: Array) -> Array:
+    """Distributions of the first team's score as the thrower's, or the other way round."""
+    return np.where(states[:, SHOT, None] % 2, scores[:, ::-1], scores)
+
+
 class WinningTable:
     """Built from how often played ends gave the team that threw first each score from -8 to 8. A draw counts half."""
 

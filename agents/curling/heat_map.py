@@ -9,7 +9,7 @@ from bonspiel.agents.curling.chances import END_SCORES
 from bonspiel.agents.curling.search import Guide
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.aiming import DC1_NOISE_ACROSS, DC1_NOISE_ALONG, aim_at_stop, aim_through
-from bonspiel.envs.curling.rules import SHOT, Curling, first_thrower, lead_of
+from bonspiel.envs.curling.rules import SHOT, Curling, score_between
 from bonspiel.envs.games import Games
 
 _ACROSS, _ALONG = np.arange(-21, 22) * 0.1, np.arange(-14, 6) * 0.36
@@ -38,8 +38,7 @@ def heat_map(game: Curling, guide: Guide, state: Array) -> HeatMap:
         lucks = (np.tile(luck, (len(games), 1)) for luck in games.chance[: guide.samples])
         scores = np.mean([guide.scores(games.states, luck, games.rows) for luck in lucks], axis=0)
     else:
-        first = first_thrower(state)
-        scores = np.array([lead_of(after, first) - lead_of(state, first) == END_SCORES for after in games.states])
+        scores = np.array([score_between(state, after) == END_SCORES for after in games.states])
     chances = scores @ guide.table.chances(state[None])[0]
     chances = 1 - chances if state[SHOT] % 2 else chances
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.curling.chances import END_SCORES, WinningTable
+from bonspiel.agents.curling.chances import END_SCORES, WinningTable, flipped_for_hammer
 from bonspiel.agents.curling.features import FEATURES, features_of
 from bonspiel.agents.curling.menus import grid_menu, stone_menu
 from bonspiel.agents.curling.rollouts import PLAYED_ENDS
@@ -16,7 +15,7 @@ from bonspiel.agents.layers import DenseTrunk, normalised_convolution, small
 from bonspiel.agents.stored_network import StoredNetwork
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.encodings import GRID, PLANES, study_planes
-from bonspiel.envs.curling.rules import SHOT, Curling
+from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.games import Games
 
@@ -112,8 +111,7 @@ class NetworkGuide:
         return self._head(self.network.policy, states).cpu().numpy()
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
-        throwers = self._head(self.network.value, states).softmax(dim=1).cpu().numpy()
-        return np.where(states[:, SHOT, None] % 2, throwers[:, ::-1], throwers)
+        return flipped_for_hammer(states, self._head(self.network.value, states).softmax(dim=1).cpu().numpy())
 
 
 class NetworkAgent(KernelAgent):

@@ -12,9 +12,10 @@ import numpy as np
 from bonspiel.agents.curling.aims import aim_of, write_action
 from bonspiel.agents.curling.chances import END_SCORES
 from bonspiel.agents.curling.menus import Menu, menu_shot
+from bonspiel.envs.bits import i64
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import copy_state, sign_of
-from bonspiel.envs.curling.rules import SHOT, Curling, first_thrower, lead_of
+from bonspiel.envs.curling.rules import SHOT, Curling, score_between
 from bonspiel.envs.matrices import stack_matrix
 from bonspiel.envs.streams import uniform
 
@@ -69,7 +70,9 @@ def new_trees(roots: Array, utilities: Array, streams: Array, simulations: int, 
     nodes, states = np.zeros(shape, NODE), np.empty((*shape, roots.shape[1]))
     states[:, 0], nodes["parent"][:, 0] = roots, -1
     scores = np.zeros((*shape, len(END_SCORES)), np.float32)
-    return Trees(nodes, states, scores, np.empty((*shape, picks), int), np.ones(len(roots), int), utilities, streams)
+    return Trees(
+        nodes, states, scores, np.empty((*shape, picks), np.int16), np.ones(len(roots), int), utilities, streams
+    )
 
 
 @kernel
@@ -122,9 +125,9 @@ def open_nodes(game: Curling, trees: Trees, closed: Array, logits: Array, at_roo
 @jit
 def write_score(before: Array, after: Array, distribution: Array) -> None:
     """The score of the end that lies between two states, as a distribution."""
-    first = first_thrower(before)
+    score = score_between(before, after)
     for index in range(len(distribution)):
-        distribution[index] = END_SCORES[index] == lead_of(after, first) - lead_of(before, first)
+        distribution[index] = END_SCORES[index] == score
 
 
 @jit
@@ -165,7 +168,7 @@ def _walk(game: Curling, trees: Trees, tree: int, rules: Rules, menu: Menu) -> i
     while nodes[node].picks:
         state, children = trees.states[tree, node], nodes[node].children
         if children < nodes[node].picks:
-            aim, spin = menu_shot(game.ice(), menu, state, trees.picks[tree, node, children])
+            aim, spin = menu_shot(game.ice(), menu, state, i64(trees.picks[tree, node, children]))
         else:
             child = select(nodes, node, sign_of(int(state[SHOT]) % 2), rules.exploration)
             if not child:

@@ -221,6 +221,13 @@ def lead_of(state: Array, player: int) -> int:
 
 
 @jit
+def score_between(before: Array, after: Array) -> int:
+    """The score of the end that lies between two states, for the team that threw first in it."""
+    first = first_thrower(before)
+    return lead_of(after, first) - lead_of(before, first)
+
+
+@jit
 def settle(physics: Physics, stones: Array, bodies: Array, thrown: int) -> None:
     """Move `stones` to where the bodies came to rest, unless the shot broke the guard rule."""
     ease_apart(bodies)
