@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.layers import ResidualTrunk, normalised_convolution, small
+from bonspiel.agents.layers import ResidualTrunk, normalised_convolution, only_plays, small
 from bonspiel.agents.symmetric import SymmetricDense
+from bonspiel.agents.winograd import FrozenConvolutions
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.symmetry import Permutations
 
@@ -129,9 +130,14 @@ class Study(nn.Module):
         widths = [channels, 32, 64, 128, architecture.width]
         self.trunk = nn.Sequential(*(part for i in range(4) for part in convolution(widths[i], widths[i + 1], 3)))
         self.policy, self.value = head(4, 256, actions), head(2, 64, 1)
+        self._frozen: FrozenConvolutions | None = None
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.trunk(planes.permute(0, 3, 1, 2))
+        if only_plays(self) and planes.is_cpu:
+            self._frozen = self._frozen or FrozenConvolutions(self.trunk[::2])
+            features = self._frozen(planes).permute(0, 3, 1, 2)
+        else:
+            self._frozen, features = None, self.trunk(planes.permute(0, 3, 1, 2))
         return self.policy(features), self.value(features)
 
 

@@ -12,6 +12,11 @@ def small(layer: nn.Linear | nn.Conv2d) -> nn.Module:
     return layer
 
 
+def only_plays(module: nn.Module) -> bool:
+    """Whether this is a loaded network at play, which may keep what it works out from its weights."""
+    return torch.is_inference_mode_enabled() and not module.training
+
+
 class DenseTrunk(nn.Module):
     """Residual blocks of two dense layers."""
 

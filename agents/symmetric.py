@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bonspiel.agents.layers import only_plays
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.symmetry import turn_grid
 
@@ -60,7 +61,7 @@ class SymmetricDense(nn.Module):
 
     def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:
         """The stem and the heads for all eight images. A loaded network keeps them: they cost a small batch's time."""
-        is_frozen = torch.is_inference_mode_enabled() and not self.training
+        is_frozen = only_plays(self)
         if is_frozen and self._frozen_ends:
             return self._frozen_ends
         ends = _mix(basis, self.stem[self._inputs]), self.heads[self._outputs].transpose(1, 2).flatten(0, 1)

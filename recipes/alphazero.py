@@ -102,7 +102,7 @@ _PAPER: dict[str, Any] = dict(
     evaluation_iterations=50,
     evaluation_sims=800,
     network=Architecture("study", 32, 4, ("last_move", "first_player")),
-    search=SearchSettings(800, "puct", exploration=5.0, leaves_per_step=16),
+    search=SearchSettings(800, "puct", exploration=5.0, leaves_per_step=32),
     tactics=False,
     parallel_games=1,
     games=1,

@@ -76,6 +76,18 @@ def test_a_symmetric_network_gives_each_image_of_a_position_the_same_answer(spec
     assert np.ptp(logits[0]) > 0.01
 
 
+@pytest.mark.parametrize(("spec", "boards"), [("gomoku", 40), ("reversi:size=7", 3), ("tictactoe", 1)])
+def test_the_studys_network_plays_by_the_outputs_that_it_was_trained_on(spec, boards):
+    torch.manual_seed(0)
+    network = Network(make_game(spec), Architecture("study", 8))
+    planes = torch.rand(boards, *network.input_shape)
+    for _ in range(30):  # so that batch norm has statistics of its own
+        network(torch.rand(2, *network.input_shape))
+    trained = [output.detach().numpy() for output in network.eval()(planes)]
+    for played, expected in zip(network.predict(planes.numpy()), trained, strict=True):
+        assert played == pytest.approx(expected, abs=1e-4)
+
+
 def test_muon_keeps_singular_vectors_and_evens_out_their_values():
     matrices = torch.randn(3, 40, 20, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrices, full_matrices=False)
