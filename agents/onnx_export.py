@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.agents.storage import game_facts, replace_file
+from bonspiel.agents.storage import check_writable, game_facts, replace_file
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games, parse_start
@@ -22,8 +22,7 @@ def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
     """Write the network of a trained agent, for any size of batch, and describe its input and outputs."""
     import torch
 
-    if not Path(file).parent.is_dir() or Path(file).is_dir():
-        raise InputError(f"cannot write {file}: give a file in a folder that exists")
+    check_writable(Path(file))
     if not importlib.util.find_spec("onnxscript"):
         raise InputError("export needs the onnx extra: pip install '.[onnx]' in a clone of Bonspiel")
     network = _network_of(game, agent)

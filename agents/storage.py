@@ -20,6 +20,12 @@ FORMAT = 1
 AGENT_FILE = "agent.safetensors"
 
 
+def check_writable(path: Path) -> None:
+    """For before a long job, whose result would otherwise be lost."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: give a file in a folder that exists")
+
+
 def replace_file(path: Path, content: bytes) -> None:
     """Write a file so that a crash or a full disk leaves either the old one or the new one, whole."""
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")

@@ -10,6 +10,7 @@ from typing import Any
 import tyro
 
 from bonspiel import agents, arena, tables, web
+from bonspiel.agents.storage import check_writable
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records import write_records
 from bonspiel.catalogue import catalogue
@@ -82,8 +83,8 @@ def tournament(
         games: For each pair of agents.
         plot: Draw the ratings to this .png, .svg or .pdf file.
     """
-    if record and not record.parent.is_dir():
-        raise InputError(f"cannot write {record}: there is no such folder")
+    if record:
+        check_writable(record)
     if plot:
         check_plot_file(plot)
     with tables.progress_bar(games * len(agents) * (len(agents) - 1) // 2) as advance:

@@ -15,12 +15,12 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.registry import AgentSpec, make_agent
+from bonspiel.agents.storage import check_writable
 from bonspiel.arena.records import Record, write_records
 from bonspiel.arena.statistics import score_interval
 from bonspiel.arena.text_files import read_starts
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import OPENING_PLIES, Games, Start
 from bonspiel.envs.registry import GameSpec, game_spec, make_game
 from bonspiel.envs.specs import Option, Range
@@ -87,8 +87,8 @@ def match(
     """Play a match and score it for `first`. The result depends on the seed, and never on `workers`."""
     game, games = make_game(game), GAMES.parse(games)
     workers = WORKERS.parse(min(os.cpu_count() or 1, 256) if workers is None else workers)
-    if record is not None and (Path(record).is_dir() or not Path(record).parent.is_dir()):
-        raise InputError(f"cannot record to {record}: give a file in a folder that exists")
+    if record is not None:
+        check_writable(Path(record))
     with opened_agents(game, [first, second]) as agents:
         schedule = _Schedule(game, games, SEED.parse(seed), opening_plies, openings)
         records = _play_all(schedule, agents, workers if all(a.threadsafe for a in agents) else 1, on_progress)

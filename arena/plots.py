@@ -5,20 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from bonspiel.agents.agent import Agent
+from bonspiel.agents.storage import check_writable
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.rules import first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS
-from bonspiel.envs.curling.shots import film_last_shot
+from bonspiel.envs.curling.shots import film_last_shot, without_noise
 from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.games import Games
 
 _KINDS = (".png", ".svg", ".pdf")
 _HIT_STRIP = (2.1, 2.5)
 
 
 def check_plot_file(file: Path) -> None:
-    if not file.parent.is_dir():
-        raise InputError(f"cannot write {file}: there is no such folder")
+    check_writable(file)
     if file.suffix.lower() not in _KINDS:
         raise unknown("kind of plot", file.suffix, _KINDS)
 
@@ -47,8 +46,6 @@ def plot_heat_map(agent: Agent, state: Array, best: Array, file: Path) -> None:
     for stone, (x, y) in enumerate(sheet_of(state)):
         colour = game.side_names[(stone + first_thrower(state)) % 2].lower()
         axes.add_patch(Circle((x, y), RADIUS, facecolor=colour, edgecolor="black", zorder=3))
-    games = Games.holding(game._replace(noise=0.0), state[None])
-    games.play(games.rows, best[None])
-    if shot := film_last_shot(game, games.states[0], "compiled", 200):
+    if shot := film_last_shot(game, without_noise(game, state, best[None])[0], "compiled", 200):
         axes.plot(shot.positions[:-1, :, 0], shot.positions[:-1, :, 1], color="magenta")
     figure.savefig(file, dpi=100)

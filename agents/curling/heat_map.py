@@ -10,6 +10,7 @@ from bonspiel.agents.curling.search import Guide
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.aiming import DC1_NOISE_ACROSS, DC1_NOISE_ALONG, aim_at_stop, aim_through
 from bonspiel.envs.curling.rules import SHOT, Curling, score_between
+from bonspiel.envs.curling.shots import without_noise
 from bonspiel.envs.games import Games
 
 _ACROSS, _ALONG = np.arange(-21, 22) * 0.1, np.arange(-14, 6) * 0.36
@@ -31,8 +32,7 @@ def heat_map(game: Curling, guide: Guide, state: Array) -> HeatMap:
     physics, spins = game.ice(), (1.0, -1.0)
     draws = [(*aim_at_stop(physics, complex(x, y)), spin) for spin in spins for y in _ALONG for x in _ACROSS]
     hits = [(*aim_through(physics, complex(x), spin, 1.0), spin) for spin in spins for x in _ACROSS.tolist()]
-    games = Games.holding(game._replace(noise=0.0, engine=0), np.tile(state, (len(draws) + len(hits), 1)))
-    games.play(games.rows, np.clip(draws + hits, -1, 1))
+    games = Games.holding(game, without_noise(game._replace(engine=0), state, np.clip(draws + hits, -1, 1)))
     if games.states[0, SHOT]:
         # All shots get the same luck afterwards, so that neighbours differ only by what they leave.
         lucks = (np.tile(luck, (len(games), 1)) for luck in games.chance[: guide.samples])

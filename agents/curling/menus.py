@@ -7,7 +7,7 @@ import numpy as np
 
 from bonspiel.agents.curling.aims import aim_of
 from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.curling.aiming import aim_at_stop, aim_through
+from bonspiel.envs.curling.aiming import aim_at_stop, aim_through, tap_weight
 from bonspiel.envs.curling.encodings import grid_actions
 from bonspiel.envs.curling.rules import SHEET, SHOT, Curling
 from bonspiel.envs.curling.sheet import STONES, Physics, distance_to_tee
@@ -31,7 +31,6 @@ AT_A_STONE = [
     )
     for spin in SPINS
 ]
-_TAP_LENGTH = 1.4
 
 
 class Menu(NamedTuple):
@@ -122,6 +121,6 @@ def menu_shot(physics: Physics, menu: Menu, state: Array, shot: int) -> tuple[co
     if how == STOP:
         across, along = aim_at_stop(physics, point)
     else:
-        weight = aim_at_stop(physics, point + 1j * _TAP_LENGTH)[1] if how == TAP else how
+        weight = tap_weight(physics, point) if how == TAP else how
         across, along = aim_through(physics, point, spin, weight)
     return aim_of(physics, across, along), spin

@@ -20,6 +20,20 @@ PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0,
 SIMULATIONS = 400
 
 
+def _hand_made_logits() -> tuple[Array, Array]:
+    """Draws to the centre line; and, by team, guards and taps for one's own stones, and hits on the other side's."""
+    x, y, _ = np.array(DRAWS).T
+    draws = np.append(-6 * abs(x) - 2.5 * np.minimum(abs(y), 1.2), [-3, -3])
+    offset, behind, how, _ = np.array(AT_A_STONE).T
+    hits = (how == 1) * 1.5 + 2 - 20 * abs(offset)
+    theirs = np.select([how > 0, behind > 1, behind < -1], [hits, -1, -6], 1)
+    own = np.select([how == TAP, (how == STOP) & (behind < -1), how == STOP], [0.5, 2, -1], hits - 5)
+    return draws, np.stack([own, theirs])
+
+
+_FIXED_LOGITS, _STONE_LOGITS = _hand_made_logits()
+
+
 class Rollouts:
     samples = 6
 
@@ -27,17 +41,11 @@ class Rollouts:
         self.game, self.menu, self.table = game, stone_menu(game.ice()), WinningTable(game, PLAYED_ENDS)
 
     def logits(self, states: Array) -> Array:
-        """Draws to the centre line, hits on the other side's best stones, and guards and taps for one's own."""
-        x, y, _ = np.array(DRAWS).T
-        draws = np.append(-6 * abs(x) - 2.5 * np.minimum(abs(y), 1.2), [-3, -3])
-        offset, behind, how, _ = np.array(AT_A_STONE).T
-        hits = (how == 1) * 1.5 + 2 - 20 * abs(offset)
-        theirs = np.select([how > 0, behind > 1, behind < -1], [hits, -1, -6], 1)
-        own = np.select([how == TAP, (how == STOP) & (behind < -1), how == STOP], [0.5, 2, -1], hits - 5)
+        """Stones count for more the nearer they are to the tee."""
         distances = np.nan_to_num(np.linalg.norm(targets_of(states), axis=3))
         nearness = -0.8 * np.arange(distances.shape[2]) - 0.6 * np.minimum(distances, 3)
-        at_stones = nearness[..., None] + np.stack([own, theirs])[:, None]
-        return np.hstack([np.tile(draws, (len(states), 1)), at_stones.reshape(len(states), -1)]) * 1.5
+        at_stones = nearness[..., None] + _STONE_LOGITS[:, None]
+        return np.hstack([np.tile(_FIXED_LOGITS, (len(states), 1)), at_stones.reshape(len(states), -1)]) * 1.5
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
         distributions = np.empty((len(states), len(END_SCORES)), np.float32)

@@ -13,14 +13,14 @@ from bonspiel.envs.contract import winner_of
 from bonspiel.envs.curling import Curling, aiming
 from bonspiel.envs.curling.drawing import on_show
 from bonspiel.envs.curling.rules import LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
-from bonspiel.envs.curling.shots import film_last_shot
+from bonspiel.envs.curling.shots import film_last_shot, without_noise
 from bonspiel.envs.duel.rules import KINDS, PLIES_LEFT, Duel
 from bonspiel.envs.games import Games
 from bonspiel.envs.lines import LineGame
 
 _FILM_FPS = (100, 10)
 """By physics. The page shows 60 frames a second, which slows `dc1` down and speeds `fcv1` up."""
-_TAP_LENGTH, _IN_SIGHT = 1.5, -7.5
+_IN_SIGHT = -7.5
 HIT_WEIGHTS = {"hit": 0.62, "peel": 1.0}
 
 
@@ -84,16 +84,14 @@ def aimed(game: Curling, state: Array, point: complex, weight: str, spin: float)
     if weight == "draw":
         aim = aiming.aim_at_stop(physics, point)
     else:
-        along = HIT_WEIGHTS.get(weight) or aiming.aim_at_stop(physics, point + 1j * _TAP_LENGTH)[1]
+        along = HIT_WEIGHTS.get(weight) or aiming.tap_weight(physics, point)
         aim = aiming.aim_through(physics, point, spin, along)
     return _shot(game, state, np.clip([*aim, spin], -1, 1))
 
 
 def _shot(game: Curling, state: Array, action: Array) -> dict[str, Any]:
     """With what it would do if there were no noise."""
-    games = Games.holding(game._replace(noise=0.0), state[None])
-    games.play(games.rows, action[None])
-    return {"move": game.format_move(action), "film": _film(game, games.states[0])}
+    return {"move": game.format_move(action), "film": _film(game, without_noise(game, state, action[None])[0])}
 
 
 def analysis_of(agent: Agent, games: Games, in_full: bool) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from bonspiel.envs.streams import normal
 
 _LAST_DRAW = 0.5
 _HALF_REACH, _FAN = 3.2, 0.2
+_TAP_LENGTH = 1.4
 _TO_REST = 1e6  # steps
 _FARTHEST = tuple(abs(thrown_path(each, 1j * each.top_speed, 1.0, _TO_REST)) - each.release for each in (DC1, FCV1))
 DC1_NOISE_ACROSS, DC1_NOISE_ALONG = 0.0725, 0.29
@@ -40,6 +41,12 @@ def aim_at_stop(physics: Physics, stop: complex) -> tuple[float, float]:
     along = min(stop.imag, last_draw) / physics.hog_line
     along += max(stop.imag - last_draw, 0.0) * (1 - _LAST_DRAW) / (_FARTHEST[physics.number] - last_draw)
     return stop.real / (_HALF_REACH + _FAN * max(stop.imag, 0.0)), along
+
+
+@jit
+def tap_weight(physics: Physics, point: complex) -> float:
+    """The `along` that moves a stone at a point on by a little."""
+    return aim_at_stop(physics, point + 1j * _TAP_LENGTH)[1]
 
 
 @jit

@@ -26,6 +26,7 @@ from bonspiel.envs.curling.rules import (
 )
 from bonspiel.envs.curling.sheet import PHYSICS, STEP, STONES, end_score, from_official, to_official
 from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.games import Games
 from bonspiel.envs.matrices import stack_matrix
 from bonspiel.envs.specs import Option, Range
 
@@ -132,6 +133,13 @@ def aim_hit(x: float, y: float, spin: int = 1, physics: str = "dc1", weight: flo
     """The action of a stone whose path crosses a point. `weight` is as an action's `along`, from 0.5 to 1."""
     game, weight = _game(physics), Option("weight", float, 1, Range(0.5, 1)).parse(weight)
     return _action(aiming.aim_through(game.ice(), _point(game, x, y), _spin(spin), weight), spin, x, y)
+
+
+def without_noise(game: Curling, state: Array, actions: Array) -> Array:
+    """The state that each action would lead to, were it thrown exactly."""
+    games = Games.holding(game._replace(noise=0.0), np.tile(state, (len(actions), 1)))
+    games.play(games.rows, actions)
+    return games.states
 
 
 def film_last_shot(game: Curling, state: Array, engine: str, fps: float) -> Trajectories | None:
