@@ -26,6 +26,7 @@ PAIRINGS = {
     ],
     "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
     "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
+    "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
     "curling:ends=1": LEVELS,
 }
 

@@ -12,7 +12,7 @@ import psutil
 import torch
 from timing import rates, show_machine, show_ratio
 
-from bonspiel.agents import make_agent
+from bonspiel.agents import Agent, make_agent
 from bonspiel.agents.networks import Network
 from bonspiel.arena import match
 from bonspiel.envs import make_game
@@ -68,11 +68,15 @@ def memory() -> None:
     print("Memory while the buffer fills six times, MB:", *(f"{size:.0f}" for size in sizes[:: len(sizes) // 6]))
 
 
+def first_end() -> Games:
+    replay = match("curling", "medium", "easy", games=1).records[0].replay()
+    return Games.holding(replay.game, replay.states[:16])
+
+
 def curling_search() -> None:
-    """On each position of one game's first end. The rollouts' time includes choosing their shots."""
-    states = match("curling", "medium", "easy", games=1).records[0].replay().states[:16]
+    """The rollouts' time includes choosing their shots."""
     agent: Any = make_agent("kr-uct", "curling")
-    games, rollouts, in_rollouts = Games.holding(agent.game, states), agent.guide.scores, [0.0]
+    games, rollouts, in_rollouts = first_end(), agent.guide.scores, [0.0]
 
     def timed(*arguments: Any) -> Any:
         start, scores = time.perf_counter(), rollouts(*arguments)
@@ -83,8 +87,16 @@ def curling_search() -> None:
     agent.guide.scores, start = timed, time.perf_counter()
     for row in np.tile(games.rows, 3):
         agent.act(games, np.array([row]))
-    seconds = time.perf_counter() - start
-    print(f"kr-uct: {seconds / 48:.3f} s a shot, {in_rollouts[0] / seconds:.0%} of it in rollouts")
+    print(f"kr-uct spends {in_rollouts[0] / (time.perf_counter() - start):.0%} of its time in rollouts")
+
+
+def curling_shots() -> None:
+    def one_at_a_time(agent: Agent) -> int:
+        return len([agent.act(games, np.array([row])) for row in games.rows])
+
+    games = first_end()
+    found = rates({spec: partial(one_at_a_time, make_agent(spec, "curling")) for spec in ("kr-uct", "pretrained")}, 3)
+    print("Seconds a shot:", ", ".join(f"{spec} {1 / rate:.3f}" for spec, rate in found.items()))
 
 
 def growth() -> None:
@@ -118,6 +130,7 @@ def main() -> None:
     memory()
     torch.set_num_threads(1)
     curling_search()
+    curling_shots()
     growth()
 
 

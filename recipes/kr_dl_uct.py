@@ -41,13 +41,22 @@ _QUICK = Settings(
     evaluation_games=20,
     evaluation_seconds=120,
     evaluation_sims=64,
-    sims=2000,
+    sims=800,
     value_lambda=0.6,
     supervised_iterations=8,
     reuse=8,
     buffer=1_000_000,
     window_share=0.5,
     weight_decay=0.1,
+)
+_STRONG = _QUICK.changed(
+    minutes=60,
+    evaluation_seconds=600,
+    checkpoint_seconds=120,
+    network=ShotArchitecture("stones", 256, 2),
+    search=KernelSettings(56, 14, leaves_per_step=2),
+    games=128,
+    batch_size=512,
 )
 _PAPER = _QUICK.changed(
     minutes=24 * 60,
@@ -83,8 +92,7 @@ class KrDlUct(SelfPlayTrainer):
     def preset(cls, name: str, game: Curling) -> Settings:
         match name:
             case "strong":
-                longer = _QUICK.changed(minutes=120, evaluation_seconds=600, checkpoint_seconds=120, games=128)
-                return longer.changed(network=ShotArchitecture("stones", 256, 3), search=KernelSettings(96, 14))
+                return _STRONG
             case "paper":
                 return _PAPER
             case "smoke":

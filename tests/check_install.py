@@ -30,7 +30,7 @@ check_game("tictactoe")
 envs = gymnasium.make_vec("bonspiel/TicTacToe-v0", 4)
 envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 bonspiel.recipes.train("tictactoe", "ppo", preset="smoke", yardsticks=("random",), out="run")
-for game in ("tictactoe", "reversi", "gomoku", "duel"):
+for game in ("tictactoe", "reversi", "gomoku", "duel", "curling:ends=2"):
     assert bonspiel.arena.match(game, "pretrained:sims=0", "random", games=10).score >= 0.7, game
 """
 

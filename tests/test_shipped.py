@@ -12,7 +12,7 @@ from bonspiel.envs import RESULT, InputError
 
 def test_each_is_small_and_has_a_card():
     files = list(SHIPPED.glob("*.safetensors"))
-    assert {file.stem for file in files} >= set(BOARD_GAMES)
+    assert {file.stem for file in files} == {*BOARD_GAMES, "curling"}
     for file in files:
         assert file.stat().st_size <= 3_000_000
         assert f"bonspiel train {file.stem} " in file.with_suffix(".md").read_text()
@@ -23,6 +23,11 @@ def test_each_is_small_and_has_a_card():
 )
 def test_a_short_search_beats_alpha_beta(game, depth):
     assert match(game, "pretrained:sims=50", f"alphabeta:depth={depth}", games=16).score > 0.65
+
+
+@pytest.mark.parametrize("physics", ["dc1", "fcv1"])
+def test_a_short_search_beats_rules_on_either_ice(physics):
+    assert match(f"curling:ends=2,physics={physics}", "pretrained:sims=50", "rules", games=40).score > 0.65
 
 
 def test_tictactoe_cannot_be_beaten():

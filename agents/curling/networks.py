@@ -122,7 +122,8 @@ class NetworkAgent(KernelAgent):
     def __init__(self, network: ShotNetwork, simulations: int) -> None:
         settings = KernelSettings(1, 1, temperature=1e-3)
         if simulations:
-            candidates, leaves = min(max(round(1.5 * simulations**0.5), 1), 48), min(max(simulations // 32, 1), 32)
-            settings = KernelSettings(simulations, candidates, temperature=1.3, leaves_per_step=leaves)
+            candidates = min(round(simulations**0.5 + simulations / 14), 128)
+            leaves = min(max(simulations // 32, 1), 32)
+            settings = KernelSettings(simulations, candidates, temperature=1.3, exploration=0.2, leaves_per_step=leaves)
         super().__init__(network.game, NetworkGuide(network), settings)
         self.network = network
