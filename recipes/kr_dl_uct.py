@@ -134,7 +134,8 @@ class KrDlUct(SelfPlayTrainer):
         shots = np.where(mirrored[:, None], network.menu.mirrored[shots], shots)
 
         logits, score_logits = network(network.tensor(network.encode(states, network.table())))
-        log_policy = logits.masked_fill(network.tensor(available(network.menu, states)) == 0, -1e4).log_softmax(dim=1)
+        offered = network.tensor(available(self.game, network.menu, states))
+        log_policy = logits.masked_fill(offered == 0, -1e4).log_softmax(dim=1)
         taught = log_policy.gather(1, network.tensor(shots).long())
         policy_loss = -(network.tensor(shares) * taught).sum(dim=1).mean()
         value_loss = -(network.tensor(scores) * score_logits.log_softmax(dim=1)).sum(dim=1).mean()

@@ -64,22 +64,16 @@ def _menu(fixed: Array, at_a_stone: Array) -> Menu:
     )
 
 
-def targets_of(states: Array) -> Array:
-    """[state, team, rank] -> x and y of the stones that can be aimed at, or NaN. The thrower's team is first."""
-    stones = states[:, SHEET : SHEET + 2 * STONES].reshape(-1, STONES // 2, 2, 2).swapaxes(1, 2)
-    stones = np.where(states[:, SHOT, None, None, None] % 2, stones[:, ::-1], stones)
-    order = np.hypot(stones[..., 0], stones[..., 1]).argsort(axis=2, kind="stable")[..., :NEAREST]
-    return np.take_along_axis(stones, order[..., None], axis=2)
-
-
-def available(menu: Menu, states: Array) -> Array:
-    present = ~np.isnan(targets_of(states)[..., 0]).reshape(len(states), 2 * NEAREST)
-    return np.hstack([np.ones((len(states), len(menu.fixed)), bool), present.repeat(len(menu.at_a_stone), axis=1)])
+def available(game: Curling, menu: Menu, states: Array) -> Array:
+    """[state, shot]: all but the shots at stones that are not there."""
+    present = np.zeros((len(states), len(menu.mirrored)), bool)
+    _mark(game, menu, np.ascontiguousarray(states), present)
+    return present
 
 
 def all_aims(game: Curling, menu: Menu, states: Array) -> tuple[Array, Array]:
     """The aim and the spin of every shot on the menu. One that is not available has a spin of 0."""
-    aims, spins = np.zeros((len(states), len(menu.mirrored)), complex), available(menu, states).astype(float)
+    aims, spins = np.zeros((len(states), len(menu.mirrored)), complex), available(game, menu, states).astype(float)
     _fill(game, menu, np.ascontiguousarray(states), aims, spins)
     return aims, spins
 
@@ -87,6 +81,16 @@ def all_aims(game: Curling, menu: Menu, states: Array) -> tuple[Array, Array]:
 def as_aims(game: Curling, actions: Array) -> tuple[Array, Array]:
     aims = np.array([aim_of(game.ice(), across, along) for across, along, _ in actions.tolist()])
     return aims, np.where(actions[:, 2] >= 0, 1.0, -1.0)
+
+
+@kernel
+def _mark(game: Curling, menu: Menu, states: Array, present: Array) -> None:
+    for row in range(len(states)):
+        present[row, : len(menu.fixed)] = True
+        for stone in range(STONES):
+            first = first_shot_at(menu, states[row], stone)
+            if first:
+                present[row, first : first + len(menu.at_a_stone)] = True
 
 
 @kernel
@@ -105,6 +109,15 @@ def rank_in_team(stones: Array, stone: int) -> int:
         theirs = distance_to_tee(stones, other)
         rank += theirs < distance or (theirs == distance and other < stone)
     return rank
+
+
+@jit
+def first_shot_at(menu: Menu, state: Array, stone: int) -> int:
+    """The number of the first of the shots at a stone, or 0 if it cannot be aimed at."""
+    stones = matrix_at(state, SHEET, STONES, 2)
+    rank = NEAREST if np.isnan(stones[stone, 0]) else rank_in_team(stones, stone)
+    slot = (stone + int(state[SHOT])) % 2 * NEAREST + rank
+    return len(menu.fixed) + slot * len(menu.at_a_stone) if rank < NEAREST else 0
 
 
 @jit

@@ -5,14 +5,15 @@ from typing import Annotated
 import numpy as np
 
 from bonspiel.agents.curling.chances import END_SCORES, WinningTable
-from bonspiel.agents.curling.menus import AT_A_STONE, DRAWS, STOP, TAP, stone_menu, targets_of
+from bonspiel.agents.curling.menus import AT_A_STONE, DRAWS, STOP, TAP, Menu, first_shot_at, rank_in_team, stone_menu
 from bonspiel.agents.curling.rules import choose_by_rules
 from bonspiel.agents.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
 from bonspiel.agents.curling.tree import write_score
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import copy_state
-from bonspiel.envs.curling.rules import SHOT, Curling
-from bonspiel.envs.matrices import stack_matrix
+from bonspiel.envs.curling.rules import SHEET, SHOT, Curling
+from bonspiel.envs.curling.sheet import STONES, distance_to_tee
+from bonspiel.envs.matrices import matrix_at, stack_matrix
 from bonspiel.envs.specs import Range
 
 PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
@@ -41,16 +42,28 @@ class Rollouts:
         self.game, self.menu, self.table = game, stone_menu(game.ice()), WinningTable(game, PLAYED_ENDS)
 
     def logits(self, states: Array) -> Array:
-        """Stones count for more the nearer they are to the tee."""
-        distances = np.nan_to_num(np.linalg.norm(targets_of(states), axis=3))
-        nearness = -0.8 * np.arange(distances.shape[2]) - 0.6 * np.minimum(distances, 3)
-        at_stones = nearness[..., None] + _STONE_LOGITS[:, None]
-        return np.hstack([np.tile(_FIXED_LOGITS, (len(states), 1)), at_stones.reshape(len(states), -1)]) * 1.5
+        logits = np.zeros((len(states), len(self.menu.mirrored)))
+        logits[:, : len(_FIXED_LOGITS)] = _FIXED_LOGITS
+        _rate_stones(self.game, self.menu, np.ascontiguousarray(states), _STONE_LOGITS, logits)
+        return logits * 1.5
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
         distributions = np.empty((len(states), len(END_SCORES)), np.float32)
         _roll_out(self.game, states, streams, rows, np.empty(states.shape[1]), distributions)
         return distributions
+
+
+@kernel
+def _rate_stones(game: Curling, menu: Menu, states: Array, by_team: Array, logits: Array) -> None:
+    """Stones count for more the nearer they are to the tee."""
+    for row in range(len(states)):
+        stones = matrix_at(states[row], SHEET, STONES, 2)
+        for stone in range(STONES):
+            first, team = first_shot_at(menu, states[row], stone), (stone + int(states[row, SHOT])) % 2
+            if first:
+                nearness = -0.8 * rank_in_team(stones, stone) - 0.6 * min(distance_to_tee(stones, stone), 3.0)
+                for kind in range(by_team.shape[1]):
+                    logits[row, first + kind] = nearness + by_team[team, kind]
 
 
 @kernel

@@ -101,7 +101,9 @@ def grow(
             absorb(quiet, trees, rules, leaves, guide.scores(trees.states[tree, node], streams, tree))
         if closed_count:
             states = trees.states[*closed[:closed_count].T]
-            logits = np.where(available(guide.menu, states), guide.logits(states) / settings.temperature, -np.inf)
+            logits = np.where(
+                available(quiet, guide.menu, states), guide.logits(states) / settings.temperature, -np.inf
+            )
             open_nodes(quiet, trees, closed, logits.astype(np.float32), *counts)
         if not (leaf_count or closed_count) or (leaf_count and time.monotonic() > deadline):
             return trees, rules
