@@ -134,7 +134,7 @@ class Study(nn.Module):
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         if only_plays(self) and planes.is_cpu:
-            self._frozen = self._frozen or FrozenConvolutions(self.trunk[::2])
+            self._frozen = self._frozen or FrozenConvolutions(list(self.trunk)[::2])
             features = self._frozen(planes).permute(0, 3, 1, 2)
         else:
             self._frozen, features = None, self.trunk(planes.permute(0, 3, 1, 2))
