@@ -21,7 +21,7 @@ from bonspiel.recipes.command import main
 from bonspiel.recipes.replay_buffer import ReplayBuffer
 from bonspiel.recipes.run_folder import Metrics
 from bonspiel.recipes.self_play import Orders, new_table, play_round
-from bonspiel.recipes.self_play_trainer import SelfPlaySettings, SelfPlayTrainer
+from bonspiel.recipes.self_play_trainer import SelfPlaySettings, SelfPlayTrainer, mean_metrics
 from bonspiel.recipes.settings import Amount
 from bonspiel.recipes.warm_start import board_samples, joined, replays_for
 
@@ -42,7 +42,7 @@ class Settings(SelfPlaySettings):
     opening_plies: Annotated[int, Range(0, 400)] = 4
     """Self-play games start with up to this many random plies."""
     kl_target: Amount = 0.0
-    """If above 0, use the Gomoku study's update: one step after each iteration, by Adam at a rate that adapts."""
+    """If above 0, use the Gomoku study's update: one step for each game, by Adam at a rate that adapts."""
 
 
 _BY_GAME: dict[str, dict[str, Any]] = {
@@ -96,10 +96,10 @@ _STRONG_BY_GAME: dict[str, dict[str, Any]] = {
 }
 _PAPER: dict[str, Any] = dict(
     minutes=24 * 60,
-    iterations=1100,
+    iterations=550,
     yardsticks=tuple(f"mcts:playouts={playouts}" for playouts in (400, 800, 2000)),
     evaluation_games=10,
-    evaluation_iterations=50,
+    evaluation_iterations=25,
     evaluation_sims=800,
     network=Architecture("study", 32, 4, ("last_move", "first_player")),
     search=SearchSettings(800, "puct", exploration=5.0, leaves_per_step=32),
@@ -115,7 +115,7 @@ _PAPER: dict[str, Any] = dict(
     weight_decay=1e-4,
     kl_target=0.02,
     sims=800,
-    workers=1,
+    workers=2,
 )
 
 
@@ -199,11 +199,17 @@ class AlphaZero(SelfPlayTrainer):
         return losses, log_policy
 
     def learn(self, source: ReplayBuffer, window: int, new_samples: int, progress: float) -> Metrics:
-        """The study's update changes its rate by half again, to keep the KL divergence of a step near the target."""
-        settings, counters = self.settings, self.counters
+        settings = self.settings
         if not settings.kl_target:
             return super().learn(source, window, new_samples, progress)
-        batch, draws = source.sample(settings.batch_size, window, self.rng), self.rng.bit_generator.state
+        batches = (
+            source.sample(settings.batch_size, window, self.rng) for _ in range(settings.workers * settings.games)
+        )
+        return mean_metrics([self._adaptive_step(batch) for batch in batches])
+
+    def _adaptive_step(self, batch: Sequence[Array]) -> Metrics:
+        """The study's update changes its rate by half again, to keep the KL divergence of a step near the target."""
+        settings, counters, draws = self.settings, self.counters, self.rng.bit_generator.state
         losses, before = self.losses(batch)
         metrics = self.step(losses, before, settings.learning_rate * counters["rate_factor"])
         self.rng.bit_generator.state = draws  # for the same symmetries

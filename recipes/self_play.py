@@ -16,7 +16,7 @@ from bonspiel.envs.contract import MOVER, RESULT, sign_of
 from bonspiel.envs.games import Games, Start
 
 _PROVED_SAMPLES_KEPT = 0.25
-"""The search rarely asks the network about a position that is proved at once, so most would be wasted training."""
+"""With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     owners, seen, policies, values, proved = map(np.concatenate, zip(*moves, strict=True))
     finished = np.isin(owners, list(results))
     targets = _value_targets(owners, seen, values, results, orders.value_lambda)
-    kept = finished & (~proved | (rng.random(len(owners)) < _PROVED_SAMPLES_KEPT))
+    kept = finished & (~(proved & evaluator.tactics) | (rng.random(len(owners)) < _PROVED_SAMPLES_KEPT))
     row_of = np.zeros(len(games) + len(results), np.int64)
     row_of[numbers] = games.rows
     going_on = zip(_MOVE_PARTS, (row_of[owners], seen, policies, values, proved), strict=True)

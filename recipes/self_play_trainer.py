@@ -113,10 +113,8 @@ class SelfPlayTrainer(Trainer):
         settings = self.settings
         rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
         steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
-        rows = [
-            self.step(*self.losses(source.sample(settings.batch_size, window, self.rng)), rate) for _ in range(steps)
-        ]
-        return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+        batches = (source.sample(settings.batch_size, window, self.rng) for _ in range(steps))
+        return mean_metrics([self.step(*self.losses(batch), rate) for batch in batches])
 
     def step(self, losses: dict[str, Tensor], log_policy: Tensor, rate: float) -> Metrics:
         for group in self.optimiser.param_groups:
@@ -166,6 +164,10 @@ class SelfPlayTrainer(Trainer):
 
     def close(self) -> None:
         self.workers.close()
+
+
+def mean_metrics(rows: Sequence[Metrics]) -> Metrics:
+    return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
 
 def _holding(samples: Sequence[Array]) -> ReplayBuffer:

@@ -38,7 +38,7 @@ def test_it_learns_tictactoe_until_unbeatable(tmp_path):
 
 
 def test_the_studys_update_adapts_its_rate(tmp_path):
-    small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0}
+    small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0, "workers": 1}
     train("gomoku:size=6", "alphazero", preset="paper", out=tmp_path, quiet=True, yardsticks=(), **small)
     rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     for row, following in pairwise(rows):
@@ -117,6 +117,23 @@ def test_every_move_of_every_finished_game_becomes_one_sample():
         starts += done.samples.values[(done.samples.states == game.start()).all(axis=1)].tolist()
     assert sorted(starts) == sorted(games)
     assert set(games) == {-1, 0, 1}
+
+
+def test_without_tactics_every_winning_move_is_a_sample():
+    game = make_game("tictactoe")
+    weights = AlphaZero(game, AlphaZero.preset("smoke", game)).weights()
+    done = play_round(Orders(weights, "cpu", SearchSettings(32), 20, 0, 1.0), new_table(game, 8, [0]))
+    assert any(done.results)
+    assert len(done.samples.values) == done.plies
+
+
+def test_the_studys_preset_makes_one_update_for_each_of_its_games():
+    game = make_game("gomoku:size=6")
+    settings = AlphaZero.preset("paper", game)
+    assert settings.iterations * settings.workers * settings.games == 1100
+    trainer = AlphaZero(game, settings.changed(batch_size=8, search=SearchSettings(2, "puct")))
+    games = trainer.iterate(0)["games"]
+    assert {int(state["step"]) for state in trainer.optimiser.state.values()} == {games}
 
 
 def test_the_buffer_keeps_only_the_newest():
