@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import BOARD_GAMES, ROOT, random_games, run_python
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
 from bonspiel.agents import make_agent, storage
 from bonspiel.agents.architectures import Architecture
@@ -15,6 +16,7 @@ from bonspiel.agents.storage import Weights
 from bonspiel.arena import exam, match
 from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import recipe_class, train
+from bonspiel.recipes.sb3_policies import MaskedChoice
 
 
 def smoke(game, recipe, out, **settings):
@@ -150,6 +152,19 @@ def test_names_stay_text_in_the_report(run, tmp_path):
     report = smoke("tictactoe", "monte-carlo", tmp_path / "new", yardsticks=(str(rival),)).report.read_text()
     assert "&lt;script&gt;" in report
     assert "<script>" not in report
+
+
+def test_masked_choices_agree_with_sb3_contribs():
+    torch.manual_seed(0)
+    logits, masks = torch.randn(1, 6).expand(20_000, 6), np.tile([0, 1, 1, 0, 1, 0], (20_000, 1))
+    ours, theirs = MaskedChoice(6).proba_distribution(logits), MaskableCategorical(logits=logits, masks=masks)
+    ours.apply_masking(masks)
+    actions = ours.sample()
+    assert set(actions.tolist()) == {1, 2, 4}
+    assert torch.allclose(actions.bincount(minlength=6) / len(actions), theirs.probs[0], atol=0.01)
+    assert torch.allclose(ours.log_prob(actions), theirs.log_prob(actions), atol=1e-6)
+    assert torch.allclose(ours.entropy(), theirs.entropy(), atol=1e-6)
+    assert (ours.mode() == theirs.probs.argmax(dim=1)).all()
 
 
 def test_self_play_ppo_learns_tictactoe(tmp_path):
