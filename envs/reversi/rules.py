@@ -28,6 +28,9 @@ def _squares(size: int, lines: set[int]) -> int:
 _CORNERS = np.array([_squares(size, {0, size - 1}) for size in range(9)], np.uint64)
 _NEAR_CORNERS = np.array([_squares(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
 _SQUARE_OF = np.array([[action // size * 8 + action % size for action in range(64)] for size in range(1, 9)])
+# Masks and planes are written four cells at a time, which leaves over only an odd board's last cell.
+_FOUR_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.int8)
+_FOUR_CELLS = np.array([[np.column_stack([own, other]).ravel() for other in _FOUR_BITS] for own in _FOUR_BITS])
 
 
 class Options(NamedTuple):
@@ -71,13 +74,12 @@ class Reversi(BoardGame, Options):
         return max(count, 1)
 
     def legal_mask(self, state: Array, mask: Array) -> None:
-        for action in range(len(mask)):
-            mask[action] = 0
-        squares = u64(state[PLACEMENTS])
-        mask[-1] = squares == NONE
-        while squares:
-            mask[u64(self.action_of(lowest_bit(squares)))] = 1
-            squares = without_lowest(squares)
+        cells = self.by_cell(u64(state[PLACEMENTS]))
+        for first in range(0, len(mask) - 4, 4):
+            four = _FOUR_BITS[(cells >> u64(first)) & u64(15)]
+            for entry in range(4):
+                mask[u64(first + entry)] = four[entry]
+        mask[-2], mask[-1] = has_bit(cells, len(mask) - 2), cells == NONE
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         squares = u64(state[PLACEMENTS])
@@ -103,14 +105,17 @@ class Reversi(BoardGame, Options):
     def observe(self, state: Array, player: int, observation: Array) -> None:
         planes = observation.flat
         own, other = self.discs(state, player)
-        if self.size < 8:
-            own, other = self.by_cell(own), self.by_cell(other)
-        for cell in range(self.size * self.size):
-            planes[u64(2 * cell)] = has_bit(own, cell)
-            planes[u64(2 * cell + 1)] = has_bit(other, cell)
+        own, other, cells = self.by_cell(own), self.by_cell(other), self.size * self.size
+        for first in range(0, cells - 3, 4):
+            four = _FOUR_CELLS[(own >> u64(first)) & u64(15), (other >> u64(first)) & u64(15)]
+            for entry in range(8):
+                planes[u64(2 * first + entry)] = four[entry]
+        planes[u64(2 * cells - 2)], planes[u64(2 * cells - 1)] = has_bit(own, cells - 1), has_bit(other, cells - 1)
 
     def by_cell(self, squares: int) -> int:
         """Squares with the gaps between the rows of a small board closed."""
+        if self.size == 8:
+            return squares
         cells = NONE
         for row in range(self.size):
             cells |= ((squares >> u64(8 * row)) & u64(255)) << u64(self.size * row)
