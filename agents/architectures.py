@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.layers import ResidualTrunk, normalised_convolution, only_plays, small
+from bonspiel.agents.layers import ResidualTrunk, before_relu, normalised_convolution, only_plays, small
 from bonspiel.agents.symmetric import SymmetricDense
 from bonspiel.agents.winograd import FrozenConvolutions
 from bonspiel.envs.errors import InputError
@@ -44,9 +44,7 @@ class Dense(nn.Module):
         widths = [math.prod(shape)] + [architecture.width] * architecture.depth
         self.layers = nn.Sequential(nn.Flatten())
         for inputs in widths[:-1]:
-            layer = nn.Linear(inputs, architecture.width)
-            nn.init.kaiming_normal_(layer.weight)
-            self.layers.extend([layer, nn.ReLU(inplace=True)])
+            self.layers.extend([before_relu(nn.Linear(inputs, architecture.width)), nn.ReLU(inplace=True)])
         self.policy = small(nn.Linear(architecture.width, actions))
         self.value = small(nn.Linear(architecture.width, 1))
 

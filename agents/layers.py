@@ -1,7 +1,22 @@
 """The pieces that networks are built from."""
 
+import math
+
 import torch
 from torch import Tensor, nn
+
+
+def normal_weights(spread: float, *shape: int) -> nn.Parameter:
+    """None are drawn for a network that is being loaded: that would import torch's compiler, which takes seconds."""
+    weights = torch.empty(shape)
+    return nn.Parameter(weights if weights.is_meta else weights.normal_(0, spread))
+
+
+def before_relu(layer: nn.Linear | nn.Conv2d) -> nn.Module:
+    """He's initialisation."""
+    shape = layer.weight.shape
+    layer.weight = normal_weights(math.sqrt(2 / math.prod(shape[1:])), *shape)
+    return layer
 
 
 def small(layer: nn.Linear | nn.Conv2d) -> nn.Module:
@@ -38,11 +53,9 @@ class ResidualTrunk(nn.Module):
 
     def __init__(self, channels: int, width: int, blocks: int) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(channels, width, 3, padding=1)
-        self.first = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(blocks))
+        self.stem = before_relu(nn.Conv2d(channels, width, 3, padding=1))
+        self.first = nn.ModuleList(before_relu(nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks))
         self.second = nn.ModuleList(small(nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks))
-        for layer in (self.stem, *self.first):
-            nn.init.kaiming_normal_(layer.weight)
 
     def forward(self, planes: Tensor) -> Tensor:
         features = self.stem(planes).relu_()

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.layers import only_plays
+from bonspiel.agents.layers import normal_weights, only_plays
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.symmetry import turn_grid
 
@@ -37,13 +37,15 @@ class _Layer(nn.Module):
 
     def __init__(self, units: int, gain: float) -> None:
         super().__init__()
-        self.characters = nn.Parameter(torch.randn(4, units, units) * gain / math.sqrt(units))
-        self.rows = nn.Parameter(torch.randn(2 * units, 2 * units) * gain / math.sqrt(2 * units))
+        self.characters = normal_weights(gain / math.sqrt(units), 4, units, units)
+        self.rows = normal_weights(gain / math.sqrt(2 * units), 2 * units, 2 * units)
 
     def forward(self, features: Tensor) -> Tensor:
-        (_, batch, units), (top, bottom) = features.shape, features[4:].reshape(2, -1, features.shape[2])
-        parts = (torch.addmm(top @ half[:units], bottom, half[units:]) for half in self.rows.split(units, dim=1))
-        return torch.cat([features[:4] @ self.characters, *(part.view(2, batch, units) for part in parts)])
+        units = features.shape[2]
+        characters, rows = features.reshape(2, 2, -1, units)
+        characters = torch.bmm(characters.view(4, -1, units), self.characters).view(2, -1, units)
+        rows = (rows.transpose(0, 1).flatten(1) @ self.rows).view(-1, 2, units).transpose(0, 1)
+        return torch.cat([characters, rows]).view(features.shape)
 
 
 class SymmetricDense(nn.Module):
@@ -52,11 +54,11 @@ class SymmetricDense(nn.Module):
     def __init__(self, inputs: Array, outputs: Array, units: int, blocks: int) -> None:
         super().__init__()
         self._inputs, self._outputs = np.argsort(inputs), np.argsort(outputs)
-        self.stem = nn.Parameter(torch.randn(inputs.shape[1], units) / math.sqrt(inputs.shape[1]))
+        self.stem = normal_weights(1 / math.sqrt(inputs.shape[1]), inputs.shape[1], units)
         self.first = nn.ModuleList(_Layer(units, 1.4) for _ in range(blocks))
         self.second = nn.ModuleList(_Layer(units, 0.2) for _ in range(blocks))
         self.biases = nn.ParameterList(torch.zeros(units) for _ in range(blocks + 1))
-        self.heads = nn.Parameter(torch.randn(outputs.shape[1], units) * 0.01)
+        self.heads = normal_weights(0.01, outputs.shape[1], units)
         self._frozen_ends: tuple[Tensor, Tensor] | None = None
 
     def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import BOARD_GAMES, random_games
+from helpers import BOARD_GAMES, random_games, run_python
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.trained import SHIPPED
@@ -41,6 +41,11 @@ def test_the_duel_agent_takes_every_win_in_one():
     movers = games.movers(wins)
     games.play(wins, make_agent("pretrained", "duel").act(games, wins))
     assert (games.states[wins, RESULT] == 1 - 2 * movers).all()
+
+
+def test_loading_them_does_not_import_torchs_compiler():
+    load = "[bonspiel.agents.make_agent('pretrained', game) for game in bonspiel.envs.game_names()]"
+    run_python("-c", f"import sys, bonspiel; {load}; assert 'torch._dynamo' not in sys.modules")
 
 
 def test_weights_for_another_board_are_refused():
