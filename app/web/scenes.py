@@ -14,7 +14,7 @@ from bonspiel.envs.curling import Curling, aiming
 from bonspiel.envs.curling.drawing import on_show
 from bonspiel.envs.curling.rules import LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
 from bonspiel.envs.curling.shots import film_last_shot, without_noise
-from bonspiel.envs.duel.rules import KINDS, PLIES_LEFT, Duel
+from bonspiel.envs.duel.rules import KINDS, Duel
 from bonspiel.envs.games import Games
 from bonspiel.envs.lines import LineGame
 
@@ -48,8 +48,7 @@ def _board(game: BoardGame, games: Games) -> dict[str, Any]:
     if isinstance(game, LineGame) and state[ENDING]:
         scene["line"] = game.winning_cells(state)
     if isinstance(game, Duel):
-        scene["beam"] = game.beam(state, 1 - state[MOVER]) if state[LAST_MOVE] >= 0 else []
-        scene["status"] += "" if state[ENDING] else f", {state[PLIES_LEFT]} plies left"
+        scene["beam"] = game.last_beam(state)
         for move, action in zip(scene["moves"], legal, strict=True):
             move["from"] = action // KINDS
     return scene

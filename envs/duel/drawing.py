@@ -6,33 +6,25 @@ from PIL.Image import Image
 
 from bonspiel.envs.canvas import BoardCanvas
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, LAST_MOVE, MOVER, Ending
-from bonspiel.envs.duel.rules import AIMS, GUNS, PLIES_LEFT, STEPS, Duel
+from bonspiel.envs.contract import ENDING, MOVER, Ending
+from bonspiel.envs.duel.rules import AIMS, GUNS, STEPS, Duel
 
 _COLOURS = ("#ff9f43", "#4db8ff")
 
 
-def _last_beam(game: Duel, state: Array) -> list[tuple[int, int]]:
-    return game.beam(state, 1 - state[MOVER]) if state[LAST_MOVE] >= 0 else []
-
-
-def _caption(game: Duel, state: Array) -> str:
-    return game.status(state) + ("" if state[ENDING] else f", {state[PLIES_LEFT]} plies left")
-
-
 def describe(game: Duel, state: Array) -> str:
     cells = list(game.cells(state))
-    for (row, column), (next_row, _) in pairwise(_last_beam(game, state)):
+    for (row, column), (next_row, _) in pairwise(game.last_beam(state)):
         if cells[4 * row + column] in ".-|":
             mark = "-" if row == next_row else "|"
             cells[4 * row + column] = mark if cells[4 * row + column] in (".", mark) else "+"
-    return game.describe_grid("".join(cells), _caption(game, state))
+    return game.describe_grid("".join(cells), game.status(state))
 
 
 def draw(game: Duel, state: Array) -> Image:
-    canvas = BoardCanvas(game, _caption(game, state), "#0e131b")
+    canvas = BoardCanvas(game, game.status(state), "#0e131b")
     canvas.grid("#283244", 1.5)
-    if beam := _last_beam(game, state):
+    if beam := game.last_beam(state):
         points = [canvas.point(min(max(row + 0.5, 0), 4), min(max(column + 0.5, 0), 4)) for row, column in beam]
         colour = _COLOURS[1 - state[MOVER]]
         for shade, width in ((colour + "30", 18), (colour, 6), ("#ffffff", 2)):

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from bonspiel.envs.bits import count_bits, has_bit, i64, leading_zeros, lowest_bit, nth_bit, u64, without_lowest
 from bonspiel.envs.board import BoardGame, end_turn
 from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.contract import HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.contract import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.specs import Range
 from bonspiel.envs.streams import below
@@ -241,8 +241,11 @@ class Duel(BoardGame, Options):
                 return cell * KINDS + SLIDE + int(direction)
         raise InputError("a move is a slide to the next cell (a4-a3), a new direction (a4:e) or a flip (b2:f)")
 
-    def beam(self, state: Array, player: int) -> list[tuple[int, int]]:
-        """The rows and columns that a player's laser passes, from its gun to a gun or just off the board."""
+    def last_beam(self, state: Array) -> list[tuple[int, int]]:
+        """The rows and columns that the last shot passed, from its gun to a gun or just off the board."""
+        if state[LAST_MOVE] < 0:
+            return []
+        player = 1 - state[MOVER]
         cell, direction = int(state[GUNS + player]), int(state[AIMS + player])
         path = [divmod(cell, 4)]
         while True:
@@ -252,6 +255,9 @@ class Duel(BoardGame, Options):
                 path.append((path[-1][0] + down, path[-1][1] + right))
             if not state[MIRRORS] >> cell & 1:
                 return path
+
+    def status(self, state: Array) -> str:
+        return super().status(state) + ("" if state[ENDING] else f", {state[PLIES_LEFT]} plies left")
 
     def describe(self, state: Array) -> str:
         from bonspiel.envs.duel.drawing import describe
