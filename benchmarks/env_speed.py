@@ -133,6 +133,8 @@ def main() -> None:
     print(f"import bonspiel adds {seconds_for('import bonspiel', 'import gymnasium, pettingzoo'):.3f} s")
     first_move = "import bonspiel, gymnasium; env = gymnasium.make('bonspiel/Reversi-v0'); env.reset(); env.step(19)"
     print(f"From the first import to the first move, warm cache: {seconds_for(first_move):.2f} s")
+    first_reply = first_move.replace("-v0'", "-v0', opponent='pretrained'")
+    print(f"The same with a reply by pretrained: {seconds_for(first_reply):.2f} s")
 
     envs, sizes = bonspiel.wrappers.OpponentVectorEnv("reversi", BATCH), []
     _, info = envs.reset(seed=0)
