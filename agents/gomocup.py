@@ -39,11 +39,7 @@ class GomocupEngine(EngineAgent):
             process.send([f"START {self.game.size}"], _LINE_END)
             if (answer := _answer(process)).upper() != "OK":
                 raise EngineError(f"it refused a board of size {self.game.size}: {answer:.60}")
-            facts = {
-                "rule": int(self.game.exact),
-                "timeout_match": 0,
-                "timeout_turn": int(self.timeout * 500),
-            }
+            facts = {"rule": int(self.game.exact), "timeout_match": 0, "timeout_turn": int(self.timeout * 500)}
             process.send((f"INFO {key} {value}" for key, value in facts.items()), _LINE_END)
         else:
             time.sleep(max(0.0, process.memory + _PAUSE - time.monotonic()))

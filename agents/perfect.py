@@ -78,10 +78,7 @@ class Perfect(Agent):
 
     def solve(self, states: Array) -> tuple[Array, Array]:
         """The mover's value and the plies to the end, for positions that may be over."""
-        values, plies = (
-            (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64),
-            np.zeros(len(states), int),
-        )
+        values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
         rows = np.flatnonzero(states[:, ENDING] == 0)
         if isinstance(self.game, Reversi):
             values = np.array([self.game.black_margin(state) for state in states]) * sign_of(states[:, MOVER])

@@ -68,12 +68,7 @@ def _warn_of_repeats(result: MatchResult) -> None:
 def show_tournament(result: TournamentResult) -> None:
     places = [str(place) for place in range(1, len(result.ratings) + 1)]
     rows = (
-        (
-            place,
-            each.agent,
-            f"{each.elo:.0f} ± {each.interval[1] - each.elo:.0f}",
-            *map(_percent, each.scores),
-        )
+        (place, each.agent, f"{each.elo:.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
         for place, each in zip(places, result.ratings, strict=True)
     )
     show_table(("", "Agent", "Elo (95%)", *places), rows)

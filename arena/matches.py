@@ -65,10 +65,7 @@ class MatchResult(Tally):
 
     def summary(self) -> dict[str, Any]:
         fields = {key: value for key, value in vars(self).items() if key != "records"}
-        return fields | {
-            "by_seat": [vars(seat) for seat in self.by_seat],
-            "mostly_repeats": self.mostly_repeats,
-        }
+        return fields | {"by_seat": [vars(seat) for seat in self.by_seat], "mostly_repeats": self.mostly_repeats}
 
 
 def match(

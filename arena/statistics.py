@@ -68,8 +68,4 @@ def fit_elo(players: int, first: Array, second: Array, scores: Array) -> tuple[A
     centring = np.eye(players) - 1 / players
     covariance = centring @ np.linalg.inv(curvature(fitted))[:players, :players] @ centring * noise
     half_widths = Z_95 * np.sqrt(np.diag(covariance))
-    return (
-        centring @ fitted[:players] * ELO_PER_LOGIT,
-        half_widths * ELO_PER_LOGIT,
-        fitted[-1] * ELO_PER_LOGIT,
-    )
+    return centring @ fitted[:players] * ELO_PER_LOGIT, half_widths * ELO_PER_LOGIT, fitted[-1] * ELO_PER_LOGIT

@@ -62,10 +62,7 @@ class RunFolder:
             self._refuse_other_runs()
             if (self.path / "checkpoint.safetensors").exists():
                 checkpoint = load_checkpoint(self.path / "checkpoint.safetensors")
-                self.rows, self.trainer_state = (
-                    json.loads(checkpoint["metrics"].tobytes()),
-                    checkpoint["trainer"],
-                )
+                self.rows, self.trainer_state = json.loads(checkpoint["metrics"].tobytes()), checkpoint["trainer"]
             for draft in self.path.glob("*.????????.tmp"):
                 draft.unlink()
             replace_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())

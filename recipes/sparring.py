@@ -75,12 +75,7 @@ class SparringGames(OnePlayerGames):
         self, game: Game, size: int, positions: Array, drills: int, drill_moves: int, move_cost: float
     ) -> None:
         super().__init__(game, size, seat="random")
-        self.positions, self.drills, self.drill_moves, self.move_cost = (
-            positions,
-            drills,
-            drill_moves,
-            move_cost,
-        )
+        self.positions, self.drills, self.drill_moves, self.move_cost = positions, drills, drill_moves, move_cost
         self.moves = np.zeros(size, np.int64)
         self.results: list[float] = []
         """Of the games from the usual start that have ended, for the trainer to read and clear."""

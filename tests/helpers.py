@@ -13,13 +13,7 @@ DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
 BOARD_GAMES = ["tictactoe", "reversi", "gomoku", "duel"]
 # Small enough that games end often.
-SHORT_GAMES = [
-    "tictactoe",
-    "reversi:size=4",
-    "gomoku:size=5,connect=4",
-    "duel:max_plies=12",
-    "curling:ends=1",
-]
+SHORT_GAMES = ["tictactoe", "reversi:size=4", "gomoku:size=5,connect=4", "duel:max_plies=12", "curling:ends=1"]
 
 
 def read_json_lines(name):

@@ -121,11 +121,7 @@ def _resolve(game, bodies):
 
 @each_physics
 @each_engine
-@given(
-    motions=st.lists(st.floats(-4, 4), min_size=6, max_size=6),
-    gap=st.floats(0.26, 0.2899),
-    way=st.floats(0, 7),
-)
+@given(motions=st.lists(st.floats(-4, 4), min_size=6, max_size=6), gap=st.floats(0.26, 0.2899), way=st.floats(0, 7))
 def test_a_collision_of_two_stones_keeps_momentum_and_adds_no_energy(physics, engine, motions, gap, way):
     def energy():
         return (bodies[:2, 2:4] ** 2).sum() + 0.145**2 / 2 * (bodies[:2, 4] ** 2).sum()

@@ -17,11 +17,7 @@ DECIDED_IN += [127416, 29560, 28752, 6632, 5736, 1096, 712, 64]
 def test_the_duels_solved_figures():
     counts = np.bincount(duel_table.duel_table())[1:] * 8
     assert counts.tolist() == DECIDED_IN
-    assert (counts[::2].sum(), counts[1::2].sum(), 61_501_440 - counts.sum()) == (
-        46_900_264,
-        3_646_008,
-        10_955_168,
-    )
+    assert (counts[::2].sum(), counts[1::2].sum(), 61_501_440 - counts.sum()) == (46_900_264, 3_646_008, 10_955_168)
     assert next(analyse("duel")).value == 0
 
 

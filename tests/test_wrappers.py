@@ -65,10 +65,7 @@ def test_a_symmetry_commutes_with_the_other_wrappers(spec, which):
     def planes(env):
         return WRAPPERS["extra"](WRAPPERS["history"](env))
 
-    first, last = (
-        planes(wrappers.symmetry(GameEnv(spec), which)),
-        wrappers.symmetry(planes(GameEnv(spec)), which),
-    )
+    first, last = planes(wrappers.symmetry(GameEnv(spec), which)), wrappers.symmetry(planes(GameEnv(spec)), which)
     rng = np.random.default_rng(which)
     first.reset()
     last.reset()

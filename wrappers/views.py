@@ -143,10 +143,7 @@ class MorePlanes(View):
         assert isinstance(inner.game, BoardGame)
         self._planes = ExtraPlanes(inner.game, names)
         padding = ((0, 0), (0, 0), (0, len(names)))
-        low, high = (
-            np.pad(inner.features.low, padding),
-            np.pad(inner.features.high, padding, constant_values=1),
-        )
+        low, high = np.pad(inner.features.low, padding), np.pad(inner.features.high, padding, constant_values=1)
         self.layout = inner.with_features(low, high, symmetries)
 
     def see(self, sight: Sight, rows: Array) -> Sight:

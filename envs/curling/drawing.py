@@ -58,11 +58,7 @@ def draw(game: Curling, state: Array) -> Image:
     for share, colour in _RINGS:
         canvas.disc(_pixel(0, 0), share * physics.house * _SCALE, colour + ("" if colour == "#f6fafd" else "a0"))
     canvas.line([_pixel(0, _TOP), _pixel(0, _BOTTOM)], "#9aa7b5", 1)
-    for y, colour, width in (
-        (physics.house, "#9aa7b5", 1),
-        (0, "#9aa7b5", 1),
-        (-physics.hog_line, "#c9504b", 5),
-    ):
+    for y, colour, width in ((physics.house, "#9aa7b5", 1), (0, "#9aa7b5", 1), (-physics.hog_line, "#c9504b", 5)):
         canvas.line([_pixel(-HALF_WIDTH, y), _pixel(HALF_WIDTH, y)], colour, width)
 
     frames, stones, news = on_show(game, state)

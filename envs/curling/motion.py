@@ -136,11 +136,7 @@ def _run_to_edge(physics: Physics, here: complex, heading: complex) -> float:
     """How far a stone can surely slide without leaving play."""
     side, run = HALF_WIDTH - RADIUS, math.inf
     back = physics.house + RADIUS - here.imag
-    for gap, approach in (
-        (side - here.real, heading.real),
-        (side + here.real, -heading.real),
-        (back, heading.imag),
-    ):
+    for gap, approach in ((side - here.real, heading.real), (side + here.real, -heading.real), (back, heading.imag)):
         if approach + MOST_CURL > 0:
             run = min(run, gap / (approach + MOST_CURL))
     return max(run, _LEAST_JUMP)

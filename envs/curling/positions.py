@@ -108,12 +108,7 @@ def parse_position(game: Curling, position: Any) -> Array:
     hammer = Option("hammer", int, 1, Range(0, 1)).parse(position.get("hammer", 1))
 
     state = game.start()
-    state[MOVER], state[SHOT], state[END], state[SCORES : SCORES + 2] = (
-        (1 - hammer + shot) % 2,
-        shot,
-        end,
-        points,
-    )
+    state[MOVER], state[SHOT], state[END], state[SCORES : SCORES + 2] = (1 - hammer + shot) % 2, shot, end, points
     sheet_of(state)[:] = stones
     return state
 

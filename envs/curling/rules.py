@@ -36,12 +36,7 @@ SCORES = HEADER + 2  # player 0's, then player 1's
 SHEET = HEADER + 4  # x and y of each stone
 # The last shot, kept for drawing: stone (-1 for none), thrower, velocity after noise, spin, and the sheet before it.
 LAST_SHOT = SHEET + 2 * STONES
-LAST_THROWER, LAST_VELOCITY, LAST_SPIN, LAST_SHEET = (
-    LAST_SHOT + 1,
-    LAST_SHOT + 2,
-    LAST_SHOT + 4,
-    LAST_SHOT + 5,
-)
+LAST_THROWER, LAST_VELOCITY, LAST_SPIN, LAST_SHEET = LAST_SHOT + 1, LAST_SHOT + 2, LAST_SHOT + 4, LAST_SHOT + 5
 MOST_ENDS = 255
 """A game with extra ends is drawn after this many, as the official one is."""
 
