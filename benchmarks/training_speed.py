@@ -2,6 +2,7 @@
 the cost of each main path grows with ten times the work."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,9 +14,13 @@ import torch
 from timing import rates, show_machine, show_ratio
 
 from bonspiel.agents import Agent, make_agent
+from bonspiel.agents.curling.aims import write_action
+from bonspiel.agents.curling.search import grow
+from bonspiel.agents.curling.tree import Trees
 from bonspiel.agents.networks import Network
 from bonspiel.arena import match
 from bonspiel.envs import make_game
+from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.games import Games, Start
 from bonspiel.recipes.alphazero import AlphaZero
 from bonspiel.wrappers import TwoSidedBatch
@@ -73,21 +78,38 @@ def first_end() -> Games:
     return Games.holding(replay.game, replay.states[:16])
 
 
+def seconds_for_shots_of(game: Curling, trees: Trees) -> float:
+    """The search plays them inside one compiled call, so they are timed by playing them again."""
+    nodes = trees.nodes[0, 1 : trees.sizes[0]]
+    games = Games.holding(game._replace(noise=0.0), trees.states[0, nodes["parent"]])
+    actions = games.new_actions(len(games))
+    for node, action in zip(nodes, actions, strict=True):
+        write_action(game.ice(), complex(node["bearing"], node["weight"]), float(node["spin"]), action)
+    start = time.perf_counter()
+    games.play(games.rows, actions)
+    return time.perf_counter() - start
+
+
 def curling_search() -> None:
     """The rollouts' time includes choosing their shots."""
     agent: Any = make_agent("kr-uct", "curling")
-    games, rollouts, in_rollouts = first_end(), agent.guide.scores, [0.0]
+    games, rollouts, seconds = first_end(), agent.guide.scores, defaultdict[str, float](float)
 
     def timed(*arguments: Any) -> Any:
         start, scores = time.perf_counter(), rollouts(*arguments)
-        in_rollouts[0] += time.perf_counter() - start
+        seconds["rollouts"] += time.perf_counter() - start
         return scores
 
-    agent.act(games, games.rows[:1])
-    agent.guide.scores, start = timed, time.perf_counter()
-    for row in np.tile(games.rows, 3):
-        agent.act(games, np.array([row]))
-    print(f"kr-uct spends {in_rollouts[0] / (time.perf_counter() - start):.0%} of its time in rollouts")
+    agent.guide.scores = timed
+    for rows in (games.rows[:1], np.tile(games.rows, 3)):  # the first is to compile
+        seconds.clear()
+        for row in rows:
+            start = time.perf_counter()
+            trees, _ = grow(agent.game, agent.guide, agent.settings, games.states[[row]], games.choice[[row]])
+            seconds["search"] += time.perf_counter() - start
+            seconds["tree"] += seconds_for_shots_of(agent.game, trees)
+    in_rollouts, in_tree = (seconds[part] / seconds["search"] for part in ("rollouts", "tree"))
+    print(f"kr-uct spends {in_rollouts:.0%} of its time in rollouts, and {in_tree:.0%} playing its tree's shots")
 
 
 def curling_shots() -> None:
@@ -106,7 +128,7 @@ def growth() -> None:
 
     def steps(size: int) -> Callable[[], Any]:
         batch = TwoSidedBatch("reversi", size)
-        return lambda: [batch.step(batch.random_actions()) for _ in range(60)]
+        return lambda: sum(len(batch.step(batch.random_actions()).reward) for _ in range(60))
 
     def search(spec: str, agent: str, sims: int) -> Callable[[], Any]:
         games = positions(spec, 4, 8)
