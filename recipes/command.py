@@ -34,6 +34,7 @@ def main(recipe: type[Trainer], arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(f"bonspiel train GAME {recipe.name}", add_help=False, allow_abbrev=False)
     parser.add_argument("--preset", default="quick", choices=recipe.presets)
     parser.add_argument("--out", type=Path)
+    parser.add_argument("--iterations", type=int)  # ahead of the other settings, as it changes the default minutes
     parser.add_argument("--json", action="store_true")
     with plain_errors():
         if not arguments or arguments[0].startswith("-"):
@@ -41,6 +42,8 @@ def main(recipe: type[Trainer], arguments: Sequence[str] | None = None) -> None:
         game = make_game(arguments[0])
         common, flags = parser.parse_known_args(arguments[1:])
         preset = preset_for(recipe, common.preset, game)
+        if common.iterations is not None:
+            preset = preset.changed(iterations=common.iterations)
         settings = tyro.cli(type(preset), default=preset, args=flags, description=parser.format_usage())
         result = run_training(recipe, game, settings, common.out)
     if common.json:

@@ -14,6 +14,7 @@ Amount = Annotated[float, Range(0, 10**9)]
 
 MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
+_A_YEAR = 365 * 24 * 60
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class RunSettings:
     minutes: Amount = 5.0
     """The time budget, evaluations included. Raise it to carry a finished run on."""
     iterations: CountOrZero = 0
-    """If above 0, the run ends after this many and its schedules follow them, so that it repeats exactly."""
+    """If above 0, the run ends after this many and its schedules follow them, so that it repeats exactly.
+    Given without minutes, it lifts the preset's time budget."""
     seed: Annotated[int, Range(0, 2**32 - 1)] = 0
     yardsticks: tuple[str, ...] = ("random",)
     """The agents that evaluations play against."""
@@ -48,4 +50,6 @@ class RunSettings:
         for name in changes:
             if name not in names:
                 raise unknown("setting", name, names)
+        if changes.get("iterations"):
+            changes.setdefault("minutes", _A_YEAR)
         return replace(self, **changes)

@@ -32,7 +32,7 @@ def test_it_leaves_a_folder_that_plays(game, tmp_path):
 
 
 def test_it_learns_tictactoe_until_unbeatable(tmp_path):
-    train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, minutes=5, workers=1, yardsticks=())
+    train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
     assert exam("tictactoe", f"run:sims=0,path={tmp_path}").mistake_rate < 0.1  # random play makes about 60%
     assert exam("tictactoe", f"run:sims=50,path={tmp_path}").beatable is False
 

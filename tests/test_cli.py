@@ -69,6 +69,7 @@ def test_train(capsys, tmp_path):
         ("train duel magic", "ppo"),
         ("train duel ppo --preset magic", "quick"),
         ("train duel ppo --minutes -1", "minutes"),
+        ("train duel ppo --iterations -1", "iterations"),
         ("train duel ppo --device abacus", "abacus"),
     ],
 )

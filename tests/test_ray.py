@@ -16,7 +16,7 @@ from bonspiel.agents.storage import read_arrays
 from bonspiel.recipes import alphazero, train
 
 folder = sys.argv[1]
-settings = dict(preset="smoke", quiet=True, iterations=3, minutes=10, games=16, workers=2, yardsticks=())
+settings = dict(preset="smoke", quiet=True, iterations=3, games=16, workers=2, yardsticks=())
 train("tictactoe", "alphazero", out=folder + "/local", **settings)
 
 node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=80 * 2**20)

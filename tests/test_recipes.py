@@ -1,7 +1,9 @@
 """Run folders, and that the learners learn."""
 
+import itertools
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from bonspiel.agents.architectures import Architecture
 from bonspiel.agents.networks import Network
 from bonspiel.agents.storage import Weights
 from bonspiel.arena import exam, match
+from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import recipe_class, train
 from bonspiel.recipes.sb3_policies import MaskedChoice
@@ -81,6 +84,14 @@ def test_stop_and_resume_equals_an_unbroken_run(game, recipe, settings, tmp_path
 def test_a_finished_run_goes_on_only_with_a_larger_budget(run):
     assert smoke("tictactoe", "ppo", run).metrics["iteration"] == 2
     assert smoke("tictactoe", "ppo", run, iterations=3).metrics["iteration"] == 3
+
+
+@pytest.mark.parametrize(("flags", "iterations"), [("--iterations 3", 3), ("--minutes 5 --iterations 3", 1)])
+def test_only_minutes_that_are_given_cut_counted_iterations_short(flags, iterations, tmp_path, monkeypatch):
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr("bonspiel.recipes.training.time", SimpleNamespace(perf_counter=lambda: next(hours)))
+    main(["train", "tictactoe", "monte-carlo", "--out", str(tmp_path), *flags.split()])
+    assert len((tmp_path / "metrics.jsonl").read_text().splitlines()) == iterations
 
 
 def test_other_settings_or_other_files_are_refused(run):
