@@ -177,11 +177,10 @@ def test_the_command(samples, tmp_path, capsys):
 
 def test_a_warm_start_teaches_the_recorded_moves(tmp_path):
     match("tictactoe", "perfect", "perfect", games=600, opening_plies=2, record=tmp_path / "games.jsonl")
-    settings = dict(
-        warm_start=(str(tmp_path / "games.jsonl"),), iterations=4, reuse=8, yardsticks=("random",), evaluation_sims=0
-    )
-    result = train("tictactoe", "alphazero", out=tmp_path / "run", quiet=True, evaluation_games=200, **settings)
+    settings = dict(warm_start=(str(tmp_path / "games.jsonl"),), iterations=4, reuse=8, yardsticks=(), workers=1)
+    result = train("tictactoe", "alphazero", out=tmp_path / "run", quiet=True, **settings)
     assert "games" not in result.metrics
-    assert result.metrics["score/random"] > 0.8
+    against_its_teacher = match("tictactoe", f"run:sims=0,path={result.folder}", "perfect", opening_plies=2)
+    assert against_its_teacher.score > 0.45  # 0.5 is the most, and an untrained network scores under 0.25
     with pytest.raises(InputError, match=r"game 1, is of tictactoe"):
         train("reversi", "alphazero", out=tmp_path / "other", **settings)
