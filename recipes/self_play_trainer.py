@@ -95,17 +95,20 @@ class SelfPlayTrainer(Trainer):
         return self.counters["iterations"] < self.settings.supervised_iterations
 
     def iterate(self, progress: float) -> Metrics:
-        torch.set_num_threads(self.settings.local_cores())
+        metrics: Metrics = {}
         if self.recorded and self.is_supervised():
-            metrics = self.learn(self.recorded, len(self.recorded), len(self.recorded), progress)
+            source, window, new_samples = self.recorded, len(self.recorded), len(self.recorded)
         else:
             rounds, metrics = self.play()
-            before = self.buffer.added
+            source, before = self.buffer, self.buffer.added
             for samples in rounds:
-                self.buffer.add(samples)
-            window = max(round(self.settings.window_share * self.buffer.added), 20 * self.settings.batch_size)
-            if len(self.buffer):
-                metrics |= self.learn(self.buffer, window, self.buffer.added - before, progress)
+                source.add(samples)
+            window = max(round(self.settings.window_share * source.added), 20 * self.settings.batch_size)
+            new_samples = source.added - before
+        # Only after the workers have set theirs: on first use, a thread takes the count that any thread set last.
+        torch.set_num_threads(self.settings.local_cores())
+        if len(source):
+            metrics |= self.learn(source, window, new_samples, progress)
         self.counters["iterations"] += 1
         return metrics
 

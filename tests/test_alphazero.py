@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -7,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from helpers import BOARD_GAMES, random_games
+from helpers import BOARD_GAMES, random_games, run_python
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.architectures import Architecture
@@ -63,6 +64,17 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     main(arguments("broken"))
     whole, broken = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in ("whole", "broken"))
     assert all((whole[name] == broken[name]).all() for name in whole)
+
+
+def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):
+    """Some processors round differently on one thread and on two, and a resumed run would drift there."""
+    script = """
+import sys, torch
+from bonspiel.recipes import alphazero, train
+alphazero.AlphaZero.learn = lambda *_: print(torch.get_num_threads()) or {}
+train("tictactoe", "alphazero", preset="smoke", out=sys.argv[1], quiet=True, workers=2, yardsticks=())
+"""
+    assert run_python("-c", script, tmp_path).stdout.split() == [str(min(2, os.cpu_count()))] * 2
 
 
 @pytest.mark.parametrize("spec", ["reversi:size=5", "duel"])
