@@ -29,7 +29,9 @@ def test_a_stored_run_plays_as_it_did_and_resumes(name, stored, tmp_path):
     arguments, best, value = json.loads((stored / "runs.json").read_text())[name]
     folder = shutil.copytree(stored / name, tmp_path / name)
     (verdict,) = analyse(arguments.split()[0], f"run:sims=0,path={folder}")
-    assert (verdict.best, verdict.value) == (pytest.approx(best, abs=1e-4), pytest.approx(value, abs=1e-4))
+    assert verdict.value == pytest.approx(value, abs=1e-4)
+    if RUNS[name] != "reversi":  # whose four first moves are mirror images, so that rounding picks the best
+        assert verdict.best == pytest.approx(best, abs=1e-4)
     before = (folder / "metrics.jsonl").read_text()
     main(["train", *arguments.split(), "--iterations", "3", "--out", str(folder)])
     after = (folder / "metrics.jsonl").read_text()
