@@ -32,6 +32,11 @@ def _mix(matrix: Tensor, features: Tensor) -> Tensor:
     return (matrix @ features.flatten(1)).view(features.shape)
 
 
+def _rows(weights: Tensor, which: Array) -> Tensor:
+    """`weights[which]`, whose gradient threads would add up in no fixed order, so that runs would not repeat."""
+    return nn.functional.embedding(torch.from_numpy(which).to(weights.device), weights)
+
+
 class _Layer(nn.Module):
     """From the Fourier basis to itself. The symmetries act on the matrices' columns, so rows may mix."""
 
@@ -66,7 +71,8 @@ class SymmetricDense(nn.Module):
         is_frozen = only_plays(self)
         if is_frozen and self._frozen_ends:
             return self._frozen_ends
-        ends = _mix(basis, self.stem[self._inputs]), self.heads[self._outputs].transpose(1, 2).flatten(0, 1)
+        stem, heads = _rows(self.stem, self._inputs), _rows(self.heads, self._outputs)
+        ends = _mix(basis, stem), heads.transpose(1, 2).flatten(0, 1)
         self._frozen_ends = ends if is_frozen else None
         return ends
 

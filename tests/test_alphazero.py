@@ -66,6 +66,14 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     assert all((whole[name] == broken[name]).all() for name in whole)
 
 
+def test_a_run_on_two_threads_repeats(tmp_path):
+    """Reversi's network is large enough for torch to share its gradients among threads."""
+    for name in "ab":
+        train("reversi", "alphazero", preset="smoke", out=tmp_path / name, quiet=True, workers=2, yardsticks=())
+    first, second = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in "ab")
+    assert all((first[name] == second[name]).all() for name in first)
+
+
 def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):
     """Some processors round differently on one thread and on two, and a resumed run would drift there."""
     script = """
