@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bonspiel.agents.storage import read_arrays
 from bonspiel.envs import make_game
 from bonspiel.envs.games import Games, Start
 
@@ -39,6 +40,11 @@ def aec_pick(rng, env):
     observation, _, terminated, _, info = env.last()
     mask = observation["action_mask"] if isinstance(observation, dict) else info.get("action_mask")
     return None if terminated else pick(rng, mask)
+
+
+def same_weights(*runs):
+    first, second = (read_arrays(run / "agent.safetensors")[0] for run in runs)
+    return all((first[name] == second[name]).all() for name in first)
 
 
 def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):

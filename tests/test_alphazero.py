@@ -8,13 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from helpers import BOARD_GAMES, random_games, run_python
+from helpers import BOARD_GAMES, random_games, run_python, same_weights
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.architectures import Architecture
 from bonspiel.agents.guided_search import SearchSettings
 from bonspiel.agents.networks import Network
-from bonspiel.agents.storage import read_arrays
 from bonspiel.arena import exam, match
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
@@ -62,16 +61,14 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         trainer.kill()
     assert len(metrics.read_text().splitlines()) < 25
     main(arguments("broken"))
-    whole, broken = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in ("whole", "broken"))
-    assert all((whole[name] == broken[name]).all() for name in whole)
+    assert same_weights(tmp_path / "whole", tmp_path / "broken")
 
 
 def test_a_run_on_two_threads_repeats(tmp_path):
     """Reversi's network is large enough for torch to share its gradients among threads."""
     for name in "ab":
         train("reversi", "alphazero", preset="smoke", out=tmp_path / name, quiet=True, workers=2, yardsticks=())
-    first, second = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in "ab")
-    assert all((first[name] == second[name]).all() for name in first)
+    assert same_weights(tmp_path / "a", tmp_path / "b")
 
 
 def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, random_games
+from helpers import DATA, random_games, same_weights
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.curling import tree
@@ -16,7 +16,6 @@ from bonspiel.agents.curling.menus import all_aims, grid_menu, stone_menu
 from bonspiel.agents.curling.networks import NetworkAgent, ShotArchitecture, ShotNetwork
 from bonspiel.agents.curling.rollouts import PLAYED_ENDS, Rollouts
 from bonspiel.agents.curling.search import KernelSettings, grow
-from bonspiel.agents.storage import read_arrays
 from bonspiel.arena import match, replay
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
@@ -180,8 +179,7 @@ def test_stop_and_resume_equals_an_unbroken_run(recipe, tmp_path):
     train("curling:ends=1", recipe, out=tmp_path / "whole", **settings)
     assert train("curling:ends=1", recipe, out=tmp_path / "broken", minutes=0, **settings).metrics["iteration"] == 1
     train("curling:ends=1", recipe, out=tmp_path / "broken", **settings)
-    whole, broken = (read_arrays(tmp_path / name / "agent.safetensors")[0] for name in ("whole", "broken"))
-    assert all((whole[name] == broken[name]).all() for name in whole)
+    assert same_weights(tmp_path / "whole", tmp_path / "broken")
 
 
 def test_the_studys_network_learns_from_a_log(tmp_path):

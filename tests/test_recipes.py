@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import BOARD_GAMES, ROOT, random_games, run_python
+from helpers import BOARD_GAMES, ROOT, random_games, run_python, same_weights
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
 from bonspiel.agents import make_agent, storage
@@ -25,10 +25,6 @@ from bonspiel.recipes.sb3_policies import MaskedChoice
 def smoke(game, recipe, out, **settings):
     settings = {"workers": 1, **settings} if recipe != "monte-carlo" else settings
     return train(game, recipe, preset="smoke", out=out, quiet=True, **settings)
-
-
-def arrays(folder):
-    return storage.read_arrays(folder / "agent.safetensors")[0]
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +72,7 @@ def test_stop_and_resume_equals_an_unbroken_run(game, recipe, settings, tmp_path
         patch.setattr(recipe_class(recipe), "iterate", interrupted)
         smoke(game, recipe, tmp_path / "broken", **settings)
     smoke(game, recipe, tmp_path / "broken", **settings)
-    whole, broken = arrays(tmp_path / "whole"), arrays(tmp_path / "broken")
-    assert all((whole[name] == broken[name]).all() for name in whole)
+    assert same_weights(tmp_path / "whole", tmp_path / "broken")
     assert len((tmp_path / "broken" / "metrics.jsonl").read_text().splitlines()) == 5
 
 
