@@ -19,8 +19,10 @@ def cache_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stored(tmp_path_factory):
-    """Files as format 1 wrote them."""
-    shutil.unpack_archive(Path(__file__).parent / "data" / "format1.zip", folder := tmp_path_factory.mktemp("stored"))
+    """Files as released versions wrote them."""
+    folder = tmp_path_factory.mktemp("stored")
+    for archive in ("format1.zip", "stored-5238517.tar.xz"):
+        shutil.unpack_archive(Path(__file__).parent / "data" / archive, folder)
     return folder
 
 

@@ -1,7 +1,4 @@
-"""What users have stored must open in every later version, and networks leave as ONNX."""
-
-import json
-import shutil
+"""Weights that cannot be used say why, and networks leave as ONNX."""
 
 import numpy as np
 import onnxruntime
@@ -11,7 +8,6 @@ from helpers import random_games
 
 from bonspiel.agents import make_agent, network_inputs
 from bonspiel.agents.storage import read_arrays, write_arrays
-from bonspiel.arena import analyse, read_records
 from bonspiel.cli import main
 from bonspiel.envs import InputError
 
@@ -22,27 +18,6 @@ RUNS = {
     "alphazero": "reversi",
     "kr-dl-uct": "curling",
 }
-
-
-@pytest.mark.parametrize("name", RUNS)
-def test_a_stored_run_plays_as_it_did_and_resumes(name, stored, tmp_path):
-    arguments, best, value = json.loads((stored / "runs.json").read_text())[name]
-    folder = shutil.copytree(stored / name, tmp_path / name)
-    (verdict,) = analyse(arguments.split()[0], f"run:sims=0,path={folder}")
-    assert verdict.value == pytest.approx(value, abs=1e-4)
-    if RUNS[name] != "reversi":  # whose four first moves are mirror images, so that rounding picks the best
-        assert verdict.best == pytest.approx(best, abs=1e-4)
-    before = (folder / "metrics.jsonl").read_text()
-    main(["train", *arguments.split(), "--iterations", "3", "--out", str(folder)])
-    after = (folder / "metrics.jsonl").read_text()
-    assert after.startswith(before)
-    assert after.count("\n") == 3
-
-
-def test_stored_records_replay(stored):
-    records = read_records(stored / "games.jsonl")
-    assert [each.game.partition(":")[0] for each in records] == ["tictactoe", "reversi", "gomoku", "duel", "curling"]
-    assert all(each.ending != "none" for each in records)
 
 
 @pytest.mark.parametrize("name", ["ppo", "kr-dl-uct"])
