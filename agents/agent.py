@@ -30,6 +30,11 @@ class Analysis:
     scores: Array | None = None
     """Curling: the chances that the mover scores -8 to 8 in this end."""
 
+    def __post_init__(self) -> None:
+        for name in ("value", "move_values"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.add(value, 0) if np.ndim(value) else value + 0)  # -0.0 becomes 0.0
+
 
 class Agent:
     """Picks moves in one game. Keyword-only arguments of `__init__` are the options of its spec."""
@@ -39,6 +44,8 @@ class Agent:
     """Whether a position always gets the same move."""
     needs_trail = False
     """Whether it must be told the moves that led to a position."""
+    reads_trail = False
+    """Whether it uses them where they are known."""
     threadsafe = True
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""

@@ -2,31 +2,35 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.layers import ResidualTrunk, before_relu, normalised_convolution, only_plays, small
+from bonspiel.agents.layers import Depth, ResidualTrunk, Width, before_relu, normalised_convolution, only_plays, small
 from bonspiel.agents.symmetric import SymmetricDense
 from bonspiel.agents.winograd import FrozenConvolutions
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Checked, Range
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.planes import PlaneName
+from bonspiel.envs.registry import game_name
 from bonspiel.envs.symmetry import Permutations
 
 Shape = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Architecture:
+class Architecture(Checked):
     kind: Literal["mlp", "symmetric", "resnet", "convnet", "study"] = "resnet"
     """Dense layers, residual blocks of dense layers or of convolutions, convolutions alone, or the Gomoku study's."""
-    width: int = 32
+    width: Width = 32
     """Units of a dense layer, or channels of a convolution."""
-    depth: int = 4
+    depth: Depth = 4
     """Dense layers, or residual blocks."""
-    planes: tuple[str, ...] = ()
-    """Input planes after the game's own: last_move, legal_moves, first_player, ones."""
+    planes: Annotated[tuple[PlaneName, ...], Range(0, 16)] = ()
+    """Input planes after the game's own."""
     threats: bool = False
     """Gomoku: add planes that count the lines that each empty cell would bring near to completion."""
     canonical: bool = False
@@ -35,6 +39,10 @@ class Architecture:
     """Squash the value into -1 to 1."""
     ownership: bool = False
     """For symmetric: also predict whose piece ends the game on each cell, which is a richer lesson than the result."""
+
+    def check_ownership(self, game: BoardGame) -> None:
+        if self.ownership and not game.has_ownership:
+            raise InputError(f"network.ownership needs pieces that own cells, and {game_name(game)} has none")
 
 
 class Dense(nn.Module):

@@ -17,6 +17,8 @@ from bonspiel.envs.lines import CELLS
 MOST_FOURS_TRIED = 200
 """In one position. A chain that needs more goes unproved, and is left to the tree search."""
 _NO_CELL = -1
+_FOUR_THEN_DOUBLE = 5
+"""The plies of the shortest chain that is more than one double threat."""
 
 
 class _Board(NamedTuple):
@@ -44,8 +46,7 @@ def _narrow(game: Gomoku, states: Array, rows: Array, masks: Array, proofs: Arra
             if second != _NO_CELL:
                 proofs[index] = -2
             else:
-                board.budget[0] = MOST_FOURS_TRIED
-                first, proofs[index] = _find_chain(game, board, mover, i64(move))
+                first, proofs[index] = _shortest_chain(game, board, mover, i64(move))
                 move = first if proofs[index] else move
         if move != _NO_CELL:
             for action in range(masks.shape[1]):
@@ -90,10 +91,25 @@ def _threats_after(game: Gomoku, board: _Board, cell: int, player: int) -> tuple
     return _winning_cells(game, board, player, board.stretches.through[cell, : board.stretches.counts[cell]])
 
 
+@jit
+def _shortest_chain(game: Gomoku, board: _Board, player: int, forced: int) -> tuple[int, int]:
+    """Any chain first, since most positions have none, and then shorter ones while the budget lasts."""
+    board.budget[0] = MOST_FOURS_TRIED
+    first, plies = _find_chain(game, board, player, forced, i64(game.action_count()))
+    while plies > _FOUR_THEN_DOUBLE:
+        sooner, fewer = _find_chain(game, board, player, forced, plies - 2)
+        if not fewer:
+            break
+        first, plies = sooner, fewer
+    return first, plies
+
+
 @recursive
-def _find_chain(game: Gomoku, board: _Board, player: int, forced: int) -> tuple[int, int]:
+def _find_chain(game: Gomoku, board: _Board, player: int, forced: int, most_plies: int) -> tuple[int, int]:
     """The first move of a winning chain and its plies, or 0 plies. If `forced` is a cell, the move must go there."""
     for only_double in (True, False):  # a win at once before any long way round
+        if not only_double and most_plies < _FOUR_THEN_DOUBLE:
+            break
         for stretch in range(board.stones.shape[1]):
             if board.stones[player, stretch] != game.connect - 2 or board.stones[1 - player, stretch]:
                 continue
@@ -106,7 +122,7 @@ def _find_chain(game: Gomoku, board: _Board, player: int, forced: int) -> tuple[
                     board.budget[0] -= 1
                     counter, second_counter = _threats_after(game, board, block, 1 - player)
                     if second_counter == _NO_CELL:
-                        plies = _find_chain(game, board, player, i64(counter))[1]
+                        plies = _find_chain(game, board, player, i64(counter), most_plies - 2)[1]
                         plies += 2 * (plies > 0)
                     _change(board, block, 1 - player, -1)
                 _change(board, cell, player, -1)

@@ -24,9 +24,11 @@ from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import MOVER, copy_state
 from bonspiel.envs.duel.rules import AIMS, GUNS, MIRRORS, SLASH_PLANE, SLASHES, Duel, fire, move_piece
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.interrupts import check_interrupt
 
 LONGEST_LINE = 16
 _MIRROR_SETS = 1820
+_PLACES_BETWEEN_CHECKS = 2**19
 _SIZE = 8 * 64 * _MIRROR_SETS * 16
 
 
@@ -152,6 +154,8 @@ def _find_wins_in_one(
 ) -> None:
     """Also counts each position's escapes: the moves that hit nothing, and are not yet known to lose."""
     for place in range(len(table)):
+        if place % _PLACES_BETWEEN_CHECKS == 0:
+            check_interrupt()
         if _set_up(index, place, state):
             for number in range(game.legal_moves(state, moves)):
                 copy_state(state, after)
@@ -176,6 +180,8 @@ def _work_back(
 ) -> None:
     """Decide the positions that lead to one decided in `plies`. Moves can be undone, so they are one move away."""
     for place in range(len(table)):
+        if place % _PLACES_BETWEEN_CHECKS == 0:
+            check_interrupt()
         if table[place] == plies and _set_up(index, place, state) and fire(state, 1) == 0:
             state[MOVER] = 1
             for number in range(game.legal_moves(state, moves)):

@@ -2,11 +2,9 @@
 
 import contextlib
 import itertools
-import os
 import queue
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -16,12 +14,16 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO, Annotated, Any
 
+import mslex
+
+from bonspiel.agents import watchdog
 from bonspiel.agents.agent import Agent
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
-from bonspiel.envs.specs import Range
+from bonspiel.envs.interrupts import check_interrupt
 
 Seconds = Annotated[float, Range(0.01, 86_400)]
 _LONGEST_LINE = 65_536
@@ -35,37 +37,42 @@ class EngineProcess:
     """A running program that is talked to in lines. Whatever it started ends with it."""
 
     def __init__(self, arguments: list[str]) -> None:
+        self.arguments, self.deadline = arguments, 0.0
+        self._start()
+
+    def _start(self) -> None:
         self.memory: Any = None
         """What the protocol remembers about this process."""
-        self.deadline = 0.0
-        pipe = subprocess.PIPE
+        pipe, apart = subprocess.PIPE, dict[str, Any](stderr=subprocess.DEVNULL, start_new_session=True)
         try:
-            self._process = subprocess.Popen(
-                arguments, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
-            )
+            process = subprocess.Popen(self.arguments, stdin=pipe, stdout=pipe, **apart)
         except OSError as error:
-            raise InputError(f"cannot run {arguments[0]}: {error.strerror}") from None
+            raise InputError(f"cannot run {self.arguments[0]}: {error.strerror}") from None
+        watching = [sys.executable, "-I", "-S", watchdog.__file__, str(process.pid)]
+        guard = subprocess.Popen(watching, stdin=pipe, stdout=subprocess.DEVNULL, **apart)
         self._heard: queue.Queue[bytes] = queue.Queue(1024)
         self._to_say: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         stopped = threading.Event()
         # Both pipes can block for ever, so each has a thread, and only the wait for an answer has a deadline.
-        threading.Thread(target=_listen, args=(self._process.stdout, self._heard, stopped), daemon=True).start()
-        threading.Thread(target=_speak, args=(self._process.stdin, self._to_say), daemon=True).start()
-        self.stop = weakref.finalize(self, _stop, self._process, self._to_say, stopped)
+        threading.Thread(target=_listen, args=(process.stdout, self._heard, stopped), daemon=True).start()
+        threading.Thread(target=_speak, args=(process.stdin, self._to_say), daemon=True).start()
+        self.stop = weakref.finalize(self, _stop, process, guard, self._to_say, stopped)
+
+    def restart(self) -> None:
+        self.stop()
+        self._start()
 
     def send(self, lines: Iterable[str], line_end: str = "\n") -> None:
         self._to_say.put("".join(line + line_end for line in lines).encode())
 
     def receive(self) -> str:
-        try:
-            if (seconds := self.deadline - time.monotonic()) <= 0:
-                raise queue.Empty
-            line = self._heard.get(timeout=seconds)
-        except queue.Empty:
-            raise EngineError("it ran out of time") from None
-        if not line:
-            raise EngineError("it exited")
-        return line.decode(errors="replace").strip("\0").strip()
+        while (seconds := self.deadline - time.monotonic()) > 0:
+            check_interrupt()
+            with contextlib.suppress(queue.Empty):
+                if not (line := self._heard.get(timeout=min(seconds, 0.1))):
+                    raise EngineError("it exited")
+                return line.decode(errors="replace").strip("\0").strip()
+        raise EngineError("it ran out of time")
 
 
 def messages_from(pipe: IO[bytes]) -> Iterator[bytes]:
@@ -98,15 +105,22 @@ def _speak(pipe: IO[bytes], to_say: queue.SimpleQueue[bytes]) -> None:
             pipe.flush()
 
 
-def _stop(process: subprocess.Popen[bytes], to_say: queue.SimpleQueue[bytes], stopped: threading.Event) -> None:
+def _stop(
+    process: subprocess.Popen[bytes],
+    guard: subprocess.Popen[bytes],
+    to_say: queue.SimpleQueue[bytes],
+    stopped: threading.Event,
+) -> None:
     stopped.set()
     to_say.put(b"")
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+    guard.communicate(b"\n")
+    process.kill()  # in case the watchdog was itself killed
     process.wait()
+
+
+def split_command(command: str) -> list[str]:
+    """As this system's shell would. On Windows a backslash is part of a path, and only double quotes group words."""
+    return mslex.split(command, like_cmd=False) if sys.platform == "win32" else shlex.split(command)
 
 
 class EngineAgent(Agent):
@@ -115,7 +129,7 @@ class EngineAgent(Agent):
     def __init__(self, game: Game, *, command: str, timeout: Seconds = 60.0) -> None:
         super().__init__(game)
         try:
-            self.arguments = shlex.split(command, posix=sys.platform != "win32")
+            self.arguments = split_command(command)
         except ValueError as error:
             raise InputError(f"cannot read the command {command!r}: {error}") from None
         if not self.arguments or not shutil.which(self.arguments[0]):

@@ -49,6 +49,7 @@ class Selection(NamedTuple):
     leaves_per_step: int
     exploration: float
     q_scale: float
+    skips_forced_moves: bool
     halving: Array  # [moves considered, simulation] -> the visits that the next root move must have; empty for PUCT
     gumbels: Array  # [tree, action]
 
@@ -85,7 +86,7 @@ def collect(
     for tree in range(trees):
         nodes, first = forest.nodes[tree], count
         while count - first < selection.leaves_per_step and forest.walks[tree] < selection.simulations:
-            if nodes[0].proved or (nodes[0].edges == 1 and forest.walks[tree] > 0):
+            if nodes[0].proved or (selection.skips_forced_moves and nodes[0].edges == 1 and forest.walks[tree] > 0):
                 break
             node = _walk(game, forest, tree, selection, chance)
             if nodes[node].pending and not nodes[node].proved:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,10 @@ from bonspiel.agents.forest import (
     read_roots,
 )
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Amount, Checked, Range, Share
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.games import Games
+from bonspiel.envs.interrupts import check_interrupt
 
 _MOST_FOREST_BYTES = 2**28
 _DIRICHLET_MASS = 10.0
@@ -44,29 +45,21 @@ Evaluator = Callable[[Games, Array], Judgement]
 
 
 @dataclass(frozen=True)
-class SearchSettings:
-    simulations: int = 32
+class SearchSettings(Checked):
+    simulations: Annotated[int, Range(1, 100_000)] = 32
     root: Literal["gumbel", "puct"] = "gumbel"
-    exploration: float = 1.5
+    exploration: Amount = 1.5
     """PUCT's constant. Gumbel search uses PUCT below the root."""
-    considered: int = 8
+    considered: Annotated[int, Range(1, 400)] = 8
     """Gumbel: the moves that sequential halving starts with."""
-    q_scale: float = 0.1
+    q_scale: Amount = 0.1
     """Gumbel: how far values move the policy."""
-    noise: float = 0.25
+    noise: Share = 0.25
     """PUCT: the weight of Dirichlet noise in the root's prior."""
-    temperature: float = 1.0
+    temperature: Amount = 1.0
     """PUCT: moves are drawn in proportion to visits ** (1 / temperature)."""
-    leaves_per_step: int = 1
+    leaves_per_step: Annotated[int, Range(1, 256)] = 1
     """From one tree. More fill the network's batch when there are few games, at a small cost in strength."""
-
-    def __post_init__(self) -> None:
-        if self.root not in ("gumbel", "puct"):
-            raise unknown("root search", self.root, ("gumbel", "puct"))
-        if not (1 <= self.simulations <= 100_000 and 1 <= self.considered <= 400 and 1 <= self.leaves_per_step <= 256):
-            raise InputError("simulations run from 1 to 100000, considered to 400, and leaves_per_step to 256")
-        if not (self.exploration >= 0 and self.q_scale >= 0 and 0 <= self.noise <= 1 and self.temperature >= 0):
-            raise InputError("exploration, q_scale and temperature are at least 0, and noise is from 0 to 1")
 
 
 class SearchResult(NamedTuple):
@@ -81,10 +74,20 @@ class SearchResult(NamedTuple):
 
 
 class GuidedSearch:
-    """Owns its trees, so each thread needs its own."""
+    """Owns its trees, so each thread needs its own.
 
-    def __init__(self, game: BoardGame, evaluate: Evaluator, settings: SearchSettings, games: int) -> None:
-        self.game, self.evaluate, self.settings = game, evaluate, settings
+    With `skips_forced_moves`, a position that has one move gets one simulation, and so only a rough value.
+    """
+
+    def __init__(
+        self,
+        game: BoardGame,
+        evaluate: Evaluator,
+        settings: SearchSettings,
+        games: int,
+        skips_forced_moves: bool = False,
+    ) -> None:
+        self.game, self.evaluate, self.settings, self.skips_forced_moves = game, evaluate, settings, skips_forced_moves
         tree_bytes = (settings.simulations + 1) * game.action_count() * EDGE.itemsize
         self._trees = max(1, min(games, _MOST_FOREST_BYTES // tree_bytes))
         self._leaves = Games(game, self._trees * settings.leaves_per_step)
@@ -110,12 +113,13 @@ class GuidedSearch:
 
         halving = _halving_table(settings.considered, settings.simulations) if gumbel else np.zeros((0, 0), np.int64)
         constants = settings.simulations, settings.leaves_per_step, float(settings.exploration), float(settings.q_scale)
-        selection = Selection(*constants, halving, gumbels)
+        selection = Selection(*constants, self.skips_forced_moves, halving, gumbels)
         while count := collect(game, forest, trees, selection, leaves.states, leaves.chance[0]):
             absorb(game, forest, *self._judge(count))
         return self._decide(roots, gumbels, rng)
 
     def _judge(self, count: int) -> Judgement:
+        check_interrupt()
         return self.evaluate(self._leaves, self._leaves.rows[:count])
 
     def _decide(self, roots: Judgement, gumbels: Array, rng: np.random.Generator | None) -> SearchResult:

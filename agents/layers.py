@@ -1,9 +1,15 @@
 """The pieces that networks are built from."""
 
 import math
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
+
+from bonspiel.envs.checking import Range
+
+Width = Annotated[int, Range(1, 4096)]
+Depth = Annotated[int, Range(1, 64)]
 
 
 def normal_weights(spread: float, *shape: int) -> nn.Parameter:

@@ -11,12 +11,14 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, sign_of
 from bonspiel.envs.games import Games
-from bonspiel.envs.specs import Range
+from bonspiel.envs.interrupts import check_interrupt
 
 EXPLORATION = 5.0
+_PLAYOUTS_BETWEEN_CHECKS = 8192
 _NODE = np.dtype(
     [
         ("mean", np.float64),  # for the player who moved here
@@ -73,7 +75,9 @@ def _search(
         root, stream = roots[rows[index]], streams[rows[index]]
         _start_node(tree, 0, -1, -1, 0)
         size = 1
-        for _ in range(len(tree)):
+        for playout in range(len(tree)):
+            if (index * len(tree) + playout + 1) % _PLAYOUTS_BETWEEN_CHECKS == 0:
+                check_interrupt()
             copy_state(root, state)
             node = 0
             while tree[node].visits and not state[ENDING]:

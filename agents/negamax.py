@@ -11,12 +11,13 @@ import numpy as np
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.envs.bits import i64
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array, jit, kernel, recursive
 from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, sign_of
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
+from bonspiel.envs.interrupts import count_work
 from bonspiel.envs.registry import game_spec
-from bonspiel.envs.specs import Range
 from bonspiel.envs.streams import shuffle
 
 WIN = 2**31
@@ -33,6 +34,7 @@ class Stack(NamedTuple):
     moves: Array
     keys: Array
     killers: Array  # the move that last raised alpha
+    work: Array  # one entry, for count_work
 
 
 class AlphaBeta(Agent):
@@ -50,6 +52,7 @@ class AlphaBeta(Agent):
             np.empty((plies, width), np.int64),
             np.empty((plies, width), np.int64),
             np.full(plies, -1),
+            np.zeros(1, np.int64),
         )
         actions, values = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
         self._search(self.game, games.states, games.choice, rows, self.depth, stack, actions, values)
@@ -144,6 +147,7 @@ def _leaf_value(game: BoardGame, state: Array, ply: int) -> int:
 @recursive
 def _minimax(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int, depth: int) -> tuple[int, int]:
     best_action, best = -1, -_BEYOND
+    count_work(stack.work, count * stack.states.shape[1])
     for place in range(count):
         sign = _descend(game, stack, stream, ply, stack.moves[ply, place])
         child = stack.states[ply + 1]
@@ -180,6 +184,7 @@ def _value_of_move(
     while place < count:
         if place == 0:
             count = game.legal_moves(stack.states[ply], stack.moves[ply])
+            count_work(stack.work, count * stack.states.shape[1])
             if depth >= _KILLER_DEPTH:
                 _sort_moves(game, stack, stream, ply, count)
         reply = stack.moves[ply, place] if place >= 0 else killer

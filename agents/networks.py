@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from bonspiel.agents.architectures import BODIES, Architecture
-from bonspiel.agents.stored_network import StoredNetwork
+from bonspiel.agents.stored_network import StoredNetwork, finite
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import LAST_MOVE
-from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.envs.gomoku.stretches import THREAT_PLANES, with_threat_planes
@@ -27,8 +27,6 @@ class Network(StoredNetwork):
 
     def __init__(self, game: BoardGame, architecture: Architecture) -> None:
         super().__init__(game, architecture)
-        if architecture.kind not in BODIES:
-            raise unknown("kind of network", architecture.kind, BODIES)
         self.extra_planes = ExtraPlanes(game, architecture.planes)
         rows, columns, channels = game.observation_space().shape
         if architecture.threats and not isinstance(game, Gomoku):
@@ -75,12 +73,11 @@ class Network(StoredNetwork):
         if self.architecture.canonical:
             which = self.symmetries.canonical(planes)
             planes = self.symmetries.turn_observations(planes, which)
-        logits, values = (out.cpu().numpy() for out in self(self.tensor(planes)))
+        logits, values = (finite(output) for output in self(self.tensor(planes)))
         if self.architecture.canonical:
             logits = self.symmetries.restore_masks(logits, which)
         return np.ascontiguousarray(logits), values.clip(-1, 1)
 
     @classmethod
     def described(cls, game: Any, model: dict[str, Any]) -> Self:
-        model = {**model, "planes": tuple(model["planes"])}
         return cls(game, Architecture(**model))

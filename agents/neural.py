@@ -65,13 +65,15 @@ class SearchAgent(Agent):
         self.network, self.evaluator = network, NetworkEvaluator(network, tactics)
         self.settings = SearchSettings(simulations, "puct", leaves_per_step=min(max(simulations // 50, 1), 16))
 
-    def _search(self, states: Array) -> SearchResult:
-        return GuidedSearch(self.network.game, self.evaluator, self.settings, len(states)).run(states)
+    def _search(self, states: Array, skips_forced_moves: bool) -> SearchResult:
+        return GuidedSearch(self.network.game, self.evaluator, self.settings, len(states), skips_forced_moves).run(
+            states
+        )
 
     def act(self, games: Games, rows: Array) -> Array:
-        return self._search(games.states[rows]).actions
+        return self._search(games.states[rows], skips_forced_moves=True).actions
 
     def analyse(self, games: Games, row: int) -> Analysis:
-        found = self._search(games.states[[row]])
+        found = self._search(games.states[[row]], skips_forced_moves=False)
         action, policy, value, proof, move_values = (part[0] for part in found)
         return Analysis(int(action), float(value), abs(int(proof)) or None, policy, move_values)

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.agents.storage import check_writable, game_facts, replace_file
+from bonspiel.agents.storage import game_facts
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games, parse_start
@@ -41,7 +42,7 @@ def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
     program.model.metadata_props["bonspiel"] = json.dumps(game_facts(network.game) | {"model": network.weights().model})
-    replace_file(Path(file), program.model_proto.SerializeToString())
+    write_file(Path(file), program.model_proto.SerializeToString())
     return f"inputs of shape {('batch', *network.input_shape)}; outputs policy and value"
 
 

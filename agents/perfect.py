@@ -8,13 +8,13 @@ from bonspiel.agents import duel_table, reversi_endgame
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
 from bonspiel.agents.negamax import WIN, AlphaBeta, is_decided
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, MOVER, RESULT, Game, sign_of
+from bonspiel.envs.contract import ENDING, MOVER, RESULT, Game, has_rules_of, sign_of
 from bonspiel.envs.duel.rules import PLIES_LEFT, Duel
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 from bonspiel.envs.reversi.rules import Reversi
-from bonspiel.envs.specs import Range
 from bonspiel.envs.tictactoe.rules import TicTacToe
 
 
@@ -45,7 +45,7 @@ class Perfect(Agent):
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return isinstance(game, TicTacToe | Reversi | Duel)
+        return any(has_rules_of(game, solved) for solved in (TicTacToe, Reversi, Duel))
 
     def reaches(self, state: Array) -> bool:
         return not isinstance(self.game, Reversi) or reversi_endgame.empty_cells(self.game, state) <= self.empties
@@ -81,7 +81,7 @@ class Perfect(Agent):
         values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
         rows = np.flatnonzero(states[:, ENDING] == 0)
         if isinstance(self.game, Reversi):
-            values = np.array([self.game.black_margin(state) for state in states]) * sign_of(states[:, MOVER])
+            values = np.array([self.game.black_margin(state) or 0 for state in states]) * sign_of(states[:, MOVER])
             values[rows] = [solution.margin for solution in self._endgames(states[rows])]
         elif isinstance(self.game, Duel):
             needed = duel_table.plies_to_end(states[rows])

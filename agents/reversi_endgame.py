@@ -7,12 +7,14 @@ import numpy as np
 from bonspiel.envs.bits import NONE, ONE, bit, count_bits, i64, lowest_bit, u64, without_lowest
 from bonspiel.envs.compiling import Array, jit, kernel, recursive
 from bonspiel.envs.contract import MOVER
+from bonspiel.envs.interrupts import count_work
 from bonspiel.envs.reversi.bitboards import BOARDS, flips, margin, place, placements
 from bonspiel.envs.reversi.rules import Reversi
 
 _SHALLOW = 6
 """With this few empty squares, sorting moves and hashing positions cost more than they save."""
 _BEYOND, _NO_SQUARE = 65, 64
+_WORK_OF_A_NODE = 512
 _CORNERS = u64(0x8100000000000081)
 _X_SQUARES = u64(0x0042000000004200)
 _NOT_LEFT, _NOT_RIGHT = u64(0xFEFEFEFEFEFEFEFE), u64(0x7F7F7F7F7F7F7F7F)
@@ -37,7 +39,7 @@ def empty_cells(game: Reversi, state: Array) -> int:
 
 def solve(game: Reversi, state: Array) -> Solution:
     table = np.zeros(1 << min(empty_cells(game, state) + 2, 22), _ENTRY)
-    return Solution(*_solve(game, state, table, np.empty((65, 64), np.int64)))
+    return Solution(*_solve(game, state, table, np.zeros((65, 64), np.int64)))
 
 
 @kernel
@@ -66,6 +68,7 @@ def _deep(own: int, other: int, empty: int, alpha: int, beta: int, table: Array,
         if lower >= beta or upper <= alpha or lower == upper:
             return upper if upper <= alpha else lower, best_square, 1
 
+    count_work(lists[0], _WORK_OF_A_NODE)  # a full board has no moves to list
     keys = lists[count_bits(empty)]
     count = _sort_moves(own, other, empty, squares, best_square, keys)
     best, nodes, floor = -_BEYOND, 1, alpha

@@ -1,8 +1,6 @@
 """The weights format: a safetensors file that says what game it plays and how. Reading it runs no code."""
 
 import json
-import os
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
+from bonspiel.agents.output_files import write_file
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError
@@ -20,28 +19,9 @@ FORMAT = 1
 AGENT_FILE = "agent.safetensors"
 
 
-def check_writable(path: Path) -> None:
-    """For before a long job, whose result would otherwise be lost."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: give a file in a folder that exists")
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a file so that a crash or a full disk leaves either the old one or the new one, whole."""
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
     contiguous = {name: array.copy() if not array.flags.c_contiguous else array for name, array in arrays.items()}
-    replace_file(path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})}))
+    write_file(path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})}))
 
 
 def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:

@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.errors import InputError, NotFiniteError
 from bonspiel.envs.games import Games
 
 
@@ -20,8 +21,6 @@ class StoredNetwork(nn.Module):
 
     def __init__(self, game: Game, architecture: Any) -> None:
         super().__init__()
-        if not (1 <= architecture.width <= 4096 and 1 <= architecture.depth <= 64):
-            raise InputError("a network's width is from 1 to 4096, and its depth from 1 to 64")
         self.game, self.architecture = game, architecture
 
     @classmethod
@@ -34,7 +33,7 @@ class StoredNetwork(nn.Module):
         return games.observe(games.rows, games.movers(games.rows))[0]
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(next(self.parameters()).device).float()
+        return torch.from_numpy(array).float().to(next(self.parameters()).device)  # in this order: mps has no float64
 
     def weights(self) -> Weights:
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
@@ -52,8 +51,16 @@ class StoredNetwork(nn.Module):
         except (TypeError, KeyError, RuntimeError) as error:
             raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
-            raise InputError("the weights are damaged: some are not finite")
+            raise NotFiniteError("the weights are damaged: some are not finite")
         return network.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+
+def finite(output: Tensor) -> Array:
+    """A network's output as an array. A search would turn NaN into moves that look like any others."""
+    array = output.cpu().numpy()
+    if not np.isfinite(array).all():
+        raise NotFiniteError("the network's outputs are not finite")
+    return array
 
 
 def checked_device(name: str) -> torch.device:

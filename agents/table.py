@@ -33,14 +33,15 @@ class TableAgent(Agent):
         if not isinstance(self.game, TicTacToe) or self.values.shape != TABLE_SHAPE:
             raise InputError(f"the weights are damaged: a table is for tictactoe, and has the shape {TABLE_SHAPE}")
 
-    def _legal_values(self, states: Array) -> Array:
+    def _legal_values(self, games: Games, rows: Array) -> Array:
+        states = games.states[rows]
         values = self.values[states[:, MOVER], [board_number(state) for state in states]]
-        return np.where(states[:, CELLS:] == 0, values, -np.inf)
+        return np.where(games.observe(rows, games.movers(rows))[1], values, -np.inf)
 
     def act(self, games: Games, rows: Array) -> Array:
-        return self._legal_values(games.states[rows]).argmax(axis=1)
+        return self._legal_values(games, rows).argmax(axis=1)
 
     def analyse(self, games: Games, row: int) -> Analysis:
-        values = self._legal_values(games.states[[row]])[0]
+        values = self._legal_values(games, np.array([row]))[0]
         values, best = np.where(np.isinf(values), np.nan, values / WIN_REWARD), int(values.argmax())
         return Analysis(best, float(values[best]), None, np.eye(len(values))[best], values)

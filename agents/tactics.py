@@ -6,7 +6,7 @@ from bonspiel.agents.chains_of_fours import narrow_by_threats
 from bonspiel.agents.wipeouts import narrow_by_wipeouts
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, sign_of
+from bonspiel.envs.contract import ENDING, MOVER, RESULT, copy_state, has_rules_of, sign_of
 from bonspiel.envs.games import Games
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.envs.reversi.rules import Reversi
@@ -16,9 +16,9 @@ def narrow(games: Games, rows: Array, masks: Array) -> Array:
     """Clear the moves not worth searching from `masks`, and return the proofs of a `Judgement`."""
     game, proofs = games.game, np.zeros(len(rows), np.int64)
     assert isinstance(game, BoardGame)
-    if isinstance(game, Gomoku):
+    if has_rules_of(game, Gomoku):
         narrow_by_threats(game, games.states, rows, masks, proofs)
-    elif isinstance(game, Reversi):
+    elif has_rules_of(game, Reversi):
         narrow_by_wipeouts(game, games.states, rows, masks, proofs)
     else:
         lists = np.empty((3, game.action_count() + 1), np.int64)

@@ -7,14 +7,14 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.agents.storage import Weights
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import Game
+from bonspiel.envs.contract import Game, has_rules_of
 from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 from bonspiel.envs.registry import game_name
 from bonspiel.envs.reversi.rules import Reversi
-from bonspiel.envs.specs import Range
 
 Simulations = Annotated[int, Range(-1, 100_000)]
 Empties = Annotated[int, Range(0, 26)]
@@ -63,7 +63,7 @@ class RunAgent(Agent):
         if solve:
             from bonspiel.agents.perfect import Perfect
 
-            if not isinstance(game, Reversi):
+            if not has_rules_of(game, Reversi):
                 raise InputError("solve is for Reversi endgames")
             self.solver = Perfect(game, empties=solve)
 

@@ -4,21 +4,21 @@ A tile of 5x5 outputs takes 49 products for each pair of channels, where the dir
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils import fuse_conv_bn_weights
 
-from bonspiel.envs.compiling import Array
+from bonspiel.envs.compiling import Array, cached
 
 _TILE = 5
 _POINTS = _TILE + 2
 _CACHED_CELLS = 3200
 """The features of more cells at once would not stay in the processor's cache."""
-_vectorised = numba.njit(cache=True, nogil=True, fastmath=True)
+_vectorised = partial(cached, fastmath=True)
 
 
 def _powers(terms: int) -> Array:

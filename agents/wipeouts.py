@@ -16,12 +16,13 @@ _NO_SQUARE = -1
 def narrow_by_wipeouts(game: Reversi, states: Array, rows: Array, masks: Array, proofs: Array) -> None:
     for index in range(len(rows)):
         own, other = game.discs(states[rows[index]], states[rows[index], MOVER])
-        if count_bits(other) <= _WORTH_A_LOOK:
-            square = _attack(own, other, BOARDS[game.size], i64(_MOST_MOVES))
-            if square != _NO_SQUARE:
-                proofs[index] = 2 * _MOST_MOVES - 1
-                for action in range(masks.shape[1]):
-                    masks[index, action] = action == game.action_of(square)
+        for moves in range(_MOST_MOVES if count_bits(other) <= _WORTH_A_LOOK else 0, 0, -1):
+            square = _attack(own, other, BOARDS[game.size], i64(moves))
+            if square == _NO_SQUARE:
+                break  # so the last one found was the fastest
+            proofs[index] = 2 * moves - 1
+            for action in range(masks.shape[1]):
+                masks[index, action] = action == game.action_of(square)
 
 
 @recursive

@@ -1,13 +1,12 @@
 """What there is to play and to train."""
 
-import inspect
 from typing import Any
 
 
 def catalogue() -> list[dict[str, Any]]:
     """For each game: its options, and the agents and recipes that play it, with their options and presets."""
     from bonspiel.agents.registry import agent_class, agent_names
-    from bonspiel.envs.registry import game_names, make_game
+    from bonspiel.envs.registry import game_names, sample_game
     from bonspiel.recipes import RECIPES, recipe_class
 
     recipes = [recipe_class(name) for name in RECIPES]
@@ -19,16 +18,16 @@ def catalogue() -> list[dict[str, Any]]:
             "recipes": {recipe.name: list(recipe.presets) for recipe in recipes if recipe.trains(game)},
         }
         for name in game_names()
-        for game in [make_game(name)]
+        for game in [sample_game(name)]
     ]
 
 
 def _options(factory: type) -> dict[str, dict[str, str | None]]:
-    from bonspiel.envs.specs import options_of
+    from bonspiel.envs.specs import REQUIRED, options_of
 
     return {
         name: {
-            "default": None if option.default is inspect.Parameter.empty else option.show(option.default),
+            "default": None if option.default is REQUIRED else option.show(option.default),
             "allowed": option.allowed(),
         }
         for name, option in options_of(factory).items()

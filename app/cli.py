@@ -1,21 +1,24 @@
 """The `bonspiel` command. Each subcommand is a thin layer over a public function."""
 
+import contextlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from json import dumps
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import tyro
+from tyro.conf import arg
 
 from bonspiel import agents, arena, tables, web
-from bonspiel.agents.storage import check_writable
+from bonspiel.agents.output_files import check_writable
 from bonspiel.arena.plots import check_plot_file
-from bonspiel.arena.records import write_records
+from bonspiel.arena.records import UnsavedResultError
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.recipes import RECIPES, command, recipe_class
+from bonspiel.recipes.process import plain_errors, prompt_exit
 
 
 def list_games(*, json: bool = False) -> None:
@@ -55,7 +58,7 @@ def match(
         workers: Threads; by default one for each core. The result does not depend on it.
         record: Write the games to this file as JSON lines.
     """
-    with tables.progress_bar(games) as advance:
+    with _printing_if_unsaved(json, tables.show_match), tables.progress_bar(games) as advance:
         starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
         result = arena.match(
             game, first, second, games=games, workers=workers, record=record, on_progress=advance, **starts
@@ -83,16 +86,15 @@ def tournament(
         games: For each pair of agents.
         plot: Draw the ratings to this .png, .svg or .pdf file.
     """
-    if record:
-        check_writable(record)
     if plot:
         check_plot_file(plot)
-    with tables.progress_bar(games * len(agents) * (len(agents) - 1) // 2) as advance:
+    total = games * len(agents) * (len(agents) - 1) // 2
+    with _printing_if_unsaved(json, tables.show_tournament), tables.progress_bar(total) as advance:
         starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
-        result = arena.tournament(game, agents, games=games, workers=workers, on_progress=advance, **starts)
+        result = arena.tournament(
+            game, agents, games=games, workers=workers, record=record, on_progress=advance, **starts
+        )
     _print(result, json, tables.show_tournament)
-    if record:
-        write_records(record, (each for pairing in result.matches for each in pairing.records))
     if plot:
         result.plot(plot)
 
@@ -101,9 +103,9 @@ def analyse(
     game: str,
     /,
     *,
-    agent: str | None = None,
-    moves: str | None = None,
-    position: str | None = None,
+    agent: Annotated[str | None, arg(metavar="AGENT")] = None,
+    moves: Annotated[str | None, arg(metavar="MOVES")] = None,
+    position: Annotated[str | None, arg(metavar="POSITION")] = None,
     file: Path | None = None,
     seed: int = 0,
     heat_map: Path | None = None,
@@ -126,7 +128,13 @@ def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json
 
 
 def replay(
-    files: tuple[Path, ...], /, *, game: str = "reversi", gif: Path | None = None, number: int = 1, json: bool = False
+    files: tuple[Path, ...],
+    /,
+    *,
+    game: Annotated[str, arg(metavar="GAME")] = "reversi",
+    gif: Path | None = None,
+    number: int = 1,
+    json: bool = False,
 ) -> None:
     """Check records against the rules and print their results, or draw one game.
 
@@ -138,6 +146,8 @@ def replay(
     """
     if not files:
         raise InputError("name at least one file of games")
+    if gif:
+        check_writable(gif)
     replays = (each for file in files for each in arena.replay(file, game))
     if gif:
         chosen = [each for count, each in enumerate(islice(replays, max(number, 0)), 1) if count == number]
@@ -149,7 +159,12 @@ def replay(
 
 
 def play(
-    runs: tuple[Path, ...] = (), /, *, host: str = "127.0.0.1", port: int = 8150, no_browser: bool = False
+    runs: tuple[Path, ...] = (),
+    /,
+    *,
+    host: Annotated[str, arg(metavar="ADDRESS")] = "127.0.0.1",
+    port: int = 8150,
+    no_browser: bool = False,
 ) -> None:
     """Play and study the games in a browser.
 
@@ -161,7 +176,14 @@ def play(
     web.play(runs, host=host, port=port, browser=not no_browser)
 
 
-def engine(game: str, agent: str, /, *, seed: int | None = None, connect: str | None = None) -> None:
+def engine(
+    game: str,
+    agent: str,
+    /,
+    *,
+    seed: int | None = None,
+    connect: Annotated[str | None, arg(metavar="HOST:PORT")] = None,
+) -> None:
     """Serve an agent on standard input and output: GTP for Reversi, the Gomocup protocol, or DCP for curling.
 
     Args:
@@ -196,9 +218,18 @@ def _print(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
         show(result)
 
 
+@contextlib.contextmanager
+def _printing_if_unsaved(as_json: bool, show: Callable[[Any], None]) -> Iterator[None]:
+    try:
+        yield
+    except UnsavedResultError as error:
+        _print(error.result, as_json, show)
+        raise
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    with command.plain_errors():
+    with prompt_exit() if arguments is None else contextlib.nullcontext(), plain_errors():
         if name in ("-h", "--help"):
             print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)\n")
             for title, function in COMMANDS.items():
@@ -211,4 +242,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if "--position" in rest[:-1]:  # a position often starts with dashes, like a flag
                 at = rest.index("--position")
                 rest[at : at + 2] = [f"--position={rest[at + 1]}"]
-            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=(tyro.conf.FlagCreatePairsOff,))
+            style = tyro.conf.FlagCreatePairsOff, tyro.conf.PositionalMetavarFromFieldName
+            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=style)

@@ -1,5 +1,6 @@
 """Environment ids."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import gymnasium
@@ -10,11 +11,22 @@ if TYPE_CHECKING:
 
 
 def register_game(name: str, game_class: "type[Game]") -> None:
-    """Give your own game a name in specs, and the ids `bonspiel/name-v0` and `bonspiel/ClassName-v0`."""
+    """Give your own game a name in specs, and the ids `bonspiel/name-v0` and `bonspiel/ClassName-v0`.
+
+    If another game has that class name, the Gymnasium id is `bonspiel/name-v0` too.
+    """
     from bonspiel.envs.registry import add_game
 
     add_game(name, game_class)
-    _register_ids(name, game_class.__name__, game_class.version)
+    title = game_class.__name__
+    for spec in gymnasium.registry.values():
+        if (spec.namespace, spec.name) == ("bonspiel", title) and spec.kwargs.get("game") != name:
+            title = name
+            warnings.warn(
+                f"{spec.id} is another game, so this one is bonspiel/{name}-v{game_class.version}", stacklevel=2
+            )
+            break
+    _register_ids(name, title, game_class.version)
 
 
 def _register_ids(name: str, title: str, version: int) -> None:

@@ -68,11 +68,11 @@ def _warn_of_repeats(result: MatchResult) -> None:
 def show_tournament(result: TournamentResult) -> None:
     places = [str(place) for place in range(1, len(result.ratings) + 1)]
     rows = (
-        (place, each.agent, f"{each.elo:.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
+        (place, each.agent, f"{each.elo:z.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
         for place, each in zip(places, result.ratings, strict=True)
     )
     show_table(("", "Agent", "Elo (95%)", *places), rows)
-    print(f"Moving first is worth {result.first_move_elo:.0f} Elo.")
+    print(f"Moving first is worth {result.first_move_elo:z.0f} Elo.")
     for each in result.matches:
         _warn_of_repeats(each)
 
@@ -82,7 +82,7 @@ def _percent(score: float | None) -> str:
 
 
 def show_verdict(verdict: Verdict) -> None:
-    value = "" if verdict.value is None else f", value {verdict.value:+.6g}"
+    value = "" if verdict.value is None else f", value {verdict.value:+z.6g}"
     plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
     if verdict.scores:
@@ -99,7 +99,7 @@ def show_replay(replay: Replay) -> None:
         if record.winner is None
         else f"player {record.winner} wins"
     )
-    extras = [f"{key} {facts[key]}" for key in ("margin", "score") if key in facts]
+    extras = [f"{key} {facts[key]}" for key in ("margin", "score") if facts.get(key) is not None]
     names = [" against ".join(map(repr, record.players))] * any(
         record.players
     )  # repr keeps control codes off the terminal

@@ -110,8 +110,11 @@ def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> None:
     except OSError as error:
         raise InputError(f"cannot connect to {address}: {error.strerror}") from None
     with connection, connection.makefile("rb") as lines, dc3_messages.well_formed():
-        for answer in _answer_dc3(map(parse_json, iter(lambda: lines.readline(_LONGEST_MESSAGE), b"")), spec, seed):
-            connection.sendall(json.dumps(answer).encode() + b"\n")
+        try:
+            for answer in _answer_dc3(map(parse_json, iter(lambda: lines.readline(_LONGEST_MESSAGE), b"")), spec, seed):
+                connection.sendall(json.dumps(answer).encode() + b"\n")
+        except ConnectionError as error:
+            raise InputError(f"the server closed the connection before the game was over: {error.strerror}") from None
 
 
 def _answer_dc3(messages: Iterator[Any], spec: AgentSpec, seed: int | None) -> Iterator[dict[str, Any]]:

@@ -1,13 +1,19 @@
 """The JSON messages of Digital Curling 3, protocol 1.0, which its server also logs. `team0` is player 0."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from bonspiel.envs.curling.sheet import HALF_WIDTH
+import numpy as np
+
+from bonspiel.envs.checking import Option
+from bonspiel.envs.curling.aiming import FCV1_NOISE_ANGLE, FCV1_NOISE_SPEED
+from bonspiel.envs.curling.sheet import FCV1, HALF_WIDTH
 from bonspiel.envs.errors import InputError
 
 TEAMS = ("team0", "team1")
+_FIVE_ROCK_RULE = Option("five_rock_rule", bool, True, None)
 _SPINS = {"ccw": 1, "cw": -1}
 
 
@@ -28,7 +34,25 @@ def spec_of(game: dict[str, Any]) -> str:
         or abs(game["setting"]["sheet_width"] - 2 * HALF_WIDTH) > 1e-3
     ):
         raise InputError(f"only the normal rule on fcv1 ice {2 * HALF_WIDTH} m wide is supported")
-    return f"curling:physics=fcv1,ends={int(game['setting']['max_end'])}"
+    setting, noise = game["setting"], _noise_of([player for team in TEAMS for player in game["players"][team]])
+    five_rock_rule = "official" if _FIVE_ROCK_RULE.parse(setting["five_rock_rule"]) else "false"
+    return f"curling:physics=fcv1,ends={int(setting['max_end'])},noise={noise},five_rock_rule={five_rock_rule}"
+
+
+def _noise_of(players: list[dict[str, Any]]) -> float:
+    """As a multiple of the official noise. A player of the type `identical` has none."""
+    factors = [
+        (each.get("stddev_speed", 0) / FCV1_NOISE_SPEED, each.get("stddev_angle", 0) / FCV1_NOISE_ANGLE)
+        for each in players
+    ]
+    noise = round(float(np.mean(factors)), 3)
+    if np.ptp(factors) > 0.01 or any(each.get("max_speed", FCV1.top_speed) != FCV1.top_speed for each in players):
+        warnings.warn(
+            f"the server's players are unlike ours, which all have {noise} times the official noise and throw at up "
+            f"to {FCV1.top_speed} m/s",
+            stacklevel=2,
+        )
+    return noise
 
 
 def throw_of(move: dict[str, Any]) -> tuple[float, float, int] | None:

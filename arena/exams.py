@@ -12,6 +12,7 @@ from bonspiel.agents.reversi_endgame import empty_cells
 from bonspiel.arena.best_response import find_winning_line
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import LAST_MOVE, Game
 from bonspiel.envs.duel.rules import PLIES_LEFT, Duel
@@ -19,7 +20,6 @@ from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 from bonspiel.envs.registry import GameSpec, game_spec, make_game
 from bonspiel.envs.reversi.rules import Reversi
-from bonspiel.envs.specs import Option, Range
 
 _POSITIONS = Option("positions", int, 1000, Range(1, 10_000))
 _MOST_EMPTIES, _LONGEST_DUEL_WALK = 12, 60

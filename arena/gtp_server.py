@@ -105,9 +105,8 @@ class GtpServer:
         self._replay(self.games.trails[0].moves[: self.undo_marks.pop()])
 
     def final_score(self) -> str:
-        if not self.state[ENDING]:
+        if (margin := self.game.black_margin(self.state)) is None:
             raise InputError("cannot score")
-        margin = self.game.black_margin(self.state)
         return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"
 
     def _may_move(self, player: int) -> bool:

@@ -3,10 +3,8 @@
 import contextlib
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,16 +12,17 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents.agent import Agent
+from bonspiel.agents.output_files import check_writable
 from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.agents.storage import check_writable
 from bonspiel.arena.records import Record, write_records
 from bonspiel.arena.statistics import score_interval
 from bonspiel.arena.text_files import read_starts
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
 from bonspiel.envs.games import OPENING_PLIES, Games, Start
+from bonspiel.envs.interrupts import Threads, check_interrupt
 from bonspiel.envs.registry import GameSpec, game_spec, make_game
-from bonspiel.envs.specs import Option, Range
 from bonspiel.envs.streams import Purpose, reseed
 
 GAMES = Option("games", int, 200, Range(1, 1_000_000))
@@ -89,8 +88,6 @@ def match(
     with opened_agents(game, [first, second]) as agents:
         schedule = _Schedule(game, games, SEED.parse(seed), opening_plies, openings)
         records = _play_all(schedule, agents, workers if all(a.threadsafe for a in agents) else 1, on_progress)
-    if record is not None:
-        write_records(Path(record), records)
 
     seats = np.arange(games) % 2
     scores = np.array([first_mover_score(each) for each in records])
@@ -101,7 +98,7 @@ def match(
             f"{forfeited.sum()} games were forfeited: an agent ignored the action mask, or an engine failed.",
             stacklevel=2,
         )
-    return MatchResult(
+    result = MatchResult(
         **vars(Tally.of(scores, forfeited)),
         game=game_spec(game),
         agents=(agents[0].name, agents[1].name),
@@ -111,6 +108,9 @@ def match(
         distinct_games=len({repr((number % 2, each.position, each.moves)) for number, each in enumerate(records)}),
         records=records,
     )
+    if record is not None:
+        write_records(Path(record), records, result)
+    return result
 
 
 def first_mover_score(record: Record) -> float:
@@ -162,13 +162,11 @@ def _play_all(
     schedule: _Schedule, agents: list[Agent], workers: int, on_progress: Callable[[int], None] | None
 ) -> list[Record]:
     records: dict[int, Record] = {}
-    abandoned = threading.Event()
 
     def play(numbers: Array) -> None:
         games, seated = schedule.open(numbers), agents[::-1] if numbers[0] % 2 else agents
         while len(rows := np.flatnonzero(~games.over(games.rows))):
-            if abandoned.is_set():
-                return
+            check_interrupt()
             movers = games.movers(rows)
             for seat, agent in enumerate(seated):
                 if len(due := rows[movers == seat]):
@@ -179,11 +177,8 @@ def _play_all(
             records[number] = Record.of(games, row, (seated[0].name, seated[1].name), schedule.seeds[number])
 
     # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
-    with _one_torch_thread(), ThreadPoolExecutor(workers) as pool:
-        try:
-            list(pool.map(play, schedule.batches(max(agent.core().least_batch for agent in agents))))
-        finally:
-            abandoned.set()
+    with _one_torch_thread(), Threads(workers) as threads:
+        threads.map(play, schedule.batches(max(agent.core().least_batch for agent in agents)))
     return [records[number] for number in range(schedule.games)]
 
 

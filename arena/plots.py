@@ -1,16 +1,21 @@
 """Pictures of results. matplotlib loads only when one is drawn."""
 
+import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bonspiel.agents.agent import Agent
-from bonspiel.agents.storage import check_writable
+from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.rules import first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS
 from bonspiel.envs.curling.shots import film_last_shot, without_noise
 from bonspiel.envs.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _KINDS = (".png", ".svg", ".pdf")
 _HIT_STRIP = (2.1, 2.5)
@@ -20,6 +25,12 @@ def check_plot_file(file: Path) -> None:
     check_writable(file)
     if file.suffix.lower() not in _KINDS:
         raise unknown("kind of plot", file.suffix, _KINDS)
+
+
+def save_figure(figure: "Figure", file: Path, dpi: int) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=file.suffix[1:].lower(), dpi=dpi)
+    write_file(file, picture.getvalue())
 
 
 def plot_heat_map(agent: Agent, state: Array, best: Array, file: Path) -> None:
@@ -48,4 +59,4 @@ def plot_heat_map(agent: Agent, state: Array, best: Array, file: Path) -> None:
         axes.add_patch(Circle((x, y), RADIUS, facecolor=colour, edgecolor="black", zorder=3))
     if shot := film_last_shot(game, without_noise(game, state, best[None])[0], "compiled", 200):
         axes.plot(shot.positions[:-1, :, 0], shot.positions[:-1, :, 1], color="magenta")
-    figure.savefig(file, dpi=100)
+    save_figure(figure, file, dpi=100)

@@ -1,6 +1,8 @@
 """Our own game records: a JSON object a line, which replays exactly."""
 
+import io
 import json
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.storage import check_format, game_facts, replace_file, stored_game
+from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.agents.storage import check_format, game_facts, stored_game
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import ENDING, MOVER, Ending, Game, checked_actions, finish, sign_of, winner_of
 from bonspiel.envs.curling.rules import SCORES, Curling
@@ -18,6 +22,7 @@ from bonspiel.envs.games import Games, replayed
 from bonspiel.envs.reversi.rules import Reversi
 
 FORMAT = 1
+_SEED = Option("seed", int, 0, Range(0, 2**64))
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,23 @@ class Record:
 
     def replay(self) -> "Replay":
         """Raises if the moves or the result break the rules."""
-        games = replayed(stored_game(vars(self)), self.position, seed=self.seed)
-        state, visited = games.states[0], [games.states[0].copy()]
+        seed = 0 if self.seed is None else _SEED.parse(self.seed)
+        games = replayed(stored_game(vars(self)), self.position, seed=seed)
+        state, visited, unused_luck = games.states[0], [games.states[0].copy()], games.chance.copy()
+        try:
+            games.game.check_start(state)
+        except InputError as error:  # earlier versions played from such positions, and their records must open
+            warnings.warn(str(error), stacklevel=2)
         logged = self._play_logged(games, visited) if self.outcomes else 0
         games.play_listed(0, self.moves[logged:] if logged else self.moves, visited, first_number=logged + 1)
+        if self.seed is None and (games.chance != unused_luck).any():
+            raise InputError("its seed is null, and these moves depend on luck; give the seed that it was played with")
         if self.ending == "forfeit" and not state[ENDING]:
             finish(state, -sign_of(state[MOVER]), Ending.FORFEIT)
             visited[-1] = state.copy()
         if self.ending is not None and winner_of(state) != self.winner:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
-        record = replace(Record.of(games, 0, self.players, self.seed), outcomes=self.outcomes)
+        record = replace(Record.of(games, 0, self.players, seed), outcomes=self.outcomes)
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 
     def _play_logged(self, games: Games, visited: list[Array]) -> int:
@@ -117,10 +129,23 @@ class Replay(NamedTuple):
 
     def save_gif(self, path: str | Path, seconds: float = 0.6) -> None:
         """A frame for each position."""
+        check_writable(Path(path))
         first, *rest = (self.game.draw(state) for state in self.states)
         durations = [1000 * seconds] * len(rest) + [4000 * seconds]
-        first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+        first.save(film := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+        write_file(Path(path), film.getvalue())
 
 
-def write_records(path: Path, records: Iterable[Record]) -> None:
-    replace_file(path, "".join(json.dumps(each.to_json()) + "\n" for each in records).encode())
+class UnsavedResultError(OSError):
+    """The games were played, but their record could not be written. `result` is what the call would have returned."""
+
+    result: Any
+
+
+def write_records(path: Path, records: Iterable[Record], result: Any) -> None:
+    try:
+        write_file(path, "".join(json.dumps(each.to_json()) + "\n" for each in records).encode())
+    except OSError as error:
+        unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
+        unsaved.result = result
+        raise unsaved from None

@@ -22,11 +22,13 @@ class Source(NamedTuple):
     @classmethod
     def read(cls, path: str | Path) -> "Source":
         try:
-            if Path(path).stat().st_size > MAX_BYTES:
-                raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
-            return cls(str(path), Path(path).read_bytes())
+            with Path(path).open("rb") as file:
+                content = file.read(MAX_BYTES + 1)  # a pipe or a device has no size, and may have no end
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
+        return cls(str(path), content)
 
     def lines(self) -> list[tuple[int, str]]:
         """The lines that are not blank, numbered from 1."""

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.agents.output_files import check_writable
 from bonspiel.agents.registry import AgentSpec
 from bonspiel.arena.matches import GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
+from bonspiel.arena.plots import save_figure
+from bonspiel.arena.records import write_records
 from bonspiel.arena.statistics import fit_elo
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import GameSpec, game_spec, make_game
@@ -47,7 +50,7 @@ class TournamentResult:
         axes.errorbar([each.elo for each in ratings], range(len(ratings)), xerr=errors, fmt="o", capsize=3)
         axes.set_yticks(range(len(ratings)), [each.agent for each in ratings], parse_math=False)
         axes.grid(alpha=0.3)
-        figure.savefig(path, dpi=110)
+        save_figure(figure, Path(path) if Path(path).suffix else Path(f"{path}.png"), dpi=110)
 
 
 def tournament(
@@ -59,12 +62,15 @@ def tournament(
     opening_plies: int | None = None,
     openings: str | Path | None = None,
     workers: int | None = None,
+    record: str | Path | None = None,
     on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
     """Every pair of agents plays a match of `games`, an even number."""
     game, games = make_game(game), GAMES.parse(games)
-    if len(agents) < 2 or games % 2:
+    if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
+    if record is not None:
+        check_writable(Path(record))
     pairs = list(itertools.combinations(range(len(agents)), 2))
     seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
     common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
@@ -74,8 +80,9 @@ def tournament(
             for (one, other), each in zip(pairs, seeds, strict=True)
         ]
 
+    records = [played for each in matches for played in each.records]
     seating = np.concatenate([np.tile([pair, pair[::-1]], (games // 2, 1)) for pair in pairs])
-    scores = np.array([first_mover_score(record) for each in matches for record in each.records])
+    scores = np.array([first_mover_score(each) for each in records])
     elos, errors, first_move = fit_elo(len(players), seating[:, 0], seating[:, 1], scores)
     table = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
     table |= {(other, one): 1 - score for (one, other), score in table.items()}
@@ -89,4 +96,7 @@ def tournament(
         )
         for one in order
     ]
-    return TournamentResult(game_spec(game), ratings, float(first_move), matches)
+    result = TournamentResult(game_spec(game), ratings, float(first_move), matches)
+    if record is not None:
+        write_records(Path(record), records, result)
+    return result

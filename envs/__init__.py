@@ -5,6 +5,7 @@ from types import ModuleType
 
 from bonspiel.envs.aec import GameEnv
 from bonspiel.envs.board import BoardGame, end_turn, parse_stones
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import jit
 from bonspiel.envs.contract import (
     ENDING,
@@ -20,7 +21,7 @@ from bonspiel.envs.contract import (
 )
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import game_names, game_spec, make_game
-from bonspiel.envs.specs import NoOptions, Range
+from bonspiel.envs.specs import NoOptions
 from bonspiel.envs.symmetry import Permutations, square_symmetries
 
 __all__ = [

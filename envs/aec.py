@@ -51,6 +51,8 @@ class GameEnv(AECEnv):
         self._start = parse_start(self.game, None, OPENING_PLIES.parse(opening_plies))
         self._state = self.games.states[0]
         self._action = self.games.new_actions(1)
+        self.games_begun = 0
+        """Lets a wrapper see a reset that it did not make."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -81,6 +83,7 @@ class GameEnv(AECEnv):
         if seed is not None:
             self.games.seed(seed)
         self.games.restart(self.games.rows, start)
+        self.games_begun += 1
         first, second = self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[int(self._state[MOVER])]
         self.rewards = {first: 0.0, second: 0.0}

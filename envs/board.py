@@ -30,6 +30,19 @@ class BoardGame(Game):
     """The defaults suit a game in which action `row * columns + column` puts a stone on that cell."""
 
     side_names = ("X", "O")
+    has_ownership = True
+    """Whether the first two planes are the observer's pieces and the other side's."""
+
+    def __init_subclass__(cls) -> None:
+        """A class with its own `is_legal` does not inherit fast versions of another class's."""
+        super().__init_subclass__()
+
+        def depth(method: str) -> int:
+            return next(depth for depth, base in enumerate(cls.__mro__) if method in vars(base))
+
+        for method in ("legal_mask", "legal_moves", "random_move"):
+            if depth("is_legal") < depth(method) < cls.__mro__.index(BoardGame):
+                setattr(cls, method, getattr(BoardGame, method))
 
     # Compiled.
 

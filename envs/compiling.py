@@ -1,17 +1,21 @@
 """How rules and kernels are compiled, and cached on disk without ever running stale or foreign code."""
 
+import contextlib
 import functools
-import hashlib
 import inspect
+import itertools
 import sys
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
+from numba.core.caching import FunctionCache
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
+
+from bonspiel.envs.dependencies import fingerprint
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,28 +39,64 @@ class GameType(numba.types.NamedTuple):
 
 
 register_model(GameType)(models.TupleModel)
-_exposed: dict[str, int] = {}
 
 
-def expose(game_class: type, methods: Iterable[FunctionType]) -> None:
-    """Let compiled code take games of a class, and call `game.name(...)` for each of these methods."""
+def expose(game_class: type) -> None:
+    """Let compiled code take games of a class, and call their methods."""
     typeof_impl.register(game_class)(lambda game, _: GameType([numba.typeof(option) for option in game], type(game)))
-    for method in methods:
-        name, arguments = method.__name__, method.__code__.co_argcount
-        if name not in _exposed:
-            _exposed[name] = arguments
-            _overload(name, inspect.signature(method))
-        elif _exposed[name] != arguments:
-            raise TypeError(f"rename {method.__qualname__}: other games give {name} other arguments")
 
 
-def _overload(name: str, signature: inspect.Signature) -> None:
-    def own_method(game: GameType, *_: Any) -> Any:
-        found = getattr(game.instance_class, name, None)
-        return found if isinstance(found, FunctionType) else None
+@infer_getattr
+class _GameMethods(AttributeTemplate):
+    """numba allows one signature for each method name, so each method gets a name that no other game shares."""
 
-    own_method.__signature__ = signature  # type: ignore[attr-defined]
-    overload_method(GameType, name, jit_options=_OPTIONS, strict=False)(own_method)
+    key = GameType
+
+    def generic_resolve(self, game: GameType, name: str) -> Any:
+        method = getattr(game.instance_class, name, None)
+        if not isinstance(method, FunctionType):
+            return None
+        own_name = _overloaded(method)
+        self.context.refresh()
+        return self.context.resolve_getattr(game, own_name)
+
+
+_method_numbers = itertools.count()
+
+
+@functools.cache
+def _overloaded(method: FunctionType) -> str:
+    def choose(*_: Any) -> FunctionType:
+        return method
+
+    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    name = f"{method.__name__}#{next(_method_numbers)}"
+    overload_method(GameType, name, jit_options=_OPTIONS, strict=False)(choose)
+    return name
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache that is damaged or cannot be written costs only the time to compile again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+def cached(function: Function, **options: Any) -> Function:
+    """Compile an entry point from Python that takes no game, and uses helpers only from its own file."""
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    with contextlib.suppress(RuntimeError):  # no folder can be written
+        dispatcher._cache = _ForgivingCache(function)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
@@ -79,27 +119,12 @@ def kernel(function: Function) -> Function:
 
 def _clone(function: Any, game_class: type) -> Callable[..., Any]:
     """numba keys its cache on a function's name and own file alone, so put all else that matters in the name."""
-    game_file = getattr(sys.modules.get(game_class.__module__), "__file__", None)
-    cached = bool(game_file) and game_class.__module__ != "__main__" and "<" not in game_class.__qualname__
-    digest = hashlib.sha256(f"{game_class.__module__}.{game_class.__qualname__}".encode())
-    if cached:
-        digest.update(str(numba.config.BOUNDSCHECK).encode())
-        for file in (__file__, function.__code__.co_filename, game_file):
-            digest.update(_folder_digest(Path(str(file)).parent))
-        for base in game_class.__mro__[1:]:
-            if base.__module__.startswith("bonspiel."):
-                digest.update(_folder_digest(Path(str(sys.modules[base.__module__].__file__)).parent))
-    name = f"{function.__name__}_{digest.hexdigest()[:16]}"
-
+    module, title = game_class.__module__, game_class.__qualname__
+    # Our rules allocate nothing either, so they can do without reference counts, which would halve their speed.
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": not module.startswith("bonspiel.")}
+    settings = module, title, numba.config.BOUNDSCHECK, *options.items(), *_OPTIONS.items()
+    name = f"{function.__name__}_{fingerprint([function, game_class, settings, recursive], game_class)}"
     clone = FunctionType(function.__code__, function.__globals__, name)
     clone.__qualname__ = name
-    # Our rules allocate nothing either, so they can do without reference counts, which would halve their speed.
-    counts_references = not game_class.__module__.startswith("bonspiel.")
-    return numba.njit(cache=cached, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counts_references)(
-        clone
-    )
-
-
-@functools.cache
-def _folder_digest(folder: Path) -> bytes:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))).digest()
+    is_importable = getattr(sys.modules.get(module), "__file__", None) and module != "__main__" and "<" not in title
+    return cached(clone, **options) if is_importable else numba.njit(nogil=True, **options)(clone)

@@ -4,15 +4,17 @@ A game is an immutable tuple of its options, with the rules as methods. A positi
 state. The compiled methods run only inside kernels; Python code reaches them through `Games`.
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from enum import IntEnum
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 
 from bonspiel.envs.compiling import Array, expose, jit
+from bonspiel.envs.dependencies import dependencies
 from bonspiel.envs.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,8 +84,7 @@ class Game:
     """The random plies that start a game in a match, so that deterministic agents play varied games."""
 
     def __init_subclass__(cls) -> None:
-        members = (item for base in cls.__mro__ if issubclass(base, Game) for item in vars(base).items())
-        expose(cls, (member for name, member in members if isinstance(member, FunctionType) and name[:2] != "__"))
+        expose(cls)
 
     # A bare tuple would equal another game's with the same options.
     def __eq__(self, other: object) -> bool:
@@ -128,6 +129,9 @@ class Game:
     def check_options(self) -> None:
         """Raise InputError for options that are each in range but do not go together."""
 
+    def check_start(self, state: Array) -> None:
+        """Raise InputError for a position that can be written down, but that no game could reach."""
+
     def python_rules(self, batched: bool) -> Callable[[Array, Any, Array], None] | None:
         """A stand-in for `play` that environments use where the physics lives in a Python library."""
         return None
@@ -169,6 +173,22 @@ class Game:
 
     def draw(self, state: Array) -> "Image":
         raise NotImplementedError
+
+
+Rules = TypeVar("Rules", bound=Game)
+
+
+def has_rules_of(game: Game, game_class: type[Rules]) -> TypeGuard[Rules]:
+    """Whether a solver or a tactic that was written for `game_class` holds. A subclass may have changed the rules."""
+    classes: Any = type(game), game_class
+    return isinstance(game, game_class) and _inherits_rules(*classes)
+
+
+@functools.cache
+def _inherits_rules(subclass: type, base: type[Game]) -> bool:
+    reached = (item for item in dependencies([base.play, base.is_legal], base) if isinstance(item, FunctionType))
+    methods = (each for each in reached if getattr(base, each.__name__, None) is each)
+    return all(getattr(subclass, method.__name__) is method for method in methods)
 
 
 def mask_size(action_space: spaces.Space[Any]) -> int:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Something that the caller gave us is wrong. The message names the cause, and nothing has changed."""
 
 
+class NotFiniteError(InputError):
+    """A network holds or gives NaN or infinity."""
+
+
 @contextlib.contextmanager
 def located(place: str) -> Iterator[None]:
     """Say where the bad input was."""

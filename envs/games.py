@@ -1,5 +1,7 @@
 """Many games of one kind, stepped together: the one way from Python to the compiled rules."""
 
+import difflib
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.envs.checking import Option, Range, check_memory
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import (
     ENDING,
@@ -19,14 +22,14 @@ from bonspiel.envs.contract import (
     mask_size,
     sign_of,
 )
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.specs import Option, Range
+from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.streams import Purpose, Seed, new_streams, reseed, seeds_for
 
-BATCH_SIZE = Option("the number of games", int, 1, Range(1, 10_000_000))
+BATCH_SIZE = Option("the number of games", int, 1, Range(1, 2**23))
 OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
 ATTEMPTS = 100
 """How often a random start is drawn again because it ended the game."""
+_START_OPTIONS = ("position", "moves", "opening_plies")
 
 
 @dataclass
@@ -52,6 +55,8 @@ class Games:
         self.observation_space, self.action_space = game.observation_space(), game.action_space()
         self.mask_size = mask_size(self.action_space)
         self.start = game.start()
+        seen = math.prod(self.observation_space.shape) * self.observation_space.dtype.itemsize + self.mask_size
+        check_memory(f"a batch of {size:,} games", size * (self.start.nbytes + 2 * seen))
         self.states = np.tile(self.start, (size, 1))
         self.rows = np.arange(size)
         self.chance = new_streams(size)
@@ -217,13 +222,26 @@ class Start:
 def parse_start(game: Game, options: Mapping[str, Any] | None, opening_plies: int = 0) -> Start:
     """The start that the options of `reset` ask for: `position`, `moves` and `opening_plies`."""
     options = options or {}
+    _check_start_options(options)
     position, moves = options.get("position"), options.get("moves")
     if position is None and moves is None:
         return Start(game.start(), OPENING_PLIES.parse(options.get("opening_plies", opening_plies)))
     games = replayed(game, position, moves)
+    game.check_start(games.trails[0].start)
     if games.over(games.rows)[0]:
         raise InputError("that game is already over")
     return Start(games.states[0], OPENING_PLIES.parse(options.get("opening_plies", 0)), games.trails[0])
+
+
+def _check_start_options(options: Any) -> None:
+    """PettingZoo's and Gymnasium's tools pass keys of their own, so only a misspelling of one of ours is refused."""
+    if not isinstance(options, Mapping):
+        raise InputError(f"the options of reset are a dict of {', '.join(_START_OPTIONS)}, not {options!r:.80}")
+    for key in options.keys() - _START_OPTIONS:
+        problem = unknown("option of reset", key, _START_OPTIONS)
+        if difflib.get_close_matches(str(key).lower(), _START_OPTIONS, cutoff=0.7):
+            raise problem
+        warnings.warn(f"ignoring the {problem}", stacklevel=4)
 
 
 def replayed(game: Game, position: Any = None, moves: Any = None, seed: int = 0) -> Games:

@@ -1,12 +1,15 @@
 """Extra planes for board games."""
 
+from typing import Literal, get_args
+
 import numpy as np
 
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.errors import unknown
 
-EXTRA_PLANES = ("last_move", "legal_moves", "first_player", "ones")
+PlaneName = Literal["last_move", "legal_moves", "first_player", "ones"]
+EXTRA_PLANES = get_args(PlaneName)
 
 
 class ExtraPlanes:

@@ -4,9 +4,10 @@ import pkgutil
 import re
 from typing import Any
 
+from bonspiel.envs.checking import Range
 from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.specs import options_of, parse_options, split_spec
+from bonspiel.envs.specs import REQUIRED, options_of, parse_options, split_spec
 
 GameSpec = str | Game
 
@@ -54,13 +55,20 @@ def make_game(spec: GameSpec, /, **options: Any) -> Game:
     return game
 
 
+def sample_game(name: str) -> Game:
+    """A game with its default options, and the lowest value of any option that has no default."""
+    kind: Any = game_class(name)
+    required = (option for option in options_of(kind).values() if option.default is REQUIRED)
+    return kind(**{each.name: each.kind(each.limit.low if isinstance(each.limit, Range) else 1) for each in required})
+
+
 def game_name(game: Game) -> str:
-    """The name that a game is registered under, or else its class's."""
+    """The name that a game is registered under, or else its class's, in a form that no registered game has."""
     kind = type(game)
     for name, entry in _GAMES.items():
         if entry is kind or entry == f"{kind.__module__.rpartition('.')[0]}:{kind.__name__}":
             return name
-    return kind.__name__
+    return f"{kind.__module__}.{kind.__name__}" if kind.__name__.lower() in _GAMES else kind.__name__
 
 
 def shown_options(game: Game) -> dict[str, str]:
@@ -70,6 +78,7 @@ def shown_options(game: Game) -> dict[str, str]:
 
 def game_spec(game: Game) -> str:
     """The shortest spec that `make_game` turns back into this game."""
-    defaults = shown_options(type(game)())
-    changed = ",".join(f"{key}={value}" for key, value in shown_options(game).items() if value != defaults[key])
+    kind: Any = type(game)
+    options = (each for each in options_of(kind).values() if getattr(game, each.name) != each.default)
+    changed = ",".join(f"{each.name}={each.show(getattr(game, each.name))}" for each in options)
     return f"{game_name(game)}:{changed}" if changed else game_name(game)

@@ -3,75 +3,21 @@
 import functools
 import inspect
 import json
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
-import numpy as np
-
+from bonspiel.envs.checking import Option
 from bonspiel.envs.errors import InputError, unknown
 
+REQUIRED = inspect.Parameter.empty
+"""The default of an option that has none."""
 _TAKES_THE_REST = ("command", "path")
-
-
-@dataclass(frozen=True)
-class Range:
-    """The inclusive limits of a number option, as in `size: Annotated[int, Range(4, 8)] = 8`."""
-
-    low: float
-    high: float
-
-
-class Choice:
-    """An option given by name and stored as the name's index, since strings slow every compiled call."""
-
-    def __init__(self, *names: str) -> None:
-        self.names = names
 
 
 class NoOptions(NamedTuple):
     """The options of a game that has none. numba cannot call a method of an empty tuple."""
 
     placeholder: bool = False
-
-
-@dataclass(frozen=True)
-class Option:
-    name: str
-    kind: type
-    default: Any
-    limit: Range | Choice | None
-
-    def parse(self, given: Any) -> Any:
-        """The stored value for a Python value or its text."""
-        text = str(given).strip().lower()
-        if isinstance(self.limit, Choice):
-            if text in self.limit.names:
-                return self.limit.names.index(text)
-        elif self.kind is str:
-            return str(given)
-        elif self.kind is bool:
-            if text in ("true", "false"):
-                return text == "true"
-        elif isinstance(given, str | int | float | np.number):
-            try:
-                number = self.kind(text)
-            except ValueError:
-                number = math.nan
-            limit = self.limit or Range(-1e18, 1e18)
-            if limit.low <= number <= limit.high:
-                return number
-        raise InputError(f"{self.name} must be {self.allowed()}, not {given!r}")
-
-    def show(self, stored: Any) -> str:
-        return self.limit.names[stored] if isinstance(self.limit, Choice) else str(stored).lower()
-
-    def allowed(self) -> str:
-        if isinstance(self.limit, Choice):
-            return " or ".join(self.limit.names)
-        kind = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[self.kind]
-        return f"{kind} from {self.limit.low} to {self.limit.high}" if self.limit else kind
 
 
 @functools.cache
@@ -81,12 +27,11 @@ def options_of(factory: Any) -> dict[str, Option]:
         return {}
     is_game = issubclass(factory, tuple)
     hints = get_type_hints(factory if is_game else factory.__init__, include_extras=True)
-    options = {}
-    for name, parameter in inspect.signature(factory).parameters.items():
-        if is_game or parameter.kind is parameter.KEYWORD_ONLY:
-            kind, limit = get_args(hints[name]) if get_origin(hints[name]) else (hints[name], None)
-            options[name] = Option(name, kind, parameter.default, limit)
-    return options
+    return {
+        name: Option.annotated(name, hints[name], parameter.default)
+        for name, parameter in inspect.signature(factory).parameters.items()
+        if is_game or parameter.kind is parameter.KEYWORD_ONLY
+    }
 
 
 def parse_options(name: str, factory: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,7 +40,7 @@ def parse_options(name: str, factory: Any, given: Mapping[str, Any]) -> dict[str
         if key not in options:
             raise unknown(f"{name} option", key, options)
     for key, option in options.items():
-        if option.default is inspect.Parameter.empty and key not in given:
+        if option.default is REQUIRED and key not in given:
             raise InputError(f"{name} needs the option {key}, as in {name}:{key}=...")
     return {key: options[key].parse(value) for key, value in given.items()}
 

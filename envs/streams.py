@@ -8,11 +8,10 @@ import secrets
 from collections.abc import Sequence
 from enum import IntEnum
 
-import numba
 import numpy as np
 
 from bonspiel.envs.bits import i64, u64
-from bonspiel.envs.compiling import Array, jit
+from bonspiel.envs.compiling import Array, cached, jit
 from bonspiel.envs.errors import InputError
 
 Seed = int | Sequence[int | None] | None
@@ -86,7 +85,7 @@ def shuffle(stream: Array, items: Array, count: int) -> None:
         items[last], items[other] = items[other], items[last]
 
 
-@numba.njit(cache=True)
+@cached
 def draw_uniform(streams: Array, rows: Array) -> Array:
     """One number between 0 and 1 from each of some streams, for Python callers."""
     return np.array([uniform(streams[row]) for row in rows])

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-import numba
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.compiling import Array
+from bonspiel.envs.compiling import Array, cached
 
 
 class Symmetries(Protocol):
@@ -88,7 +87,7 @@ def _rows(batch: Array) -> Array:
     return np.ascontiguousarray(batch).reshape(len(batch), int(np.prod(batch.shape[1:])))
 
 
-@numba.njit(cache=True, nogil=True)
+@cached
 def _gather(rows: Array, sources: Array, which: Array) -> Array:
     if len(which) != len(rows) or sources.shape[1] != rows.shape[1]:
         raise ValueError("the batch does not fit these symmetries")
@@ -101,7 +100,7 @@ def _gather(rows: Array, sources: Array, which: Array) -> Array:
     return images
 
 
-@numba.njit(cache=True, nogil=True)
+@cached
 def _greatest_image(rows: Array, sources: Array) -> Array:
     if sources.shape[1] != rows.shape[1]:
         raise ValueError("the batch does not fit these symmetries")

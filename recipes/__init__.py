@@ -33,7 +33,12 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> TrainingResult:
-    """Train an agent into the folder `out`, or resume it. Other keywords change the preset's settings."""
+    """Train an agent into the folder `out`, or resume it. Other keywords change the preset's settings.
+
+    A nested group takes a dict, as in `network={"width": 64}`, so the settings of a `run.json` can be passed back in.
+    """
     game, trainer = make_game(game), recipe_class(recipe)
-    chosen = preset_for(trainer, preset, game).changed(**settings)
+    defaults = preset_for(trainer, preset, game)
+    chosen = defaults.changed(**settings)
+    chosen.warn_of_unused_changes(defaults, game)
     return run_training(trainer, game, chosen, None if out is None else Path(out), quiet)

@@ -1,6 +1,6 @@
 """AlphaZero: a network guides a search, the search plays itself, and the network learns what the search found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -13,16 +13,15 @@ from bonspiel.agents.guided_search import SearchSettings
 from bonspiel.agents.networks import Network
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Amount, Range, check_memory
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.games import Games
 from bonspiel.envs.registry import game_name
-from bonspiel.envs.specs import Range
 from bonspiel.recipes.command import main
 from bonspiel.recipes.replay_buffer import ReplayBuffer
 from bonspiel.recipes.run_folder import Metrics
 from bonspiel.recipes.self_play import Orders, new_table, play_round
 from bonspiel.recipes.self_play_trainer import SelfPlaySettings, SelfPlayTrainer, mean_metrics
-from bonspiel.recipes.settings import Amount
 from bonspiel.recipes.warm_start import board_samples, joined, replays_for
 
 _SMALL_RESNET, _GUMBEL = Architecture("resnet", 32, 3, ("ones",)), SearchSettings(16)
@@ -43,6 +42,17 @@ class Settings(SelfPlaySettings):
     """Self-play games start with up to this many random plies."""
     kl_target: Amount = 0.0
     """If above 0, use the Gomoku study's update: one step for each game, by Adam at a rate that adapts."""
+
+    def unused(self, game: BoardGame) -> Iterator[str]:
+        yield from super().unused(game)
+        other_root = ("noise", "temperature") if self.search.root == "gumbel" else ("considered", "q_scale")
+        yield from (f"search.{name}" for name in other_root)
+        if self.network.kind == "study":
+            yield "network.depth"
+        if self.kl_target:
+            yield from ("reuse", "final_learning_rate")
+        if not self.warm_start:
+            yield "supervised_iterations"
 
 
 _BY_GAME: dict[str, dict[str, Any]] = {
@@ -143,8 +153,20 @@ class AlphaZero(SelfPlayTrainer):
         self.tables: list[Any] = []
         self.counters["rate_factor"] = 1.0
 
-    def new_network(self) -> Network:
-        return Network(self.game, self.settings.network)
+    @classmethod
+    def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
+        settings.network.check_ownership(game)
+        super().check_new_run(game, settings)
+        needed = settings.workers * settings.cache * (game.start().nbytes + 5 * game.action_count())
+        check_memory(f"a cache of {settings.cache:,} evaluations for each worker", 0 if settings.ray else needed)
+
+    @classmethod
+    def new_network(cls, game: BoardGame, settings: Settings) -> Network:
+        return Network(game, settings.network)
+
+    @classmethod
+    def sample_bytes(cls, game: BoardGame) -> int:
+        return 2 * game.start().nbytes + 2 * game.action_count() + 4
 
     def new_optimiser(self) -> torch.optim.Optimizer:
         if not self.settings.kl_target:

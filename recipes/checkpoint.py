@@ -8,7 +8,7 @@ import numpy as np
 
 from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.errors import InputError, NotFiniteError
 
 
 def save_checkpoint(path: Path, tree: Any) -> None:
@@ -21,6 +21,8 @@ def save_checkpoint(path: Path, tree: Any) -> None:
 
     def pack(node: Any) -> Any:
         if torch and isinstance(node, torch.Tensor):
+            if not node.isfinite().all():
+                raise NotFiniteError("its weights or its optimiser's moments are not finite")
             return store("tensor", node.detach().cpu().numpy())
         if isinstance(node, np.ndarray):
             return store("array", node)

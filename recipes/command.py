@@ -4,48 +4,38 @@ import argparse
 import contextlib
 import json
 import sys
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import tyro
 
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import game_names, make_game
+from bonspiel.recipes.process import plain_errors, prompt_exit
 from bonspiel.recipes.training import Trainer, preset_for, run_training
 
 
-@contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """Bad input and refused files end the program with one message and status 2."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-        try:
-            yield
-        except (InputError, OSError) as error:
-            print(f"error: {error}", file=sys.stderr)
-            raise SystemExit(2) from None
-        except KeyboardInterrupt:
-            raise SystemExit(130) from None
-
-
 def main(recipe: type[Trainer], arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    with prompt_exit() if arguments is None else contextlib.nullcontext(), plain_errors():
+        _train(recipe, sys.argv[1:] if arguments is None else arguments)
+
+
+def _train(recipe: type[Trainer], arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(f"bonspiel train GAME {recipe.name}", add_help=False, allow_abbrev=False)
     parser.add_argument("--preset", default="quick", choices=recipe.presets)
     parser.add_argument("--out", type=Path)
     parser.add_argument("--iterations", type=int)  # ahead of the other settings, as it changes the default minutes
     parser.add_argument("--json", action="store_true")
-    with plain_errors():
-        if not arguments or arguments[0].startswith("-"):
-            raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
-        game = make_game(arguments[0])
-        common, flags = parser.parse_known_args(arguments[1:])
-        preset = preset_for(recipe, common.preset, game)
-        if common.iterations is not None:
-            preset = preset.changed(iterations=common.iterations)
-        settings = tyro.cli(type(preset), default=preset, args=flags, description=parser.format_usage())
-        result = run_training(recipe, game, settings, common.out)
+    if not arguments or arguments[0].startswith("-"):
+        raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
+    game = make_game(arguments[0])
+    common, flags = parser.parse_known_args(arguments[1:])
+    preset = preset_for(recipe, common.preset, game)
+    if common.iterations is not None:
+        preset = preset.changed(iterations=common.iterations)
+    settings = tyro.cli(type(preset), default=preset, args=flags, prog=parser.prog, description=parser.format_usage())
+    settings.warn_of_unused_changes(preset, game)
+    result = run_training(recipe, game, settings, common.out)
     if common.json:
         print(json.dumps({"folder": str(result.folder), "report": str(result.report), **result.metrics}))
     else:

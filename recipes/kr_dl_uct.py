@@ -1,23 +1,24 @@
 """KR-DL-UCT for curling: learn first from kr-uct's games or from records, and then from kernel-regression self-play."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from bonspiel.agents.curling.chances import END_SCORES
 from bonspiel.agents.curling.menus import available
 from bonspiel.agents.curling.networks import ShotArchitecture, ShotNetwork
 from bonspiel.agents.curling.search import KernelSettings
+from bonspiel.envs.checking import Count
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import Game
 from bonspiel.envs.curling.rules import LAST_SHOT, SHEET, Curling
 from bonspiel.recipes.command import main
-from bonspiel.recipes.curling_ends import Orders, play_ends, recorded_samples
+from bonspiel.recipes.curling_ends import TARGET_SHOTS, Orders, play_ends, recorded_samples
 from bonspiel.recipes.run_folder import Metrics
 from bonspiel.recipes.self_play_trainer import SelfPlaySettings, SelfPlayTrainer
-from bonspiel.recipes.settings import Count
 from bonspiel.recipes.warm_start import joined, replays_for
 
 _SMALL, _SHALLOW = ShotArchitecture(), KernelSettings(leaves_per_step=2)
@@ -33,6 +34,11 @@ class Settings(SelfPlaySettings):
     """Those of kr-uct, in the games that supervised learning draws on."""
     study_update: bool = False
     """SGD with Nesterov momentum, as in the study, in place of Muon."""
+
+    def unused(self, game: Curling) -> Iterator[str]:
+        yield from super().unused(game)
+        if self.warm_start or not self.supervised_iterations:
+            yield "teacher_sims"
 
 
 _QUICK = Settings(
@@ -100,8 +106,13 @@ class KrDlUct(SelfPlayTrainer):
                 return few.changed(search=KernelSettings(8, 4), sims=8, evaluation_sims=0)
         return _QUICK
 
-    def new_network(self) -> ShotNetwork:
-        return ShotNetwork(self.game, self.settings.network)
+    @classmethod
+    def new_network(cls, game: Curling, settings: Settings) -> ShotNetwork:
+        return ShotNetwork(game, settings.network)
+
+    @classmethod
+    def sample_bytes(cls, game: Curling) -> int:
+        return 4 * LAST_SHOT + 4 * TARGET_SHOTS + 2 * len(END_SCORES)
 
     def new_optimiser(self) -> torch.optim.Optimizer:
         if not self.settings.study_update:

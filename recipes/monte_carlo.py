@@ -7,14 +7,18 @@ import numpy as np
 
 from bonspiel.agents.storage import Weights
 from bonspiel.agents.table import TABLE_SHAPE, WIN_REWARD, board_number
+from bonspiel.envs.checking import Amount, Count, Share
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import ENDING, MOVER, RESULT, Game, copy_state, sign_of
+from bonspiel.envs.interrupts import check_interrupt
 from bonspiel.envs.streams import Purpose, below, new_streams, reseed
 from bonspiel.envs.tictactoe.rules import TicTacToe
 from bonspiel.recipes.command import main
 from bonspiel.recipes.run_folder import Metrics
-from bonspiel.recipes.settings import Amount, Count, RunSettings, Share
+from bonspiel.recipes.settings import RunSettings
 from bonspiel.recipes.training import Trainer
+
+_GAMES_BETWEEN_CHECKS = 2**16
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,9 @@ def _play_games(
     visited: Array,
     moves: Array,
 ) -> None:
-    for _ in range(games):
+    for number in range(games):
+        if number % _GAMES_BETWEEN_CHECKS == 0:
+            check_interrupt()
         copy_state(start, state)
         random_plies, plies = below(stream, 9) + 1 if improve else 9, 0
         while not state[ENDING]:

@@ -4,13 +4,15 @@ Numbered actions get MaskablePPO, and curling's continuous one gets SB3's plain 
 The opponent lives inside the environment, so that every step returns to the learner and no value changes sign.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 import torch
+import tyro
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
@@ -25,16 +27,19 @@ from bonspiel.agents.registry import make_agent
 from bonspiel.agents.storage import Weights
 from bonspiel.agents.stored_network import checked_device
 from bonspiel.agents.trained import agent_from
-from bonspiel.envs.contract import Game
+from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Amount, Count, CountOrZero, Range, Share, check_memory
+from bonspiel.envs.contract import Game, mask_size
 from bonspiel.envs.curling.rules import Curling
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.interrupts import Threads
 from bonspiel.envs.registry import game_name, make_game
-from bonspiel.envs.specs import Range
 from bonspiel.recipes.command import main
 from bonspiel.recipes.run_folder import Metrics
 from bonspiel.recipes.sb3_policies import ContinuousPolicy, MaskedPolicy
-from bonspiel.recipes.settings import Amount, Count, CountOrZero, RunSettings, Share
+from bonspiel.recipes.settings import AgentSetting, AgentsSetting, DeviceSetting, RunSettings
 from bonspiel.recipes.sparring import PastSelves, SparringGames, Threaded, drill_positions
+from bonspiel.recipes.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.training import Trainer
 from bonspiel.wrappers.curling_views import CurlingGrid
 from bonspiel.wrappers.sb3_env import OpponentVecEnv
@@ -46,9 +51,9 @@ _DENSE = Architecture("mlp", 256, 2, canonical=True, bounded_value=False)
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    opponent: str = "ladder"
+    opponent: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = "ladder"
     """An agent's spec, `ladder`, or `self` for a pool of past selves."""
-    ladder: tuple[str, ...] = ("random", "alphabeta:depth=1", "alphabeta:depth=2")
+    ladder: AgentsSetting = ("random", "alphabeta:depth=1", "alphabeta:depth=2")
     promote_at: Share = 0.7
     """The share of wins that moves the learner up the ladder."""
     pool_size: Annotated[int, Range(2, 64)] = 6
@@ -86,7 +91,22 @@ class Settings(RunSettings):
     """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
     workers: Annotated[int, Range(1, 256)] = 2
     """Threads, for torch and for evaluations."""
-    device: str = "cpu"
+    device: DeviceSetting = "cpu"
+
+    def unused(self, game: Game) -> Iterator[str]:
+        yield from super().unused(game)
+        yield "network.ownership"
+        if isinstance(game, Curling):
+            yield from (f"network.{name}" for name in ("kind", "planes", "threats", "canonical", "bounded_value"))
+            yield "drill_undecided"
+        elif self.network.kind == "study":
+            yield "network.depth"
+        if self.opponent != "ladder":
+            yield from ("ladder", "promote_at")
+        if "self" not in (self.ladder if self.opponent == "ladder" else [self.opponent]):
+            yield from ("pool_size", "pool_every")
+        if not self.drill_share:
+            yield from ("drill_plies", "drill_undecided", "drill_moves")
 
 
 _DEPTHS = tuple(f"alphabeta:depth={depth}" for depth in (1, 2, 3, 4))
@@ -163,6 +183,15 @@ _PLAIN: dict[str, Any] = dict(
 )
 
 
+def _new_network(game: Any, settings: Settings) -> Network | ShotPolicy:
+    shape, grid = settings.network, settings.grid
+    if isinstance(game, Curling):
+        return ShotPolicy(game, PolicyArchitecture(shape.width, shape.depth, grid))
+    if shape.threats or grid:
+        raise InputError("grid is for curling" if grid else "threat planes are for the alphazero recipe")
+    return Network(game, shape)
+
+
 class PPO(Trainer):
     name = "ppo"
     presets = ("quick", "strong", "paper", "smoke")
@@ -192,16 +221,17 @@ class PPO(Trainer):
         torch.set_num_threads(settings.workers)
         torch.distributions.Distribution.set_default_validate_args(False)  # they scan every batch of logits
         torch.manual_seed(settings.seed)
-        self.network = self._make_network()
+        self.network = _new_network(game, settings)
         self.pool = PastSelves(game, settings.pool_size)
         self.pool.add(self.weights())
         specs = settings.ladder if settings.opponent == "ladder" else [settings.opponent]
         self.rungs = [self.pool if spec == "self" else make_agent(spec, game) for spec in specs]
+        self._own_rungs = [rung for rung, spec in zip(self.rungs, specs, strict=True) if rung is not spec]
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
-            raise InputError("PPO trains against at least one built-in or trained agent, and no outside engine")
+            raise InputError("PPO needs at least one opponent, and none that must be told a game's moves, as gtp must")
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.rung = self.iteration = 0
-        self.threads = ThreadPoolExecutor(settings.workers)
+        self.threads = Threads(settings.workers)
 
         self.games = self._make_games()
         self._climb_to(0)
@@ -222,13 +252,15 @@ class PPO(Trainer):
         self.model.set_logger(Logger(None, []))
         self.model.learn(0)  # resets the envs
 
-    def _make_network(self) -> Network | ShotPolicy:
-        shape, grid = self.settings.network, self.settings.grid
-        if isinstance(self.game, Curling):
-            return ShotPolicy(self.game, PolicyArchitecture(shape.width, shape.depth, grid))
-        if shape.threats or grid:
-            raise InputError("grid is for curling" if grid else "threat planes are for the alphazero recipe")
-        return Network(self.game, shape)
+    @classmethod
+    def check_new_run(cls, game: Game, settings: Settings) -> None:
+        if isinstance(game, BoardGame):
+            settings.network.check_ownership(game)
+        check_network_size(lambda: _new_network(game, settings))
+        seen = math.prod(game.observation_space().shape) + mask_size(game.action_space())
+        check_memory(
+            f"a rollout of {settings.envs * settings.steps:,} moves", 8 * settings.envs * settings.steps * seen
+        )
 
     def _make_games(self) -> Any:
         settings, drills = self.settings, round(self.settings.drill_share * self.settings.envs)
@@ -272,10 +304,12 @@ class PPO(Trainer):
     def _climb_to(self, rung: int) -> None:
         self.rung, opponent = rung, self.rungs[rung]
         searches = isinstance(opponent, AlphaBeta | PureMCTS)
-        self.games.set_opponent(Threaded(opponent, self.threads, self.settings.workers) if searches else opponent)
+        self.games.set_opponent(Threaded(opponent, self.threads) if searches else opponent)
 
     def close(self) -> None:
-        self.threads.shutdown()
+        self.threads.close()
+        for rung in self._own_rungs:
+            rung.close()
 
     def weights(self) -> Weights:
         return replace(self.network.weights(), sims=self.settings.sims, tactics=True)
@@ -297,7 +331,7 @@ class PPO(Trainer):
 
     def restore(self, state: Any) -> None:
         self.network.load_state_dict(state["network"])
-        self.model.policy.optimizer.load_state_dict(state["optimiser"])
+        restore_optimiser(self.model.policy.optimizer, state["optimiser"])
         self.pool.members.clear()
         for arrays in state["pool"]:
             self.pool.add(Weights(self.game, self.weights().model, arrays))

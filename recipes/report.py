@@ -6,13 +6,14 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from bonspiel.agents.agent import Agent
-from bonspiel.agents.storage import replace_file
+from bonspiel.agents.output_files import write_file
 from bonspiel.arena.exams import exam, has_exam
-from bonspiel.recipes.run_folder import Metrics, RunFolder
+from bonspiel.recipes.run_folder import PLOTS_FILE, REPORT_FILE, Metrics, RunFolder
 
 _STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } table { border-collapse: collapse }
@@ -21,8 +22,9 @@ _EXAM_POSITIONS = 300
 
 
 def write_report(folder: RunFolder, plots: Sequence[str], player: Agent) -> Path:
-    replace_file(folder.path / "plots.png", _plot(folder.rows, plots))
-    run, last = folder.description, folder.rows[-1]
+    write_file(folder.path / PLOTS_FILE, _plot(folder.rows, plots))
+    run: dict[str, Any] = folder.description
+    last = folder.rows[-1]
     title = html.escape(f"{run['recipe']} on {run['game']}")
     scores = [
         (name[6:], f"{score:.1%}", f"{last['wins/' + name[6:]]:.1%}")
@@ -32,15 +34,15 @@ def write_report(folder: RunFolder, plots: Sequence[str], player: Agent) -> Path
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
         f"<h1>{title}</h1><p>{last['iteration']} iterations in {last['seconds'] / 60:.1f} minutes.</p>",
-        '<img src="plots.png" alt="Training curves">',
+        f'<img src="{PLOTS_FILE}" alt="Training curves">',
         f"<h2>Last evaluation, {run['settings']['evaluation_games']} games each</h2>",
         _table(("Opponent", "Score", "Won"), scores),
         _exam_section(player) if has_exam(player.game) else "",
         "<h2>Settings</h2>",
         _table(("Setting", "Value"), ((name, json.dumps(value)) for name, value in run["settings"].items())),
     ]
-    replace_file(folder.path / "report.html", "\n".join(parts).encode())
-    return folder.path / "report.html"
+    write_file(folder.path / REPORT_FILE, "\n".join(parts).encode())
+    return folder.path / REPORT_FILE
 
 
 def _exam_section(player: Agent) -> str:

@@ -1,20 +1,23 @@
 """The files of a run."""
 
+import contextlib
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from bonspiel.agents.storage import AGENT_FILE, Weights, check_format, game_facts, replace_file
+from bonspiel.agents.output_files import check_writable, naming, remove_drafts, write_file
+from bonspiel.agents.storage import AGENT_FILE, Weights, check_format, game_facts
 from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError
 from bonspiel.recipes.checkpoint import load_checkpoint, save_checkpoint
 from bonspiel.recipes.settings import MAY_CHANGE, RunSettings
 
 FORMAT = 1
+CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
 Metrics = dict[str, float]
 
 
@@ -23,12 +26,14 @@ class RunFolder:
 
     def __init__(self, path: Path, recipe: str, game: Game, settings: RunSettings) -> None:
         self.path = path
-        description = {"format": FORMAT, "recipe": recipe, **game_facts(game), "settings": asdict(settings)}
-        self.description = json.loads(json.dumps(description))
+        self.description = {"format": FORMAT, "recipe": recipe, **game_facts(game), "settings": settings.as_json()}
         self.rows: list[Metrics] = []
         self.trainer_state: Any = None
-        self._lock = FileLock(path / "lock", timeout=0)
+        self.saved_iterations = 0
         self._refuse_other_runs()
+
+    def has_checkpoint(self) -> bool:
+        return (self.path / CHECKPOINT_FILE).exists()
 
     def _refuse_other_runs(self) -> None:
         file = self.path / "run.json"
@@ -43,6 +48,13 @@ class RunFolder:
             theirs, ours = (run | run["settings"] for run in (stored, self.description))
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise InputError(f"{file} is damaged ({error})") from None
+        if not self.has_checkpoint():
+            if (self.path / AGENT_FILE).exists():
+                raise InputError(
+                    f"{self.path} holds a trained agent but no {CHECKPOINT_FILE}, so its run cannot go on. The agent "
+                    f"still plays. Put the checkpoint back, choose another --out, or delete {AGENT_FILE} to start again"
+                )
+            return  # a run that saved nothing may start again with any settings
         for key in [key for key in ours if key in theirs and key not in {"format", "settings", *MAY_CHANGE}]:
             if theirs[key] != ours[key]:
                 raise InputError(
@@ -51,41 +63,47 @@ class RunFolder:
                 )
 
     def __enter__(self) -> Self:
-        from tensorboardX import SummaryWriter
+        from bonspiel.recipes.events import EventFile
 
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise InputError(f"another process is training in {self.path}") from None
-        try:
+        with contextlib.ExitStack() as opened:
+            try:
+                opened.enter_context(FileLock(self.path / "lock", timeout=0))
+            except Timeout:
+                raise InputError(f"another process is training in {self.path}") from None
             self._refuse_other_runs()
-            if (self.path / "checkpoint.safetensors").exists():
-                checkpoint = load_checkpoint(self.path / "checkpoint.safetensors")
+            remove_drafts(self.path)
+            for name in (CHECKPOINT_FILE, AGENT_FILE, REPORT_FILE, PLOTS_FILE):
+                check_writable(self.path / name)
+            if self.has_checkpoint():
+                checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
                 self.rows, self.trainer_state = json.loads(checkpoint["metrics"].tobytes()), checkpoint["trainer"]
-            for draft in self.path.glob("*.????????.tmp"):
-                draft.unlink()
-            replace_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())
+                self.saved_iterations = len(self.rows)
+            write_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())
             # What was logged after the last checkpoint is about to happen again.
-            replace_file(self.path / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in self.rows).encode())
-            self._events = SummaryWriter(str(self.path / "tensorboard"), purge_step=len(self.rows) + 1)
-        except BaseException:
-            self._lock.release()
-            raise
+            write_file(self.path / "metrics.jsonl", _as_lines(self.rows))
+            with naming(self.path / "tensorboard"):
+                self._events = EventFile(self.path / "tensorboard", len(self.rows) + 1)
+            opened.callback(self._events.close)
+            self._opened = opened.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._events.close()
-        self._lock.release()
+        self._opened.close()
 
     def log(self, row: Metrics) -> None:
         self.rows.append(row)
-        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
-        for name, value in row.items():
-            self._events.add_scalar(name.replace(":", "_").replace("=", "_"), value, len(self.rows))
+        with naming(self.path / "metrics.jsonl"), (self.path / "metrics.jsonl").open("ab") as file:
+            file.write(_as_lines([row]))
+        with naming(self.path / "tensorboard"):
+            self._events.add(len(self.rows), row)
 
     def save(self, trainer_state: Any, weights: Weights) -> None:
         metrics = np.frombuffer(json.dumps(self.rows).encode(), np.uint8)
-        save_checkpoint(self.path / "checkpoint.safetensors", {"metrics": metrics, "trainer": trainer_state})
+        save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
         weights.save(self.path / AGENT_FILE)
+        self.saved_iterations = len(self.rows)
+
+
+def _as_lines(rows: Iterable[Metrics]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()

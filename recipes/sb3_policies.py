@@ -9,6 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
+from bonspiel.agents.stored_network import finite
+
 
 class _Heads(nn.Module):
     def __init__(self, network: nn.Module) -> None:
@@ -17,6 +19,7 @@ class _Heads(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         outputs, values = self.network(features)
+        finite(outputs.detach().sum() + values.detach().sum())  # or sampling would fail, and hide the cause
         return outputs, values[:, None]
 
     def forward_critic(self, features: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ def play_round(orders: Orders, table: dict[str, Any]) -> Round:
     games = Games.holding(network.game, table["states"], int(rng.integers(2**53)))
     evaluator = NetworkEvaluator(network, orders.weights.tactics)
     evaluate = EvaluationCache(evaluator, games, orders.cache) if orders.cache else evaluator
-    search = GuidedSearch(network.game, evaluate, orders.search, len(games))
+    search = GuidedSearch(network.game, evaluate, orders.search, len(games), skips_forced_moves=True)
     if not len(table["rows"]):
         _open(games, games.rows, orders.opening_plies, rng)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import torch
+import tyro
 from torch import Tensor
 
 from bonspiel.agents.agent import Agent
@@ -15,16 +16,19 @@ from bonspiel.agents.stored_network import StoredNetwork, checked_device
 from bonspiel.agents.trained import agent_from
 from bonspiel.arena.matches import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
+from bonspiel.envs.checking import Amount, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.envs.compiling import Array
-from bonspiel.envs.specs import Range
 from bonspiel.recipes.muon import Muon
 from bonspiel.recipes.replay_buffer import ReplayBuffer
 from bonspiel.recipes.run_folder import Metrics
-from bonspiel.recipes.settings import Amount, Count, CountOrZero, RunSettings, Share
+from bonspiel.recipes.settings import DeviceSetting, RunSettings
+from bonspiel.recipes.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.training import Trainer
 from bonspiel.recipes.workers import LocalWorkers, RayWorkers
 
 _RATING_SIMS = 16
+_COPIES_OF_THE_BUFFER = 4
+"""Saving a checkpoint makes three more."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class SelfPlaySettings(RunSettings):
     """That each worker finishes in one iteration. In curling these are single ends."""
     value_lambda: Share = 0.92
     """1 trains values on results alone; less mixes in the search's values along the way."""
-    warm_start: tuple[str, ...] = ()
+    warm_start: Annotated[tuple[str, ...], tyro.conf.arg(metavar="[FILE ...]")] = ()
     """Files of recorded games to learn from before self-play."""
     supervised_iterations: CountOrZero = 4
     """The first iterations, which learn from those games, or in curling from kr-uct's if there are none."""
@@ -53,8 +57,8 @@ class SelfPlaySettings(RunSettings):
     evaluation_sims: Annotated[int, Range(0, 100_000)] = 16
     workers: Annotated[int, Range(1, 4096)] = 2
     """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
-    device: str = "cpu"
-    ray: str = ""
+    device: DeviceSetting = "cpu"
+    ray: Annotated[str, tyro.conf.arg(metavar="HOST:PORT")] = ""
     """The address of a Ray cluster to play on."""
 
 
@@ -64,16 +68,28 @@ class SelfPlayTrainer(Trainer):
     def __init__(self, game: Any, settings: Any) -> None:
         self.game, self.settings = game, settings
         torch.manual_seed(settings.seed)
-        self.network = self.new_network().to(checked_device(settings.device))
+        self.network = self.new_network(game, settings).to(checked_device(settings.device))
         self.optimiser = self.new_optimiser()
         self.recorded = _holding(self.read_samples()) if settings.warm_start else None
         self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
         self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0}
         self.last_rated = self.weights()
-        self.worker_device = "cpu" if settings.ray else settings.device
+        is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
+        self.worker_device = "cpu" if settings.ray or is_shared_mps else settings.device
         self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.workers)
 
-    def new_network(self) -> Any:
+    @classmethod
+    def check_new_run(cls, game: Any, settings: Any) -> None:
+        check_network_size(lambda: cls.new_network(game, settings))
+        needed = _COPIES_OF_THE_BUFFER * settings.buffer * cls.sample_bytes(game)
+        check_memory(f"a buffer of {settings.buffer:,} samples", needed)
+
+    @classmethod
+    def new_network(cls, game: Any, settings: Any) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def sample_bytes(cls, game: Any) -> int:
         raise NotImplementedError
 
     def new_optimiser(self) -> torch.optim.Optimizer:
@@ -160,7 +176,7 @@ class SelfPlayTrainer(Trainer):
 
     def restore(self, state: Any) -> None:
         self.network.load_state_dict(state["network"])
-        self.optimiser.load_state_dict(state["optimiser"])
+        restore_optimiser(self.optimiser, state["optimiser"])
         self.buffer.restore(state["buffer"])
         self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
         self.last_rated = replace(self.last_rated, arrays=state["last_rated"])

@@ -1,31 +1,42 @@
 """The settings that all recipes share."""
 
 import os
-from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, Self, get_args, get_origin, get_type_hints
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Annotated, Any, Self
 
-from bonspiel.envs.errors import unknown
-from bonspiel.envs.specs import Option, Range
+import tyro
+from pydantic import WrapValidator
 
-Count = Annotated[int, Range(1, 10**9)]
-CountOrZero = Annotated[int, Range(0, 10**9)]
-Share = Annotated[float, Range(0, 1)]
-Amount = Annotated[float, Range(0, 10**9)]
+from bonspiel.agents.agent import Agent
+from bonspiel.envs.checking import Amount, Checked, CountOrZero, Range, Share
 
 MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
 _A_YEAR = 365 * 24 * 60
 
 
+def _or_an_agent_itself(given: Any, as_text: Callable[[Any], str]) -> Any:
+    return given if callable(given) or isinstance(given, Agent) else as_text(given)
+
+
+AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
+"""A spec, or in Python also a function or an Agent."""
+DeviceSetting = Annotated[str, tyro.conf.arg(metavar="DEVICE")]
+AgentsSetting = Annotated[tuple[AgentSetting, ...], tyro.conf.arg(metavar="[AGENT ...]")]
+
+
 @dataclass(frozen=True)
-class RunSettings:
+class RunSettings(Checked):
     minutes: Amount = 5.0
     """The time budget, evaluations included. Raise it to carry a finished run on."""
     iterations: CountOrZero = 0
     """If above 0, the run ends after this many and its schedules follow them, so that it repeats exactly.
     Given without minutes, it lifts the preset's time budget."""
     seed: Annotated[int, Range(0, 2**32 - 1)] = 0
-    yardsticks: tuple[str, ...] = ("random",)
+    yardsticks: AgentsSetting = ("random",)
     """The agents that evaluations play against."""
     evaluation_games: Annotated[int, Range(1, 1_000_000)] = 200
     evaluation_seconds: Amount = 30.0
@@ -36,20 +47,36 @@ class RunSettings:
     stop_at: Share = 0.0
     """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
 
-    def __post_init__(self) -> None:
-        for name, hint in get_type_hints(type(self), include_extras=True).items():
-            if get_origin(hint) is Annotated:
-                kind, limit = get_args(hint)
-                object.__setattr__(self, name, Option(name, kind, None, limit).parse(getattr(self, name)))
-
     def local_cores(self) -> int:
         return min(getattr(self, "workers", 1), os.cpu_count() or 1)
 
     def changed(self, **changes: Any) -> Self:
-        names = [each.name for each in fields(self)]
-        for name in changes:
-            if name not in names:
-                raise unknown("setting", name, names)
-        if changes.get("iterations"):
-            changes.setdefault("minutes", _A_YEAR)
-        return replace(self, **changes)
+        settings = super().changed(**changes)
+        lifts_budget = settings.iterations and "iterations" in changes and "minutes" not in changes
+        return settings.changed(minutes=_A_YEAR) if lifts_budget else settings
+
+    def as_json(self) -> dict[str, Any]:
+        """A function or an Agent is stored by its name alone."""
+        return _as_json(self)
+
+    def unused(self, game: Any) -> Iterator[str]:
+        """The settings that have no effect, given the others and the game. A nested one is `group.name`."""
+        if self.evaluation_iterations:
+            yield "evaluation_seconds"
+        if not self.yardsticks:
+            yield "stop_at"
+
+    def warn_of_unused_changes(self, preset: "RunSettings", game: Any) -> None:
+        for name in self.unused(game):
+            if attrgetter(name)(self) != attrgetter(name)(preset):
+                warnings.warn(f"{name} has no effect with this game and these other settings", stacklevel=3)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Checked):
+        return {name: _as_json(each) for name, each in vars(value).items()}
+    if isinstance(value, tuple):
+        return [_as_json(each) for each in value]
+    if isinstance(value, Agent):
+        return f"<agent {value.name}>"
+    return f"<function {getattr(value, '__name__', type(value).__name__)}>" if callable(value) else value

@@ -1,6 +1,6 @@
 """What a PPO learner trains on: its opponents, its starting positions and its rewards."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from bonspiel.envs.board import BoardGame
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import ENDING, RESULT, Ending, Game, sign_of
 from bonspiel.envs.games import Games, Start
+from bonspiel.envs.interrupts import Threads
 from bonspiel.envs.streams import draw_below
 from bonspiel.wrappers.one_player import OnePlayerGames
 
@@ -42,14 +43,14 @@ class PastSelves(Agent):
 class Threaded(Agent):
     """Shares a search's games among threads. Each game has its own random stream, so the moves stay the same."""
 
-    def __init__(self, agent: Agent, threads: ThreadPoolExecutor, count: int) -> None:
+    def __init__(self, agent: Agent, threads: Threads) -> None:
         super().__init__(agent.game)
-        self.agent, self.threads, self.count = agent, threads, count
+        self.agent, self.threads = agent, threads
 
     def act(self, games: Games, rows: Array) -> Array:
-        own, *others = np.array_split(rows, self.count)
-        futures = [self.threads.submit(self.agent.act, games, part) for part in others]
-        return np.concatenate([self.agent.act(games, own), *(future.result() for future in futures)])
+        return np.concatenate(
+            self.threads.map(partial(self.agent.act, games), np.array_split(rows, self.threads.count))
+        )
 
 
 def drill_positions(game: Game, most_plies: int, undecided_plies: int, seed: int) -> Array:

@@ -1,6 +1,7 @@
 """The loop around every recipe: budget, progress bar, evaluations, checkpoints and the report."""
 
 import contextlib
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,15 @@ from bonspiel.agents.trained import agent_from
 from bonspiel.arena.matches import match, opened_agents
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.errors import InputError, NotFiniteError, unknown
+from bonspiel.envs.games import Games
 from bonspiel.envs.registry import game_name, game_spec
 from bonspiel.recipes.run_folder import Metrics, RunFolder
 from bonspiel.recipes.settings import RunSettings
 
 _EVALUATION_SEEDS = 2**40
 """Evaluations take seeds from here up, so that they never see the games of a later match."""
+_POSITIONS_TO_TRY = 8
 
 
 class Trainer:
@@ -31,6 +34,7 @@ class Trainer:
     presets: ClassVar[tuple[str, ...]]
     plots: ClassVar[tuple[str, ...]]
     """The metrics that the report draws, beside the scores."""
+    game: Any
 
     def __init__(self, game: Any, settings: Any) -> None:
         raise NotImplementedError
@@ -42,6 +46,10 @@ class Trainer:
     @classmethod
     def preset(cls, name: str, game: Any) -> RunSettings:
         raise NotImplementedError
+
+    @classmethod
+    def check_new_run(cls, game: Any, settings: Any) -> None:
+        """Refuse settings that cannot work. A run that exists is not asked, so that it always resumes."""
 
     def iterate(self, progress: float) -> Metrics:
         """Learn a little. `progress` is the share of the budget that is spent."""
@@ -93,6 +101,8 @@ def run_training(
 
     started = time.perf_counter()
     folder = RunFolder(out or Path("runs", f"{game_name(game)}-{recipe.name}"), recipe.name, game, settings)
+    if not folder.has_checkpoint():
+        recipe.check_new_run(game, settings)
     with (
         opened_agents(game, settings.yardsticks) as yardsticks,
         contextlib.closing(recipe(game, settings)) as trainer,
@@ -102,23 +112,42 @@ def run_training(
             trainer.restore(folder.trainer_state)
             folder.trainer_state = None
             started -= folder.rows[-1]["seconds"]
-        _train(
-            trainer,
-            folder,
-            settings,
-            yardsticks,
-            started,
-            Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True),
-        )
-        folder.save(trainer.state(), trainer.weights())
+        try:
+            console = Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True)
+            _train(trainer, folder, settings, _by_name(yardsticks), started, console)
+            _save(trainer, folder)
+        except NotFiniteError as error:
+            kept = f"keeps iteration {folder.saved_iterations}" if folder.saved_iterations else "has no agent yet"
+            raise NotFiniteError(
+                f"training diverged after {len(folder.rows)} iterations: {error}. {folder.path} {kept}. "
+                "Most likely the learning rate is too high"
+            ) from None
         return TrainingResult(folder.path, write_report(folder, recipe.plots, trainer.player()), folder.rows[-1])
+
+
+def _by_name(yardsticks: list[Agent]) -> dict[str, Agent]:
+    """Metrics go by these names, and two functions may share one."""
+    named: dict[str, Agent] = {}
+    for number, agent in enumerate(yardsticks, 1):
+        named[f"{agent.name} ({number})" if agent.name in named else agent.name] = agent
+    return named
+
+
+def _save(trainer: Trainer, folder: RunFolder) -> None:
+    """Only an agent that can play may replace the last one."""
+    games, player = Games(trainer.game, _POSITIONS_TO_TRY), agent_from(weights := trainer.weights(), 0)
+    games.seed(0)
+    for row in games.rows[1:]:
+        games.play(games.rows[row:], games.random_actions(games.rows[row:], quiet=True))
+    player.act(games, games.rows[~games.over(games.rows)])
+    folder.save(trainer.state(), weights)
 
 
 def _train(
     trainer: Trainer,
     folder: RunFolder,
     settings: RunSettings,
-    yardsticks: list[Agent],
+    yardsticks: dict[str, Agent],
     started: float,
     console: Console,
 ) -> None:
@@ -132,7 +161,7 @@ def _train(
 
     def is_last(row: Metrics) -> bool:
         """Whether one more iteration and a final evaluation would overrun the budget, or the goal is met."""
-        wins = row.get(f"wins/{settings.yardsticks[-1]}", 0) if yardsticks else 0
+        wins = row.get(f"wins/{next(reversed(yardsticks))}", 0) if yardsticks else 0
         out_of_time = row["seconds"] + row["reserve_seconds"] >= 60 * settings.minutes
         return out_of_time or 0 < settings.iterations <= row["iteration"] or 0 < settings.stop_at <= wins
 
@@ -145,6 +174,8 @@ def _train(
         while not (rows and is_last(rows[-1])):
             before = clock()
             row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
+            for name in (name for name, value in row.items() if not math.isfinite(value)):
+                raise NotFiniteError(f"its {name} is {row[name]}")
             row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
             every = settings.evaluation_iterations
             if is_last(row) or (
@@ -156,19 +187,19 @@ def _train(
                 console.print(_describe(row))
             folder.log(row)
             if clock() - saved >= settings.checkpoint_seconds:
-                folder.save(trainer.state(), trainer.weights())
+                _save(trainer, folder)
                 saved = clock()
             bar.update(task, completed=progress(len(rows), clock()))
 
 
-def _evaluate(trainer: Trainer, yardsticks: list[Agent], settings: RunSettings, iteration: int) -> Metrics:
+def _evaluate(trainer: Trainer, yardsticks: dict[str, Agent], settings: RunSettings, iteration: int) -> Metrics:
     seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
     player, metrics = trainer.player(), trainer.measure(seed)
     workers = settings.local_cores()
-    for yardstick in yardsticks:
+    for name, yardstick in yardsticks.items():
         result = match(player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers)
-        metrics[f"score/{yardstick.name}"] = result.score
-        metrics[f"wins/{yardstick.name}"] = result.wins / result.games
+        metrics[f"score/{name}"] = result.score
+        metrics[f"wins/{name}"] = result.wins / result.games
     return metrics
 
 

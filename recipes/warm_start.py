@@ -13,7 +13,7 @@ from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import game_spec, shown_options
 from bonspiel.recipes.self_play import Samples
 
-_MAY_DIFFER = ("ends", "noise", "reward", "extra_ends", "engine", "max_plies", "exact")
+_MAY_DIFFER = ("ends", "noise", "reward", "extra_ends", "engine", "five_rock_rule", "max_plies", "exact")
 """Options that leave a recorded move as good a lesson as it was."""
 
 

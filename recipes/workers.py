@@ -5,12 +5,12 @@ is lost with its worker is simply run again.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 
 from bonspiel.envs.errors import InputError
+from bonspiel.envs.interrupts import Threads
 
 _RETRIES = 10
 
@@ -19,13 +19,13 @@ class LocalWorkers:
     """Threads, since the kernels and torch release the interpreter's lock."""
 
     def __init__(self, count: int) -> None:
-        self._threads = ThreadPoolExecutor(count)
+        self._threads = Threads(count)
 
     def map(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
-        return list(self._threads.map(lambda job: _on_one_core(function, shared, job), jobs))
+        return self._threads.map(lambda job: _on_one_core(function, shared, job), jobs)
 
     def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+        self._threads.close()
 
 
 class RayWorkers:

@@ -1,5 +1,6 @@
 """A batch equals its single envs, step for step."""
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
@@ -134,3 +135,34 @@ def test_vec_env_options_reach_their_own_games():
     env.set_options([{"moves": "a1 b1"}, {}])
     env.reset()
     assert env.get_attr("position") == ["XO------- X", "--------- X"]
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_max_episode_steps_truncates_as_time_limit_does(mode):
+    options = {"num_envs": SIZE, "max_episode_steps": 3}
+    ours = gymnasium.make_vec("bonspiel/TicTacToe-v0", autoreset_mode=mode, **options)
+    theirs = gymnasium.make_vec(
+        "bonspiel/TicTacToe-v0", vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options
+    )
+    assert same(ours.reset(seed=0), theirs.reset(seed=0))
+    rng, truncated = np.random.default_rng(0), 0
+    for _ in range(20):
+        actions = pick_all(rng, ours.action_masks())
+        step = ours.step(actions)
+        assert same(step, theirs.step(actions))
+        truncated += (step[3] & ~step[2]).sum()
+        if mode is AutoresetMode.DISABLED and (ended := step[2] | step[3]).any():
+            assert same(ours.reset(options={"reset_mask": ended}), theirs.reset(options={"reset_mask": ended}))
+    assert truncated > SIZE
+
+
+def test_the_vector_env_answers_calls_and_seeds_its_generator():
+    ours = wrappers.OpponentVectorEnv("reversi", 3, render_mode="ansi", **OPTIONS)
+    theirs = SyncVectorEnv([lambda: wrappers.OpponentEnv("reversi", render_mode="ansi", **OPTIONS)] * 3)
+    for envs in (ours, theirs):
+        assert envs.call("set_opponent", "alphabeta:depth=1") == (None,) * 3
+        envs.reset(seed=7)
+    for name in ("action_masks", "position", "game_state", "render", "render_mode"):
+        assert same(ours.call(name), theirs.call(name))
+    assert ours.get_attr("action_space") == theirs.get_attr("action_space")
+    assert (ours.np_random_seed, ours.np_random.random()) == (7, theirs.envs[0].np_random.random())

@@ -1,8 +1,11 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
-from bonspiel.cli import main
+from bonspiel.cli import COMMANDS, main
 
 
 def output(capsys, line):
@@ -80,3 +83,30 @@ def test_bad_input_exits_2_with_its_cause(capsys, line, cause):
     assert (exit.value.code, printed.out) == (2, "")
     assert cause in printed.err
     assert "Traceback" not in printed.err
+
+
+@pytest.mark.parametrize("line", ["--help", "match --help", "list"])
+def test_a_reader_that_leaves_early_is_no_error(line):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "bonspiel", *line.split()]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    "line", [*(name for name in COMMANDS if name != "train"), "train duel ppo", "train duel alphazero"]
+)
+def test_help_names_its_arguments(capsys, line):
+    with pytest.raises(SystemExit, match="0"):
+        main([*line.split(), "--help"])
+    printed = capsys.readouterr().out
+    assert "usage" in printed
+    assert "STR" not in printed
+
+
+def test_no_value_is_minus_zero(capsys):
+    line = ["analyse", "curling:ends=2", "--agent", "kr-uct", "--position", '{"shot": 15, "end": 1, "score": [1, 0]}']
+    assert "value +0 " in output(capsys, line)
+    assert '"value": 0.0' in output(capsys, [*line, "--json"])

@@ -1,16 +1,11 @@
-"""The disk cache of compiled kernels, and games that users add."""
+"""The disk cache of compiled kernels."""
 
 from collections import namedtuple
 
-import gymnasium
 import numba
-import pettingzoo
-import pytest
 from helpers import ROOT, run_python
 
-import bonspiel
-from bonspiel.envs import InputError, make_game
-from bonspiel.testing import check_game
+from bonspiel.envs import make_game
 
 # Whoever moves first at once gets the result in the module's constant.
 GAME = """
@@ -49,6 +44,47 @@ def test_games_never_run_each_others_rules_or_stale_ones(tmp_path):
     assert rewards(ours) == ["0"]
 
 
+HELPED_GAME = GAME.replace("import numpy as np", "import numpy as np, library.outcomes")
+HELPER = """
+from bonspiel.envs import jit
+from settings.numbers import FACTORS
+
+@jit
+def outcome():
+    return {sign} * FACTORS[0]
+"""
+
+
+def test_an_edit_in_another_folder_reaches_the_compiled_rules(tmp_path):
+    def reward():
+        return run_python("-B", "-c", PLAY, "games.helped", cwd=tmp_path).stdout.strip()
+
+    for folder in ("games", "library", "settings"):
+        (tmp_path / folder).mkdir()
+    helper, constants = tmp_path / "library" / "outcomes.py", tmp_path / "settings" / "numbers.py"
+    (tmp_path / "games" / "helped.py").write_text(HELPED_GAME.format(result="library.outcomes.outcome()"))
+    helper.write_text(HELPER.format(sign=1))
+    constants.write_text("import numpy; FACTORS = numpy.array([1])")
+    assert reward() == "1"
+    helper.write_text(HELPER.format(sign=-1))
+    assert reward() == "-1"
+    constants.write_text("import numpy; FACTORS = numpy.array([0])")
+    assert reward() == "0"
+
+
+def test_a_damaged_cache_is_compiled_again_and_a_sound_one_is_used(tmp_path):
+    def compiles():
+        script = "import bonspiel; print(bonspiel.wrappers.random_symmetry(bonspiel.envs.tictactoe.env()).reset())"
+        return "data saved" in run_python("-c", script, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1").stdout
+
+    assert compiles()
+    for number, index in enumerate(sorted(tmp_path.rglob("*.nbi"))):
+        file = index if number % 2 else index.with_suffix(".1.nbc")
+        file.write_bytes(file.read_bytes()[: 40 * (number % 3)])
+    assert compiles()
+    assert not compiles()
+
+
 def test_recursive_kernels_run_from_a_warm_cache():
     script = """
 from bonspiel.arena import analyse
@@ -62,38 +98,6 @@ for agent in ("alphabeta:depth=30", "minimax", "perfect"):
 def test_the_rules_stay_within_their_arrays():
     quick = "not sequences and not every_game"
     run_python("-m", "pytest", "-q", "tests/test_rules.py", "-k", quick, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_users_game_gets_envs_agents_and_recipes(tmp_path):
-    import connect_four
-
-    check_game("connect4:columns=5")
-    assert pettingzoo.make("aec", "bonspiel/connect4-v0", columns=5).action_space("player_0").n == 5
-    assert gymnasium.make_vec("bonspiel/ConnectFour-v0", num_envs=3).reset(seed=0)[0].shape == (3, 6, 7, 2)
-    assert next(bonspiel.arena.analyse("connect4", "mcts", moves="a b a b a b")).best == "a"
-    assert bonspiel.arena.match("connect4", "alphabeta", "random", games=20).score > 0.8
-    for recipe, most in (("ppo", 0.3), ("alphazero", 0.5)):
-        bonspiel.recipes.train("connect4", recipe, preset="smoke", out=tmp_path / recipe, yardsticks=(), quiet=True)
-        assert bonspiel.arena.match("connect4", tmp_path / recipe, "mcts:playouts=300", games=10).score < most
-    with pytest.raises(InputError, match="built-in"):
-        bonspiel.register_game("reversi", connect_four.ConnectFour)
-
-
-def test_the_contract_check_names_a_users_mistakes():
-    from connect_four import ConnectFour
-
-    class Forgetful(ConnectFour):
-        def observe(self, state, player, observation):
-            observation[0, 0, 0] = 1
-
-    class Misspelt(ConnectFour):
-        def parse_move(self, move):
-            return self.columns - 1 - super().parse_move(move)
-
-    for broken, fault in ((Forgetful(), "unwritten"), (Misspelt(), "parse_move")):
-        with pytest.raises(AssertionError, match=fault):
-            check_game(broken)
 
 
 def test_a_games_methods_do_not_hide_the_fields_of_other_tuples():

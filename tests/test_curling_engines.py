@@ -148,3 +148,23 @@ def test_an_action_and_its_launch_are_inverses():
         for action in np.random.default_rng(0).uniform(-0.9, 0.9, (20, 3)):
             again = curling.action_of(*curling.launch_of(action, physics), physics)
             assert again == pytest.approx([*action[:2], np.sign(action[2])], abs=1e-4)
+
+
+def test_the_client_plays_by_the_servers_guard_rule_and_noise():
+    class Watching(Spy):
+        def act(self, games, rows):
+            played.add(games.game)
+            return super().act(games, rows)
+
+    def with_settings(**changes):
+        messages = json.loads(json.dumps(LOG))
+        game = next(message for message in messages if message["cmd"] == "is_ready")["game"]
+        game["setting"]["five_rock_rule"] = False
+        game["players"] = {team: [player | changes for player in players] for team, players in game["players"].items()}
+        return messages
+
+    played = set()
+    play_logged_game(Watching(make_game("curling:ends=2")), "team0", with_settings(stddev_speed=0, stddev_angle=0))
+    assert [(game.ice().guarded_stones, game.noise) for game in played] == [(4, 0)]
+    with pytest.warns(UserWarning, match="unlike ours"):
+        play_logged_game("rules", "team0", with_settings(max_speed=3))

@@ -185,7 +185,10 @@ def test_a_bad_action_changes_nothing(action):
         ({"stones": [near(0, 9)] + [None] * 15}, "off the sheet"),
         ({"stones": [None, TEE] + [None] * 14, "shot": 1}, "still to be thrown"),
         ({"end": 8}, "from 0 to 7"),
-        ({"score": [30, 0]}, "lead by 30"),
+        ({"score": [30, 0]}, "30 to 0 is impossible in end 0"),
+        ({"score": [40, 40]}, "impossible"),
+        ({"score": [1, 1], "end": 1}, "impossible"),
+        ({"score": [9, 1], "end": 2}, "impossible"),
         ({"score": 3}, "score is"),
         ({"hamer": 0}, "hammer"),
         ("X", "not JSON"),
@@ -198,3 +201,13 @@ def test_a_bad_position_changes_nothing(position, cause):
     with pytest.raises(InputError, match=cause):
         env.reset(options={"position": position})
     assert env.position == before
+
+
+@each_physics
+@pytest.mark.parametrize(("five_rock_rule", "is_protected"), [(True, True), (False, False)])
+def test_the_fifth_stone_may_remove_a_guard_only_without_the_five_rock_rule(physics, tee, five_rock_rule, is_protected):
+    guard = tee[0], tee[1] + (3 if physics == "dc1" else -3)
+    for engine in ("pymunk", "compiled"):
+        env = at({3: guard, "shot": 4}, physics=physics, five_rock_rule=five_rock_rule, engine=engine)
+        env.step(curling.aim_hit(*guard, physics=physics))
+        assert (env.position["stones"][3] is not None) == is_protected

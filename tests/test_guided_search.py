@@ -10,6 +10,7 @@ from bonspiel.agents.evaluation_cache import EvaluationCache
 from bonspiel.agents.guided_search import GuidedSearch, Judgement, SearchSettings, _halving_table
 from bonspiel.agents.negamax import WIN, is_decided
 from bonspiel.agents.tactics import narrow
+from bonspiel.arena import analyse
 from bonspiel.envs import make_game
 from bonspiel.envs.games import Games, replayed
 from bonspiel.envs.gomoku.stretches import with_threat_planes
@@ -64,8 +65,7 @@ def test_small_trees_are_proved_with_no_knowledge_at_all(spec, plies):
     games, solver = random_games(spec, 40, plies), make_agent("perfect", spec)
     found = GuidedSearch(games.game, clueless, SearchSettings(4000, "puct", exploration=8), 40).run(games.states)
     best = assert_perfect(solver, games.states, found.actions)
-    has_choice = clueless(games, games.rows).masks.sum(axis=1) > 1  # a forced move is not searched
-    assert (found.values == best)[has_choice].all()
+    assert (found.values == best).all()
     assert set(best) == {-1, 0, 1}
 
 
@@ -155,6 +155,37 @@ def test_every_wipeout_is_a_win_by_alpha_beta_and_none_in_one_is_missed():
     games.play(proved, masks[proved].argmax(axis=1))
     going_on = proved[~games.over(proved)]
     assert (make_agent("alphabeta:depth=8", games.game).search(games, going_on)[1] <= 8 - WIN).all()
+
+
+def test_a_wipeout_is_proved_with_its_true_length():
+    games = random_games("reversi:size=6", 20_000, 12)
+    proofs = narrowed(games)[0]
+    proved = np.flatnonzero(proofs)
+    true_plies = WIN - make_agent("alphabeta:depth=9", games.game).search(games, proved)[1]
+    assert {1, 3, 5} <= set(true_plies)
+    assert (proofs[proved] >= true_plies).all()
+    assert (proofs[proved] == true_plies).mean() > 0.98  # a game can also end sooner with both sides blocked
+    verdict = next(analyse("reversi", "pretrained", moves="e6f4e3f6g5d6e7f5"))
+    assert (verdict.best, verdict.value, verdict.plies) == ("c5", 1, 1)
+
+
+def test_a_chain_of_fours_is_the_shortest_that_there_is():
+    games = random_games("gomoku:size=6,connect=4", 1000, 11)
+    proofs = narrowed(games)[0]
+    longer = np.flatnonzero(proofs >= 5)
+    _, values = make_agent("alphabeta:depth=5", games.game).search(games, longer)
+    assert len(longer) > 30
+    assert ((proofs[longer] == 5) == (values == WIN - 5)).mean() > 0.95  # the rest win sooner by a quiet move
+
+
+def test_a_network_analyses_a_forced_move_by_its_whole_search():
+    games = random_games("reversi", 3000, 54)
+    forced = np.flatnonzero(clueless(games, games.rows).masks.sum(axis=1) == 1)[:60]
+    network, solver = make_agent("pretrained", "reversi"), make_agent("perfect", "reversi")
+    found = [network.analyse(games, row) for row in forced]
+    assert {each.best == 64 for each in found} == {True, False}  # passes and placements
+    results = [np.sign(solver.analyse(games, row).value) for row in forced]
+    assert [round(each.value) for each in found] == results  # a draw may go unproved, and be near 0
 
 
 def test_threat_planes_equal_a_plain_count():

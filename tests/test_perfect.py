@@ -73,7 +73,9 @@ def test_the_endgame_solver_equals_trying_every_line(spec, plies):
     def margin(states):
         """Breadth first, through the plain rules."""
         level = type(games).holding(games.game, states)
-        values = np.array([games.game.black_margin(state) for state in states]) * (1 - 2 * level.movers(level.rows))
+        values = np.array([games.game.black_margin(state) or 0 for state in states]) * (
+            1 - 2 * level.movers(level.rows)
+        )
         parents, actions = np.nonzero(level.observe(level.rows, level.movers(level.rows))[1])
         if len(parents):
             children = type(games).holding(games.game, states[parents])

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import BOARD_GAMES, ROOT, random_games, run_python, same_weights
+from helpers import BOARD_GAMES, ROOT, random_games, run_python
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
 from bonspiel.agents import make_agent, storage
@@ -47,33 +47,6 @@ def test_ppo_leaves_a_folder_that_plays(game, tmp_path):
     assert ("Exam" in result.report.read_text()) == (game != "gomoku")
     assert any((tmp_path / "tensorboard").iterdir())
     assert match(game, tmp_path, f"run:path={tmp_path}", games=4).forfeits == 0
-
-
-@pytest.mark.parametrize(
-    ("game", "recipe", "settings"),
-    [
-        ("tictactoe", "ppo", {"pool_every": 1, "pool_size": 2}),
-        ("duel", "ppo", {"promote_at": 0, "envs": 256, "drill_share": 0.1, "drill_plies": 4}),
-        ("tictactoe", "monte-carlo", {}),
-    ],
-)
-def test_stop_and_resume_equals_an_unbroken_run(game, recipe, settings, tmp_path, monkeypatch):
-    settings = settings | {"iterations": 5, "checkpoint_seconds": 0, "yardsticks": ("random",)}
-    smoke(game, recipe, tmp_path / "whole", **settings)
-    iterate = recipe_class(recipe).iterate
-
-    def interrupted(trainer, progress):
-        metrics = iterate(trainer, progress)
-        if progress > 0.5:
-            raise KeyboardInterrupt
-        return metrics
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(recipe_class(recipe), "iterate", interrupted)
-        smoke(game, recipe, tmp_path / "broken", **settings)
-    smoke(game, recipe, tmp_path / "broken", **settings)
-    assert same_weights(tmp_path / "whole", tmp_path / "broken")
-    assert len((tmp_path / "broken" / "metrics.jsonl").read_text().splitlines()) == 5
 
 
 def test_a_finished_run_goes_on_only_with_a_larger_budget(run):

@@ -8,8 +8,7 @@ import pytest
 from helpers import DATA
 from PIL import Image
 
-from bonspiel.arena import match, read_records, replay
-from bonspiel.arena.records import write_records
+from bonspiel.arena import Record, match, read_records, replay
 from bonspiel.cli import main
 from bonspiel.envs import InputError, curling
 from bonspiel.envs.curling.rules import LAST_SPIN, LAST_VELOCITY, sheet_of
@@ -112,7 +111,7 @@ def test_a_server_log_ends_on_its_score_and_survives_our_format(tmp_path):
     (logged,) = replay(DCL2)
     assert (logged.summary()["score"], logged.record.winner, len(logged.actions)) == ([0, 1], 1, 32)
     assert logged.game.format_position(logged.states[3])["stones"][2] == pytest.approx([0.98730987, 38.39518356])
-    write_records(tmp_path / "ours.jsonl", [logged.record])
+    (tmp_path / "ours.jsonl").write_text(json.dumps(logged.record.to_json()))
     assert np.array_equal(next(replay(tmp_path / "ours.jsonl")).states, logged.states, equal_nan=True)
 
 
@@ -184,3 +183,33 @@ def test_a_warm_start_teaches_the_recorded_moves(tmp_path):
     assert against_its_teacher.score > 0.45  # 0.5 is the most, and an untrained network scores under 0.25
     with pytest.raises(InputError, match=r"game 1, is of tictactoe"):
         train("reversi", "alphazero", out=tmp_path / "other", **settings)
+
+
+@pytest.mark.parametrize("ending", [None, "forfeit"])
+def test_a_game_that_was_not_played_out_has_no_margin(ending, tmp_path, capsys):
+    record = Record("reversi", moves=["f5"], ending=ending, winner=0 if ending else None)
+    assert record.replay().summary()["margin"] is None
+    (tmp_path / "game.jsonl").write_text(json.dumps(record.to_json()))
+    main(["replay", str(tmp_path / "game.jsonl")])
+    assert capsys.readouterr().out == f"reversi, 1 moves, {'player 0 wins' if ending else 'unfinished'}\n"
+
+
+def test_a_null_seed_is_refused_only_where_luck_matters():
+    with pytest.raises(InputError, match="seed is null"):
+        Record("curling", moves=[[0, 0, 0]], seed=None).replay()
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        Record("curling", moves=[[0, 0, 0]], seed=[None]).replay()
+    assert len(Record("curling:noise=0", moves=[[0, 0, 0]], seed=None).replay().states) == 2
+    assert Record("reversi", moves="f5", seed=None).replay().record.seed == 0
+
+
+@pytest.mark.parametrize(("shot", "cause"), [(3, "after the last stone"), (15, "fewer stones")])
+def test_a_logged_score_that_is_impossible_is_refused(shot, cause):
+    outcome = {"throw": [0, -29, 1], "stones": [[2.4, 5], *[None] * 15], "score": 2}
+    with pytest.raises(InputError, match=cause):
+        Record("curling", position={"shot": shot}, moves=[[0, 0, 0]], outcomes=[outcome]).replay()
+
+
+def test_a_record_from_an_impossible_score_opens_with_a_warning():
+    with pytest.warns(UserWarning, match="1 to 0 is impossible"):
+        assert Record("curling", position={"score": [1, 0]}).replay().summary()["score"] == [1, 0]

@@ -1,6 +1,7 @@
 """The page's server, without a browser."""
 
 import json
+import mimetypes
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -116,3 +117,8 @@ def test_a_slow_search_holds_up_no_other_request(monkeypatch):
         assert client.post("/api/scene", json={"record": record("duel")}).status_code == 200
         released.set()
         assert slow.result().status_code == 200
+
+
+def test_scripts_get_their_media_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")  # as in the registry of some Windows machines
+    assert client_of().get("/main.js").headers["content-type"].startswith("text/javascript")

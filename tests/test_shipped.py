@@ -19,10 +19,12 @@ def test_each_is_small_and_has_a_card():
 
 
 @pytest.mark.parametrize(
-    ("game", "depth"), [("reversi", 2), ("gomoku", 2), ("gomoku:size=15,exact=true", 2), ("duel", 4)]
+    ("game", "depth", "least_score"),
+    [("reversi", 2, 0.9), ("gomoku", 2, 0.7), ("gomoku:size=15,exact=true", 2, 0.8), ("duel", 4, 0.9)],
 )
-def test_a_short_search_beats_alpha_beta(game, depth):
-    assert match(game, "pretrained:sims=50", f"alphabeta:depth={depth}", games=16).score > 0.65
+def test_a_short_search_beats_alpha_beta(game, depth, least_score):
+    """Many games on Gomoku's small board are drawn. With the sign of its value flipped, it scores 0.53 there."""
+    assert match(game, "pretrained:sims=50", f"alphabeta:depth={depth}", games=100).score > least_score
 
 
 @pytest.mark.parametrize("physics", ["dc1", "fcv1"])

@@ -3,6 +3,7 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from bonspiel.wrappers.adapters import GymnasiumView
 from bonspiel.wrappers.functions import (
     canonical_symmetry,
     channels_first,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BoardCNN",
+    "GymnasiumView",
     "OpponentEnv",
     "OpponentVectorEnv",
     "Step",

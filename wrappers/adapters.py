@@ -1,7 +1,9 @@
 """A view as a wrapper of an AEC or a Gymnasium environment."""
 
+import pkgutil
 from dataclasses import replace
-from typing import Any, SupportsFloat
+from functools import partial
+from typing import Any, SupportsFloat, cast
 
 import gymnasium
 import numpy as np
@@ -14,33 +16,73 @@ from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import PLAYERS, checked_actions
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.streams import seeds_for
+from bonspiel.envs.symmetry import Permutations
 from bonspiel.wrappers.gymnasium_env import OpponentEnv
 from bonspiel.wrappers.one_player import ViewFactory
-from bonspiel.wrappers.views import Layout, Sight
+from bonspiel.wrappers.views import Layout, Sight, View
 
 _ONE, _BOTH = np.arange(1), np.arange(2)
+_VIEWS = {
+    "with_action_masks": "views:View",
+    "mask_place": "views:MaskPlace",
+    "channels_first": "views:ChannelsFirst",
+    "flatten": "views:Flatten",
+    "history": "views:History",
+    "extra_planes": "views:MorePlanes",
+    "symmetry": "views:Turned",
+    "random_symmetry": "views:RandomlyTurned",
+    "canonical_symmetry": "views:CanonicallyTurned",
+    "curling_planes": "curling_views:CurlingPlanes",
+    "curling_grid": "curling_views:CurlingGrid",
+}
+"""Stored Gymnasium specs hold these names and the views' options, so neither may change."""
 
 
-def wrap(env: Any, make_view: ViewFactory) -> Any:
+def wrap(env: Any, view: str, **options: Any) -> Any:
     if isinstance(env, AECEnv) and isinstance(env.unwrapped, GameEnv):
-        return AECView(env, make_view)
+        return AECView(env, _factory(view, options))
     if isinstance(env, gymnasium.Env) and isinstance(env.unwrapped, OpponentEnv):
-        return GymnasiumView(env, make_view)
+        return GymnasiumView(env, view, **options)
     if hasattr(type(env), "viewed"):
-        return env.viewed(make_view)
+        return env.viewed(_factory(view, options))
     raise InputError(
         f"cannot wrap {type(env).__name__}: these wrappers take a Bonspiel AEC or Gymnasium env, or its "
         "vector env or VecEnv before other libraries' wrappers"
     )
 
 
-def _as_it_arrives(layout: Layout, space: spaces.Space[Any]) -> Layout:
-    """Another library's wrapper may stand between two of ours, and have changed the observation."""
-    features = space["observation"] if isinstance(space, spaces.Dict) else space
+def _factory(view: str, options: dict[str, Any]) -> ViewFactory:
+    if view not in _VIEWS:
+        raise unknown("view", view, _VIEWS)
+    return partial(pkgutil.resolve_name(f"bonspiel.wrappers.{_VIEWS[view]}"), **options)
+
+
+def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:
+    """Another library's wrapper may stand between two of ours, and have changed the observation or the actions."""
+    is_masked = isinstance(space, spaces.Dict) and set(space) == {"observation", "action_mask"}
+    features = space["observation"] if isinstance(space, spaces.Dict) and is_masked else space
     if not isinstance(features, spaces.Box):
-        raise InputError(f"cannot wrap observations of {space}")
-    symmetries = layout.symmetries if features.shape == layout.features.shape else None
-    return replace(layout, features=features, symmetries=symmetries, mask_in_observation=features is not space)
+        raise InputError(f"cannot wrap observations of {space}; apply this wrapper first")
+    # Permutations only move entries about, but a mirror also changes their signs.
+    is_alike = features.shape == layout.features.shape and (
+        isinstance(layout.symmetries, Permutations) or np.array_equal(features.low, -features.high)
+    )
+    layout = replace(
+        layout, features=features, symmetries=layout.symmetries if is_alike else None, mask_in_observation=is_masked
+    )
+    is_continuous = isinstance(actions, spaces.Box) and not layout.mask_size
+    if actions == layout.action_space or (is_continuous and not cast(spaces.Box, actions).is_bounded()):  # only clipped
+        return layout
+    if not is_continuous:
+        raise InputError(f"the mask cannot follow actions of {actions}; apply this wrapper first")
+    return replace(layout, action_space=cast(spaces.Box, actions), symmetries=None)
+
+
+def _inner_action(view: View, action: Any, row: Array) -> Any:
+    """One that the view leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
+    if type(view).act is View.act:
+        return action
+    return view.act(checked_actions(view.layout.action_space, action, ())[None], row)[0]
 
 
 def _features(observation: Any) -> Array:
@@ -48,10 +90,16 @@ def _features(observation: Any) -> Array:
 
 
 class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    def __init__(self, env: gymnasium.Env[Any, Any], make_view: ViewFactory) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, make_view=make_view)
+    """What the wrapper functions make of a Gymnasium env. Gymnasium can rebuild it from its `spec` as JSON."""
+
+    __module__ = "bonspiel.wrappers"  # stored specs name the class by this
+
+    def __init__(self, env: gymnasium.Env[Any, Any], view: str, **options: Any) -> None:
+        as_json = {name: np.asarray(value).tolist() for name, value in options.items()}
+        gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **as_json)
         super().__init__(env)
-        self._view = make_view(_as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space), 1)
+        inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
+        self._view, self._game_seen = _factory(view, options)(inner, 1), 0
         self.layout = self._view.layout
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
 
@@ -62,16 +110,17 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._view.seed(seeds_for(seed, 1))
-        self._view.restart(_ONE)
         return self._see(observation, info)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        inner_action = self._view.act(checked_actions(self.action_space, action, ())[None], _ONE)[0]
-        observation, reward, terminated, truncated, info = self.env.step(inner_action)
+        observation, reward, terminated, truncated, info = self.env.step(_inner_action(self._view, action, _ONE))
         observation, info = self._see(observation, info)
         return observation, reward, terminated, truncated, info
 
     def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        if (game := cast(OpponentEnv, self.unwrapped).games_begun) != self._game_seen:  # by reset, or inside a step
+            self._game_seen = game
+            self._view.restart(_ONE)
         inner = self.env.get_wrapper_attr("sight")._replace(observations=_features(observation)[None])
         self.sight: Sight = self._view.see(inner, _ONE)
         if self.layout.mask_size:
@@ -85,7 +134,8 @@ class AECView(BaseWrapper):
     def __init__(self, env: AECEnv, make_view: ViewFactory) -> None:
         super().__init__(env)
         inner = getattr(env, "layout", None) or Layout.of(env.unwrapped.game)
-        self._view = make_view(_as_it_arrives(inner, env.observation_space(PLAYERS[0])), 2)
+        inner = _as_it_arrives(inner, env.observation_space(PLAYERS[0]), env.action_space(PLAYERS[0]))
+        self._view, self._game_seen = make_view(inner, 2), 0
         self.layout = self._view.layout
         self._observation_space = self.layout.observation_space()
         self.sight: Sight | None = None
@@ -100,18 +150,22 @@ class AECView(BaseWrapper):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
         self._view.seed([seed, seed])
-        self._view.restart(_BOTH)
         self._see()
 
     def step(self, action: Any) -> None:
-        if not self.agents or self.terminations[self.agent_selection]:
-            self.env.step(action)
-            return
-        mover = np.array([PLAYERS.index(self.agent_selection)])
-        self.env.step(self._view.act(checked_actions(self.layout.action_space, action, ())[None], mover)[0])
-        self._see()
+        is_move = self.agents and not (
+            self.terminations[self.agent_selection] or self.truncations[self.agent_selection]
+        )
+        if is_move:
+            action = _inner_action(self._view, action, np.array([PLAYERS.index(self.agent_selection)]))
+        self.env.step(action)
+        if is_move or self.unwrapped.games_begun != self._game_seen:
+            self._see()
 
     def _see(self) -> None:
+        if self.unwrapped.games_begun != self._game_seen:  # by reset, or inside a step
+            self._game_seen = self.unwrapped.games_begun
+            self._view.restart(_BOTH)
         inner = getattr(self.env, "sight", None) or Sight.of(self.unwrapped.games, _BOTH * 0, _BOTH)
         observations = np.stack([_features(self.env.observe(agent)) for agent in PLAYERS])
         self.sight = self._view.see(inner._replace(observations=observations), _BOTH)

@@ -34,7 +34,7 @@ class CurlingPlanes(View):
 class CurlingGrid(View):
     def __init__(self, inner: Layout, size: int) -> None:
         self._actions = grid_actions(_physics(inner, "curling_grid"))
-        if inner.mask_size:
+        if inner.action_space != inner.game.action_space():
             raise InputError("curling_grid needs curling's own continuous actions")
         self.layout = replace(inner, action_space=spaces.Discrete(len(self._actions)), symmetries=None)
 

@@ -24,6 +24,8 @@ class OpponentEnv(gymnasium.Env[Any, Any]):
         self.game, self.layout, self.render_mode = self._batch.game, self._batch.layout, render_mode
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
         self._renderer = Renderer(self.game, render_mode)
+        self.games_begun = 0
+        """Lets a wrapper see a reset that it did not make."""
 
     @property
     def position(self) -> Any:
@@ -47,6 +49,7 @@ class OpponentEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._batch.reset(seed, options)
+        self.games_begun += 1
         super().reset(seed=None if seed is None else seeds_for(seed, 1)[0])
         return self._report()
 

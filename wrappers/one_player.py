@@ -72,7 +72,7 @@ class OnePlayerGames:
 
     def set_opponent(self, opponent: AgentSpec) -> None:
         self.opponent = make_agent(opponent, self.game)
-        if self.opponent.needs_trail and not self.games.trails:
+        if (self.opponent.needs_trail or self.opponent.reads_trail) and not self.games.trails:
             self.games.trails = [Trail(state.copy()) for state in self.games.states]
 
     def viewed(self, make_view: ViewFactory) -> "OnePlayerGames":

@@ -48,8 +48,7 @@ class TwoSidedBatch:
         games = self._games
         signs = sign_of(games.states[:, MOVER])
         rewards = games.play(games.rows, checked_actions(games.action_space, actions, (self.num_envs,)))
-        rewards *= signs
-        return self._report(rewards, games.states[:, ENDING].astype(np.int64))
+        return self._report(rewards * signs + 0.0, games.states[:, ENDING].astype(np.int64))
 
     def random_actions(self) -> Array:
         """A uniformly random legal move for each game, from the batch's own seeded streams."""

@@ -9,12 +9,12 @@ from gymnasium import spaces
 
 from bonspiel.envs.aec import masked_space
 from bonspiel.envs.board import BoardGame
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.contract import LAST_MOVE, Game, mask_size
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 from bonspiel.envs.planes import ExtraPlanes
-from bonspiel.envs.specs import Option, Range
 from bonspiel.envs.streams import Purpose, draw_below, new_streams, reseed
 from bonspiel.envs.symmetry import Permutations, Symmetries
 
@@ -88,7 +88,9 @@ class View:
 
 def _plane_symmetries(layout: Layout, wrapper: str) -> Permutations:
     if not isinstance(layout.symmetries, Permutations):
-        raise InputError(f"{wrapper} needs a board game's planes; apply it before channels_first and flatten")
+        raise InputError(
+            f"{wrapper} needs a board game's planes; apply it before channels_first, flatten and their like"
+        )
     return layout.symmetries
 
 
@@ -124,7 +126,8 @@ class History(View):
         symmetries = first = _plane_symmetries(inner, "history")
         for _ in range(length - 1):
             symmetries = symmetries.with_channels(first.channels)
-        low, high = (np.tile(bound, length) for bound in (inner.features.low, inner.features.high))
+        bounds = inner.features.low.clip(max=0), inner.features.high.clip(min=0)  # zeros stand before the start
+        low, high = (np.tile(bound, length) for bound in bounds)
         self.layout = inner.with_features(low, high, symmetries)
         self._stacks = np.zeros((size, *low.shape), low.dtype)
 
@@ -156,7 +159,7 @@ class Turned(View):
 
     def __init__(self, inner: Layout, size: int, which: int = 0) -> None:
         if inner.symmetries is None:
-            raise InputError("apply a symmetry before the wrappers that rearrange the observation")
+            raise InputError("apply a symmetry before the wrappers that rearrange or rescale observations or actions")
         self.layout, self.symmetries = inner, inner.symmetries
         self.which = np.full(size, Option("which", int, 0, Range(0, len(self.symmetries) - 1)).parse(which))
 

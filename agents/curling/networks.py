@@ -11,21 +11,22 @@ from bonspiel.agents.curling.features import FEATURES, features_of
 from bonspiel.agents.curling.menus import grid_menu, stone_menu
 from bonspiel.agents.curling.rollouts import PLAYED_ENDS
 from bonspiel.agents.curling.search import KernelAgent, KernelSettings
-from bonspiel.agents.layers import DenseTrunk, normalised_convolution, small
-from bonspiel.agents.stored_network import StoredNetwork
+from bonspiel.agents.layers import DenseTrunk, Depth, Width, normalised_convolution, small
+from bonspiel.agents.stored_network import StoredNetwork, finite
+from bonspiel.envs.checking import Checked
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.encodings import GRID, PLANES, study_planes
 from bonspiel.envs.curling.rules import Curling
-from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
 
 
 @dataclass(frozen=True)
-class ShotArchitecture:
+class ShotArchitecture(Checked):
     kind: Literal["stones", "planes"] = "stones"
     """Dense blocks over the stones' coordinates, or the study's convolutions over its 29 planes."""
-    width: int = 192
-    depth: int = 2
+    width: Width = 192
+    depth: Depth = 2
     """Residual blocks."""
 
 
@@ -43,7 +44,7 @@ class ShotNetwork(StoredNetwork):
             self.menu, self.input_shape = stone_menu(game.ice()), (FEATURES,)
             self.trunk: nn.Module = DenseTrunk(FEATURES, width, architecture.depth)
             self.policy, self.value = small(nn.Linear(width, len(self.menu.mirrored))), small(nn.Linear(width, scores))
-        elif architecture.kind == "planes":
+        else:
             self.menu, self.input_shape = grid_menu(game.ice()), (GRID, GRID, PLANES)
             blocks = (_Block(width) for _ in range(architecture.depth))
             self.trunk = nn.Sequential(
@@ -53,8 +54,6 @@ class ShotNetwork(StoredNetwork):
             self.policy = nn.Sequential(normalised_convolution(width, width, 3), nn.ReLU(), *flags)
             dense = nn.Flatten(), nn.Linear(GRID**2, 256), nn.ReLU(), nn.Linear(256, scores)
             self.value = nn.Sequential(normalised_convolution(width, 1, 3), nn.ReLU(), *dense)
-        else:
-            raise unknown("kind of network", architecture.kind, ("stones", "planes"))
 
     @classmethod
     def described(cls, game: Any, model: dict[str, Any]) -> Self:
@@ -108,10 +107,10 @@ class NetworkGuide:
         return head(self.network.trunk(self.network.tensor(self.network.encode(states, self.table))))
 
     def logits(self, states: Array) -> Array:
-        return self._head(self.network.policy, states).cpu().numpy()
+        return finite(self._head(self.network.policy, states))
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
-        return flipped_for_hammer(states, self._head(self.network.value, states).softmax(dim=1).cpu().numpy())
+        return flipped_for_hammer(states, finite(self._head(self.network.value, states).softmax(dim=1)))
 
 
 class NetworkAgent(KernelAgent):

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from bonspiel.agents.agent import Analysis, sample_actions
 from bonspiel.agents.curling import CurlingAgent
-from bonspiel.agents.layers import DenseTrunk, small
-from bonspiel.agents.stored_network import StoredNetwork
+from bonspiel.agents.layers import DenseTrunk, Depth, Width, small
+from bonspiel.agents.stored_network import StoredNetwork, finite
+from bonspiel.envs.checking import Checked
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.encodings import grid_actions
 from bonspiel.envs.curling.rules import SEEN, SEEN_SHOT, Curling
@@ -22,9 +23,9 @@ _FIRST_LOG_STD = (-2.0, -1.0, -1.0)
 
 
 @dataclass(frozen=True)
-class PolicyArchitecture:
-    width: int
-    depth: int
+class PolicyArchitecture(Checked):
+    width: Width
+    depth: Depth
     grid: bool
     kind: str = "shot-policy"
 
@@ -68,7 +69,7 @@ class ShotPolicyAgent(CurlingAgent):
 
     @torch.inference_mode()
     def act(self, games: Games, rows: Array) -> Array:
-        outputs = self.network(self.network.tensor(games.observe(rows, games.movers(rows))[0]))[0].cpu().numpy()
+        outputs = finite(self.network(self.network.tensor(games.observe(rows, games.movers(rows))[0]))[0])
         if not self.network.architecture.grid:
             return outputs.clip(-1, 1).astype(np.float64)
         shots = sample_actions(softmax(outputs, axis=1), games.choice, rows) if self.sample else outputs.argmax(axis=1)

@@ -9,12 +9,12 @@ from bonspiel.agents.curling.menus import AT_A_STONE, DRAWS, STOP, TAP, Menu, fi
 from bonspiel.agents.curling.rules import choose_by_rules
 from bonspiel.agents.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
 from bonspiel.agents.curling.tree import write_score
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import copy_state
 from bonspiel.envs.curling.rules import SHEET, SHOT, Curling
 from bonspiel.envs.curling.sheet import STONES, distance_to_tee
 from bonspiel.envs.matrices import matrix_at, stack_matrix
-from bonspiel.envs.specs import Range
 
 PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
 """How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""

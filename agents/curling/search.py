@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from bonspiel.agents.curling import CurlingAgent
 from bonspiel.agents.curling.chances import END_SCORES, WinningTable
 from bonspiel.agents.curling.menus import Menu, available
 from bonspiel.agents.curling.tree import Rules, Trees, absorb, collect, decide, new_trees, open_nodes
+from bonspiel.envs.checking import Amount, Checked, Range
 from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.rules import SHOT, Curling
-from bonspiel.envs.errors import InputError
 from bonspiel.envs.games import Games
+from bonspiel.envs.interrupts import check_interrupt
 
 MOST_SIMULATIONS = 20_000
 """Each one compares a shot with all its siblings, so far more would be slow."""
@@ -36,33 +37,29 @@ class Guide(Protocol):
         """A distribution of the end's score for each state, whose luck comes from `streams[row]`."""
 
 
+_Few = Annotated[int, Range(1, 256)]
+
+
 @dataclass(frozen=True)
-class KernelSettings:
-    simulations: int = 64
-    candidates: int = 12
+class KernelSettings(Checked):
+    simulations: Annotated[int, Range(1, MOST_SIMULATIONS)] = 64
+    candidates: _Few = 12
     """The shots that the root draws from the policy."""
-    replies: int = 4
+    replies: _Few = 4
     """The same for the nodes below."""
-    temperature: float = 1.0
+    temperature: Annotated[float, Range(1e-9, 10**9)] = 1.0
     """Of those draws."""
-    exploration: float = 0.3
+    exploration: Amount = 0.3
     """C, in points."""
-    caution: float = 0.3
+    caution: Amount = 0.3
     """The shot that is played has the highest value less this C's exploration term."""
-    widening: float = 0.02
+    widening: Amount = 0.02
     """A walk goes deeper while a node's visits are under this times its children squared. The study's is 1."""
-    depth: int = 1
+    depth: _Few = 1
     """In shots."""
     kernel: bool = True
     """False is plain UCT."""
-    leaves_per_step: int = 1
-
-    def __post_init__(self) -> None:
-        sizes = self.candidates, self.replies, self.depth, self.leaves_per_step
-        if not (1 <= self.simulations <= MOST_SIMULATIONS and all(1 <= size <= 256 for size in sizes)):
-            raise InputError(f"simulations run from 1 to {MOST_SIMULATIONS}, and the other counts from 1 to 256")
-        if not (self.temperature > 0 and self.exploration >= 0 and self.caution >= 0 and self.widening >= 0):
-            raise InputError("temperature is above 0, and exploration, caution and widening are at least 0")
+    leaves_per_step: _Few = 1
 
 
 class Findings(NamedTuple):
@@ -95,6 +92,7 @@ def grow(
     rules = Rules(settings.simulations, settings.leaves_per_step, *constants, settings.kernel)
     quiet, (leaves, closed) = game._replace(noise=0.0), np.empty((2, len(roots) * settings.leaves_per_step, 2), int)
     while True:
+        check_interrupt()
         leaf_count, closed_count = collect(quiet, trees, rules, guide.menu, leaves, closed)
         if leaf_count:
             tree, node = leaves[:leaf_count].T.copy()

@@ -7,9 +7,10 @@ from pathlib import Path
 from bonspiel.agents import Agent, make_agent
 from bonspiel.agents.registry import agent_names
 from bonspiel.agents.storage import Weights
-from bonspiel.envs import Game, game_names, make_game
+from bonspiel.envs import Game, game_names
 from bonspiel.envs.errors import unknown
 from bonspiel.envs.games import Games
+from bonspiel.envs.registry import sample_game
 from bonspiel.envs.reversi import Reversi
 
 _LEVELS = ("easy", "medium", "hard")
@@ -54,7 +55,7 @@ class Roster:
 
         torch.set_num_threads(1)  # so that one search leaves the other cores to other tabs
         for levels_first in (True, False):
-            for game in map(make_game, game_names()):
+            for game in map(sample_game, game_names()):
                 for name in [name for name in self._specs(game) if (name in _LEVELS) == levels_first]:
                     games = Games(game)
                     self.agent(game, name).act(games, games.rows)

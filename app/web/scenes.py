@@ -96,7 +96,7 @@ def _shot(game: Curling, state: Array, action: Array) -> dict[str, Any]:
 def analysis_of(agent: Agent, games: Games, in_full: bool) -> dict[str, Any]:
     """`value` is player 0's, from -1 to 1. All else is for the mover."""
     game, state, found = games.game, games.states[0], agent.analyse(games, 0)
-    value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER]))
+    value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
     analysis: dict[str, Any] = {"move": game.format_move(found.best), "value": value}
     if found.policy is not None and found.move_values is not None:
         analysis["moves"] = [

@@ -1,6 +1,7 @@
 """The routes. The server keeps no game: each request carries its record, and is checked against the rules."""
 
 import inspect
+import mimetypes
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,12 @@ from pydantic import BaseModel, Field
 from bonspiel.arena import Record, Replay
 from bonspiel.arena.record_files import replays_in
 from bonspiel.arena.text_files import Source
-from bonspiel.envs import MOVER, InputError, game_names, make_game
+from bonspiel.envs import MOVER, InputError, game_names
+from bonspiel.envs.checking import Choice, Option
 from bonspiel.envs.curling import Curling
 from bonspiel.envs.games import Games
-from bonspiel.envs.registry import game_name, shown_options
-from bonspiel.envs.specs import Choice, Option, options_of
+from bonspiel.envs.registry import game_class, game_name, game_spec, sample_game, shown_options
+from bonspiel.envs.specs import options_of
 from bonspiel.envs.streams import new_streams
 from bonspiel.web import scenes
 from bonspiel.web.guard import MAX_BODY_BYTES, refusal
@@ -31,6 +33,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
+"""On Windows, Python takes these from the registry, where a wrong one would make browsers refuse the file."""
 
 
 class Moment(BaseModel):
@@ -125,6 +129,8 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
         """`name` only tells the format and labels errors."""
         return JSONResponse([each.record.to_json() for each in replays_in(Source(name[-100:], content), game)])
 
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True, follow_symlink=True))
     return app
 
@@ -139,6 +145,7 @@ def _describe(name: str) -> dict[str, Any]:
             return {"choices": option.limit.names if isinstance(option.limit, Choice) else ("false", "true")}
         return (vars(option.limit) if option.limit else {}) | {"step": 1 if option.kind is int else "any"}
 
-    kind: Any = type(make_game(name))
+    kind: Any = game_class(name)
     options = {key: values(option) for key, option in options_of(kind).items()}
-    return {"version": kind.version, "options": options, "about": inspect.cleandoc(kind.__doc__ or "")}
+    about, first_options = inspect.cleandoc(kind.__doc__ or ""), game_spec(sample_game(name)).partition(":")[2]
+    return {"version": kind.version, "options": options, "about": about, "first_options": first_options}

@@ -18,7 +18,7 @@ _TAP_LENGTH = 1.4
 _TO_REST = 1e6  # steps
 _FARTHEST = tuple(abs(thrown_path(each, 1j * each.top_speed, 1.0, _TO_REST)) - each.release for each in (DC1, FCV1))
 DC1_NOISE_ACROSS, DC1_NOISE_ALONG = 0.0725, 0.29
-_FCV1_NOISE_SPEED, _FCV1_NOISE_ANGLE = 0.0076, 0.0018
+FCV1_NOISE_SPEED, FCV1_NOISE_ANGLE = 0.0076, 0.0018
 
 
 @jit
@@ -88,5 +88,5 @@ def with_noise(physics: Physics, velocity: complex, spin: float, scale: float, c
     if physics.number == DC1.number:
         miss = complex(DC1_NOISE_ACROSS * across, DC1_NOISE_ALONG * along)
         return velocity + (velocity_to(physics, 0j, spin) - velocity_to(physics, miss, spin))
-    angle = _FCV1_NOISE_ANGLE * across
-    return velocity * (1 + _FCV1_NOISE_SPEED * along / magnitude(velocity)) * complex(math.cos(angle), math.sin(angle))
+    angle = FCV1_NOISE_ANGLE * across
+    return velocity * (1 + FCV1_NOISE_SPEED * along / magnitude(velocity)) * complex(math.cos(angle), math.sin(angle))

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import MOVER
 from bonspiel.envs.curling.motion import clear_hogged, ease_apart
 from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, Curling, first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import CLOSEST, STONES, from_official, in_play, to_official
 from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.specs import Option, Range, parse_json
+from bonspiel.envs.specs import parse_json
 
 _KEYS = ("stones", "shot", "end", "score", "hammer")
 _SHOT = Option("shot", int, 0, Range(0, STONES - 1))
@@ -103,8 +104,6 @@ def parse_position(game: Curling, position: Any) -> Array:
     points = [Option("a score", int, 0, Range(0, 8 * game.ends)).parse(each) for each in score]
     if end >= game.ends and points[0] != points[1]:
         raise InputError("that game is already over: an extra end needs a tied score")
-    if abs(points[0] - points[1]) > 8 * (end + 1):
-        raise InputError(f"no team can lead by {abs(points[0] - points[1])} in end {end}, counting from 0")
     hammer = Option("hammer", int, 1, Range(0, 1)).parse(position.get("hammer", 1))
 
     state = game.start()

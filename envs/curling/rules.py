@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from bonspiel.envs.checking import Choice, Range
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import HEADER, MOVER, RESULT, Ending, Game, finish, new_state
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
 from bonspiel.envs.curling.motion import BODY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
 from bonspiel.envs.curling.sheet import (
     DC1,
+    DC1_FIVE_ROCKS,
     FCV1,
+    FCV1_FOUR_ROCKS,
     HALF_WIDTH,
     PHYSICS,
     STONES,
@@ -23,7 +26,7 @@ from bonspiel.envs.curling.sheet import (
 )
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.matrices import matrix_at, stack_matrix
-from bonspiel.envs.specs import Choice, Range, parse_json
+from bonspiel.envs.specs import parse_json
 from bonspiel.envs.streams import uniform
 from bonspiel.envs.symmetry import Symmetries
 
@@ -45,6 +48,8 @@ SEEN_SHOT, SEEN_ENDS_LEFT, SEEN_LEAD, SEEN_HAMMER, SEEN = 48, 49, 50, 51, 52
 LEAD_SCALE = 8
 
 ENGINES = Choice("auto", "pymunk", "compiled")
+_OFFICIAL_OR_NOT = Choice("official", "false", "true")
+_OFFICIAL, _FALSE, _TRUE = range(3)
 NO_FRAMES = np.empty((0, 0))
 
 
@@ -53,18 +58,21 @@ class Options(NamedTuple):
     ends: Annotated[int, Range(1, 100)] = 8
     noise: Annotated[float, Range(0, 10)] = 1.0
     reward: Annotated[int, Choice("win", "points")] = 0
-    extra_ends: Annotated[int, Choice("official", "false", "true")] = 0
+    extra_ends: Annotated[int, _OFFICIAL_OR_NOT] = 0
     engine: Annotated[int, ENGINES] = 0
+    five_rock_rule: Annotated[int, _OFFICIAL_OR_NOT] = 0
 
 
 class Curling(Game, Options):
     side_names = ("Red", "Yellow")
 
     def ice(self) -> Physics:
-        return FCV1 if self.physics else DC1
+        if self.physics:
+            return FCV1_FOUR_ROCKS if self.five_rock_rule == _FALSE else FCV1
+        return DC1_FIVE_ROCKS if self.five_rock_rule == _TRUE else DC1
 
     def plays_extra_ends(self) -> bool:
-        return self.extra_ends == 2 or (self.extra_ends == 0 and self.physics == FCV1.number)
+        return self.extra_ends == _TRUE or (self.extra_ends == _OFFICIAL and self.physics == FCV1.number)
 
     def in_action_space(self, action: Array) -> bool:
         return abs(action[0]) <= 1 and abs(action[1]) <= 1 and abs(action[2]) <= 1
@@ -134,6 +142,14 @@ class Curling(Game, Options):
         observation[SEEN_ENDS_LEFT] = max(self.ends - state[END], 0) / self.ends
         observation[SEEN_LEAD] = lead_of(state, player) / LEAD_SCALE
         observation[SEEN_HAMMER] = has_hammer
+
+    def check_start(self, state: Array) -> None:
+        first, second = state[SCORES : SCORES + 2].astype(int)
+        if (needed := math.ceil(first / 8) + math.ceil(second / 8)) > min(state[END], self.ends):
+            raise InputError(
+                f"a score of {first} to {second} is impossible in end {state[END]:.0f}, counting from 0: it takes "
+                f"{needed}, since only one team scores in an end, and at most 8"
+            )
 
     def python_rules(self, batched: bool) -> Callable[[Array, Array, Array], None] | None:
         engine = ENGINES.names[self.engine]

@@ -41,6 +41,7 @@ class Physics(NamedTuple):
 
 DC1 = Physics(0, 2.375, 4.88, -1.0, 36.4, 6.4, 1.83, 1.98, 4, 33.7149, 0.066696, 0.5, 12.009216, 1.0, 10)
 FCV1 = Physics(1, 0.0, 38.405, 1.0, 38.405, 6.401, 1.829, 1.974, 5, 4.0, math.pi / 2, 1.0, 0.2, 0.0, 8)
+DC1_FIVE_ROCKS, FCV1_FOUR_ROCKS = DC1._replace(guarded_stones=5), FCV1._replace(guarded_stones=4)
 PHYSICS = {"dc1": DC1, "fcv1": FCV1}
 
 

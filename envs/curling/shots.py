@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bonspiel.envs.checking import Option, Range
 from bonspiel.envs.compiling import Array, kernel
 from bonspiel.envs.contract import checked_actions, sign_of
 from bonspiel.envs.curling import aiming
@@ -28,7 +29,6 @@ from bonspiel.envs.curling.sheet import PHYSICS, STEP, STONES, end_score, from_o
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.games import Games
 from bonspiel.envs.matrices import stack_matrix
-from bonspiel.envs.specs import Option, Range
 
 _GAMES = {name: Curling(physics=physics.number) for name, physics in PHYSICS.items()}
 _LONGEST_FILM = 120_000  # steps
@@ -120,6 +120,10 @@ def play_as_logged(game: Curling, state: Array, throw: Any, stones: Any, score: 
         score = end_score(game.ice(), after)
     else:
         score = Option("a score", int, 0, Range(-8, 8)).parse(score) * sign_of(first_thrower(state))
+        if score and shot < STONES - 1:
+            raise InputError(f"a score comes after the last stone of an end, and this is stone {shot}")
+        if stones is not None and abs(score) > np.isfinite(after[int(score < 0) :: 2, 0]).sum():
+            raise InputError(f"a score of {abs(score)} is impossible: that team has fewer stones in play")
     _take_in(game, state, velocity, spin, after, int(score))
 
 

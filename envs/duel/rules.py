@@ -8,10 +8,10 @@ from gymnasium import spaces
 
 from bonspiel.envs.bits import count_bits, has_bit, i64, leading_zeros, lowest_bit, nth_bit, u64, without_lowest
 from bonspiel.envs.board import BoardGame, end_turn
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array, jit, kernel
 from bonspiel.envs.contract import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.specs import Range
 from bonspiel.envs.streams import below
 from bonspiel.envs.symmetry import Permutations, turn_grid
 
@@ -120,6 +120,7 @@ class Options(NamedTuple):
 
 class Duel(BoardGame, Options):
     side_names = ("Orange", "Blue")
+    has_ownership = False
 
     def board_shape(self) -> tuple[int, int]:
         return 4, 4

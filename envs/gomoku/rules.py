@@ -2,9 +2,9 @@
 
 from typing import Annotated, NamedTuple
 
+from bonspiel.envs.checking import Range
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.lines import LineGame
-from bonspiel.envs.specs import Range
 
 
 class Options(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from bonspiel.envs.bits import NONE, count_bits, has_bit, i64, lowest_bit, nth_bit, u64, without_lowest
 from bonspiel.envs.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
+from bonspiel.envs.checking import Range
 from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.contract import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
-from bonspiel.envs.specs import Range
 from bonspiel.envs.streams import below
 from bonspiel.envs.symmetry import Permutations, square_symmetries
 
@@ -154,9 +154,9 @@ class Reversi(BoardGame, Options):
     def split_moves(self, text: str) -> list[str]:
         return re.findall(r"pass|[a-z][0-9]+|[^\s,]+", text, re.IGNORECASE)
 
-    def black_margin(self, state: Array) -> int:
-        """Black's disc lead, with the empty cells going to the winner."""
-        return _black_margin(self, state)
+    def black_margin(self, state: Array) -> int | None:
+        """Black's disc lead, with the empty cells going to the winner. None unless the game was played out."""
+        return _black_margin(self, state) if state[ENDING] > Ending.FORFEIT else None
 
     def status(self, state: Array) -> str:
         cells = self.cells(state)

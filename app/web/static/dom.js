@@ -29,6 +29,7 @@ export const ring = (centre, r, stroke, width, more = {}) => disc(centre, r, "no
 
 export const label = ([x, y], text, size) => svg("text", { x, y, "font-size": size }, text);
 
-export const signed = (value) => (value > 0 ? "+" : "") + (Number.isInteger(value) ? value : value.toFixed(2));
+export const signed = (value) =>
+  value.toLocaleString("en", { signDisplay: "exceptZero", useGrouping: false, minimumFractionDigits: Number.isInteger(value) ? 0 : 2, maximumFractionDigits: 2 });
 
 export const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };

@@ -96,7 +96,7 @@ async function hint() {
   if (asked === table) table.showHint(advice);
 }
 
-function newGame(name, options = "") {
+function newGame(name, options = games[name].first_options) {
   const record = { format: 1, game: `${name}:${options}`, game_version: games[name].version, moves: [], seed: Math.floor(Math.random() * 2 ** 48) };
   return { record, ply: 0 };
 }

@@ -1,0 +1,78 @@
+"""How every command ends: on bad input, on a closed pipe, and on a signal."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from typing import NoReturn
+
+from bonspiel.envs.errors import InputError
+
+_ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
+_GRACE_SECONDS = 0.4
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Bad input and refused files end the program with one message and status 2."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            try:
+                yield
+            finally:
+                sys.stdout.flush()
+        except (InputError, OSError, MemoryError) as error:
+            if isinstance(error, BrokenPipeError) and error.filename is None:  # the reader has seen enough
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise SystemExit(141) from None
+            print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+            raise SystemExit(2) from None
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+
+
+@contextlib.contextmanager
+def prompt_exit() -> Iterator[None]:
+    """For a command that owns its process: Ctrl-C or SIGTERM ends it within a second, whatever it is doing.
+
+    It first gets a moment to unwind. Some work cannot be interrupted, such as compiling, and is then cut off. That is
+    safe, since files are replaced atomically and engines have watchdogs.
+    """
+    heard, teller = socket.socketpair()
+    teller.setblocking(False)
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def cut_off() -> None:
+        while (number := heard.recv(1)[0]) not in _ENDING_SIGNALS:
+            pass
+        time.sleep(_GRACE_SECONDS)
+        _exit(number)
+
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    signal.set_wakeup_fd(teller.detach())  # written to at once, even while the main thread is in compiled code
+    threading.Thread(target=cut_off, daemon=True).start()
+    try:
+        yield
+    finally:
+        if received:
+            _exit(received[0])
+
+
+def _exit(signal_number: int) -> NoReturn:
+    """Without Python's own shutdown, which waits for every thread."""
+    if os.isatty(2):
+        os.write(2, _SHOW_CURSOR)  # which a progress bar hides
+    os._exit(128 + signal_number)
