@@ -33,7 +33,7 @@ WORKING_SECONDS = 8
 
 
 def seconds_to_stop(line: str, ending: signal.Signals, cold: bool) -> tuple[float, int]:
-    """Also the processes that are left. With `cold`, the signal comes while the command compiles."""
+    """Also the processes that are left. With `cold`, the signal comes while the command imports or compiles."""
     with tempfile.TemporaryDirectory() as folder:
         command = subprocess.Popen(
             [sys.executable, "-m", "bonspiel", *shlex.split(line)],
@@ -66,7 +66,7 @@ def main() -> None:
     for line in COMMANDS:
         trials = [seconds_to_stop(line, signal.SIGINT, cold=False), seconds_to_stop(line, signal.SIGTERM, cold=True)]
         (warm, cold), left = zip(*trials, strict=True)
-        print(f"{line:.60}: Ctrl-C {warm:.2f} s, SIGTERM while compiling {cold:.2f} s, {sum(left)} left", flush=True)
+        print(f"{line:.60}: Ctrl-C {warm:.2f} s, SIGTERM on a cold start {cold:.2f} s, {sum(left)} left", flush=True)
 
 
 if __name__ == "__main__":
