@@ -101,7 +101,7 @@ class FunctionAgent(Agent):
 
     def __init__(self, game: Game, function: Policy) -> None:
         super().__init__(game)
-        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+        self.function, self.name = function, function_name(function)
 
     def act(self, games: Games, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
@@ -112,6 +112,10 @@ class FunctionAgent(Agent):
             except InputError as error:
                 raise InputError(f"the agent {self.name} went wrong: {error}") from None
         return actions
+
+
+def function_name(function: Policy) -> str:
+    return getattr(function, "__name__", type(function).__name__)
 
 
 def sample_actions(weights: Array, streams: Array, rows: Array) -> Array:

@@ -1,7 +1,6 @@
 """The `bonspiel` command. Each subcommand is a thin layer over a public function."""
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from json import dumps
@@ -18,7 +17,7 @@ from bonspiel.arena.records import UnsavedResultError
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.recipes import RECIPES, command, recipe_class
-from bonspiel.recipes.process import plain_errors, prompt_exit
+from bonspiel.recipes.process import command_line
 
 
 def list_games(*, json: bool = False) -> None:
@@ -228,8 +227,8 @@ def _printing_if_unsaved(as_json: bool, show: Callable[[Any], None]) -> Iterator
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    with prompt_exit() if arguments is None else contextlib.nullcontext(), plain_errors():
+    with command_line(arguments) as words:
+        name, *rest = words or ["--help"]
         if name in ("-h", "--help"):
             print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)\n")
             for title, function in COMMANDS.items():

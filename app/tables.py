@@ -82,7 +82,7 @@ def _percent(score: float | None) -> str:
 
 
 def show_verdict(verdict: Verdict) -> None:
-    value = "" if verdict.value is None else f", value {verdict.value:+z.6g}"
+    value = "" if verdict.value is None else f", value {verdict.value:+.6g}"
     plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
     if verdict.scores:

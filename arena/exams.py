@@ -102,9 +102,7 @@ def _random_positions(game: BoardGame, wanted: int, rng: np.random.Generator, ag
         lengths = rng.integers(_LONGEST_DUEL_WALK if isinstance(game, Duel) else cells, size=30 * wanted)
     games = Games(game, len(lengths), trails=agent.needs_trail)
     games.seed(int(rng.integers(2**53)))
-    for ply in range(lengths.max()):
-        rows = np.flatnonzero((lengths > ply) & ~games.over(games.rows))
-        games.play(rows, games.random_actions(rows, quiet=True))
+    games.play_randomly(lengths)
     rows = np.flatnonzero(~games.over(games.rows))
     boards = np.delete(games.states[rows], [LAST_MOVE, PLIES_LEFT] if isinstance(game, Duel) else LAST_MOVE, axis=1)
     return games, rows[np.sort(np.unique(boards, axis=0, return_index=True)[1])]

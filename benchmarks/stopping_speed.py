@@ -49,12 +49,12 @@ def seconds_to_stop(line: str, ending: signal.Signals, cold: bool) -> tuple[floa
         start = time.perf_counter()
         command.send_signal(ending)
         command.wait()
-        while (left := sum(map(_is_alive, children))) and time.perf_counter() < start + 5:
+        while (left := sum(map(is_alive, children))) and time.perf_counter() < start + 5:
             time.sleep(0.005)
         return time.perf_counter() - start, left
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -92,7 +92,7 @@ class _ForgivingCache(FunctionCache):
 
 
 def cached(function: Function, **options: Any) -> Function:
-    """Compile an entry point from Python that takes no game, and uses helpers only from its own file."""
+    """Compile an entry point from Python, and cache it. Unlike `kernel`, it notices edits only to its own file."""
     dispatcher = numba.njit(nogil=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written
         dispatcher._cache = _ForgivingCache(function)

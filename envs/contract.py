@@ -186,7 +186,7 @@ def has_rules_of(game: Game, game_class: type[Rules]) -> TypeGuard[Rules]:
 
 @functools.cache
 def _inherits_rules(subclass: type, base: type[Game]) -> bool:
-    reached = (item for item in dependencies([base.play, base.is_legal], base) if isinstance(item, FunctionType))
+    reached = (item for item, _ in dependencies([base.play, base.is_legal], base) if isinstance(item, FunctionType))
     methods = (each for each in reached if getattr(base, each.__name__, None) is each)
     return all(getattr(subclass, method.__name__) is method for method in methods)
 

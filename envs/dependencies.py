@@ -16,23 +16,24 @@ import numpy as np
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 
 
-def dependencies(roots: Iterable[Any], game_class: type) -> Iterator[Any]:
-    """The roots and all that they reach, each once and in a fixed order."""
+def dependencies(roots: Iterable[Any], game_class: type) -> Iterator[tuple[Any, list[Any]]]:
+    """The roots and all that they reach, each once and in a fixed order, with what each uses directly."""
     pending, seen = list(roots), dict[int, Any]()
     while pending:
         item = pending.pop()
         if id(item) not in seen:
             seen[id(item)] = item  # kept, so that its id is not used again
-            yield item
-            pending += _used_by(item, game_class)
+            used = _used_by(item, game_class)
+            yield item, used
+            pending += used
 
 
 def fingerprint(roots: Iterable[Any], game_class: type) -> str:
     """Changes whenever the code compiled from the roots could."""
     digest = hashlib.sha256()
-    for item in dependencies(roots, game_class):
+    for item, used in dependencies(roots, game_class):
         digest.update(_content(item))
-        digest.update(repr([_literal(part) for part in _used_by(item, game_class)]).encode())
+        digest.update(repr([_literal(part) for part in used]).encode())
     return digest.hexdigest()[:16]
 
 

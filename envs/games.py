@@ -176,6 +176,12 @@ class Games:
         _random(self.game, self.states, self.choice, rows, actions, quiet, np.empty_like(self.start))
         return actions
 
+    def play_randomly(self, plies: Array) -> None:
+        """Make `plies[row]` random moves in each game, avoiding those that end it where possible."""
+        for ply in range(plies.max()):
+            rows = self.rows[(plies > ply) & ~self.over(self.rows)]
+            self.play(rows, self.random_actions(rows, quiet=True))
+
     def play_listed(self, row: int, moves: Any, visited: list[Array] | None = None, first_number: int = 1) -> None:
         """Play moves given as text or as a list, filling in forced passes. A wrong one raises, by name.
 

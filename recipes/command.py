@@ -1,9 +1,7 @@
 """A recipe's command line: `GAME [--preset P] [--out DIR] [--json]`, and a flag for each setting."""
 
 import argparse
-import contextlib
 import json
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,13 +9,13 @@ import tyro
 
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.registry import game_names, make_game
-from bonspiel.recipes.process import plain_errors, prompt_exit
+from bonspiel.recipes.process import command_line
 from bonspiel.recipes.training import Trainer, preset_for, run_training
 
 
 def main(recipe: type[Trainer], arguments: Sequence[str] | None = None) -> None:
-    with prompt_exit() if arguments is None else contextlib.nullcontext(), plain_errors():
-        _train(recipe, sys.argv[1:] if arguments is None else arguments)
+    with command_line(arguments) as words:
+        _train(recipe, words)
 
 
 def _train(recipe: type[Trainer], arguments: Sequence[str]) -> None:

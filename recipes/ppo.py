@@ -4,6 +4,7 @@ Numbered actions get MaskablePPO, and curling's continuous one gets SB3's plain 
 The opponent lives inside the environment, so that every step returns to the learner and no value changes sign.
 """
 
+import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,10 +24,10 @@ from bonspiel.agents.curling.policy import PolicyArchitecture, ShotPolicy
 from bonspiel.agents.mcts import PureMCTS
 from bonspiel.agents.negamax import AlphaBeta
 from bonspiel.agents.networks import Network
-from bonspiel.agents.registry import make_agent
 from bonspiel.agents.storage import Weights
 from bonspiel.agents.stored_network import checked_device
 from bonspiel.agents.trained import agent_from
+from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.board import BoardGame
 from bonspiel.envs.checking import Amount, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.envs.contract import Game, mask_size
@@ -225,13 +226,15 @@ class PPO(Trainer):
         self.pool = PastSelves(game, settings.pool_size)
         self.pool.add(self.weights())
         specs = settings.ladder if settings.opponent == "ladder" else [settings.opponent]
-        self.rungs = [self.pool if spec == "self" else make_agent(spec, game) for spec in specs]
-        self._own_rungs = [rung for rung, spec in zip(self.rungs, specs, strict=True) if rung is not spec]
+        self._opened = contextlib.ExitStack()
+        self.rungs = self._opened.enter_context(
+            opened_agents(game, [self.pool if spec == "self" else spec for spec in specs])
+        )
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
             raise InputError("PPO needs at least one opponent, and none that must be told a game's moves, as gtp must")
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.rung = self.iteration = 0
-        self.threads = Threads(settings.workers)
+        self.threads = self._opened.enter_context(Threads(settings.workers))
 
         self.games = self._make_games()
         self._climb_to(0)
@@ -307,9 +310,7 @@ class PPO(Trainer):
         self.games.set_opponent(Threaded(opponent, self.threads) if searches else opponent)
 
     def close(self) -> None:
-        self.threads.close()
-        for rung in self._own_rungs:
-            rung.close()
+        self._opened.close()
 
     def weights(self) -> Weights:
         return replace(self.network.weights(), sims=self.settings.sims, tactics=True)

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from bonspiel.envs.errors import InputError
@@ -19,7 +19,14 @@ _SHOW_CURSOR = b"\x1b[?25h"
 
 
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
+def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
+    """Surrounds a command, and gives its arguments. With None they are the process's own, and so are its signals."""
+    with _prompt_exit() if arguments is None else contextlib.nullcontext(), _plain_errors():
+        yield sys.argv[1:] if arguments is None else arguments
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
     """Bad input and refused files end the program with one message and status 2."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
@@ -39,7 +46,7 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def prompt_exit() -> Iterator[None]:
+def _prompt_exit() -> Iterator[None]:
     """For a command that owns its process: Ctrl-C or SIGTERM ends it within a second, whatever it is doing.
 
     It first gets a moment to unwind. Some work cannot be interrupted, such as compiling, and is then cut off. That is

@@ -1,7 +1,6 @@
 """A run's report: one HTML page with its plots, scores and exam."""
 
 import html
-import io
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -13,6 +12,7 @@ from matplotlib.figure import Figure
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.output_files import write_file
 from bonspiel.arena.exams import exam, has_exam
+from bonspiel.arena.plots import save_figure
 from bonspiel.recipes.run_folder import PLOTS_FILE, REPORT_FILE, Metrics, RunFolder
 
 _STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
@@ -22,7 +22,7 @@ _EXAM_POSITIONS = 300
 
 
 def write_report(folder: RunFolder, plots: Sequence[str], player: Agent) -> Path:
-    write_file(folder.path / PLOTS_FILE, _plot(folder.rows, plots))
+    save_figure(_plot(folder.rows, plots), folder.path / PLOTS_FILE, dpi=90)
     run: dict[str, Any] = folder.description
     last = folder.rows[-1]
     title = html.escape(f"{run['recipe']} on {run['game']}")
@@ -61,7 +61,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(["<table>", line("th", header), *(line("td", row) for row in rows), "</table>"])
 
 
-def _plot(rows: list[Metrics], plots: Sequence[str]) -> bytes:
+def _plot(rows: list[Metrics], plots: Sequence[str]) -> Figure:
     """A panel for each name, with a curve for the metric of that name or for each `name/...`."""
     panels = ["score", *plots]
     names = list(dict.fromkeys(name for row in rows for name in row))
@@ -76,6 +76,4 @@ def _plot(rows: list[Metrics], plots: Sequence[str]) -> bytes:
         axes.grid(alpha=0.3)
         if axes.get_legend_handles_labels()[0]:
             axes.legend()
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=90)
-    return picture.getvalue()
+    return figure

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 import tyro
 from pydantic import WrapValidator
 
-from bonspiel.agents.agent import Agent
+from bonspiel.agents.agent import Agent, function_name
 from bonspiel.envs.checking import Amount, Checked, CountOrZero, Range, Share
 
 MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
@@ -79,4 +79,4 @@ def _as_json(value: Any) -> Any:
         return [_as_json(each) for each in value]
     if isinstance(value, Agent):
         return f"<agent {value.name}>"
-    return f"<function {getattr(value, '__name__', type(value).__name__)}>" if callable(value) else value
+    return f"<function {function_name(value)}>" if callable(value) else value

@@ -57,9 +57,7 @@ def drill_positions(game: Game, most_plies: int, undecided_plies: int, seed: int
     """Positions after 0 to `most_plies` random plies, without those that a short search already decides."""
     games = Games(game, _DRILL_CANDIDATES)
     games.seed(seed * _DRILL_CANDIDATES)
-    for ply in range(most_plies):
-        rows = games.rows[(games.rows % (most_plies + 1) > ply) & ~games.over(games.rows)]
-        games.play(rows, games.random_actions(rows, quiet=True))
+    games.play_randomly(games.rows % (most_plies + 1))
     rows = games.rows[~games.over(games.rows)]
     if undecided_plies and isinstance(game, BoardGame):
         rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows)[1])]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -135,11 +136,10 @@ def _by_name(yardsticks: list[Agent]) -> dict[str, Agent]:
 
 def _save(trainer: Trainer, folder: RunFolder) -> None:
     """Only an agent that can play may replace the last one."""
-    games, player = Games(trainer.game, _POSITIONS_TO_TRY), agent_from(weights := trainer.weights(), 0)
+    games, weights = Games(trainer.game, _POSITIONS_TO_TRY), trainer.weights()
     games.seed(0)
-    for row in games.rows[1:]:
-        games.play(games.rows[row:], games.random_actions(games.rows[row:], quiet=True))
-    player.act(games, games.rows[~games.over(games.rows)])
+    games.play_randomly(np.arange(len(games)))
+    agent_from(weights, 0).act(games, games.rows[~games.over(games.rows)])
     folder.save(trainer.state(), weights)
 
 
@@ -174,8 +174,9 @@ def _train(
         while not (rows and is_last(rows[-1])):
             before = clock()
             row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
-            for name in (name for name, value in row.items() if not math.isfinite(value)):
-                raise NotFiniteError(f"its {name} is {row[name]}")
+            for name, value in row.items():
+                if not math.isfinite(value):
+                    raise NotFiniteError(f"its {name} is {value}")
             row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
             every = settings.evaluation_iterations
             if is_last(row) or (

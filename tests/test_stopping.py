@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 from helpers import run_python
+from stopping_speed import is_alive
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -87,13 +88,6 @@ def test_no_engine_outlives_its_match(start, ending, status, tmp_path):
         finally:
             for process in [owner, *filter(is_alive, children)]:
                 process.kill()
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_command_is_cut_off_in_work_that_cannot_be_interrupted():
