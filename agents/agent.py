@@ -2,22 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bonspiel.envs.board import BoardGame
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import Game, checked_actions
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.games import Games
-from bonspiel.envs.streams import draw_uniform
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, checked_actions
+from bonspiel.envs.kernels.streams import draw_uniform
 
 Policy = Callable[[Array, Array | None], Any]
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """What an agent thinks of a position."""
+
     best: Any
     value: float | None = None
     """For the mover, on the agent's own scale."""
@@ -28,7 +26,7 @@ class Analysis:
     move_values: Array | None = None
     """A board game: the mover's value after each action, or NaN where the agent did not look."""
     scores: Array | None = None
-    """Curling: the chances that the mover scores -8 to 8 in this end."""
+    """A game played in scored ends: the probability of each score for the mover in this one, lowest first."""
 
     def __post_init__(self) -> None:
         for name in ("value", "move_values"):
@@ -40,6 +38,8 @@ class Agent:
     """Picks moves in one game. Keyword-only arguments of `__init__` are the options of its spec."""
 
     name = "agent"
+    game_class: ClassVar[type] = BoardGame
+    """The games that it plays, unless it overrides `plays`."""
     deterministic = False
     """Whether a position always gets the same move."""
     needs_trail = False
@@ -55,13 +55,15 @@ class Agent:
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return isinstance(game, BoardGame)
+        """Whether it can play a game with these options."""
+        return isinstance(game, cls.game_class)
 
-    def act(self, games: Games, rows: Array) -> Array:
+    def act(self, games: Batch, rows: Array) -> Array:
         """An action for each of some unfinished games. Any randomness comes from `games.choice`."""
         raise NotImplementedError
 
-    def analyse(self, games: Games, row: int) -> Analysis:
+    def analyse(self, games: Batch, row: int) -> Analysis:
+        """Its view of one game. By default that is only its move."""
         return Analysis(self.act(games, np.array([row]))[0].tolist())
 
     def resignation(self) -> float:
@@ -86,11 +88,9 @@ class Agent:
 
 
 class RandomAgent(Agent):
-    @classmethod
-    def plays(cls, game: Game) -> bool:
-        return True
+    game_class = Game
 
-    def act(self, games: Games, rows: Array) -> Array:
+    def act(self, games: Batch, rows: Array) -> Array:
         return games.random_actions(rows)
 
 
@@ -103,7 +103,7 @@ class FunctionAgent(Agent):
         super().__init__(game)
         self.function, self.name = function, function_name(function)
 
-    def act(self, games: Games, rows: Array) -> Array:
+    def act(self, games: Batch, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
         for index, (observation, mask) in enumerate(zip(*games.observe(rows, games.movers(rows)), strict=True)):
             action = self.function(observation, mask if games.mask_size else None)

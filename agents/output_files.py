@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.core import InputError
 
 
 def check_writable(path: Path) -> None:

@@ -1,42 +1,21 @@
 """Agents by name."""
 
 import os
-import pkgutil
 from pathlib import Path
 
 from bonspiel.agents.agent import Agent, FunctionAgent, Policy
-from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.registry import GameSpec, game_spec, make_game
-from bonspiel.envs.specs import parse_options, split_spec
+from bonspiel.envs.core import AGENTS, Game, GameSpec, InputError, game_spec, make_game, unknown
+from bonspiel.envs.core.specs import parse_options, split_spec
 
 AgentSpec = str | os.PathLike[str] | Agent | Policy
 
-_AGENTS = {
-    "random": "agent:RandomAgent",
-    "minimax": "negamax:Minimax",
-    "alphabeta": "negamax:AlphaBeta",
-    "mcts": "mcts:PureMCTS",
-    "perfect": "perfect:Perfect",
-    "rules": "curling.rules:RulesAgent",
-    "kr-uct": "curling.rollouts:KrUct",
-    "easy": "levels:Easy",
-    "medium": "levels:Medium",
-    "hard": "levels:Hard",
-    "pretrained": "trained:Pretrained",
-    "gtp": "gtp:GtpEngine",
-    "gomocup": "gomocup:GomocupEngine",
-    "dcp": "curling.dcp:DcpEngine",
-    "run": "trained:RunAgent",
-}
-
-
-def agent_class(name: str) -> type[Agent]:
-    return pkgutil.resolve_name(f"bonspiel.agents.{_AGENTS[name]}")
-
 
 def agent_names(game: Game) -> list[str]:
-    return [name for name in _AGENTS if agent_class(name).plays(game)]
+    return [name for name in AGENTS if _plays(name, game)]
+
+
+def _plays(name: str, game: Game) -> bool:
+    return not hasattr(AGENTS[name], "plays") or AGENTS[name].plays(game)
 
 
 def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
@@ -49,15 +28,14 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     if callable(spec):
         return FunctionAgent(game, spec)
 
-    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in _AGENTS:
+    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
         name, options = split_spec(spec)
     elif isinstance(spec, str | os.PathLike) and str(spec) and os.path.exists(Path(spec).expanduser()):  # noqa: PTH110
         name, options = "run", {"path": os.fspath(spec)}
     else:
-        raise unknown("agent", spec, [*agent_names(game), "or the path of a run folder"])
-    kind = agent_class(name)
-    if not kind.plays(game):
+        raise unknown("agent", spec, [*agent_names(game), "the path of a run folder", "or --import your own"])
+    if not _plays(name, game):
         raise InputError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
-    agent = kind(game, **parse_options(name, kind, options))
+    agent = make_agent(AGENTS[name](game, **parse_options(name, AGENTS[name], options)), game)
     agent.name = str(spec)
     return agent

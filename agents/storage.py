@@ -9,11 +9,7 @@ import safetensors
 import safetensors.numpy
 
 from bonspiel.agents.output_files import write_file
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import Game
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.gomoku.rules import Gomoku
-from bonspiel.envs.registry import game_spec, make_game
+from bonspiel.envs.core import Array, Game, InputError, game_spec, make_game
 
 FORMAT = 1
 AGENT_FILE = "agent.safetensors"
@@ -56,6 +52,8 @@ def stored_game(facts: dict[str, Any]) -> Game:
 
 @dataclass(frozen=True)
 class Weights:
+    """A trained agent as it is stored."""
+
     game: Game
     model: dict[str, Any]
     """What the arrays are: `kind`, and the settings of that kind."""
@@ -70,8 +68,8 @@ class Weights:
         write_arrays(path, self.arrays, facts)
 
     @classmethod
-    def load(cls, path: Path, game: Game | None = None) -> "Weights":
-        """Read a run folder or a weights file, to play `game`, or else the one that it was trained on."""
+    def load(cls, path: Path) -> "Weights":
+        """Read a run folder or a weights file."""
         file = path / AGENT_FILE if path.is_dir() else path
         if not file.is_file():
             raise InputError(f"there is no trained agent at {file}")
@@ -81,21 +79,4 @@ class Weights:
             sims, tactics = int(facts["sims"]), bool(facts["tactics"])
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
-        if game and not _carries_over(trained, game, model):
-            raise InputError(f"{path} was trained on {game_spec(trained)}, and cannot play {game_spec(game)}")
-        return cls(game or trained, model, arrays, sims, tactics)
-
-    @classmethod
-    def fit(cls, path: Path, game: Game) -> bool:
-        try:
-            return bool(cls.load(path, game))
-        except InputError:
-            return False
-
-
-def _carries_over(trained: Game, game: Game, model: dict[str, Any]) -> bool:
-    if type(trained) is not type(game):
-        return False
-    if isinstance(trained, Gomoku) and isinstance(game, Gomoku):
-        return trained.connect == game.connect and (trained.size == game.size or model.get("kind") == "convnet")
-    return trained.observation_space().shape == game.observation_space().shape
+        return cls(trained, model, arrays, sims, tactics)

@@ -1,87 +1,71 @@
 """Agents from files: a run folder, or its weights alone."""
 
+import contextlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis
+from bonspiel.agents.profile import AgentProfile, perfect
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.checking import Range
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import Game, has_rules_of
-from bonspiel.envs.curling.rules import Curling
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.games import Games
-from bonspiel.envs.registry import game_name
-from bonspiel.envs.reversi.rules import Reversi
+from bonspiel.envs.core import Array, Batch, Game, InputError, Range, game_spec, has_rules_of
 
 Simulations = Annotated[int, Range(-1, 100_000)]
 Empties = Annotated[int, Range(0, 26)]
 AS_TRAINED = -1
-SHIPPED = Path(__file__).parent / "pretrained"
+
+
+def weights_for(game: Game, path: Path) -> Weights:
+    weights = Weights.load(path)
+    if type(weights.game) is not type(game) or not AgentProfile.of(game).accepts(weights):
+        raise InputError(f"{path} was trained on {game_spec(weights.game)}, and cannot play {game_spec(game)}")
+    return replace(weights, game=game)
+
+
+def can_play(game: Game, path: Path) -> bool:
+    with contextlib.suppress(InputError):
+        return bool(weights_for(game, path))
+    return False
 
 
 def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False) -> Agent:
-    """With `sample`, a bare PPO or AlphaZero network draws its moves from its policy."""
-    if weights.model.get("kind") == "table":
-        from bonspiel.agents.table import TableAgent
-
-        if sims > 0:
-            raise InputError("sims is for networks, and this agent is a table")
-        return TableAgent(weights)
+    """With `sample`, a bare network draws its moves from its policy."""
     sims = weights.sims if sims == AS_TRAINED else sims
-    if isinstance(weights.game, Curling):
-        return _curling_agent(weights, sims, sample)
-    from bonspiel.agents.networks import Network
-    from bonspiel.agents.neural import PolicyAgent, SearchAgent
+    if agent := AgentProfile.of(weights.game).load_agent(weights, sims, sample):
+        return agent
+    from bonspiel.agents.networks.board import Network
+    from bonspiel.agents.networks.players import PolicyAgent, SearchAgent
 
     network = Network.from_weights(weights)
     return SearchAgent(network, sims, weights.tactics) if sims else PolicyAgent(network, sample)
 
 
-def _curling_agent(weights: Weights, sims: int, sample: bool) -> Agent:
-    from bonspiel.agents.curling.networks import NetworkAgent, ShotNetwork
-    from bonspiel.agents.curling.policy import PolicyArchitecture, ShotPolicy, ShotPolicyAgent
-
-    if weights.model.get("kind") != PolicyArchitecture.kind:
-        return NetworkAgent(ShotNetwork.from_weights(weights), sims)
-    network = ShotPolicy.from_weights(weights)
-    if sims:
-        raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
-    return ShotPolicyAgent(network, sample)
-
-
 class RunAgent(Agent):
-    """`sims` of 0 is the bare network, and -1 what its recipe chose. `solve` hands Reversi positions with at most
-    that many empty cells to the exact solver."""
+    """`sims` of 0 is the bare network, and -1 what its recipe chose. `solve` hands positions with at most that many
+    empty cells to the game's endgame solver."""
 
-    def __init__(self, game: Game, *, sims: Simulations = AS_TRAINED, solve: Empties = 0, path: str) -> None:
+    game_class = Game
+
+    def __init__(self, game: Any, *, sims: Simulations = AS_TRAINED, solve: Empties = 0, path: str) -> None:
         super().__init__(game)
-        self.player = agent_from(Weights.load(Path(path).expanduser(), game), sims)
-        self.deterministic, self.solver = self.player.deterministic, None
-        if solve:
-            from bonspiel.agents.perfect import Perfect
-
-            if not has_rules_of(game, Reversi):
-                raise InputError("solve is for Reversi endgames")
-            self.solver = Perfect(game, empties=solve)
-
-    @classmethod
-    def plays(cls, game: Game) -> bool:
-        return True
+        self.player = agent_from(weights_for(game, Path(path).expanduser()), sims)
+        if solve and not AgentProfile.of(game, has_rules_of).solver.solves_endgames:
+            raise InputError(f"solve needs an endgame solver, and {game_spec(game)} has none")
+        self.deterministic, self.solver = self.player.deterministic, perfect(game, empties=solve) if solve else None
 
     def _player_for(self, state: Array) -> Agent:
         return self.solver if self.solver and self.solver.reaches(state) else self.player
 
-    def act(self, games: Games, rows: Array) -> Array:
+    def act(self, games: Batch, rows: Array) -> Array:
         actions, players = games.new_actions(len(rows)), [self._player_for(state) for state in games.states[rows]]
         for player in dict.fromkeys(players):
             own = np.array([each is player for each in players])
             actions[own] = player.act(games, rows[own])
         return actions
 
-    def analyse(self, games: Games, row: int) -> Analysis:
+    def analyse(self, games: Batch, row: int) -> Analysis:
         return self._player_for(games.states[row]).analyse(games, row)
 
     def core(self) -> Agent:
@@ -89,11 +73,11 @@ class RunAgent(Agent):
 
 
 class Pretrained(RunAgent):
-    """The agent that comes with the package."""
+    """The agent that comes with the game."""
 
     def __init__(self, game: Game, *, sims: Simulations = AS_TRAINED, solve: Empties = 0) -> None:
-        super().__init__(game, sims=sims, solve=solve, path=str(SHIPPED / f"{game_name(game)}.safetensors"))
+        super().__init__(game, sims=sims, solve=solve, path=str(AgentProfile.own(game).pretrained()))
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return Weights.fit(SHIPPED / f"{game_name(game)}.safetensors", game)
+        return can_play(game, AgentProfile.own(game).pretrained())

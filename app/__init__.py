@@ -1,15 +1,9 @@
 """Five two-player games as environments. Importing this fills the Gymnasium and PettingZoo registries."""
 
-import importlib
-from types import ModuleType
+from bonspiel import builtin  # noqa: F401
+from bonspiel.envs.registry import lazy_names
+from bonspiel.registration import register_agent, register_game, register_network, register_recipe
 
-from bonspiel.registration import register_game
+__all__ = ["register_agent", "register_game", "register_network", "register_recipe"]
 
-__all__ = ["register_game"]
-
-
-def __getattr__(name: str) -> ModuleType:
-    """The packages load when first named, which keeps numba and torch out of `import bonspiel`."""
-    if name in ("envs", "agents", "wrappers", "arena", "recipes", "web", "testing"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__)  # which keeps numba and torch out of `import bonspiel`

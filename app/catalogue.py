@@ -2,29 +2,27 @@
 
 from typing import Any
 
+from bonspiel.agents.registry import agent_names
+from bonspiel.envs.core import AGENTS, RECIPES, game_names
+from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game
+from bonspiel.recipes.run.trainer import preset_names
+
 
 def catalogue() -> list[dict[str, Any]]:
     """For each game: its options, and the agents and recipes that play it, with their options and presets."""
-    from bonspiel.agents.registry import agent_class, agent_names
-    from bonspiel.envs.registry import game_names, sample_game
-    from bonspiel.recipes import RECIPES, recipe_class
-
-    recipes = [recipe_class(name) for name in RECIPES]
     return [
         {
             "game": name,
             "options": _options(type(game)),
-            "agents": {agent: _options(agent_class(agent)) for agent in agent_names(game)},
-            "recipes": {recipe.name: list(recipe.presets) for recipe in recipes if recipe.trains(game)},
+            "agents": {agent: _options(AGENTS[agent]) for agent in agent_names(game)},
+            "recipes": {recipe: preset_names(recipe, game) for recipe in RECIPES if RECIPES[recipe].trains(game)},
         }
         for name in game_names()
         for game in [sample_game(name)]
     ]
 
 
-def _options(factory: type) -> dict[str, dict[str, str | None]]:
-    from bonspiel.envs.specs import REQUIRED, options_of
-
+def _options(factory: Any) -> dict[str, dict[str, str | None]]:
     return {
         name: {
             "default": None if option.default is REQUIRED else option.show(option.default),

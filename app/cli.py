@@ -1,7 +1,9 @@
 """The `bonspiel` command. Each subcommand is a thin layer over a public function."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from json import dumps
 from pathlib import Path
@@ -10,19 +12,21 @@ from typing import Annotated, Any
 import tyro
 from tyro.conf import arg
 
-from bonspiel import agents, arena, tables, web
+from bonspiel import agents, arena, terminal, web
 from bonspiel.agents.output_files import check_writable
 from bonspiel.arena.plots import check_plot_file
-from bonspiel.arena.records import UnsavedResultError
+from bonspiel.arena.records.record import UnsavedResultError
 from bonspiel.catalogue import catalogue
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.recipes import RECIPES, command, recipe_class
-from bonspiel.recipes.process import command_line
+from bonspiel.envs.core import GAMES, RECIPES, InputError, unknown
+from bonspiel.recipes.run import command
+from bonspiel.recipes.run.process import IMPORT_HELP, command_line
+
+_Address = Annotated[str | None, arg(metavar="HOST:PORT")]
 
 
 def list_games(*, json: bool = False) -> None:
     """Games, their options, and the agents and recipes for each."""
-    _print(catalogue(), json, tables.show_catalogue)
+    _print(catalogue(), json, terminal.show_catalogue)
 
 
 def train(arguments: Sequence[str]) -> None:
@@ -32,68 +36,41 @@ def train(arguments: Sequence[str]) -> None:
     elif len(arguments) < 2:
         raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
     else:
-        command.main(recipe_class(arguments[1]), [arguments[0], *arguments[2:]])
+        command.train(arguments[1], [arguments[0], *arguments[2:]])
 
 
-def match(
-    game: str,
-    first: str,
-    second: str,
-    /,
-    *,
-    games: int = 200,
-    seed: int = 0,
-    opening_plies: int | None = None,
-    openings: Path | None = None,
-    workers: int | None = None,
-    record: Path | None = None,
-    json: bool = False,
-) -> None:
-    """Two agents play each opening from both seats.
+@dataclass(frozen=True)
+class MatchFlags:
+    games: int
+    """For each pair of agents."""
+    seed: int = 0
+    opening_plies: int | None = None
+    """Random plies that start each game. Each game has its own default."""
+    openings: Path | None = None
+    """A file with a list of moves or a position on each line."""
+    workers: int | None = None
+    """Threads; by default one for each core. The result does not depend on it."""
+    record: Path | None = None
+    """Write the games to this file as JSON lines."""
 
-    Args:
-        opening_plies: Random plies that start each game; by default 4 in Reversi, 2 in Gomoku and 0 elsewhere.
-        openings: A file with a list of moves or a position on each line.
-        workers: Threads; by default one for each core. The result does not depend on it.
-        record: Write the games to this file as JSON lines.
-    """
-    with _printing_if_unsaved(json, tables.show_match), tables.progress_bar(games) as advance:
-        starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
-        result = arena.match(
-            game, first, second, games=games, workers=workers, record=record, on_progress=advance, **starts
-        )
-    _print(result, json, tables.show_match)
+
+_Flags = Annotated[MatchFlags, arg(name="")]
+_MATCH, _TOURNAMENT = MatchFlags(games=200), MatchFlags(games=100)
+
+
+def match(game: str, first: str, second: str, /, *, flags: _Flags = _MATCH, json: bool = False) -> None:
+    """Two agents play each opening from both seats."""
+    _play(partial(arena.match, game, first, second, **vars(flags)), flags.games, json, terminal.show_match)
 
 
 def tournament(
-    game: str,
-    agents: tuple[str, ...],
-    /,
-    *,
-    games: int = 100,
-    seed: int = 0,
-    opening_plies: int | None = None,
-    openings: Path | None = None,
-    workers: int | None = None,
-    record: Path | None = None,
-    plot: Path | None = None,
-    json: bool = False,
+    game: str, agents: tuple[str, ...], /, *, flags: _Flags = _TOURNAMENT, plot: Path | None = None, json: bool = False
 ) -> None:
-    """A round robin, with Elo ratings and a cross table.
-
-    Args:
-        games: For each pair of agents.
-        plot: Draw the ratings to this .png, .svg or .pdf file.
-    """
+    """A round robin, with Elo ratings and a cross table. --plot draws the ratings to a .png, .svg or .pdf file."""
     if plot:
         check_plot_file(plot)
-    total = games * len(agents) * (len(agents) - 1) // 2
-    with _printing_if_unsaved(json, tables.show_tournament), tables.progress_bar(total) as advance:
-        starts: dict[str, Any] = {"seed": seed, "opening_plies": opening_plies, "openings": openings}
-        result = arena.tournament(
-            game, agents, games=games, workers=workers, record=record, on_progress=advance, **starts
-        )
-    _print(result, json, tables.show_tournament)
+    games = flags.games * math.comb(len(agents), 2)
+    result = _play(partial(arena.tournament, game, agents, **vars(flags)), games, json, terminal.show_tournament)
     if plot:
         result.plot(plot)
 
@@ -115,22 +92,22 @@ def analyse(
     Args:
         agent: By default perfect play where that is quick, and otherwise a short search.
         file: A position or a list of moves on each line, as in .obf files.
-        heat_map: Curling: draw what each shot is worth to this .png, .svg or .pdf file.
+        heat_map: Draw what each move is worth to this .png, .svg or .pdf file, if the game has such maps.
     """
     for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed, heat_map=heat_map):
-        _print(verdict, json, tables.show_verdict)
+        _print(verdict, json, terminal.show_verdict)
 
 
 def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json: bool = False) -> None:
     """How often an agent throws away a win or a draw, and whether it can be beaten."""
-    _print(arena.exam(game, agent, positions=positions, seed=seed), json, tables.show_exam)
+    _print(arena.exam(game, agent, positions=positions, seed=seed), json, terminal.show_exam)
 
 
 def replay(
     files: tuple[Path, ...],
     /,
     *,
-    game: Annotated[str, arg(metavar="GAME")] = "reversi",
+    game: Annotated[str, arg(metavar="GAME")] = GAMES.default,
     gif: Path | None = None,
     number: int = 1,
     json: bool = False,
@@ -138,7 +115,7 @@ def replay(
     """Check records against the rules and print their results, or draw one game.
 
     Args:
-        files: Our own .jsonl, Reversi transcripts, .pgn, WTHOR .wtb, Gomocup .psq, or Digital Curling .dcl and .dcl2.
+        files: Our own .jsonl, lists of moves, or a game's own formats, such as .pgn, .wtb, .psq, .dcl and .dcl2.
         game: That of bare lists of moves, which do not name theirs.
         gif: Draw one game to this file.
         number: Which game to draw, counting from 1 through all the files.
@@ -154,7 +131,7 @@ def replay(
             raise InputError(f"there is no game number {number}")
         chosen[0].save_gif(gif)
     for each in chosen if gif else replays:
-        _print(each, json, tables.show_replay)
+        _print(each, json, terminal.show_replay)
 
 
 def play(
@@ -175,18 +152,11 @@ def play(
     web.play(runs, host=host, port=port, browser=not no_browser)
 
 
-def engine(
-    game: str,
-    agent: str,
-    /,
-    *,
-    seed: int | None = None,
-    connect: Annotated[str | None, arg(metavar="HOST:PORT")] = None,
-) -> None:
-    """Serve an agent on standard input and output: GTP for Reversi, the Gomocup protocol, or DCP for curling.
+def engine(game: str, agent: str, /, *, seed: int | None = None, connect: _Address = None) -> None:
+    """Serve an agent on standard input and output, in the game's tournament protocol.
 
     Args:
-        connect: Curling: play on the Digital Curling 3 server at this HOST:PORT instead.
+        connect: Play one game on the server at this HOST:PORT instead.
     """
     arena.serve(game, agent, seed=seed, connect=connect)
 
@@ -196,18 +166,8 @@ def export(game: str, agent: str, file: Path, /) -> None:
     print(f"Wrote {file}: {agents.export(game, agent, file)}")
 
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "list": list_games,
-    "train": train,
-    "match": match,
-    "tournament": tournament,
-    "analyse": analyse,
-    "exam": exam,
-    "replay": replay,
-    "play": play,
-    "engine": engine,
-    "export": export,
-}
+_OTHERS = train, match, tournament, analyse, exam, replay, play, engine, export
+COMMANDS: dict[str, Callable[..., None]] = {"list": list_games, **{each.__name__: each for each in _OTHERS}}
 
 
 def _print(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
@@ -217,20 +177,23 @@ def _print(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
         show(result)
 
 
-@contextlib.contextmanager
-def _printing_if_unsaved(as_json: bool, show: Callable[[Any], None]) -> Iterator[None]:
+def _play(run: Callable[..., Any], games: int, as_json: bool, show: Callable[[Any], None]) -> Any:
     try:
-        yield
+        with terminal.progress_bar(games) as advance:
+            result = run(on_progress=advance)
     except UnsavedResultError as error:
         _print(error.result, as_json, show)
         raise
+    _print(result, as_json, show)
+    return result
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     with command_line(arguments) as words:
         name, *rest = words or ["--help"]
         if name in ("-h", "--help"):
-            print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)\n")
+            print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)")
+            print(f"{IMPORT_HELP}\n")
             for title, function in COMMANDS.items():
                 print(f"  {title:12}{str(function.__doc__).splitlines()[0]}")
         elif name not in COMMANDS:
@@ -241,5 +204,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if "--position" in rest[:-1]:  # a position often starts with dashes, like a flag
                 at = rest.index("--position")
                 rest[at : at + 2] = [f"--position={rest[at + 1]}"]
+            about = f"{str(COMMANDS[name].__doc__).splitlines()[0]}\n\n{IMPORT_HELP}"
             style = tyro.conf.FlagCreatePairsOff, tyro.conf.PositionalMetavarFromFieldName
-            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=style)
+            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=style, description=about)

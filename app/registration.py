@@ -1,35 +1,52 @@
-"""Environment ids."""
+"""How games, agents, networks and recipes get their names. The built-in ones come in the same way.
+
+Wherever a class or a factory is wanted, `"module:attribute"` also does, and is imported only on first use.
+"""
 
 import warnings
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any
 
 import gymnasium
 import pettingzoo
 
-if TYPE_CHECKING:
-    from bonspiel.envs import Game
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, PROFILES, RECIPES
+
+_Profile = type | str | None
 
 
-def register_game(name: str, game_class: "type[Game]") -> None:
-    """Give your own game a name in specs, and the ids `bonspiel/name-v0` and `bonspiel/ClassName-v0`.
+def register_game(
+    name: str,
+    game_class: type | str,
+    *,
+    agents: _Profile = None,
+    arena: _Profile = None,
+    recipes: _Profile = None,
+    page: _Profile = None,
+    version: int = 0,
+) -> None:
+    """Give a game a name in specs, and the ids `bonspiel/name-v0` and `bonspiel/ClassName-v0`.
 
-    If another game has that class name, the Gymnasium id is `bonspiel/name-v0` too.
+    `agents`, `arena`, `recipes` and `page` are its optional profiles: subclasses of `AgentProfile`, `ArenaProfile`,
+    `RecipeProfile` and `PageProfile`. `version` is for a class that is given as text, and so cannot be asked.
     """
-    from bonspiel.envs.registry import add_game
+    title = str(game_class).rpartition(":")[2]
+    if not isinstance(game_class, str):
+        from bonspiel.envs.core.contract import Game
 
-    add_game(name, game_class)
-    title = game_class.__name__
+        if not (
+            isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", False)
+        ):
+            raise InputError("a game subclasses both BoardGame and a NamedTuple of its options (or NoOptions)")
+        title, version = game_class.__name__, game_class.version
+    GAMES.add(name, game_class)
+    PROFILES[name] = {"agents": agents, "arena": arena, "recipes": recipes, "page": page}
     for spec in gymnasium.registry.values():
         if (spec.namespace, spec.name) == ("bonspiel", title) and spec.kwargs.get("game") != name:
             title = name
-            warnings.warn(
-                f"{spec.id} is another game, so this one is bonspiel/{name}-v{game_class.version}", stacklevel=2
-            )
+            warnings.warn(f"{spec.id} is another game, so this one is bonspiel/{name}-v{version}", stacklevel=2)
             break
-    _register_ids(name, title, game_class.version)
-
-
-def _register_ids(name: str, title: str, version: int) -> None:
     pettingzoo.register("aec", f"bonspiel/{name}-v{version}", "bonspiel.envs:GameEnv", kwargs={"game": name})
     gymnasium.register(
         f"bonspiel/{title}-v{version}",
@@ -39,5 +56,24 @@ def _register_ids(name: str, title: str, version: int) -> None:
     )
 
 
-for _title in ("TicTacToe", "Reversi", "Gomoku", "Duel", "Curling"):
-    _register_ids(_title.lower(), _title, 0)
+def register_agent(name: str, factory: Callable[..., Any] | str) -> None:
+    """Give an agent a name in specs.
+
+    `factory(game, **options)` is an `Agent` class, or a function that returns anything that `make_agent` takes. Its
+    keyword-only arguments are the spec's options. If it has a `plays(game)`, it is offered only where that is true.
+    """
+    AGENTS.add(name, factory)
+
+
+def register_network(name: str, factory: Callable[..., Any] | str) -> None:
+    """Add a choice for `--network.kind`.
+
+    `factory(spec)` takes a `NetworkSpec` and returns a `torch.nn.Module`. That maps a batch of channels-last planes to
+    a logit for each action and a value for the mover.
+    """
+    NETWORKS.add(name, factory)
+
+
+def register_recipe(name: str, recipe: type | str) -> None:
+    """Add a method to `train`. `recipe` is a subclass of `Trainer`."""
+    RECIPES.add(name, recipe)

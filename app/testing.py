@@ -9,11 +9,9 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
-from bonspiel.envs import MOVER, RESULT, BoardGame, Game, GameEnv, make_game
-from bonspiel.envs.bits import i64
-from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.games import Games, replayed
-from bonspiel.envs.registry import GameSpec
+from bonspiel.envs.core import Batch, BoardGame, Game, GameEnv, GameSpec, make_game, replayed
+from bonspiel.envs.core.header import ENDING, MOVER, RESULT, Ending
+from bonspiel.envs.kernels import Array, i64, kernel
 from bonspiel.wrappers import OpponentEnv
 
 __all__ = ["check_game"]
@@ -25,10 +23,10 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
     Run it with NUMBA_BOUNDSCHECK=1 in the environment to catch an index out of range too.
     """
     game = make_game(game)
-    batch = Games(game, games, trails=True)
+    batch = Batch(game, games, trails=True)
     batch.seed(seed)
     for _ in range(most_plies):
-        if not len(rows := np.flatnonzero(~batch.over(batch.rows))):
+        if not len(rows := batch.unfinished()):
             break
         _check_positions(batch, rows)
         actions = batch.random_actions(rows)
@@ -36,6 +34,10 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
         batch.play(rows, actions)
     _require(batch.over(batch.rows).all(), f"a game did not end within {most_plies} plies")
     _require(np.isin(batch.states[:, RESULT], (-1, 0, 1)).all(), "a result is not -1, 0 or 1")
+    endings = {ending.value for ending in (*Ending, *game.own_endings)} - {Ending.FORFEIT}
+    _require(
+        set(batch.states[:, ENDING]) <= endings, "a game ended as a forfeit, or in a way that is not in own_endings"
+    )
     for row, trail in enumerate(batch.trails):
         again = replayed(game, moves=[game.format_move(action) for action in trail.moves], seed=seed + row)
         same = np.array_equal(again.states[0], batch.states[row], equal_nan=True)
@@ -50,7 +52,7 @@ def _require(holds: object, fault: str) -> None:
         raise AssertionError(fault)
 
 
-def _check_positions(batch: Games, rows: Array) -> None:
+def _check_positions(batch: Batch, rows: Array) -> None:
     game, space = batch.game, batch.observation_space
     _require(np.isin(batch.states[rows, MOVER], (0, 1)).all(), "the mover is not 0 or 1")
     seen = np.full(
@@ -61,7 +63,7 @@ def _check_positions(batch: Games, rows: Array) -> None:
     _require(((space.low <= seen) & (seen <= space.high)).all(), "an observation is outside observation_space")
     if not isinstance(game, BoardGame):
         return
-    masks, count = batch.observe(rows, batch.movers(rows))[1], batch.mask_size
+    masks, count = batch.masks(rows), batch.mask_size
     legal = batch.legal(rows.repeat(count), np.tile(np.arange(count), len(rows))).reshape(masks.shape)
     _require(legal.any(axis=1).all(), "an unfinished game has no legal move: finish it, or add a pass")
     _require((masks == legal).all(), "legal_mask disagrees with is_legal")
@@ -74,11 +76,11 @@ def _check_positions(batch: Games, rows: Array) -> None:
         _require(game.format_position(game.parse_position(position)) == position, f"state_from changes {position}")
 
 
-def _check_symmetries(game: BoardGame, batch: Games) -> None:
+def _check_symmetries(game: BoardGame, batch: Batch) -> None:
     """Where the start is its own image, the image of a game's moves must show the images of its positions."""
     symmetries, moves = game.symmetries(), np.array(batch.trails[0].moves)
     for which in range(1, len(symmetries)):
-        pair, turn = Games(game, 2), np.array([which])
+        pair, turn = Batch(game, 2), np.array([which])
         for action, image in zip(moves, symmetries.turn_actions(moves, turn.repeat(len(moves))), strict=True):
             planes = pair.observe(pair.rows, pair.movers(pair.rows))[0]
             if (symmetries.turn_observations(planes[:1], turn) != planes[1:]).any():

@@ -3,16 +3,20 @@
 from bonspiel.arena.analysis import Verdict, analyse
 from bonspiel.arena.exams import ExamResult, exam
 from bonspiel.arena.matches import MatchResult, match
-from bonspiel.arena.record_files import read_records, replay
-from bonspiel.arena.records import Record, Replay
+from bonspiel.arena.profile import ArenaProfile
+from bonspiel.arena.records.files import read_records, replay
+from bonspiel.arena.records.record import Record, Replay
+from bonspiel.arena.records.text import Source
 from bonspiel.arena.serving import serve
 from bonspiel.arena.tournaments import TournamentResult, tournament
 
 __all__ = [
+    "ArenaProfile",
     "ExamResult",
     "MatchResult",
     "Record",
     "Replay",
+    "Source",
     "TournamentResult",
     "Verdict",
     "analyse",

@@ -11,21 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.agents.agent import Agent
+from bonspiel.agents import Agent, AgentSpec, make_agent
 from bonspiel.agents.output_files import check_writable
-from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.arena.records import Record, write_records
+from bonspiel.arena.records.record import Record, write_records
+from bonspiel.arena.records.text import read_starts
 from bonspiel.arena.statistics import score_interval
-from bonspiel.arena.text_files import read_starts
-from bonspiel.envs.checking import Option, Range
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import Game
-from bonspiel.envs.games import OPENING_PLIES, Games, Start
-from bonspiel.envs.interrupts import Threads, check_interrupt
-from bonspiel.envs.registry import GameSpec, game_spec, make_game
-from bonspiel.envs.streams import Purpose, reseed
+from bonspiel.envs.core import Batch, Game, GameSpec, Option, Range, Start, game_spec, make_game
+from bonspiel.envs.core.batch import OPENING_PLIES
+from bonspiel.envs.kernels import Array, Purpose, Threads, check_interrupt, reseed
 
-GAMES = Option("games", int, 200, Range(1, 1_000_000))
+MATCH_GAMES = Option("games", int, 200, Range(1, 1_000_000))
 SEED = Option("seed", int, 0, Range(0, 2**63 - 1))
 WORKERS = Option("workers", int, 1, Range(1, 256))
 
@@ -49,6 +44,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class MatchResult(Tally):
+    """A match, scored for the first agent. `interval` is the 95% interval of `score`."""
+
     game: str
     agents: tuple[str, str]
     score: float
@@ -81,7 +78,7 @@ def match(
     on_progress: Callable[[int], None] | None = None,
 ) -> MatchResult:
     """Play a match and score it for `first`. The result depends on the seed, and never on `workers`."""
-    game, games = make_game(game), GAMES.parse(games)
+    game, games = make_game(game), MATCH_GAMES.parse(games)
     workers = WORKERS.parse(min(os.cpu_count() or 1, 256) if workers is None else workers)
     if record is not None:
         check_writable(Path(record))
@@ -146,8 +143,8 @@ class _Schedule:
         seats = (np.arange(seat, self.games, 2) for seat in (0, 1))
         return [numbers[at : at + size] for numbers in seats for at in range(0, len(numbers), size)]
 
-    def open(self, numbers: Array) -> Games:
-        games = Games(self.game, len(numbers), trails=True)
+    def open(self, numbers: Array) -> Batch:
+        games = Batch(self.game, len(numbers), trails=True)
         games.seed([self.seeds[number] for number in numbers])
         choice = games.choice.copy()
         reseed(games.choice, [self.opening_seeds[number // 2] for number in numbers], Purpose.CHOICE)
@@ -165,7 +162,7 @@ def _play_all(
 
     def play(numbers: Array) -> None:
         games, seated = schedule.open(numbers), agents[::-1] if numbers[0] % 2 else agents
-        while len(rows := np.flatnonzero(~games.over(games.rows))):
+        while len(rows := games.unfinished()):
             check_interrupt()
             movers = games.movers(rows)
             for seat, agent in enumerate(seated):

@@ -4,21 +4,13 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bonspiel.agents.agent import Agent
 from bonspiel.agents.output_files import check_writable, write_file
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.curling.rules import first_thrower, sheet_of
-from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS
-from bonspiel.envs.curling.shots import film_last_shot, without_noise
-from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.core import unknown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _KINDS = (".png", ".svg", ".pdf")
-_HIT_STRIP = (2.1, 2.5)
 
 
 def check_plot_file(file: Path) -> None:
@@ -31,32 +23,3 @@ def save_figure(figure: "Figure", file: Path, dpi: int) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=file.suffix[1:].lower(), dpi=dpi)
     write_file(file, picture.getvalue())
-
-
-def plot_heat_map(agent: Agent, state: Array, best: Array, file: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Circle
-
-    from bonspiel.agents.curling.heat_map import heat_map
-    from bonspiel.agents.curling.search import KernelAgent
-
-    if not isinstance(search := agent.core(), KernelAgent):
-        raise InputError(f"{agent.name} has no values for a heat map; kr-uct, pretrained and kr-dl-uct runs do")
-    game, heat = search.game, heat_map(search.game, search.guide, state)
-    figure = Figure(figsize=(5.6, 8.5), layout="constrained")
-    axes = figure.add_subplot(aspect=1, xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-6.4, _HIT_STRIP[1]))
-    axes.set(title="Draws by where they stop; top strip: hits", xlabel="metres from the tee")
-    values = np.append(heat.draws, heat.hits)
-    shades = {"vmin": values.min(), "vmax": values.max()}
-    axes.pcolormesh(heat.across, _HIT_STRIP, [heat.hits] * 2, shading="gouraud", **shades)
-    mesh = axes.pcolormesh(heat.across, heat.along, heat.draws, shading="gouraud", **shades)
-    figure.colorbar(mesh, label="The thrower's chance of winning", shrink=0.6)
-
-    for share in (1, 2 / 3, 1 / 3):
-        axes.add_patch(Circle((0, 0), share * game.ice().house, fill=False, color="white", linewidth=0.8))
-    for stone, (x, y) in enumerate(sheet_of(state)):
-        colour = game.side_names[(stone + first_thrower(state)) % 2].lower()
-        axes.add_patch(Circle((x, y), RADIUS, facecolor=colour, edgecolor="black", zorder=3))
-    if shot := film_last_shot(game, without_noise(game, state, best[None])[0], "compiled", 200):
-        axes.plot(shot.positions[:-1, :, 0], shot.positions[:-1, :, 1], color="magenta")
-    save_figure(figure, file, dpi=100)

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from bonspiel.envs.compiling import Array
+from bonspiel.envs.kernels import Array
 
 Z_95 = NormalDist().inv_cdf(0.975)
 ELO_PER_LOGIT = 400 / math.log(10)

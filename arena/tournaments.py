@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.agents import AgentSpec
 from bonspiel.agents.output_files import check_writable
-from bonspiel.agents.registry import AgentSpec
-from bonspiel.arena.matches import GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
+from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
 from bonspiel.arena.plots import save_figure
-from bonspiel.arena.records import write_records
+from bonspiel.arena.records.record import write_records
 from bonspiel.arena.statistics import fit_elo
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.registry import GameSpec, game_spec, make_game
+from bonspiel.envs.core import GameSpec, InputError, game_spec, make_game
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,8 @@ class Rating:
 
 @dataclass(frozen=True)
 class TournamentResult:
+    """Elo ratings, and the matches behind them."""
+
     game: str
     ratings: list[Rating]
     """Best first."""
@@ -66,7 +67,7 @@ def tournament(
     on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
     """Every pair of agents plays a match of `games`, an even number."""
-    game, games = make_game(game), GAMES.parse(games)
+    game, games = make_game(game), MATCH_GAMES.parse(games)
     if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
@@ -84,15 +85,15 @@ def tournament(
     seating = np.concatenate([np.tile([pair, pair[::-1]], (games // 2, 1)) for pair in pairs])
     scores = np.array([first_mover_score(each) for each in records])
     elos, errors, first_move = fit_elo(len(players), seating[:, 0], seating[:, 1], scores)
-    table = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
-    table |= {(other, one): 1 - score for (one, other), score in table.items()}
+    pair_scores = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
+    pair_scores |= {(other, one): 1 - score for (one, other), score in pair_scores.items()}
     order = np.argsort(-elos).tolist()
     ratings = [
         Rating(
             players[one].name,
             float(elos[one]),
             (float(elos[one] - errors[one]), float(elos[one] + errors[one])),
-            [table.get((one, other)) for other in order],
+            [pair_scores.get((one, other)) for other in order],
         )
         for one in order
     ]

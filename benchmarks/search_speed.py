@@ -15,12 +15,14 @@ import numpy as np
 import pyspiel
 from timing import rates, show_machine, show_ratio
 
-from bonspiel.agents import make_agent, reversi_endgame
+from bonspiel.agents import make_agent
+from bonspiel.agents.games.reversi.endgame import solve_endgame
 from bonspiel.arena import match
-from bonspiel.arena.text_files import read_starts
+from bonspiel.arena.records.text import read_starts
 from bonspiel.envs import make_game
-from bonspiel.envs.games import Games, replayed
+from bonspiel.envs.core import Batch, replayed
 from bonspiel.recipes.monte_carlo import MonteCarlo
+from bonspiel.recipes.run.trainer import preset_for
 
 PLAYOUTS = 2000
 
@@ -30,7 +32,7 @@ def alphabeta() -> None:
     game = make_game("reversi")
     records = match(game, "alphabeta", "alphabeta", games=4, workers=1).records[::2]
     states = [replayed(game, moves=each.moves[:ply]).states[0] for each in records for ply in range(4, 57, 4)]
-    games = Games.holding(game, np.array(states))
+    games = Batch.holding(game, np.array(states))
     for depth in (6, 13):
         agent, seconds = make_agent(f"alphabeta:depth={depth}", game), []
         for row in games.rows:
@@ -42,7 +44,7 @@ def alphabeta() -> None:
 
 def mcts(ours: str, theirs: str) -> None:
     games, agent, other = (
-        Games(make_game(ours)),
+        Batch(make_game(ours)),
         make_agent(f"mcts:playouts={PLAYOUTS}", ours),
         pyspiel.load_game(theirs),
     )
@@ -61,11 +63,11 @@ def mcts(ours: str, theirs: str) -> None:
 
 def endgames(folder: Path) -> None:
     game = make_game("reversi")
-    reversi_endgame.solve(make_game("reversi:size=4"), make_game("reversi:size=4").start())
+    solve_endgame(make_game("reversi:size=4"), make_game("reversi:size=4").start())
     for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40", "40-59", 1)):
         file = folder / f"fforum-{name}.obf"
         starts, start = read_starts(game, file)[:count], time.perf_counter()
-        solutions = [reversi_endgame.solve(game, each.state) for each in starts]
+        solutions = [solve_endgame(game, each.state) for each in starts]
         seconds, nodes = time.perf_counter() - start, sum(each.nodes for each in solutions)
         known = [dict(re.findall(r"(\w\d):([-+]\d+)", line.lower())) for line in file.read_text().splitlines()]
         exact = sum(
@@ -75,12 +77,12 @@ def endgames(folder: Path) -> None:
         print(f"FFO {title}: {exact} of {count} exact in {seconds:.2f} s, {nodes / seconds / 1e6:.1f} million nodes/s")
 
 
-def duel_table() -> None:
+def tablebase() -> None:
     script = """
 import resource, time
-from bonspiel.agents.duel_table import duel_table
+from bonspiel.agents.games.duel.tablebase import tablebase
 start = time.perf_counter()
-duel_table()
+tablebase()
 megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 print(f"The duel's table: {time.perf_counter() - start:.1f} s with compiling, at most {megabytes:.0f} MB")
 """
@@ -92,7 +94,7 @@ print(f"The duel's table: {time.perf_counter() - start:.1f} s with compiling, at
 def monte_carlo() -> None:
     game = make_game("tictactoe")
     for preset in ("paper", "quick"):
-        trainer = MonteCarlo(game, MonteCarlo.preset(preset, game))
+        trainer = MonteCarlo(game, preset_for("monte-carlo", preset, game))
         trainer.iterate(0)
         start = time.perf_counter()
         for _ in range(10**6 // trainer.settings.games):
@@ -102,7 +104,7 @@ def monte_carlo() -> None:
 
 def main() -> None:
     show_machine()
-    duel_table()
+    tablebase()
     mcts("reversi", "othello")
     mcts("gomoku", "gomoku(size=10)")
     monte_carlo()

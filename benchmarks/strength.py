@@ -12,7 +12,7 @@ from timing import show_machine
 
 from bonspiel.agents import make_agent
 from bonspiel.arena import exam, match
-from bonspiel.envs.games import Games
+from bonspiel.envs.core import Batch
 
 RHINO = shutil.which("gtp-rhino", path=os.environ["PATH"] + os.pathsep + "/usr/games")
 LEVELS = [("medium", "easy"), ("hard", "medium")]
@@ -35,7 +35,7 @@ def slowest_reply(game: str, spec: str) -> float:
     """Seconds, over the first 60 positions of a game between `hard` and `medium`, with the kernels compiled."""
     agent, seconds = make_agent(spec, game), []
     states = match(game, "hard", "medium", games=1).records[0].replay().states[:-1][:60]
-    games = Games.holding(agent.game, states)
+    games = Batch.holding(agent.game, states)
     agent.act(games, games.rows[:1])
     for row in games.rows:
         start = time.perf_counter()

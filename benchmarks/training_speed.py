@@ -14,15 +14,16 @@ import torch
 from timing import rates, show_machine, show_ratio
 
 from bonspiel.agents import Agent, make_agent
-from bonspiel.agents.curling.aims import write_action
-from bonspiel.agents.curling.search import grow
-from bonspiel.agents.curling.tree import Trees
-from bonspiel.agents.networks import Network
+from bonspiel.agents.games.curling.aims import write_action
+from bonspiel.agents.games.curling.search import grow
+from bonspiel.agents.games.curling.tree import Trees
+from bonspiel.agents.networks.board import Network
 from bonspiel.arena import match
 from bonspiel.envs import make_game
-from bonspiel.envs.curling.rules import Curling
-from bonspiel.envs.games import Games, Start
+from bonspiel.envs.core import Batch, Start
+from bonspiel.envs.curling.game import Curling
 from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.wrappers import TwoSidedBatch
 
 STUDY_SIMULATIONS = 700
@@ -31,11 +32,11 @@ STUDY_SIMULATIONS = 700
 
 def trainer_for(spec: str, **changes: Any) -> AlphaZero:
     game = make_game(spec)
-    return AlphaZero(game, AlphaZero.preset("quick", game).changed(**changes))
+    return AlphaZero(game, preset_for("alphazero", "quick", game).changed(**changes))
 
 
-def positions(spec: str, count: int, plies: int) -> Games:
-    games = Games(make_game(spec), count)
+def positions(spec: str, count: int, plies: int) -> Batch:
+    games = Batch(make_game(spec), count)
     games.seed(0)
     games.restart(games.rows, Start(games.start, plies))
     return games
@@ -57,7 +58,7 @@ def self_play(spec: str) -> None:
         return sum(len(network.predict(planes)[1]) for _ in range(100))
 
     def play(trainer: AlphaZero) -> float:
-        return trainer.play()[1]["evaluations"]
+        return sum(each.evaluations for each in trainer.play())
 
     found = rates({"bare": bare, "one": partial(play, one), "two": partial(play, two)}, rounds=3)
     show_ratio(f"Self-play evaluations, {spec}", found["one"], "the bare network", found["bare"])
@@ -73,15 +74,15 @@ def memory() -> None:
     print("Memory while the buffer fills six times, MB:", *(f"{size:.0f}" for size in sizes[:: len(sizes) // 6]))
 
 
-def first_end() -> Games:
+def first_end() -> Batch:
     replay = match("curling", "medium", "easy", games=1).records[0].replay()
-    return Games.holding(replay.game, replay.states[:16])
+    return Batch.holding(replay.game, replay.states[:16])
 
 
 def seconds_for_shots_of(game: Curling, trees: Trees) -> float:
     """The search plays them inside one compiled call, so they are timed by playing them again."""
     nodes = trees.nodes[0, 1 : trees.sizes[0]]
-    games = Games.holding(game._replace(noise=0.0), trees.states[0, nodes["parent"]])
+    games = Batch.holding(game._replace(noise=0.0), trees.states[0, nodes["parent"]])
     actions = games.new_actions(len(games))
     for node, action in zip(nodes, actions, strict=True):
         write_action(game.ice(), complex(node["bearing"], node["weight"]), float(node["spin"]), action)
@@ -93,19 +94,19 @@ def seconds_for_shots_of(game: Curling, trees: Trees) -> float:
 def curling_search() -> None:
     """The rollouts' time includes choosing their shots."""
     agent: Any = make_agent("kr-uct", "curling")
-    games, rollouts, seconds = first_end(), agent.guide.scores, defaultdict[str, float](float)
+    games, rollouts, seconds = first_end(), agent.evaluator.scores, defaultdict[str, float](float)
 
     def timed(*arguments: Any) -> Any:
         start, scores = time.perf_counter(), rollouts(*arguments)
         seconds["rollouts"] += time.perf_counter() - start
         return scores
 
-    agent.guide.scores = timed
+    agent.evaluator.scores = timed
     for rows in (games.rows[:1], np.tile(games.rows, 3)):  # the first is to compile
         seconds.clear()
         for row in rows:
             start = time.perf_counter()
-            trees, _ = grow(agent.game, agent.guide, agent.settings, games.states[[row]], games.choice[[row]])
+            trees, _ = grow(agent.game, agent.evaluator, agent.settings, games.states[[row]], games.choice[[row]])
             seconds["search"] += time.perf_counter() - start
             seconds["tree"] += seconds_for_shots_of(agent.game, trees)
     in_rollouts, in_tree = (seconds[part] / seconds["search"] for part in ("rollouts", "tree"))

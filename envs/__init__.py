@@ -1,28 +1,12 @@
 """The games, the contract that they meet, and the AEC environment."""
 
-import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from bonspiel.envs.aec import GameEnv
-from bonspiel.envs.board import BoardGame, end_turn, parse_stones
-from bonspiel.envs.checking import Range
-from bonspiel.envs.compiling import jit
-from bonspiel.envs.contract import (
-    ENDING,
-    HEADER,
-    LAST_MOVE,
-    MOVER,
-    RESULT,
-    Ending,
-    Game,
-    finish,
-    new_state,
-    sign_of,
-)
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.registry import game_names, game_spec, make_game
-from bonspiel.envs.specs import NoOptions
-from bonspiel.envs.symmetry import Permutations, square_symmetries
+from bonspiel.envs.registry import lazy_names
+
+if TYPE_CHECKING:
+    from bonspiel.envs.core import *
+    from bonspiel.envs.kernels.compiling import jit
 
 __all__ = [
     "ENDING",
@@ -30,6 +14,7 @@ __all__ = [
     "LAST_MOVE",
     "MOVER",
     "RESULT",
+    "Batch",
     "BoardGame",
     "Ending",
     "Game",
@@ -51,8 +36,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """A game's package loads when it is first named, as in `bonspiel.envs.reversi.env()`."""
-    if name in ("tictactoe", "reversi", "gomoku", "duel", "curling"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# `import bonspiel` reaches the registry through this package, and must not load numba.
+__getattr__ = lazy_names(__name__, **dict.fromkeys(__all__, "core") | {"jit": "kernels"})

@@ -1,84 +1,88 @@
-"""Games by name."""
+"""Games, agents, networks and recipes by name. `import bonspiel` fills these, so this module imports nothing heavy."""
 
+import importlib.util
 import pkgutil
 import re
+import sys
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from importlib.metadata import entry_points
 from typing import Any
 
-from bonspiel.envs.checking import Range
-from bonspiel.envs.contract import Game
 from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.specs import REQUIRED, options_of, parse_options, split_spec
 
-GameSpec = str | Game
-
-_GAMES: dict[str, str | type[Game]] = {
-    "tictactoe": "bonspiel.envs.tictactoe:TicTacToe",
-    "reversi": "bonspiel.envs.reversi:Reversi",
-    "gomoku": "bonspiel.envs.gomoku:Gomoku",
-    "duel": "bonspiel.envs.duel:Duel",
-    "curling": "bonspiel.envs.curling:Curling",
-}
+_plugin_lock, _loaded_plugins = threading.RLock(), threading.Event()
 
 
-def add_game(name: str, game_class: type[Game]) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        raise InputError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    if not (isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", False)):
-        raise InputError("a game subclasses both BoardGame and a NamedTuple of its options (or NoOptions)")
-    if isinstance(_GAMES.get(name), str):
-        raise InputError(f"{name!r} is the name of a built-in game")
-    _GAMES[name] = game_class
+class Registry:
+    """An entry may be `"module:attribute"`, which is imported on first use. Plugins load when a name is missing."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind, self.entries, self.built_in, self.default = kind, dict[str, Any](), set[str](), ""
+
+    def add(self, name: str, entry: Any) -> None:
+        if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
+            raise InputError(f"the name of a {self.kind} is lower-case letters, digits, _ and -, not {name!r}")
+        if name in self.built_in:
+            raise InputError(f"{name!r} is the name of a built-in {self.kind}")
+        self.entries[name] = entry
+
+    def __iter__(self) -> Iterator[str]:
+        _load_plugins()
+        return iter(list(self.entries))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.entries or name in iter(self)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise unknown(self.kind, name, [*self, "or --import your own"])
+        self.entries[name] = entry = resolve(self.entries[name])
+        return entry
+
+    def name_of(self, value: Any) -> str | None:
+        for name, entry in list(self.entries.items()):
+            is_imported = not isinstance(entry, str) or entry.partition(":")[0] in sys.modules
+            if is_imported and self[name] is value:
+                return name
+        return None
 
 
-def game_names() -> list[str]:
-    return list(_GAMES)
+GAMES, AGENTS, NETWORKS, RECIPES, TRANSFORMS = map(Registry, ("game", "agent", "network", "recipe", "view"))
+PROFILES = defaultdict[str, dict[str, Any]](dict)
+"""By the game's name, and then by layer."""
 
 
-def game_class(name: str) -> type[Game]:
-    if name not in _GAMES:
-        raise unknown("game", name, _GAMES)
-    entry = _GAMES[name]
-    return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+def resolve(entry: Any) -> Any:
+    try:
+        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import the registered {entry!r}: {error}") from error
 
 
-def make_game(spec: GameSpec, /, **options: Any) -> Game:
-    """The game that a spec such as `gomoku:size=15` names, with every option checked."""
-    if isinstance(spec, Game):
-        name, factory, given = type(spec).__name__, type(spec), shown_options(spec)
-    elif isinstance(spec, str):
-        name, given = split_spec(spec)
-        factory = game_class(name)
-    else:
-        raise unknown("game", spec, _GAMES)
-    game = factory(**parse_options(name, factory, given | options))
-    game.check_options()
-    return game
+def lazy_names(package: str, **modules: str) -> Callable[[str], Any]:
+    """A package's `__getattr__`, which imports a subpackage, or a name from its module, when it is first used."""
+
+    def load(name: str) -> Any:
+        if name in modules:
+            return vars(sys.modules[package]).setdefault(name, resolve(f"{package}.{modules[name]}:{name}"))
+        if name.isidentifier() and importlib.util.find_spec(f"{package}.{name}"):
+            return importlib.import_module(f"{package}.{name}")
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+
+    return load
 
 
-def sample_game(name: str) -> Game:
-    """A game with its default options, and the lowest value of any option that has no default."""
-    kind: Any = game_class(name)
-    required = (option for option in options_of(kind).values() if option.default is REQUIRED)
-    return kind(**{each.name: each.kind(each.limit.low if isinstance(each.limit, Range) else 1) for each in required})
-
-
-def game_name(game: Game) -> str:
-    """The name that a game is registered under, or else its class's, in a form that no registered game has."""
-    kind = type(game)
-    for name, entry in _GAMES.items():
-        if entry is kind or entry == f"{kind.__module__.rpartition('.')[0]}:{kind.__name__}":
-            return name
-    return f"{kind.__module__}.{kind.__name__}" if kind.__name__.lower() in _GAMES else kind.__name__
-
-
-def shown_options(game: Game) -> dict[str, str]:
-    kind: Any = type(game)
-    return {name: option.show(getattr(game, name)) for name, option in options_of(kind).items()}
-
-
-def game_spec(game: Game) -> str:
-    """The shortest spec that `make_game` turns back into this game."""
-    kind: Any = type(game)
-    options = (each for each in options_of(kind).values() if getattr(game, each.name) != each.default)
-    changed = ",".join(f"{each.name}={each.show(getattr(game, each.name))}" for each in options)
-    return f"{game_name(game)}:{changed}" if changed else game_name(game)
+def _load_plugins() -> None:
+    """An entry point is a module that registers as it is imported, or a function that registers."""
+    with _plugin_lock:
+        plugins = () if _loaded_plugins.is_set() else entry_points(group="bonspiel.plugins")
+        _loaded_plugins.set()
+        for plugin in plugins:
+            try:
+                if callable(register := plugin.load()):
+                    register()
+            except Exception as error:  # one broken package must not take the others down
+                warnings.warn(f"cannot load the plugin {plugin.name} ({plugin.value}): {error!r}", stacklevel=2)

@@ -1,27 +1,14 @@
-"""Training methods. Each also runs as a script: `python recipes/ppo.py duel`."""
+"""Training methods. Each also runs as a script: `python recipes/ppo.py GAME`."""
 
-import pkgutil
 from pathlib import Path
 from typing import Any
 
-from bonspiel.envs.errors import unknown
-from bonspiel.envs.registry import GameSpec, make_game
-from bonspiel.recipes.training import Trainer, TrainingResult, preset_for, run_training
+from bonspiel.envs.core import GameSpec, make_game
+from bonspiel.recipes.run.loop import TrainingResult, run_training
+from bonspiel.recipes.run.settings import RunSettings
+from bonspiel.recipes.run.trainer import RecipeProfile, Trainer, preset_for
 
-__all__ = ["TrainingResult", "train"]
-
-RECIPES = {
-    "monte-carlo": "monte_carlo:MonteCarlo",
-    "ppo": "ppo:PPO",
-    "alphazero": "alphazero:AlphaZero",
-    "kr-dl-uct": "kr_dl_uct:KrDlUct",
-}
-
-
-def recipe_class(name: str) -> type[Trainer]:
-    if name not in RECIPES:
-        raise unknown("recipe", name, RECIPES)
-    return pkgutil.resolve_name(f"{__name__}.{RECIPES[name]}")
+__all__ = ["RecipeProfile", "RunSettings", "Trainer", "TrainingResult", "train"]
 
 
 def train(
@@ -37,8 +24,8 @@ def train(
 
     A nested group takes a dict, as in `network={"width": 64}`, so the settings of a `run.json` can be passed back in.
     """
-    game, trainer = make_game(game), recipe_class(recipe)
-    defaults = preset_for(trainer, preset, game)
+    game = make_game(game)
+    defaults = preset_for(recipe, preset, game)
     chosen = defaults.changed(**settings)
     chosen.warn_of_unused_changes(defaults, game)
-    return run_training(trainer, game, chosen, None if out is None else Path(out), quiet)
+    return run_training(recipe, game, chosen, None if out is None else Path(out), quiet)

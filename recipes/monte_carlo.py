@@ -1,22 +1,18 @@
 """Tabular Monte Carlo for tic-tac-toe: each side's table keeps the mean return of every board and move."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.storage import Weights
-from bonspiel.agents.table import TABLE_SHAPE, WIN_REWARD, board_number
-from bonspiel.envs.checking import Amount, Count, Share
-from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.contract import ENDING, MOVER, RESULT, Game, copy_state, sign_of
-from bonspiel.envs.interrupts import check_interrupt
-from bonspiel.envs.streams import Purpose, below, new_streams, reseed
+from bonspiel.agents import Weights
+from bonspiel.agents.games.tictactoe.q_table import TABLE_SHAPE, WIN_REWARD, board_number
+from bonspiel.envs.core import ENDING, MOVER, RESULT, Amount, Count, Share, copy_state, sign_of
+from bonspiel.envs.kernels import Array, Purpose, below, check_interrupt, jit, kernel, new_streams, reseed
 from bonspiel.envs.tictactoe.rules import TicTacToe
-from bonspiel.recipes.command import main
-from bonspiel.recipes.run_folder import Metrics
-from bonspiel.recipes.settings import RunSettings
-from bonspiel.recipes.training import Trainer
+from bonspiel.recipes import RunSettings, Trainer
+from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.trainer import Metrics
 
 _GAMES_BETWEEN_CHECKS = 2**16
 
@@ -35,23 +31,13 @@ class Settings(RunSettings):
 
 
 class MonteCarlo(Trainer):
-    name = "monte-carlo"
-    presets = ("quick", "paper", "smoke")
+    game_class = TicTacToe
+    defaults = Settings(iterations=20, yardsticks=("random", "perfect"), evaluation_seconds=0)
+    presets = {"paper": dict(improve=False, memory=1, block_bonus=5), "smoke": dict(iterations=2, games=1000)}
     plots = ("changed_moves", "boards_seen")
 
-    @classmethod
-    def trains(cls, game: Game) -> bool:
-        return isinstance(game, TicTacToe)
-
-    @classmethod
-    def preset(cls, name: str, game: TicTacToe) -> Settings:
-        settings = Settings(iterations=20, yardsticks=("random", "perfect"), evaluation_seconds=0)
-        if name == "paper":
-            return settings.changed(improve=False, memory=1, block_bonus=5)
-        return settings.changed(iterations=2, games=1000) if name == "smoke" else settings
-
     def __init__(self, game: TicTacToe, settings: Settings) -> None:
-        self.game, self.settings = game, settings
+        super().__init__(game, settings)
         self.sums, self.counts = np.zeros(TABLE_SHAPE), np.zeros(TABLE_SHAPE)
         self.streams = new_streams(1)
         reseed(self.streams, [settings.seed], Purpose.CHOICE)
@@ -60,9 +46,8 @@ class MonteCarlo(Trainer):
         settings, before = self.settings, self._means().argmax(axis=2)
         self.sums *= settings.memory
         self.counts *= settings.memory
-        rules = settings.games, settings.improve, settings.discount, settings.block_bonus
-        scratch = self.game.start(), self.game.start(), np.empty((9, 3), np.int64), np.empty(9, np.int64)
-        _play_games(self.game, self.sums, self.counts, self.streams[0], *rules, *scratch)
+        job = _Job(settings.games, settings.improve, settings.discount, settings.block_bonus, self.game.start())
+        _play_games(self.game, job, self.sums, self.counts, self.streams[0], self.game.start(), np.empty((10, 3), int))
         return {
             "changed_moves": int((self._means().argmax(axis=2) != before).sum()),
             "boards_seen": int(self.counts.any(axis=2).sum()),
@@ -81,21 +66,20 @@ class MonteCarlo(Trainer):
         self.sums, self.counts, self.streams = state
 
 
+class _Job(NamedTuple):
+    games: int
+    improve: bool
+    discount: float
+    block_bonus: float
+    start: Array
+
+
 @kernel
 def _play_games(
-    game: TicTacToe,
-    sums: Array,
-    counts: Array,
-    stream: Array,
-    games: int,
-    improve: bool,
-    discount: float,
-    block_bonus: float,
-    start: Array,
-    state: Array,
-    visited: Array,
-    moves: Array,
+    game: TicTacToe, job: _Job, sums: Array, counts: Array, stream: Array, state: Array, visited: Array
 ) -> None:
+    """`visited` has a row for each ply, of board, move and whether it blocked, and one more for the next move."""
+    (games, improve, discount, block_bonus, start), moves = job, visited[9]
     for number in range(games):
         if number % _GAMES_BETWEEN_CHECKS == 0:
             check_interrupt()
@@ -135,4 +119,4 @@ def _best_move(game: TicTacToe, state: Array, sums: Array, counts: Array) -> int
 
 
 if __name__ == "__main__":
-    main(MonteCarlo)
+    main("monte-carlo")

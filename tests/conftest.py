@@ -2,8 +2,11 @@ import os
 import shutil
 from pathlib import Path
 
+import gymnasium
 import pytest
 from hypothesis import settings
+
+from bonspiel.envs.core import AGENTS, GAMES, NETWORKS, RECIPES
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -32,3 +35,14 @@ def public_data():
     if "BONSPIEL_TEST_DATA" not in os.environ:
         pytest.skip("BONSPIEL_TEST_DATA is not set")
     return Path(os.environ["BONSPIEL_TEST_DATA"])
+
+
+@pytest.fixture
+def passing_registrations(monkeypatch):
+    """What a test registers is gone after it."""
+    for registry in (GAMES, AGENTS, NETWORKS, RECIPES):
+        monkeypatch.setattr(registry, "entries", dict(registry.entries))
+    before = dict(gymnasium.registry)
+    yield
+    gymnasium.registry.clear()
+    gymnasium.registry.update(before)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.storage import read_arrays
 from bonspiel.envs import make_game
-from bonspiel.envs.games import Games, Start
+from bonspiel.envs.core import Batch, Start, has_rules_of
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -23,7 +24,7 @@ def read_json_lines(name):
 
 def random_games(spec, count, plies, seed=0):
     """Unfinished games after some random plies."""
-    games = Games(make_game(spec), count, trails=True)
+    games = Batch(make_game(spec), count, trails=True)
     games.seed(seed)
     games.restart(games.rows, Start(games.start, plies))
     return games
@@ -60,3 +61,7 @@ def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def tactics(games, masks):
+    return AgentProfile.of(games.game, has_rules_of).tactics(games, games.rows, masks)

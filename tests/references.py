@@ -56,7 +56,7 @@ class PlainDuel:
         self.mover = 1 - self.mover
 
 
-def stretches(size, length):
+def windows(size, length):
     """Every straight run of cells of a length."""
     for row in range(size):
         for column in range(size):

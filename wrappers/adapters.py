@@ -1,6 +1,5 @@
-"""A view as a wrapper of an AEC or a Gymnasium environment."""
+"""A transform as a wrapper of an AEC or a Gymnasium environment."""
 
-import pkgutil
 from dataclasses import replace
 from functools import partial
 from typing import Any, SupportsFloat, cast
@@ -11,31 +10,14 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseWrapper
 
-from bonspiel.envs.aec import GameEnv
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import PLAYERS, checked_actions
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.streams import seeds_for
-from bonspiel.envs.symmetry import Permutations
-from bonspiel.wrappers.gymnasium_env import OpponentEnv
-from bonspiel.wrappers.one_player import ViewFactory
-from bonspiel.wrappers.views import Layout, Sight, View
+from bonspiel.envs.core import GameEnv, InputError, Permutations, checked_actions, unknown
+from bonspiel.envs.core.contract import PLAYERS
+from bonspiel.envs.kernels import Array, seeds_for
+from bonspiel.envs.registry import TRANSFORMS
+from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
+from bonspiel.wrappers.transforms.batched import Layout, Observed, Transform, TransformFactory
 
 _ONE, _BOTH = np.arange(1), np.arange(2)
-_VIEWS = {
-    "with_action_masks": "views:View",
-    "mask_place": "views:MaskPlace",
-    "channels_first": "views:ChannelsFirst",
-    "flatten": "views:Flatten",
-    "history": "views:History",
-    "extra_planes": "views:MorePlanes",
-    "symmetry": "views:Turned",
-    "random_symmetry": "views:RandomlyTurned",
-    "canonical_symmetry": "views:CanonicallyTurned",
-    "curling_planes": "curling_views:CurlingPlanes",
-    "curling_grid": "curling_views:CurlingGrid",
-}
-"""Stored Gymnasium specs hold these names and the views' options, so neither may change."""
 
 
 def wrap(env: Any, view: str, **options: Any) -> Any:
@@ -43,18 +25,17 @@ def wrap(env: Any, view: str, **options: Any) -> Any:
         return AECView(env, _factory(view, options))
     if isinstance(env, gymnasium.Env) and isinstance(env.unwrapped, OpponentEnv):
         return GymnasiumView(env, view, **options)
-    if hasattr(type(env), "viewed"):
-        return env.viewed(_factory(view, options))
+    if hasattr(type(env), "transformed"):
+        return env.transformed(_factory(view, options))
     raise InputError(
         f"cannot wrap {type(env).__name__}: these wrappers take a Bonspiel AEC or Gymnasium env, or its "
         "vector env or VecEnv before other libraries' wrappers"
     )
 
 
-def _factory(view: str, options: dict[str, Any]) -> ViewFactory:
-    if view not in _VIEWS:
-        raise unknown("view", view, _VIEWS)
-    return partial(pkgutil.resolve_name(f"bonspiel.wrappers.{_VIEWS[view]}"), **options)
+def _factory(view: str, options: dict[str, Any]) -> TransformFactory:
+    """Stored Gymnasium specs hold the name and the options, so neither may change."""
+    return partial(TRANSFORMS[view], **options)
 
 
 def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:
@@ -78,11 +59,11 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Spa
     return replace(layout, action_space=cast(spaces.Box, actions), symmetries=None)
 
 
-def _inner_action(view: View, action: Any, row: Array) -> Any:
-    """One that the view leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
-    if type(view).act is View.act:
+def _inner_action(transform: Transform, action: Any, row: Array) -> Any:
+    """One that the transform leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
+    if type(transform).act is Transform.act:
         return action
-    return view.act(checked_actions(view.layout.action_space, action, ())[None], row)[0]
+    return transform.act(checked_actions(transform.layout.action_space, action, ())[None], row)[0]
 
 
 def _features(observation: Any) -> Array:
@@ -99,46 +80,46 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **as_json)
         super().__init__(env)
         inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
-        self._view, self._game_seen = _factory(view, options)(inner, 1), 0
-        self.layout = self._view.layout
+        self._transform, self._game_seen = _factory(view, options)(inner, 1), 0
+        self.layout = self._transform.layout
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
 
     def action_masks(self) -> Array:
-        self.env.get_wrapper_attr("sight")  # raises before the first reset
-        return self.sight.masks[0].astype(bool)
+        self.env.get_wrapper_attr("observed")  # raises before the first reset
+        return self.observed.masks[0].astype(bool)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._view.seed(seeds_for(seed, 1))
+        self._transform.seed(seeds_for(seed, 1))
         return self._see(observation, info)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(_inner_action(self._view, action, _ONE))
+        observation, reward, terminated, truncated, info = self.env.step(_inner_action(self._transform, action, _ONE))
         observation, info = self._see(observation, info)
         return observation, reward, terminated, truncated, info
 
     def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         if (game := cast(OpponentEnv, self.unwrapped).games_begun) != self._game_seen:  # by reset, or inside a step
             self._game_seen = game
-            self._view.restart(_ONE)
-        inner = self.env.get_wrapper_attr("sight")._replace(observations=_features(observation)[None])
-        self.sight: Sight = self._view.see(inner, _ONE)
+            self._transform.restart(_ONE)
+        inner = self.env.get_wrapper_attr("observed")._replace(observations=_features(observation)[None])
+        self.observed: Observed = self._transform.see(inner, _ONE)
         if self.layout.mask_size:
-            info = info | {"action_mask": self.sight.masks[0].copy()}
-        return self.layout.pack(self.sight, 0), info
+            info = info | {"action_mask": self.observed.masks[0].copy()}
+        return self.layout.pack(self.observed, 0), info
 
 
 class AECView(BaseWrapper):
-    """Each player has a row of the view. A mask that is not in the observation is in the info."""
+    """Each player has a row of the transform. A mask that is not in the observation is in the info."""
 
-    def __init__(self, env: AECEnv, make_view: ViewFactory) -> None:
+    def __init__(self, env: AECEnv, make_transform: TransformFactory) -> None:
         super().__init__(env)
         inner = getattr(env, "layout", None) or Layout.of(env.unwrapped.game)
         inner = _as_it_arrives(inner, env.observation_space(PLAYERS[0]), env.action_space(PLAYERS[0]))
-        self._view, self._game_seen = make_view(inner, 2), 0
-        self.layout = self._view.layout
+        self._transform, self._game_seen = make_transform(inner, 2), 0
+        self.layout = self._transform.layout
         self._observation_space = self.layout.observation_space()
-        self.sight: Sight | None = None
+        self.observed: Observed | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self._observation_space
@@ -149,7 +130,7 @@ class AECView(BaseWrapper):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
-        self._view.seed([seed, seed])
+        self._transform.seed([seed, seed])
         self._see()
 
     def step(self, action: Any) -> None:
@@ -157,7 +138,7 @@ class AECView(BaseWrapper):
             self.terminations[self.agent_selection] or self.truncations[self.agent_selection]
         )
         if is_move:
-            action = _inner_action(self._view, action, np.array([PLAYERS.index(self.agent_selection)]))
+            action = _inner_action(self._transform, action, np.array([PLAYERS.index(self.agent_selection)]))
         self.env.step(action)
         if is_move or self.unwrapped.games_begun != self._game_seen:
             self._see()
@@ -165,16 +146,16 @@ class AECView(BaseWrapper):
     def _see(self) -> None:
         if self.unwrapped.games_begun != self._game_seen:  # by reset, or inside a step
             self._game_seen = self.unwrapped.games_begun
-            self._view.restart(_BOTH)
-        inner = getattr(self.env, "sight", None) or Sight.of(self.unwrapped.games, _BOTH * 0, _BOTH)
+            self._transform.restart(_BOTH)
+        inner = getattr(self.env, "observed", None) or Observed.of(self.unwrapped.games, _BOTH * 0, _BOTH)
         observations = np.stack([_features(self.env.observe(agent)) for agent in PLAYERS])
-        self.sight = self._view.see(inner._replace(observations=observations), _BOTH)
-        self._info_masks = list(self.sight.masks.copy())
+        self.observed = self._transform.see(inner._replace(observations=observations), _BOTH)
+        self._info_masks = list(self.observed.masks.copy())
 
-    def _seen(self) -> Sight:
-        if self.sight is None:
+    def _seen(self) -> Observed:
+        if self.observed is None:
             raise InputError("no game is in progress; call reset() first")
-        return self.sight
+        return self.observed
 
     def observe(self, agent: str) -> Any:
         if agent not in PLAYERS:

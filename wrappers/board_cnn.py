@@ -1,11 +1,11 @@
-"""A features extractor for Stable-Baselines3, whose own CNN needs at least 36x36."""
+"""A features extractor for Stable-Baselines3, whose own CNN needs at least 36x36. Saved models name this module."""
 
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from bonspiel.agents.layers import ResidualTrunk
-from bonspiel.envs.errors import InputError
+from bonspiel.agents.networks.layers import ResidualTrunk
+from bonspiel.envs.core import InputError
 
 
 class BoardCNN(BaseFeaturesExtractor):

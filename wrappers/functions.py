@@ -54,13 +54,3 @@ def random_symmetry(env: Any) -> Any:
 def canonical_symmetry(env: Any) -> Any:
     """Shows each position under the symmetry that makes all its images look the same."""
     return wrap(env, "canonical_symmetry")
-
-
-def curling_planes(env: Any) -> Any:
-    """The 32x32x29 planes of the KR-DL-UCT study."""
-    return wrap(env, "curling_planes")
-
-
-def curling_grid(env: Any) -> Any:
-    """The study's 32x32x2 grid of shots as 2,048 numbered actions, all legal for the thrower."""
-    return wrap(env, "curling_grid")

@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, MOVER, checked_actions, sign_of
-from bonspiel.envs.games import Games, parse_start
-from bonspiel.envs.registry import GameSpec, make_game
-from bonspiel.envs.streams import Seed
+from bonspiel.envs.core import ENDING, MOVER, Batch, GameSpec, checked_actions, make_game, parse_start, sign_of
+from bonspiel.envs.kernels import Array, Seed
 
 
 class Step(NamedTuple):
@@ -32,7 +29,7 @@ class TwoSidedBatch:
         self, game: GameSpec, num_envs: int, *, strict: bool = False, opening_plies: int = 0, **options: Any
     ) -> None:
         self.game = make_game(game, **options)
-        self._games = Games(self.game, num_envs, strict=strict)
+        self._games = Batch(self.game, num_envs, strict=strict)
         self._start = parse_start(self.game, None, opening_plies)
         self.num_envs = len(self._games)
         self.single_observation_space = self._games.observation_space

@@ -6,7 +6,10 @@ import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
-from bonspiel.envs.errors import InputError
+from bonspiel.envs.core import InputError
+from bonspiel.web.profile import PageProfile
+
+__all__ = ["PageProfile", "play"]
 
 
 def play(runs: Sequence[str | Path] = (), *, host: str = "127.0.0.1", port: int = 8150, browser: bool = True) -> None:

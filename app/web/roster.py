@@ -3,18 +3,22 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from bonspiel.agents import Agent, make_agent
+from bonspiel.agents import Agent, Weights, make_agent
+from bonspiel.agents.profile import perfect
 from bonspiel.agents.registry import agent_names
-from bonspiel.agents.storage import Weights
-from bonspiel.envs import Game, game_names
-from bonspiel.envs.errors import unknown
-from bonspiel.envs.games import Games
-from bonspiel.envs.registry import sample_game
-from bonspiel.envs.reversi import Reversi
+from bonspiel.agents.trained import can_play
+from bonspiel.envs.core import AGENTS, Batch, Game, game_names, unknown
+from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
+from bonspiel.web.profile import PageProfile
 
 _LEVELS = ("easy", "medium", "hard")
-_ANALYSTS = {"pretrained": "pretrained", "perfect": "perfect", "mcts": "mcts:playouts=5000", "kr-uct": "kr-uct"}
+_QUICK_EMPTIES = 12
+
+
+def _needs_options(agent: str) -> bool:
+    return any(option.default is REQUIRED for option in options_of(AGENTS[agent]).values())
 
 
 class Roster:
@@ -23,22 +27,23 @@ class Roster:
         for run in map(Path, runs):
             make_agent(run, Weights.load(run).game)
             name = run.resolve().name
-            while name in (*self._runs, *_LEVELS, *_ANALYSTS, "person"):
+            while name in (*self._runs, *AGENTS, "person"):
                 name += "'"
             self._runs[name] = run
         self._specs = functools.lru_cache(64)(self._find_specs)
         self.agent = functools.lru_cache(32)(self._make_agent)
 
-    def _find_specs(self, game: Game) -> dict[str, str | Path]:
+    def _find_specs(self, game: Any) -> dict[str, str | Path]:
         names = agent_names(game)
-        if isinstance(game, Reversi) and game.size > 4:
-            names.remove("perfect")
-        built_in = {level: level for level in _LEVELS} | _ANALYSTS
-        specs: dict[str, str | Path] = {name: spec for name, spec in built_in.items() if name in names}
-        return specs | {name: run for name, run in self._runs.items() if Weights.fit(run, game)}
+        solves = "perfect" in names and perfect(game, empties=_QUICK_EMPTIES).reaches(game.start())
+        own = (name for name in names if name not in AGENTS.built_in and not _needs_options(name))
+        specs = {name: name for name in (*_LEVELS, "pretrained", *["perfect"] * solves)}
+        specs |= {**PageProfile.of(game).analysts, **{name: name for name in own}}
+        runs = {name: run for name, run in self._runs.items() if can_play(game, run)}
+        return {**{name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}, **runs}
 
     def opponents(self, game: Game) -> list[str]:
-        return [name for name in self._specs(game) if name not in ("mcts", "kr-uct")]
+        return [name for name in self._specs(game) if name not in PageProfile.of(game).analysts]
 
     def analysts(self, game: Game) -> list[str]:
         """Those that have values, and not just moves."""
@@ -57,5 +62,5 @@ class Roster:
         for levels_first in (True, False):
             for game in map(sample_game, game_names()):
                 for name in [name for name in self._specs(game) if (name in _LEVELS) == levels_first]:
-                    games = Games(game)
+                    games = Batch(game)
                     self.agent(game, name).act(games, games.rows)

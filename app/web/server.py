@@ -5,26 +5,23 @@ import mimetypes
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
+import numpy as np
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from bonspiel.arena import Record, Replay
-from bonspiel.arena.record_files import replays_in
-from bonspiel.arena.text_files import Source
-from bonspiel.envs import MOVER, InputError, game_names
-from bonspiel.envs.checking import Choice, Option
-from bonspiel.envs.curling import Curling
-from bonspiel.envs.games import Games
-from bonspiel.envs.registry import game_class, game_name, game_spec, sample_game, shown_options
-from bonspiel.envs.specs import options_of
-from bonspiel.envs.streams import new_streams
-from bonspiel.web import scenes
+from bonspiel.arena import Record, Replay, Source
+from bonspiel.arena.records.files import replays_in
+from bonspiel.envs.core import GAMES, Batch, Choice, InputError, Option, game_name, game_names, game_spec
+from bonspiel.envs.core.header import ENDING, MOVER, sign_of, winner_of
+from bonspiel.envs.core.specs import options_of, sample_game, shown_options
+from bonspiel.envs.kernels import new_streams
 from bonspiel.web.guard import MAX_BODY_BYTES, refusal
+from bonspiel.web.profile import PageProfile
 from bonspiel.web.roster import Roster
 
 MAX_MOVES = 2000
@@ -51,7 +48,7 @@ class Moment(BaseModel):
             record = replace(record, moves=record.moves[: self.ply], ending=None)
         return record.replay()
 
-    def unfinished(self) -> Games:
+    def unfinished(self) -> Batch:
         games = self.replay().games
         if games.over(games.rows)[0]:
             raise InputError("that game is over")
@@ -64,11 +61,8 @@ class Question(Moment):
     in_full: bool = True
 
 
-class Aim(Moment):
-    x: Annotated[float, Field(ge=-3, le=3)]
-    y: Annotated[float, Field(ge=-7, le=3)]
-    weight: Literal["draw", "tap", "hit", "peel"]
-    spin: Literal[-1, 1]
+class Aim(Moment, extra="allow"):
+    """The game's profile reads the other fields."""
 
 
 def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
@@ -86,6 +80,7 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
     def bad_input(_: Request, error: InputError) -> Response:
         return _error(400, str(error))
 
+    @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     def bad_request(_: Request, error: RequestValidationError) -> Response:
         return _error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()[:3]))
@@ -93,12 +88,17 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
     @app.get("/api/games")
     def games() -> Any:
         listed = {name: _describe(name) for name in game_names()}
-        return {"games": listed, "max_upload_bytes": MAX_BODY_BYTES}
+        return {"games": listed, "default": GAMES.default, "max_upload_bytes": MAX_BODY_BYTES}
 
     @app.post("/api/scene")
     def scene(moment: Moment) -> Any:
         replayed = moment.replay()
-        return scenes.scene_of(replayed.games) | {
+        state = replayed.states[-1]
+        return PageProfile.of(replayed.game).scene(replayed.games) | {
+            "mover": int(state[MOVER]),
+            "over": bool(state[ENDING]),
+            "winner": winner_of(state),
+            "sides": replayed.game.side_names,
             "game": game_name(replayed.game),
             "options": shown_options(replayed.game),
             "record": replayed.record.to_json(),
@@ -114,18 +114,26 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
 
     @app.post("/api/analysis")
     def analysis(question: Question) -> Any:
+        """`value` is player 0's, from -1 to 1. All else is for the mover."""
         games = question.unfinished()
-        return scenes.analysis_of(roster.agent(games.game, question.agent), games, question.in_full)
+        game, state, agent = games.game, games.states[0], roster.agent(games.game, question.agent)
+        found = agent.analyse(games, 0)
+        value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
+        details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
+        return {"move": game.format_move(found.best), "value": value} | details
 
     @app.post("/api/aim")
     def aim(aim: Aim) -> Any:
         games = aim.unfinished()
-        if not isinstance(games.game, Curling):
-            raise InputError("only curling is aimed")
-        return scenes.aimed(games.game, games.states[0], complex(aim.x, aim.y), aim.weight, aim.spin)
+        return PageProfile.of(games.game).aim(games.states[0], aim.model_extra or {})
+
+    @app.get("/games/{name}.js")
+    def script(name: str) -> Response:
+        file = PageProfile.of(sample_game(name)).script
+        return FileResponse(file) if file else Response(media_type=_MEDIA_TYPES[".js"])
 
     @app.post("/api/records")
-    def records(name: str, game: str = "reversi", content: Annotated[bytes, Body()] = b"") -> Any:
+    def records(name: str, game: str | None = None, content: Annotated[bytes, Body()] = b"") -> Any:
         """`name` only tells the format and labels errors."""
         return JSONResponse([each.record.to_json() for each in replays_in(Source(name[-100:], content), game)])
 
@@ -145,7 +153,7 @@ def _describe(name: str) -> dict[str, Any]:
             return {"choices": option.limit.names if isinstance(option.limit, Choice) else ("false", "true")}
         return (vars(option.limit) if option.limit else {}) | {"step": 1 if option.kind is int else "any"}
 
-    kind: Any = game_class(name)
+    kind = GAMES[name]
     options = {key: values(option) for key, option in options_of(kind).items()}
     about, first_options = inspect.cleandoc(kind.__doc__ or ""), game_spec(sample_game(name)).partition(":")[2]
     return {"version": kind.version, "options": options, "about": about, "first_options": first_options}

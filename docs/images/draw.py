@@ -6,7 +6,7 @@ from PIL import Image
 
 from bonspiel.arena import match
 from bonspiel.envs import make_game
-from bonspiel.envs.games import replayed
+from bonspiel.envs.core import replayed
 
 SCENES = {
     "tictactoe": ("tictactoe", "perfect", "random", None),

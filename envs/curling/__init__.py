@@ -2,19 +2,10 @@
 
 from functools import partial
 
-from bonspiel.envs.aec import GameEnv
-from bonspiel.envs.curling.rules import Curling
-from bonspiel.envs.curling.shots import (
-    Trajectories,
-    action_of,
-    aim_draw,
-    aim_hit,
-    last_trajectories,
-    launch_of,
-    score,
-    simulate,
-    trajectories,
-)
+from bonspiel.envs.core import GameEnv
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.playback import Trajectories
+from bonspiel.envs.curling.shots import *
 
 env = partial(GameEnv, "curling")
 

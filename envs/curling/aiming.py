@@ -7,10 +7,10 @@ shot (1). `across` reaches 3.2 m either side, and further for shots past the tee
 
 import math
 
-from bonspiel.envs.compiling import Array, jit
 from bonspiel.envs.curling.ice import magnitude, thrown_path
 from bonspiel.envs.curling.sheet import DC1, FCV1, Physics
-from bonspiel.envs.streams import normal
+from bonspiel.envs.kernels import Array, jit
+from bonspiel.envs.kernels.streams import normal
 
 _LAST_DRAW = 0.5
 _HALF_REACH, _FAN = 3.2, 0.2

@@ -3,12 +3,11 @@
 import numpy as np
 from PIL.Image import Image
 
-from bonspiel.envs.canvas import FAINT_TEXT, TEXT, Canvas, Point
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, MOVER, winner_of
-from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, Curling, last_first_thrower, sheet_of
+from bonspiel.envs.core import ENDING, MOVER, Array, winner_of
+from bonspiel.envs.curling.playback import film_last_shot
+from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, CurlingRules, last_first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS, STONES, end_score
-from bonspiel.envs.curling.shots import film_last_shot
+from bonspiel.envs.render.canvas import FAINT_TEXT, TEXT, Canvas, Point
 
 _COLOURS = ("#e0413a", "#f2b705")
 _WIDTH, _HEIGHT, _MARGIN = 560, 672, 16
@@ -17,7 +16,7 @@ _SCALE = (_HEIGHT - 2 * _MARGIN) / (_TOP - _BOTTOM)
 _RINGS = ((1.0, "#3f7fd0"), (2 / 3, "#f6fafd"), (1 / 3, "#d9534f"), (1 / 12, "#f6fafd"))
 
 
-def on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
+def on_show(game: CurlingRules, state: Array) -> tuple[Array, Array, list[str]]:
     """The frames of the last shot, the stones and the news. An end stays up until the next one's first stone."""
     shot = film_last_shot(game, state, "compiled", fps=200 if game.physics == 0 else 20)
     frames = np.empty((0, STONES, 2)) if shot is None else shot.positions
@@ -36,7 +35,7 @@ def on_show(game: Curling, state: Array) -> tuple[Array, Array, list[str]]:
     return frames[:-1], stones, news
 
 
-def describe(game: Curling, state: Array) -> str:
+def describe(game: CurlingRules, state: Array) -> str:
     _, stones, news = on_show(game, state)
     x, y = np.meshgrid(np.arange(-15, 16) * 0.15, 2.1 - np.arange(29) * 0.3)
     grid = np.where(np.hypot(x, y) < game.ice().house, ".", " ")
@@ -52,7 +51,7 @@ def _pixel(x: float, y: float) -> Point:
     return _MARGIN + (x + HALF_WIDTH) * _SCALE, _MARGIN + (_TOP - y) * _SCALE
 
 
-def draw(game: Curling, state: Array) -> Image:
+def draw(game: CurlingRules, state: Array) -> Image:
     physics, canvas = game.ice(), Canvas(_WIDTH, _HEIGHT)
     canvas.rectangle(_pixel(-HALF_WIDTH, _TOP), _pixel(HALF_WIDTH, _BOTTOM), "#f6fafd", 8)
     for share, colour in _RINGS:
@@ -80,7 +79,7 @@ def _draw_stone(canvas: Canvas, centre: Point, radius: float, colour: str) -> No
         canvas.disc(centre, share * radius, shade)
 
 
-def _draw_scoreboard(canvas: Canvas, game: Curling, state: Array, news: list[str]) -> None:
+def _draw_scoreboard(canvas: Canvas, game: CurlingRules, state: Array, news: list[str]) -> None:
     left, right = _pixel(HALF_WIDTH, 0)[0] + _MARGIN, _WIDTH - _MARGIN
     for side, name in enumerate(game.side_names):
         top = _MARGIN + 116 * side

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.aiming import aim_at_stop
 from bonspiel.envs.curling.rules import SEEN_SHOT
 from bonspiel.envs.curling.sheet import DC1, HALF_WIDTH, RADIUS, STONES, Physics, from_official, to_official
+from bonspiel.envs.kernels import Array
 
 GRID = 32
 PLANES = 29

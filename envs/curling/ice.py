@@ -9,9 +9,8 @@ import math
 
 import numpy as np
 
-from bonspiel.envs.bits import u64
-from bonspiel.envs.compiling import Array, jit
 from bonspiel.envs.curling.sheet import DC1, FCV1, STEP, Physics
+from bonspiel.envs.kernels import Array, jit, u64
 
 _DC1_DECELERATION, _DC1_CURL = 12.009216, 0.066696
 _FCV1_LEAST_SPIN, _FCV1_LEAST_DECELERATION = 1.2e-7, 0.06
@@ -55,11 +54,11 @@ def ice_step(physics: Physics, velocity: complex, spin: float, seconds: float) -
 _SLOWNESS, _SPIN_LOST, _STRAIGHT, _CURLED, _HEADING = 0, 1, 2, 3, 5  # columns; the last two take x and y
 _ROWS = 4400
 _STEPS_A_ROW = (1, 14)
-_TABLE_TOP_SPEED = (50.0, 4.3)
+_PATH_TOP_SPEED = (50.0, 4.3)
 
 
 def _tabulate(physics: Physics) -> Array:
-    speed, spin_lost, straight, curled, heading = _TABLE_TOP_SPEED[physics.number], 0.0, 0.0, 0j, 1 + 0j
+    speed, spin_lost, straight, curled, heading = _PATH_TOP_SPEED[physics.number], 0.0, 0.0, 0j, 1 + 0j
     rows = []
     for _ in range(_ROWS):
         rows.append((-speed, spin_lost, straight, curled.real, curled.imag, heading.real, heading.imag))
@@ -73,12 +72,12 @@ def _tabulate(physics: Physics) -> Array:
     return np.array(rows)
 
 
-_TABLES = np.stack([_tabulate(DC1), _tabulate(FCV1)])
+_PATHS = np.stack([_tabulate(DC1), _tabulate(FCV1)])
 
 
 @jit
 def _entry(physics: Physics, row: int, column: int) -> float:
-    return _TABLES[u64(physics.number), u64(row), u64(column)]
+    return _PATHS[u64(physics.number), u64(row), u64(column)]
 
 
 @jit
@@ -107,7 +106,7 @@ def _place_where(physics: Physics, column: int, value: float) -> float:
 @jit
 def can_slide(physics: Physics, speed: float) -> bool:
     """A faster stone must be stepped."""
-    return speed <= _TABLE_TOP_SPEED[physics.number]
+    return speed <= _PATH_TOP_SPEED[physics.number]
 
 
 @jit

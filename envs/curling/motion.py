@@ -6,10 +6,9 @@ and in between resolves the contacts, with `resolve_contacts` or with pymunk.
 
 import math
 
-from bonspiel.envs.compiling import Array, jit
 from bonspiel.envs.curling.ice import MOST_CURL, can_slide, ice_step, magnitude, most_steps, slide
 from bonspiel.envs.curling.sheet import CLOSEST, HALF_WIDTH, RADIUS, STEP, STONES, Physics, in_play, room_to_edge
-from bonspiel.envs.matrices import stack_matrix
+from bonspiel.envs.kernels import Array, jit, stack_matrix
 
 X, Y, VX, VY, SPIN, BODY = 0, 1, 2, 3, 4, 5
 _MOST_PAIRS = STONES * (STONES - 1) // 2
@@ -183,12 +182,8 @@ def resolve_contacts(physics: Physics, bodies: Array) -> None:
                 closing = -((_velocity(bodies, other) - _velocity(bodies, one)) * normal.conjugate()).real
                 contact = contacts[count]
                 contact[_ONE], contact[_OTHER], contact[_ARM] = one, other, magnitude(offset) / 2
-                contact[_NORMAL_X], contact[_NORMAL_Y], contact[_PUSH], contact[_GRIP] = (
-                    normal.real,
-                    normal.imag,
-                    0,
-                    0,
-                )
+                contact[_NORMAL_X], contact[_NORMAL_Y] = normal.real, normal.imag
+                contact[_PUSH] = contact[_GRIP] = 0
                 contact[_TARGET] = closing if closing > physics.bounce_above else 0.0
                 count += 1
 

@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.envs.checking import Option, Range
-from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import MOVER
+from bonspiel.envs.core import MOVER, InputError, Option, Range, parse_json, unknown
 from bonspiel.envs.curling.motion import clear_hogged, ease_apart
-from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, Curling, first_thrower, sheet_of
+from bonspiel.envs.curling.rules import END, MOST_ENDS, SCORES, SHOT, CurlingRules, first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import CLOSEST, STONES, from_official, in_play, to_official
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.specs import parse_json
+from bonspiel.envs.kernels import Array, kernel
 
 _KEYS = ("stones", "shot", "end", "score", "hammer")
 _SHOT = Option("shot", int, 0, Range(0, STONES - 1))
@@ -35,7 +32,7 @@ def _as_points(given: Any) -> Array:
     return official
 
 
-def reported_stones(game: Curling, given: Any) -> Array:
+def reported_stones(game: CurlingRules, given: Any) -> Array:
     """Another simulator's stones, without those out of play, and parted if it let them overlap further than ours."""
     physics = game.ice()
     stones = from_official(physics, _as_points(given))
@@ -47,12 +44,12 @@ def reported_stones(game: Curling, given: Any) -> Array:
 
 
 @kernel
-def _tidy(game: Curling, stones: Array) -> None:
+def _tidy(game: CurlingRules, stones: Array) -> None:
     ease_apart(stones)
     clear_hogged(game.ice(), stones)
 
 
-def parse_stones(game: Curling, given: Any) -> tuple[Array, Array]:
+def parse_stones(game: CurlingRules, given: Any) -> tuple[Array, Array]:
     """16 points, with NaN or None for an absent stone: as an array, and checked and in the package's frame."""
     official, stones = _as_points(given), np.empty((STONES, 2))
     one, other = _convert(game, official, stones)
@@ -68,7 +65,7 @@ def parse_stones(game: Curling, given: Any) -> tuple[Array, Array]:
 
 
 @kernel
-def _convert(game: Curling, official: Array, stones: Array) -> tuple[int, int]:
+def _convert(game: CurlingRules, official: Array, stones: Array) -> tuple[int, int]:
     """Returns two stones that overlap, or one that is off the sheet twice, or -1 twice."""
     physics = game.ice()
     for one in range(STONES):
@@ -84,7 +81,7 @@ def _convert(game: Curling, official: Array, stones: Array) -> tuple[int, int]:
     return -1, -1
 
 
-def parse_position(game: Curling, position: Any) -> Array:
+def parse_position(game: CurlingRules, position: Any) -> Array:
     position = parse_json(position) if isinstance(position, str) else position
     if not isinstance(position, Mapping):
         raise InputError(f"a curling position is a dict of {', '.join(_KEYS)}, not {position!r:.80}")
@@ -112,7 +109,7 @@ def parse_position(game: Curling, position: Any) -> Array:
     return state
 
 
-def format_position(game: Curling, state: Array) -> dict[str, Any]:
+def format_position(game: CurlingRules, state: Array) -> dict[str, Any]:
     stones = to_official(game.ice(), sheet_of(state)).tolist()
     return {
         "stones": [None if math.isnan(point[0]) else point for point in stones],

@@ -6,8 +6,8 @@ from typing import Any
 
 import pymunk
 
-from bonspiel.envs.compiling import Array
 from bonspiel.envs.curling.sheet import RADIUS, Physics
+from bonspiel.envs.kernels import Array
 
 _NO_TIME = 1e-30
 """pymunk moves bodies before it collides them. In a step this short it only collides them."""

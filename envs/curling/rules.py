@@ -1,37 +1,18 @@
-"""Curling as a game: ends, the hammer and the score, on either physics and either engine."""
+"""The rules of curling: ends, the hammer and the score, on either physics and either engine."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.checking import Choice, Range
-from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.contract import HEADER, MOVER, RESULT, Ending, Game, finish, new_state
+from bonspiel.envs.core import HEADER, MOVER, RESULT, Choice, Ending, Game, InputError, Range, finish, new_state
+from bonspiel.envs.curling import sheet
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
 from bonspiel.envs.curling.motion import BODY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
-from bonspiel.envs.curling.sheet import (
-    DC1,
-    DC1_FIVE_ROCKS,
-    FCV1,
-    FCV1_FOUR_ROCKS,
-    HALF_WIDTH,
-    PHYSICS,
-    STONES,
-    Physics,
-    breaks_guard_rule,
-    end_score,
-)
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.matrices import matrix_at, stack_matrix
-from bonspiel.envs.specs import parse_json
-from bonspiel.envs.streams import uniform
-from bonspiel.envs.symmetry import Symmetries
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, Physics, breaks_guard_rule, end_score
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, stack_matrix, uniform
 
 SHOT = HEADER  # the number of the stone to throw; even stones are the team's that throws first in this end
 END = HEADER + 1
@@ -63,16 +44,16 @@ class Options(NamedTuple):
     five_rock_rule: Annotated[int, _OFFICIAL_OR_NOT] = 0
 
 
-class Curling(Game, Options):
+class CurlingRules(Game, Options):
     side_names = ("Red", "Yellow")
 
     def ice(self) -> Physics:
         if self.physics:
-            return FCV1_FOUR_ROCKS if self.five_rock_rule == _FALSE else FCV1
-        return DC1_FIVE_ROCKS if self.five_rock_rule == _TRUE else DC1
+            return sheet.FCV1_FOUR_ROCKS if self.five_rock_rule == _FALSE else sheet.FCV1
+        return sheet.DC1_FIVE_ROCKS if self.five_rock_rule == _TRUE else sheet.DC1
 
     def plays_extra_ends(self) -> bool:
-        return self.extra_ends == _TRUE or (self.extra_ends == _OFFICIAL and self.physics == FCV1.number)
+        return self.extra_ends == _TRUE or (self.extra_ends == _OFFICIAL and self.physics == sheet.FCV1.number)
 
     def in_action_space(self, action: Array) -> bool:
         return abs(action[0]) <= 1 and abs(action[1]) <= 1 and abs(action[2]) <= 1
@@ -175,40 +156,6 @@ class Curling(Game, Options):
     def action_space(self) -> spaces.Box:
         return spaces.Box(-1, 1, (3,), np.float32)
 
-    def symmetries(self) -> Symmetries:
-        from bonspiel.envs.curling.encodings import Mirror
-
-        return Mirror()
-
-    def parse_position(self, position: Any) -> Array:
-        from bonspiel.envs.curling.positions import parse_position
-
-        return parse_position(self, position)
-
-    def format_position(self, state: Array) -> Mapping[str, Any]:
-        from bonspiel.envs.curling.positions import format_position
-
-        return format_position(self, state)
-
-    def split_moves(self, text: str) -> list[Any]:
-        return parse_json(text)
-
-    def parse_move(self, move: str) -> Any:
-        raise InputError("a curling move is three numbers")
-
-    def format_move(self, action: Any) -> list[float]:
-        return [float(number) for number in action]
-
-    def describe(self, state: Array) -> str:
-        from bonspiel.envs.curling.drawing import describe
-
-        return describe(self, state)
-
-    def draw(self, state: Array) -> "Image":
-        from bonspiel.envs.curling.drawing import draw
-
-        return draw(self, state)
-
 
 def sheet_of(state: Array, at: int = SHEET) -> Array:
     """A view of a state's stones, for Python code."""
@@ -248,7 +195,7 @@ def settle(physics: Physics, stones: Array, bodies: Array, thrown: int) -> None:
             stones[stone, 0], stones[stone, 1] = bodies[stone, 0], bodies[stone, 1]
 
 
-def run_pymunk(game: Curling, bodies: Array, frames: Array, frame_steps: int) -> int:
+def run_pymunk(game: CurlingRules, bodies: Array, frames: Array, frame_steps: int) -> int:
     """Bring launched stones to rest, and return the steps that took."""
     from bonspiel.envs.curling.pymunk_contacts import resolve_contacts
 
@@ -261,7 +208,7 @@ def run_pymunk(game: Curling, bodies: Array, frames: Array, frame_steps: int) ->
 
 
 @kernel
-def _glide(game: Curling, bodies: Array, clock: int, frames: Array, frame_steps: int) -> tuple[int, int]:
+def _glide(game: CurlingRules, bodies: Array, clock: int, frames: Array, frame_steps: int) -> tuple[int, int]:
     """A bit for each stone that the next contacts can affect, and the clock."""
     pressing, clock = glide(game.ice(), bodies, clock, frames, frame_steps)
     touching = 0
@@ -278,10 +225,10 @@ def _glide(game: Curling, bodies: Array, clock: int, frames: Array, frame_steps:
 
 
 @kernel
-def _deliver(game: Curling, state: Array, action: Array, chance: Array, bodies: Array) -> None:
+def _deliver(game: CurlingRules, state: Array, action: Array, chance: Array, bodies: Array) -> None:
     game.deliver(state, action, chance, bodies)
 
 
 @kernel
-def _conclude(game: Curling, state: Array, bodies: Array) -> None:
+def _conclude(game: CurlingRules, state: Array, bodies: Array) -> None:
     game.conclude(state, bodies)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.envs.compiling import Array, jit
+from bonspiel.envs.kernels import Array, jit
 
 STONES = 16
 RADIUS = 0.145
@@ -39,8 +39,16 @@ class Physics(NamedTuple):
     iterations: int  # of the contact solver
 
 
-DC1 = Physics(0, 2.375, 4.88, -1.0, 36.4, 6.4, 1.83, 1.98, 4, 33.7149, 0.066696, 0.5, 12.009216, 1.0, 10)
-FCV1 = Physics(1, 0.0, 38.405, 1.0, 38.405, 6.401, 1.829, 1.974, 5, 4.0, math.pi / 2, 1.0, 0.2, 0.0, 8)
+DC1 = Physics(
+    number=0, tee_x=2.375, tee_y=4.88, forward=-1.0, release=36.4, hog_line=6.4, house=1.83, scoring_radius=1.98,
+    guarded_stones=4, top_speed=33.7149, launch_spin=0.066696, first_step=0.5, stone_friction=12.009216,
+    bounce_above=1.0, iterations=10,
+)  # fmt: skip
+FCV1 = Physics(
+    number=1, tee_x=0.0, tee_y=38.405, forward=1.0, release=38.405, hog_line=6.401, house=1.829, scoring_radius=1.974,
+    guarded_stones=5, top_speed=4.0, launch_spin=math.pi / 2, first_step=1.0, stone_friction=0.2,
+    bounce_above=0.0, iterations=8,
+)  # fmt: skip
 DC1_FIVE_ROCKS, FCV1_FOUR_ROCKS = DC1._replace(guarded_stones=5), FCV1._replace(guarded_stones=4)
 PHYSICS = {"dc1": DC1, "fcv1": FCV1}
 

@@ -1,45 +1,22 @@
 """Single shots without a game around them, in the official frame of their physics."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from bonspiel.envs.checking import Option, Range
-from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import checked_actions, sign_of
+from bonspiel.envs.core import Batch, InputError, Option, Range, checked_actions, sign_of, unknown
 from bonspiel.envs.curling import aiming
-from bonspiel.envs.curling.motion import BODY, launch, run_compiled
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.motion import BODY
+from bonspiel.envs.curling.playback import Throw, Trajectories, film, film_last_shot, run_shot
 from bonspiel.envs.curling.positions import parse_shot, parse_stones, reported_stones
-from bonspiel.envs.curling.rules import (
-    LAST_SHEET,
-    LAST_SHOT,
-    LAST_SPIN,
-    LAST_VELOCITY,
-    NO_FRAMES,
-    SHEET,
-    SHOT,
-    Curling,
-    first_thrower,
-    run_pymunk,
-    settle,
-    sheet_of,
-)
-from bonspiel.envs.curling.sheet import PHYSICS, STEP, STONES, end_score, from_official, to_official
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.games import Games
-from bonspiel.envs.matrices import stack_matrix
+from bonspiel.envs.curling.rules import NO_FRAMES, SHEET, SHOT, first_thrower, sheet_of
+from bonspiel.envs.curling.sheet import PHYSICS, STONES, end_score, from_official, to_official
+from bonspiel.envs.kernels import Array, kernel, stack_matrix
 
 _GAMES = {name: Curling(physics=physics.number) for name, physics in PHYSICS.items()}
-_LONGEST_FILM = 120_000  # steps
 _REAL = (float, int, np.floating, np.integer)
-
-
-class Trajectories(NamedTuple):
-    times: Array
-    """Seconds since the release."""
-    positions: Array
-    """Frame, stone, x and y; NaN when out of play. The last frame is the result, after hog line and guard rule."""
 
 
 def simulate(
@@ -49,7 +26,7 @@ def simulate(
     game = _game(physics)
     official, before = parse_stones(game, stones)
     after = before.copy()
-    _run(game, engine, after, *_throw(game, before, shot, vx, vy, spin), NO_FRAMES, 1)
+    run_shot(game, engine, after, _throw(game, before, shot, vx, vy, spin), NO_FRAMES, 1)
     _update_moved(game, before, after, official)
     return official
 
@@ -67,7 +44,7 @@ def trajectories(
     """Where every stone is during the shot that `simulate` plays."""
     game = _game(physics)
     _, before = parse_stones(game, stones)
-    times, frames = film(game, engine, before, *_throw(game, before, shot, vx, vy, spin), fps)
+    times, frames = film(game, engine, before, _throw(game, before, shot, vx, vy, spin), fps)
     return Trajectories(times, to_official(game.ice(), frames))
 
 
@@ -108,10 +85,10 @@ def play_as_logged(game: Curling, state: Array, throw: Any, stones: Any, score: 
     """Play `throw`, a `vx`, `vy` and `spin`, but take another simulator's word for the stones and player 0's score."""
     if not isinstance(throw, list | tuple) or len(throw) != 3:
         raise InputError(f"a throw is vx, vy and spin, not {throw!r:.60}")
-    shot, velocity, spin = _throw(game, sheet_of(state), int(state[SHOT]), *throw)
+    shot, velocity, spin = thrown = _throw(game, sheet_of(state), int(state[SHOT]), *throw)
     after = sheet_of(state).copy()
     if stones is None:
-        _run_compiled(game, after, shot, velocity, spin, NO_FRAMES, 1)
+        run_shot(game, "compiled", after, thrown, NO_FRAMES, 1)
     else:
         after = parse_stones(game, reported_stones(game, stones))[1]
     if not np.isnan(after[shot + 1 :]).all():
@@ -141,31 +118,9 @@ def aim_hit(x: float, y: float, spin: int = 1, physics: str = "dc1", weight: flo
 
 def without_noise(game: Curling, state: Array, actions: Array) -> Array:
     """The state that each action would lead to, were it thrown exactly."""
-    games = Games.holding(game._replace(noise=0.0), np.tile(state, (len(actions), 1)))
+    games = Batch.holding(game._replace(noise=0.0), np.tile(state, (len(actions), 1)))
     games.play(games.rows, actions)
     return games.states
-
-
-def film_last_shot(game: Curling, state: Array, engine: str, fps: float) -> Trajectories | None:
-    """In the package's frame."""
-    if state[LAST_SHOT] < 0:
-        return None
-    velocity = complex(*state[LAST_VELOCITY : LAST_VELOCITY + 2])
-    return film(game, engine, sheet_of(state, LAST_SHEET), int(state[LAST_SHOT]), velocity, state[LAST_SPIN], fps)
-
-
-def film(
-    game: Curling, engine: str, stones: Array, shot: int, velocity: complex, spin: float, fps: float
-) -> Trajectories:
-    """In the package's frame."""
-    frame_steps = round(1 / (STEP * Option("fps", float, 50, Range(1, 1000)).parse(fps)))
-    after, frames = stones.copy(), np.empty((_LONGEST_FILM // frame_steps, 2 * STONES))
-    steps = _run(game, engine, after, shot, velocity, spin, frames, frame_steps)
-    frames = frames[: -(-steps // frame_steps)]
-    moving = (np.diff(np.nan_to_num(frames), axis=0) != 0).any(axis=1)  # the last jump may outlast the stones
-    frames = frames[: max(np.flatnonzero(moving), default=-1) + 2]
-    frames = np.concatenate([frames.reshape(-1, STONES, 2), after[None]])
-    return Trajectories(np.arange(len(frames)) * frame_steps * STEP, frames)
 
 
 def _game(physics: str) -> Curling:
@@ -196,44 +151,11 @@ def _action(aim: tuple[float, float], spin: int, x: float, y: float) -> Array:
     return np.array([*aim, _spin(spin)], np.float32).clip(-1, 1)
 
 
-def _throw(game: Curling, stones: Array, shot: Any, vx: Any, vy: Any, spin: Any) -> tuple[int, complex, float]:
+def _throw(game: Curling, stones: Array, shot: Any, vx: Any, vy: Any, spin: Any) -> Throw:
     shot = parse_shot(shot)
     if not math.isnan(stones[shot, 0]):
         raise InputError(f"stone {shot} is already on the sheet")
-    return shot, complex(_finite("vx", vx), _finite("vy", vy)) * game.ice().forward, _spin(spin)
-
-
-def _run(
-    game: Curling,
-    engine: str,
-    stones: Array,
-    shot: int,
-    velocity: complex,
-    spin: float,
-    frames: Array,
-    every: int,
-) -> int:
-    """Play a shot on `stones` in place, and return its length in steps."""
-    if engine == "compiled":
-        return _run_compiled(game, stones, shot, velocity, spin, frames, every)
-    if engine != "pymunk":
-        raise unknown("engine", engine, ("pymunk", "compiled"))
-    bodies = np.empty((STONES, BODY))
-    _launch(game, stones, shot, velocity, spin, bodies)
-    steps = run_pymunk(game, bodies, frames, every)
-    _settle(game, stones, bodies, shot)
-    return steps
-
-
-@kernel
-def _run_compiled(
-    game: Curling, stones: Array, shot: int, velocity: complex, spin: float, frames: Array, every: int
-) -> int:
-    bodies = stack_matrix(STONES, BODY)
-    launch(game.ice(), stones, shot, velocity, spin, bodies)
-    steps = run_compiled(game.ice(), bodies, frames, every)
-    settle(game.ice(), stones, bodies, shot)
-    return steps
+    return Throw(shot, complex(_finite("vx", vx), _finite("vy", vy)) * game.ice().forward, _spin(spin))
 
 
 @kernel
@@ -242,16 +164,6 @@ def _take_in(game: Curling, state: Array, velocity: complex, spin: float, stones
     for stone in range(STONES):
         state[SHEET + 2 * stone], state[SHEET + 2 * stone + 1] = stones[stone, 0], stones[stone, 1]
     game.hand_over(state, score)
-
-
-@kernel
-def _launch(game: Curling, stones: Array, shot: int, velocity: complex, spin: float, bodies: Array) -> None:
-    launch(game.ice(), stones, shot, velocity, spin, bodies)
-
-
-@kernel
-def _settle(game: Curling, stones: Array, bodies: Array, shot: int) -> None:
-    settle(game.ice(), stones, bodies, shot)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bonspiel.envs.aec import GameEnv
+from bonspiel.envs.core import GameEnv
 from bonspiel.envs.duel.rules import Duel
 
 env = partial(GameEnv, "duel")

@@ -1,45 +1,31 @@
 """Guns, mirrors and the beam of the last shot."""
 
-from itertools import pairwise
-
 from PIL.Image import Image
 
-from bonspiel.envs.canvas import BoardCanvas
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.contract import ENDING, MOVER, Ending
-from bonspiel.envs.duel.rules import AIMS, GUNS, STEPS, Duel
+from bonspiel.envs.render.canvas import BoardCanvas
 
 _COLOURS = ("#ff9f43", "#4db8ff")
+_BARRELS = {"n": (-1, 0), "e": (0, 1), "s": (1, 0), "w": (0, -1)}
 
 
-def describe(game: Duel, state: Array) -> str:
-    cells = list(game.cells(state))
-    for (row, column), (next_row, _) in pairwise(game.last_beam(state)):
-        if cells[4 * row + column] in ".-|":
-            mark = "-" if row == next_row else "|"
-            cells[4 * row + column] = mark if cells[4 * row + column] in (".", mark) else "+"
-    return game.describe_grid("".join(cells), game.status(state))
-
-
-def draw(game: Duel, state: Array) -> Image:
-    canvas = BoardCanvas(game, game.status(state), "#0e131b")
+def draw(cells: str, caption: str, beam: list[tuple[int, int]], shooter: int, has_hit: bool) -> Image:
+    canvas = BoardCanvas((4, 4), caption, "#0e131b")
     canvas.grid("#283244", 1.5)
-    if beam := game.last_beam(state):
+    if beam:
         points = [canvas.point(min(max(row + 0.5, 0), 4), min(max(column + 0.5, 0), 4)) for row, column in beam]
-        colour = _COLOURS[1 - state[MOVER]]
-        for shade, width in ((colour + "30", 18), (colour, 6), ("#ffffff", 2)):
+        for shade, width in ((_COLOURS[shooter] + "30", 18), (_COLOURS[shooter], 6), ("#ffffff", 2)):
             canvas.line(points, shade, width)
-        if state[ENDING] in (Ending.HIT, Ending.OWN_HIT):
-            for radius in (0.46, 0.39, 0.32):
-                canvas.disc(points[-1], canvas.cell * radius, "#ff3b3060")
-    for cell, piece in enumerate(game.cells(state)):
+        for radius in (0.46, 0.39, 0.32) if has_hit else ():
+            canvas.disc(points[-1], canvas.cell * radius, "#ff3b3060")
+    for cell, piece in enumerate(cells):
         if piece in "/\\":
             slant = 0.28 if piece == "/" else -0.28
             ends = canvas.centre(cell, -0.28, slant), canvas.centre(cell, 0.28, -slant)
             canvas.line(ends, "#66758c", 12, round_ends=True)
             canvas.line(ends, "#e8f1fb", 6, round_ends=True)
-    for player, colour in enumerate(_COLOURS):
-        cell, (down, right) = int(state[GUNS + player]), STEPS[state[AIMS + player]]
+    for is_own, colour in zip((str.isupper, str.islower), _COLOURS, strict=True):
+        cell = next(cell for cell, piece in enumerate(cells) if is_own(piece))
+        down, right = _BARRELS[cells[cell].lower()]
         canvas.line((canvas.centre(cell), canvas.centre(cell, 0.42 * down, 0.42 * right)), colour, 18)
         canvas.disc(canvas.centre(cell), canvas.cell * 0.24, colour)
         canvas.ring(canvas.centre(cell), canvas.cell * 0.14, "#0e131b", 4)

@@ -1,22 +1,18 @@
 """Duel of Wits: move a gun or a mirror, and then your laser fires."""
 
+import itertools
 import re
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from enum import IntEnum
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.bits import count_bits, has_bit, i64, leading_zeros, lowest_bit, nth_bit, u64, without_lowest
-from bonspiel.envs.board import BoardGame, end_turn
-from bonspiel.envs.checking import Range
-from bonspiel.envs.compiling import Array, jit, kernel
-from bonspiel.envs.contract import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.streams import below
-from bonspiel.envs.symmetry import Permutations, turn_grid
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from bonspiel.envs.core import BoardGame, InputError, Permutations, Range, end_turn
+from bonspiel.envs.core.header import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.core.symmetry import turn_grid
+from bonspiel.envs.kernels import Array, below, count_bits, i64, jit, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.bits import has_bit, leading_zeros, nth_bit
 
 GUNS = HEADER  # the cell of player 0's gun, then of player 1's
 AIMS = HEADER + 2  # their directions
@@ -118,7 +114,17 @@ class Options(NamedTuple):
     max_plies: Annotated[int, Range(1, 100_000)] = 200
 
 
+class Hit(IntEnum):
+    HIT = 5
+    OWN_HIT = 6
+
+
 class Duel(BoardGame, Options):
+    """Pick your gun or any mirror. Slide it to the next cell, turn the gun or flip the mirror, and then your laser
+    fires. Hit the other gun to win. If you hit your own, you lose."""
+
+    allocates = False
+    own_endings = Hit
     side_names = ("Orange", "Blue")
     has_ownership = False
 
@@ -162,7 +168,7 @@ class Duel(BoardGame, Options):
         state[PLIES_LEFT] -= 1
         hit = fire(state, state[MOVER])
         if hit:
-            finish(state, hit * sign_of(state[MOVER]), Ending.HIT if hit > 0 else Ending.OWN_HIT)
+            finish(state, hit * sign_of(state[MOVER]), Hit.HIT if hit > 0 else Hit.OWN_HIT)
         elif state[PLIES_LEFT] == 0:
             finish(state, 0, Ending.PLY_LIMIT)
         end_turn(state, action)
@@ -261,14 +267,18 @@ class Duel(BoardGame, Options):
         return super().status(state) + ("" if state[ENDING] else f", {state[PLIES_LEFT]} plies left")
 
     def describe(self, state: Array) -> str:
-        from bonspiel.envs.duel.drawing import describe
+        cells = list(self.cells(state))
+        for (row, column), (next_row, _) in itertools.pairwise(self.last_beam(state)):
+            if cells[4 * row + column] in ".-|":
+                mark = "-" if row == next_row else "|"
+                cells[4 * row + column] = mark if cells[4 * row + column] in (".", mark) else "+"
+        return self.describe_grid("".join(cells), self.status(state))
 
-        return describe(self, state)
-
-    def draw(self, state: Array) -> "Image":
+    def draw(self, state: Array) -> Any:
         from bonspiel.envs.duel.drawing import draw
 
-        return draw(self, state)
+        has_hit = state[ENDING] in (Hit.HIT, Hit.OWN_HIT)
+        return draw(self.cells(state), self.status(state), self.last_beam(state), 1 - state[MOVER], has_hit)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bonspiel.envs.aec import GameEnv
+from bonspiel.envs.core import GameEnv
 from bonspiel.envs.gomoku.rules import Gomoku
 
 env = partial(GameEnv, "gomoku")

@@ -2,9 +2,9 @@
 
 from typing import Annotated, NamedTuple
 
-from bonspiel.envs.checking import Range
-from bonspiel.envs.errors import InputError
-from bonspiel.envs.lines import LineGame
+from bonspiel.envs.core import Array, InputError, Range
+from bonspiel.envs.core.lines import LineGame
+from bonspiel.envs.gomoku.threats import THREAT_PLANES, with_threat_planes
 
 
 class Options(NamedTuple):
@@ -14,7 +14,12 @@ class Options(NamedTuple):
 
 
 class Gomoku(LineGame, Options):
+    """Take turns to place a stone. The first to connect five in a line, in any direction, wins.
+    With exact, a longer line does not count."""
+
+    allocates = False
     match_opening_plies = 2
+    threat_planes = THREAT_PLANES
     side_names = ("Black", "White")
 
     def board_shape(self) -> tuple[int, int]:
@@ -25,6 +30,9 @@ class Gomoku(LineGame, Options):
 
     def overline_wins(self) -> bool:
         return not self.exact
+
+    def with_threat_planes(self, observations: Array) -> Array:
+        return with_threat_planes(self, observations)
 
     def check_options(self) -> None:
         if self.connect > self.size:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bonspiel.envs.bits import NONE, ONE, bit, count_bits, leading_zeros, u64
-from bonspiel.envs.compiling import jit
+from bonspiel.envs.kernels import count_bits, jit, u64
+from bonspiel.envs.kernels.bits import NONE, ONE, bit, leading_zeros
 
 _INNER_COLUMNS = u64(0x7E7E7E7E7E7E7E7E)
 _TOP_BIT = u64(1 << 63)

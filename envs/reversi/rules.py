@@ -1,21 +1,15 @@
 """Reversi on boards from 4x4 to 8x8."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.envs.bits import NONE, count_bits, has_bit, i64, lowest_bit, nth_bit, u64, without_lowest
-from bonspiel.envs.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
-from bonspiel.envs.checking import Range
-from bonspiel.envs.compiling import Array, kernel
-from bonspiel.envs.contract import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.core import EMPTY, SIDES, BoardGame, Permutations, Range, end_turn, parse_stones, square_symmetries
+from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.kernels import Array, below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
-from bonspiel.envs.streams import below
-from bonspiel.envs.symmetry import Permutations, square_symmetries
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 DISCS = HEADER  # Black's, then White's
 PLACEMENTS = HEADER + 2  # the mover's; they follow from the discs, and ending the game needs them anyway
@@ -38,6 +32,10 @@ class Options(NamedTuple):
 
 
 class Reversi(BoardGame, Options):
+    """Place a disc so that it traps a line of the other colour against one of yours; the trapped discs flip.
+    If you cannot, you pass. When neither side can move, more discs wins."""
+
+    allocates = False
     match_opening_plies = 4
     side_names = ("Black", "White")
 
@@ -151,6 +149,9 @@ class Reversi(BoardGame, Options):
         _settle(self, state)
         return state
 
+    def has_small_tree(self) -> bool:
+        return self.size == 4
+
     def split_moves(self, text: str) -> list[str]:
         return re.findall(r"pass|[a-z][0-9]+|[^\s,]+", text, re.IGNORECASE)
 
@@ -162,10 +163,16 @@ class Reversi(BoardGame, Options):
         cells = self.cells(state)
         return f"{super().status(state)}   {cells.count('X')} - {cells.count('O')}"
 
-    def draw(self, state: Array) -> "Image":
-        from bonspiel.envs.reversi.drawing import draw
+    def draw(self, state: Array) -> Any:
+        from bonspiel.envs.render.canvas import BoardCanvas
 
-        return draw(self, state)
+        canvas = BoardCanvas(self.board_shape(), self.status(state), "#2c8a5a")
+        canvas.grid("#1d6540", 1.5)
+        for square in range(0 if state[ENDING] else 64):
+            if state[PLACEMENTS] >> square & 1:
+                canvas.disc(canvas.centre(self.action_of(square)), canvas.cell * 0.09, "#00000048")
+        canvas.stones(self.cells(state), self.last_cell(state))
+        return canvas.picture()
 
 
 @kernel

@@ -2,23 +2,23 @@
 
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from bonspiel.envs.bits import u64
-from bonspiel.envs.compiling import Array
-from bonspiel.envs.lines import CELLS, LineGame
-from bonspiel.envs.specs import NoOptions
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from bonspiel.envs.core import NoOptions
+from bonspiel.envs.core.lines import CELLS, LineGame
+from bonspiel.envs.kernels import Array, u64
 
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
 _IN_LINE = np.array([reduce(or_, (line for line in _LINES if own & line == line), 0) for own in range(512)])
 
 
 class TicTacToe(LineGame, NoOptions):
+    """Take turns to mark a cell. Three in a row wins."""
+
+    allocates = False
+
     def board_shape(self) -> tuple[int, int]:
         return 3, 3
 
@@ -32,7 +32,21 @@ class TicTacToe(LineGame, NoOptions):
             own |= (state[CELLS + other] == stone) << other
         return _IN_LINE[u64(own)] >> cell & 1 == 1
 
-    def draw(self, state: Array) -> "Image":
-        from bonspiel.envs.tictactoe.drawing import draw
+    def has_small_tree(self) -> bool:
+        return True
 
-        return draw(self, state)
+    def draw(self, state: Array) -> Any:
+        from bonspiel.envs.render.canvas import BoardCanvas
+
+        canvas = BoardCanvas((3, 3), self.status(state), "#f4f1ea")
+        for cell in self.winning_cells(state):
+            canvas.rectangle(canvas.centre(cell, -0.45, -0.45), canvas.centre(cell, 0.45, 0.45), "#ffe08a", 10)
+        canvas.grid("#c4bdac", 4)
+        for cell, side in enumerate(self.cells(state)):
+            if side == "O":
+                canvas.ring(canvas.centre(cell), canvas.cell * 0.32, "#2f7fd1", 16)
+            elif side == "X":
+                for slant in (-0.24, 0.24):
+                    ends = canvas.centre(cell, -0.24, slant), canvas.centre(cell, 0.24, -slant)
+                    canvas.line(ends, "#e0503f", 16, round_ends=True)
+        return canvas.picture()

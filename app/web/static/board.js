@@ -1,15 +1,19 @@
-// A board game on the table: drawing it, and picking a move by pointer or keyboard.
+// A board game: drawing it, and picking a move by pointer or keyboard. A cell is 100 wide.
 
 import { ARROWS, byId, disc, html, label, line, ring, show, signed, svg } from "./dom.js";
-import { beam, lookOf } from "./pieces.js";
 
-const IN_PLACE = { n: "Point up", e: "Point right", s: "Point down", w: "Point left", f: "Flip" };
+const WOOD = { ground: "#dcb46e", grid: "#6b5128", onLines: true };
 let cursor = 0;
+
+function stone(side, at, motion) {
+  const [face, rim] = side === "O" ? ["#f7f5ef", "#b9b6ad"] : ["#16181d", "#3a3f4a"];
+  return disc(at, 41, face, { stroke: rim, "stroke-width": 3, class: `${side} ${motion}` });
+}
 
 export class Board {
   // `play` is null unless a person may move. `before` is the scene one move earlier, if that move was just made.
-  constructor(scene, before, play) {
-    Object.assign(this, { scene, before, play, look: lookOf(scene.game), selected: null, analysis: null, hint: null });
+  constructor(scene, before, play, aim, look = WOOD) {
+    Object.assign(this, { scene, before, play, look, selected: null, analysis: null, hint: null });
     [this.rows, this.columns] = scene.shape;
     this.margin = 7 * Math.max(this.rows, this.columns);
     this.overlay = svg("g");
@@ -33,7 +37,7 @@ export class Board {
     const pickable = new Set(this.play ? scene.moves.map((move) => move.from) : []);
     this.squares = [...scene.cells].map((_, cell) =>
       this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "movable" : "", onclick: () => this.pick(cell) }));
-    show(board, this.ground(), scene.beam?.length > 0 && beam(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, this.squares));
+    show(board, this.ground(), this.look.under?.(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, this.squares));
     byId("shot").hidden = true;
     this.drawOverlay();
   }
@@ -56,12 +60,12 @@ export class Board {
     const { scene, before, look } = this, isEmpty = (piece) => "-.".includes(piece);
     const pieces = [...scene.cells].map((piece, cell) => {
       const was = before?.cells[cell] ?? piece;
-      return !isEmpty(piece) && look.piece(piece, this.at(cell), was === piece ? "" : isEmpty(was) ? "placed" : "flipped");
+      return !isEmpty(piece) && (look.piece ?? stone)(piece, this.at(cell), was === piece ? "" : isEmpty(was) ? "placed" : "flipped");
     });
     return [pieces, scene.last !== null && disc(this.at(scene.last), Math.min(10, 2 + this.rows), look.last ?? "#ff5a4d")];
   }
 
-  // In the duel a move starts from a piece, which is picked first.
+  // A move that has a `from` starts from a piece, which is picked first.
   offered() {
     return this.play ? this.scene.moves.filter((move) => (move.from ?? null) === this.selected) : [];
   }
@@ -79,7 +83,7 @@ export class Board {
     for (const move of offered.filter(isOnACell)) this.squares[move.cell].classList.add("target");
     show(byId("actions"), offered.filter((move) => !isOnACell(move)).map((move) =>
       html("button", { class: move === hinted ? "primary" : "", "data-move": move.name, onclick: () => this.play(move.name) },
-        move.from === undefined ? move.name[0].toUpperCase() + move.name.slice(1) : IN_PLACE[move.name.at(-1)])));
+        look.button?.(move.name) ?? move.name[0].toUpperCase() + move.name.slice(1))));
   }
 
   // For each cell, its likeliest move: the blue grows with the policy, and the number is the value.
@@ -88,7 +92,7 @@ export class Board {
     const rising = this.analysis.moves.toSorted((one, other) => one.share - other.share || one.value - other.value);
     const likeliest = new Map(rising.map((move) => [cellOf.get(move.name), move])), most = rising.at(-1).share;
     return [...likeliest].filter(([cell, move]) => cell !== null && (move.value !== null || move.share > 0.01)).map(([cell, move]) => {
-      const [x, y] = this.at(cell), size = Math.min(1, 0.2 + this.rows / 10), shift = this.scene.beam ? 28 : 0;
+      const [x, y] = this.at(cell), size = Math.min(1, 0.2 + this.rows / 10), shift = this.look.smallBadges ? 28 : 0;
       return svg("g", { class: "badge", transform: `translate(${x + shift} ${y + shift}) scale(${shift ? 0.45 : size})` },
         disc([0, 0], 42, "#263245", { opacity: 0.75 }),
         disc([0, 0], 42, "#1284ff", { opacity: Math.sqrt(move.share / most) }),

@@ -1,4 +1,4 @@
-// The analysis panel: the value through the game, the likeliest moves, and curling's scores.
+// The analysis panel: the value through the game, the likeliest moves, and the scores of an end.
 
 import { byId, disc, html, label, line, show, signed, svg } from "./dom.js";
 

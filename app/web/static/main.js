@@ -5,12 +5,12 @@ import { Board } from "./board.js";
 import { drawDetails, drawGraph } from "./charts.js";
 import { byId } from "./dom.js";
 import { PERSON, chosenOptions, download, drawLibrary, drawMoves, drawSetup, drawTabs, showError } from "./panels.js";
-import { Sheet } from "./sheet.js";
 import { recall, remember } from "./storage.js";
 
 const PACE = matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 450; // ms before an agent's move shows
-const { games, max_upload_bytes: uploadLimit } = await get("games");
-let session, scene, table, library = recall("library") ?? [];
+const { games, default: defaultGame, max_upload_bytes: uploadLimit } = await get("games");
+await Promise.all(Object.keys(games).map(async (name) => Object.assign(games[name], await import(`./games/${name}.js`).catch(showError))));
+let session, scene, view, library = recall("library") ?? [];
 let values = { analyst: null, byPly: [] };
 let turn = 0; // counts redraws, so that an answer to an earlier one is dropped
 
@@ -44,11 +44,12 @@ async function present(before, isCurrent) {
   const reply = isLive && player !== PERSON && ask("move", { agent: player }).catch(showError);
   showError(null);
   drawSetup(scene, games[scene.game], session);
-  drawMoves(session, goTo);
+  const { View = Board, look } = games[scene.game];
+  drawMoves(session, goTo, View.moveName);
   drawDetails(null);
   byId("hint").disabled = true;
-  table = scene.stones ? new Sheet(scene, before, play, guarded((aim) => ask("aim", aim))) : new Board(scene, before, play);
-  await table.draw();
+  view = new View(scene, before, play, guarded((aim) => ask("aim", aim)), look);
+  await view.draw();
   if (!isCurrent()) return;
   Object.assign(byId("status"), { textContent: scene.status, className: scene.over ? "over" : reply ? "thinking" : "" });
   byId("hint").disabled = !play;
@@ -67,7 +68,7 @@ async function analyse(isCurrent) {
     const analysis = await ask("analysis", { agent: analyst });
     byPly[ply] = analysis.value;
     if (!isCurrent()) return;
-    table.showAnalysis(analysis);
+    view.showAnalysis(analysis);
     drawDetails(analysis);
   }
   for (let earlier = record.moves.length - 1; earlier >= 0 && isCurrent(); earlier--) {
@@ -91,9 +92,9 @@ function undo() {
 }
 
 async function hint() {
-  const asked = table;
+  const asked = view;
   const advice = await ask("analysis", { agent: session.analyst, in_full: false });
-  if (asked === table) table.showHint(advice);
+  if (asked === view) view.showHint(advice);
 }
 
 function newGame(name, options = games[name].first_options) {
@@ -111,7 +112,7 @@ const study = (index) => update({ record: library[index], ply: library[index].mo
 
 async function load(file) {
   if (file.size > uploadLimit) throw new Error(`${file.name} is over the limit of ${uploadLimit / 2 ** 20} MB.`);
-  library = await upload(file, scene.game === "reversi" ? scene.record.game : "reversi");
+  library = await upload(file, scene.game === defaultGame ? scene.record.game : defaultGame);
   remember("library", library);
   drawLibrary(library, 0);
   await study(0);
@@ -136,5 +137,5 @@ document.onkeydown = (event) => {
 };
 
 drawTabs(games, open);
-await open(recall("latest") in games ? recall("latest") : "reversi");
+await open(recall("latest") in games ? recall("latest") : defaultGame);
 drawLibrary(library, session?.chosen ?? 0);

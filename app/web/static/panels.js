@@ -1,7 +1,6 @@
-// The forms and lists round the table.
+// The forms and lists round the board.
 
 import { byId, html, show } from "./dom.js";
-import { RULES, TITLES } from "./rules.js";
 
 export const PERSON = "person";
 
@@ -11,12 +10,12 @@ function offer(select, names, chosen) {
 }
 
 export function drawTabs(games, start) {
-  show(byId("games"), Object.keys(games).map((name) => html("button", { "data-game": name, onclick: () => start(name) }, TITLES[name] ?? name)));
+  show(byId("games"), Object.keys(games).map((name) => html("button", { "data-game": name, onclick: () => start(name) }, games[name].title ?? name[0].toUpperCase() + name.slice(1))));
 }
 
 export function drawSetup(scene, game, session) {
   for (const tab of byId("games").children) tab.setAttribute("aria-current", tab.dataset.game === scene.game);
-  byId("rules").textContent = RULES[scene.game] ?? game.about;
+  byId("rules").textContent = game.about;
   scene.sides.forEach((side, seat) => {
     byId(`side${seat}`).textContent = side;
     offer(byId(`player${seat}`), [PERSON, ...scene.opponents], session.players[seat]);
@@ -38,8 +37,8 @@ export function drawSetup(scene, game, session) {
 
 export const chosenOptions = () => [...new FormData(byId("setup"))].map((pair) => pair.join("=")).join(",");
 
-export function drawMoves({ record, ply }, goTo) {
-  const list = byId("moves"), name = (move, index) => (Array.isArray(move) ? `${(index >> 4) + 1}.${(index & 15) + 1}` : move);
+export function drawMoves({ record, ply }, goTo, name = (move) => move) {
+  const list = byId("moves");
   show(list, record.moves.map((move, index) =>
     html("li", {}, html("button", { "aria-current": index + 1 === ply, tabindex: -1, onclick: () => goTo(index + 1) }, name(move, index)))));
   list.scrollTop = (list.children[ply - 1]?.offsetTop ?? 0) - 40;

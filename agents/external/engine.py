@@ -1,0 +1,168 @@
+"""Outside programs as agents. One that hangs, dies or talks nonsense forfeits that game and is started afresh."""
+
+import contextlib
+import itertools
+import queue
+import shlex
+import shutil
+import subprocess
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import IO, Annotated, Any
+
+import mslex
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.external import watchdog
+from bonspiel.envs.core import Batch, Game, InputError, Range
+from bonspiel.envs.kernels import Array, check_interrupt
+
+Seconds = Annotated[float, Range(0.01, 86_400)]
+_LONGEST_LINE = 65_536
+
+
+class EngineError(Exception):
+    """The engine broke its protocol."""
+
+
+class EngineProcess:
+    """A running program that is talked to in lines. Whatever it started ends with it."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.arguments, self.deadline = arguments, 0.0
+        self._start()
+
+    def _start(self) -> None:
+        self.memory: Any = None
+        """What the protocol remembers about this process."""
+        pipe, apart = subprocess.PIPE, dict[str, Any](stderr=subprocess.DEVNULL, start_new_session=True)
+        try:
+            process = subprocess.Popen(self.arguments, stdin=pipe, stdout=pipe, **apart)
+        except OSError as error:
+            raise InputError(f"cannot run {self.arguments[0]}: {error.strerror}") from None
+        watching = [sys.executable, "-I", "-S", watchdog.__file__, str(process.pid)]
+        guard = subprocess.Popen(watching, stdin=pipe, stdout=subprocess.DEVNULL, **apart)
+        self._heard: queue.Queue[bytes] = queue.Queue(1024)
+        self._to_say: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        stopped = threading.Event()
+        # Both pipes can block for ever, so each has a thread, and only the wait for an answer has a deadline.
+        threading.Thread(target=_listen, args=(process.stdout, self._heard, stopped), daemon=True).start()
+        threading.Thread(target=_speak, args=(process.stdin, self._to_say), daemon=True).start()
+        self.stop = weakref.finalize(self, _stop, process, guard, self._to_say, stopped)
+
+    def restart(self) -> None:
+        self.stop()
+        self._start()
+
+    def send(self, lines: Iterable[str], line_end: str = "\n") -> None:
+        self._to_say.put("".join(line + line_end for line in lines).encode())
+
+    def receive(self) -> str:
+        while (seconds := self.deadline - time.monotonic()) > 0:
+            check_interrupt()
+            with contextlib.suppress(queue.Empty):
+                if not (line := self._heard.get(timeout=min(seconds, 0.1))):
+                    raise EngineError("it exited")
+                return line.decode(errors="replace").strip("\0").strip()
+        raise EngineError("it ran out of time")
+
+
+def messages_from(pipe: IO[bytes]) -> Iterator[bytes]:
+    """Each ends with a line end or with NUL. One that is too long is cut up."""
+    message = bytearray()
+    while byte := pipe.read(1):
+        message += byte
+        if byte in b"\n\0" or len(message) >= _LONGEST_LINE:
+            yield bytes(message)
+            message.clear()
+    if message:
+        yield bytes(message)
+
+
+def _listen(pipe: IO[bytes], heard: queue.Queue[bytes], stopped: threading.Event) -> None:
+    with pipe:
+        for line in itertools.chain(messages_from(pipe), [b""]):
+            while not stopped.is_set():
+                with contextlib.suppress(queue.Full):
+                    heard.put(line, timeout=0.1)
+                    break
+            if stopped.is_set():
+                return
+
+
+def _speak(pipe: IO[bytes], to_say: queue.SimpleQueue[bytes]) -> None:
+    with contextlib.suppress(OSError), pipe:
+        for text in iter(to_say.get, b""):
+            pipe.write(text)
+            pipe.flush()
+
+
+def _stop(
+    process: subprocess.Popen[bytes],
+    guard: subprocess.Popen[bytes],
+    to_say: queue.SimpleQueue[bytes],
+    stopped: threading.Event,
+) -> None:
+    stopped.set()
+    to_say.put(b"")
+    guard.communicate(b"\n")
+    process.kill()  # in case the watchdog was itself killed
+    process.wait()
+
+
+def split_command(command: str) -> list[str]:
+    """As this system's shell would. On Windows a backslash is part of a path, and only double quotes group words."""
+    return mslex.split(command, like_cmd=False) if sys.platform == "win32" else shlex.split(command)
+
+
+class EngineAgent(Agent):
+    """Keeps a process for each thread that needs one. `timeout` is for one move, start-up included."""
+
+    def __init__(self, game: Game, *, command: str, timeout: Seconds = 60.0) -> None:
+        super().__init__(game)
+        try:
+            self.arguments = split_command(command)
+        except ValueError as error:
+            raise InputError(f"cannot read the command {command!r}: {error}") from None
+        if not self.arguments or not shutil.which(self.arguments[0]):
+            raise InputError(f"cannot find the program of the command {command!r}")
+        self.timeout = timeout
+        self._idle: list[EngineProcess] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": []}
+
+    def ask(self, process: EngineProcess, games: Batch, row: int) -> Any:
+        """The engine's action in one game."""
+        raise NotImplementedError
+
+    def act(self, games: Batch, rows: Array) -> Array:
+        actions = games.new_actions(len(rows))
+        for index, row in enumerate(rows):
+            try:
+                process = self._idle.pop()
+            except IndexError:
+                process = EngineProcess(self.arguments)
+            process.deadline = time.monotonic() + self.timeout
+            try:
+                actions[index] = self.ask(process, games, row)
+                if not games.legal(rows[index : index + 1], actions[index : index + 1])[0]:
+                    raise EngineError(f"its move {self.game.format_move(actions[index])} is illegal")
+            except EngineError as error:
+                process.stop()
+                warnings.warn(f"{self.name} forfeits a game: {error}", stacklevel=2)
+                actions[index] = self.resignation()
+            except BaseException:
+                process.stop()
+                raise
+            else:
+                self._idle.append(process)
+        return actions
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()

@@ -1,0 +1,1 @@
+"""Each game's own agents, solver and tactics."""

@@ -1,0 +1,75 @@
+"""DCP, the text protocol of first-generation Digital Curling, and an outside engine that speaks it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess
+from bonspiel.envs.core import MOVER, Array, Batch, Game, InputError
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.rules import END, SHOT, lead_of, sheet_of
+from bonspiel.envs.curling.sheet import DC1, STONES, to_official
+from bonspiel.envs.curling.shots import action_of
+
+
+def numbers_in(words: Sequence[str], count: int) -> list[float]:
+    try:
+        numbers = [float(word) for word in words[:count]]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count or not all(abs(number) < 1e12 for number in numbers):
+        raise InputError(f"expected {count} numbers, not {' '.join(words)!r:.80}")
+    return numbers
+
+
+def parse_sheet(words: Sequence[str]) -> Array:
+    """An absent stone is at (0, 0), which is out of play."""
+    return np.reshape(numbers_in(words, 2 * STONES), (STONES, 2))
+
+
+def parse_throw(words: Sequence[str]) -> tuple[float, float, int]:
+    vx, vy, flag = numbers_in(words, 3)
+    return vx, vy, -1 if flag else 1
+
+
+class DcpEngine(EngineAgent):
+    """It is told that it has half of `timeout` for each of its remaining shots."""
+
+    game: Curling
+
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return isinstance(game, Curling) and game.physics == DC1.number
+
+    def ask(self, process: EngineProcess, games: Batch, row: int) -> Array:
+        state = games.states[row]
+        end, shot, lead = int(state[END]), int(state[SHOT]), lead_of(state, 0)
+        if process.memory is None:
+            process.send(["ISREADY"])
+            _wait_for(process, "READYOK")
+        # One process may serve many games in turn, so a game is retold as ends that add up to its score.
+        if process.memory != (end, lead):
+            process.send(["GAMEOVER DRAW"] * (process.memory is not None) + ["NEWGAME first second"])
+            for earlier in range(end):
+                points = math.floor(lead * (earlier + 1) / end) - math.floor(lead * earlier / end)
+                process.send([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
+            process.memory = end, lead
+        sheet = " ".join(f"{number:.6f}" for number in np.nan_to_num(to_official(DC1, sheet_of(state))).flat)
+        clock = round(500 * self.timeout * (max(self.game.ends - end, 1) * STONES - shot + 1) / 2)
+        process.send(
+            [f"POSITION {sheet}", f"SETSTATE {shot} {end} {self.game.ends} {int(state[MOVER])}", f"GO {clock} {clock}"]
+        )
+        try:
+            return action_of(*parse_throw(_wait_for(process, "BESTSHOT")))
+        except InputError as error:
+            raise EngineError(f"its shot is wrong: {error}") from None
+
+
+def _wait_for(process: EngineProcess, command: str) -> list[str]:
+    while True:
+        word, *rest = process.receive().upper().split() or [""]
+        if word == "CONCEDE":
+            raise EngineError("it conceded")
+        if word == command:
+            return rest

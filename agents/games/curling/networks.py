@@ -1,0 +1,124 @@
+"""The policy and score networks of KR-DL-UCT, and the agent that they evaluator."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.games.curling.candidates import grid_candidates, stone_candidates
+from bonspiel.agents.games.curling.features import FEATURES, features_of
+from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS
+from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
+from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
+from bonspiel.agents.networks.architecture import Depth, Width
+from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small
+from bonspiel.agents.networks.stored import StoredNetwork, finite
+from bonspiel.envs.core import Array, Batch, Checked, InputError
+from bonspiel.envs.curling.encodings import GRID, PLANES, study_planes
+from bonspiel.envs.curling.game import Curling
+
+
+@dataclass(frozen=True)
+class ShotArchitecture(Checked):
+    kind: Literal["stones", "planes"] = "stones"
+    """Dense blocks over the stones' coordinates, or the study's convolutions over its 29 planes."""
+    width: Width = 192
+    depth: Depth = 2
+    """Residual blocks."""
+
+
+class ShotNetwork(StoredNetwork):
+    """Gives a logit for each shot among its candidates, and for each score of the end, for the thrower."""
+
+    game: Curling
+    architecture_class = ShotArchitecture
+    played_ends: Tensor
+
+    def __init__(self, game: Curling, architecture: ShotArchitecture) -> None:
+        super().__init__(game, architecture)
+        width, scores = architecture.width, len(END_SCORES)
+        self.register_buffer("played_ends", torch.tensor(PLAYED_ENDS, dtype=torch.float32))
+        if architecture.kind == "stones":
+            self.candidates, self.input_shape = stone_candidates(game.ice()), (FEATURES,)
+            self.trunk: nn.Module = DenseTrunk(FEATURES, width, architecture.depth)
+            self.policy = small(nn.Linear(width, len(self.candidates.mirrored)))
+            self.value = small(nn.Linear(width, scores))
+        else:
+            self.candidates, self.input_shape = grid_candidates(game.ice()), (GRID, GRID, PLANES)
+            blocks = (_Block(width) for _ in range(architecture.depth))
+            self.trunk = nn.Sequential(
+                _Permute(0, 3, 1, 2), normalised_convolution(PLANES, width, 3), nn.ReLU(), *blocks
+            )
+            flags = nn.Conv2d(width, 2, 3, padding=1), _Permute(0, 2, 3, 1), nn.Flatten()
+            self.policy = nn.Sequential(normalised_convolution(width, width, 3), nn.ReLU(), *flags)
+            dense = nn.Flatten(), nn.Linear(GRID**2, 256), nn.ReLU(), nn.Linear(256, scores)
+            self.value = nn.Sequential(normalised_convolution(width, 1, 3), nn.ReLU(), *dense)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(inputs)
+        return self.policy(features), self.value(features)
+
+    def win_probabilities(self) -> WinProbabilities:
+        counts = self.played_ends.cpu().numpy()
+        if counts.min() < 0 or not counts[END_SCORES != 0].any():
+            raise InputError("the weights are damaged: their win probabilities are built from no ends")
+        return WinProbabilities(self.game, counts)
+
+    def encode(self, states: Array, win_probabilities: WinProbabilities) -> Array:
+        if self.architecture.kind == "stones":
+            return features_of(self.game, states, win_probabilities.utilities(states))
+        return study_planes(self.game.ice(), super().inputs(Batch.holding(self.game, states, seed=None)))
+
+    def inputs(self, games: Batch) -> Array:
+        return self.encode(games.states, self.win_probabilities())
+
+
+class _Permute(nn.Module):
+    def __init__(self, *order: int) -> None:
+        super().__init__()
+        self.order = order
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes.permute(self.order)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (normalised_convolution(width, width, 3) for _ in range(2))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return (self.second(self.first(planes).relu()) + planes).relu()
+
+
+class ShotNetworkEvaluator:
+    samples = 1
+
+    def __init__(self, network: ShotNetwork) -> None:
+        self.network, self.candidates, self.win_probabilities = network, network.candidates, network.win_probabilities()
+
+    @torch.inference_mode()
+    def _head(self, head: nn.Module, states: Array) -> Tensor:
+        return head(self.network.trunk(self.network.tensor(self.network.encode(states, self.win_probabilities))))
+
+    def logits(self, states: Array) -> Array:
+        return finite(self._head(self.network.policy, states))
+
+    def scores(self, states: Array, streams: Array, rows: Array) -> Array:
+        return flipped_for_hammer(states, finite(self._head(self.network.value, states).softmax(dim=1)))
+
+
+class NetworkAgent(KernelAgent):
+    """With no simulations it plays the policy's likeliest shot. Longer searches take several leaves a step."""
+
+    least_batch = 50
+
+    def __init__(self, network: ShotNetwork, simulations: int) -> None:
+        settings = KernelSettings(simulations=1, candidates=1, temperature=1e-3)
+        if simulations:
+            candidates = min(round(simulations**0.5 + simulations / 14), 128)
+            leaves = min(max(simulations // 32, 1), 32)
+            settings = KernelSettings(simulations, candidates, temperature=1.3, exploration=0.2, leaves_per_step=leaves)
+        super().__init__(network.game, ShotNetworkEvaluator(network), settings)
+        self.network = network

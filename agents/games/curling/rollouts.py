@@ -1,0 +1,79 @@
+"""KR-UCT without a network: hand-made candidates, and rollouts by `rules`. A yardstick: its play stays as it is."""
+
+from typing import Annotated
+
+import numpy as np
+
+from bonspiel.agents.games.curling.candidates import (
+    Candidates,
+    first_shot_at,
+    hand_made_logits,
+    rank_in_team,
+    stone_candidates,
+)
+from bonspiel.agents.games.curling.rules import choose_by_rules
+from bonspiel.agents.games.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
+from bonspiel.agents.games.curling.tree import write_score
+from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
+from bonspiel.envs.core import Range, copy_state
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.rules import SHEET, SHOT
+from bonspiel.envs.curling.sheet import STONES, distance_to_tee
+from bonspiel.envs.kernels import Array, kernel, matrix_at, stack_matrix
+
+PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
+"""How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
+SIMULATIONS = 400
+_FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
+
+
+class Rollouts:
+    samples = 6
+
+    def __init__(self, game: Curling) -> None:
+        self.game, self.candidates = game, stone_candidates(game.ice())
+        self.win_probabilities = WinProbabilities(game, PLAYED_ENDS)
+
+    def logits(self, states: Array) -> Array:
+        logits = np.zeros((len(states), len(self.candidates.mirrored)))
+        logits[:, : len(_FIXED_LOGITS)] = _FIXED_LOGITS
+        _rate_stones(self.game, self.candidates, np.ascontiguousarray(states), _STONE_LOGITS, logits)
+        return logits * 1.5
+
+    def scores(self, states: Array, streams: Array, rows: Array) -> Array:
+        distributions = np.empty((len(states), len(END_SCORES)), np.float32)
+        _roll_out(self.game, states, streams, rows, np.empty(states.shape[1]), distributions)
+        return distributions
+
+
+@kernel
+def _rate_stones(game: Curling, candidates: Candidates, states: Array, by_team: Array, logits: Array) -> None:
+    """Stones count for more the nearer they are to the tee."""
+    for row in range(len(states)):
+        stones = matrix_at(states[row], SHEET, STONES, 2)
+        for stone in range(STONES):
+            first, team = first_shot_at(candidates, states[row], stone), (stone + int(states[row, SHOT])) % 2
+            if first:
+                nearness = -0.8 * rank_in_team(stones, stone) - 0.6 * min(distance_to_tee(stones, stone), 3.0)
+                for kind in range(by_team.shape[1]):
+                    logits[row, first + kind] = nearness + by_team[team, kind]
+
+
+@kernel
+def _roll_out(game: Curling, states: Array, streams: Array, rows: Array, state: Array, distributions: Array) -> None:
+    action = stack_matrix(1, 3)[0]
+    for index in range(len(states)):
+        copy_state(states[index], state)
+        while state[SHOT]:
+            choose_by_rules(game.ice(), state, action)
+            game.play(state, action, streams[rows[index]])
+        write_score(states[index], state, distributions[index])
+
+
+class KrUct(KernelAgent):
+    def __init__(
+        self, game: Curling, *, sims: Annotated[int, Range(1, MOST_SIMULATIONS)] = SIMULATIONS, kernel: bool = True
+    ) -> None:
+        sizes = dict(simulations=sims, candidates=min(16, max(sims // 4, 1)), leaves_per_step=max(sims // 128, 1))
+        settings = KernelSettings(replies=2, exploration=1.0, caution=0.7, widening=0.01, depth=2, kernel=kernel)
+        super().__init__(game, Rollouts(game), settings.changed(**sizes))

@@ -1,0 +1,43 @@
+"""Curling by three rules. A yardstick: its play stays as it is."""
+
+from bonspiel.agents import Agent
+from bonspiel.envs.core import Batch
+from bonspiel.envs.curling.aiming import aim_at_stop, aim_through
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.rules import SHEET, SHOT
+from bonspiel.envs.curling.sheet import STONES, Physics, shot_stone
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at
+
+GUARD_DISTANCE = 2.0
+
+
+class RulesAgent(Agent):
+    """Hit the other side's shot stone at full weight, guard your own from 2 m, or else draw to the tee."""
+
+    game: Curling
+    game_class = Curling
+    deterministic = True
+
+    def act(self, games: Batch, rows: Array) -> Array:
+        actions = games.new_actions(len(rows))
+        _choose(self.game, games.states, rows, actions)
+        return actions
+
+
+@kernel
+def _choose(game: Curling, states: Array, rows: Array, actions: Array) -> None:
+    for index in range(len(rows)):
+        choose_by_rules(game.ice(), states[rows[index]], actions[index])
+
+
+@jit
+def choose_by_rules(physics: Physics, state: Array, action: Array) -> None:
+    stones = matrix_at(state, SHEET, STONES, 2)
+    stone, _ = shot_stone(physics, stones, 0, 1)
+    target = complex(stones[stone, 0], stones[stone, 1]) if stone >= 0 else 0j
+    spin = -1.0 if target.real > 0 else 1.0  # curling outwards keeps the path off the side lines
+    if stone >= 0 and stone % 2 != state[SHOT] % 2:
+        across, along = aim_through(physics, target, spin, 1.0)
+    else:
+        across, along = aim_at_stop(physics, target - 1j * GUARD_DISTANCE * (stone >= 0))
+    action[0], action[1], action[2] = across, min(along, 1.0), spin

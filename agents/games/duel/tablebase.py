@@ -1,0 +1,196 @@
+"""The exact solution of Duel of Wits, by retrograde analysis.
+
+The tablebase holds, for each position seen from the mover and without the ply limit, the plies to the end under best
+play: odd if the mover wins, even if it loses, and 0 for a draw. Exactly one symmetry takes the mover's gun to each
+of eight standard places and directions, so one entry stands for eight positions.
+"""
+
+import functools
+import itertools
+import os
+import warnings
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import platformdirs
+from rich.console import Console
+from rich.progress import track
+
+from bonspiel.agents import Solution, Solver
+from bonspiel.agents.storage import read_arrays, write_arrays
+from bonspiel.envs.core import ENDING, LAST_MOVE, MOVER, RESULT, InputError, copy_state, sign_of
+from bonspiel.envs.duel.rules import AIMS, GUNS, MIRRORS, PLIES_LEFT, SLASH_PLANE, SLASHES, Duel, fire, move_piece
+from bonspiel.envs.kernels import Array, check_interrupt, jit, kernel, lowest_bit, u64, without_lowest
+
+LONGEST_LINE, _LONGEST_EXAM_WALK = 16, 60
+_MIRROR_SETS = 1820
+_PLACES_BETWEEN_CHECKS = 2**19
+_SIZE = 8 * 64 * _MIRROR_SETS * 16
+
+
+class _Index(NamedTuple):
+    """What turns a position into its place in the tablebase, and back. A gun is `4 * cell + direction`."""
+
+    symmetry_of: Array  # [gun] -> the symmetry that takes it to a standard gun
+    standard_of: Array  # [gun] -> which of the eight that is
+    standard_guns: Array
+    turned_guns: Array  # [symmetry, gun]
+    turned_sets: Array  # [symmetry, 16-bit set of cells]
+    swaps_mirrors: Array  # [symmetry]
+    mirror_sets: Array
+    mirror_set_number: Array
+
+
+@functools.cache
+def _index() -> _Index:
+    symmetries = Duel().symmetries()
+    cells, ways = np.argsort(symmetries.cells), np.argsort(symmetries.channels[:, :4])
+    turned_guns = (4 * cells[:, :, None] + ways[:, None]).reshape(8, 64)
+    standard_guns, standard_of = np.unique(turned_guns.min(axis=0), return_inverse=True)
+    members = np.arange(2**16)[:, None] >> np.arange(16) & 1
+    mirror_sets = np.array([sum(1 << cell for cell in four) for four in itertools.combinations(range(16), 4)])
+    mirror_set_number = np.zeros(2**16, np.int16)
+    mirror_set_number[mirror_sets] = np.arange(_MIRROR_SETS)
+    turned_sets = np.ascontiguousarray((1 << cells) @ members.T, np.uint16)
+    swaps = symmetries.channels[:, SLASH_PLANE] != SLASH_PLANE
+    symmetry_of = turned_guns.argmin(axis=0)
+    return _Index(
+        symmetry_of, standard_of, standard_guns, turned_guns, turned_sets, swaps, mirror_sets, mirror_set_number
+    )
+
+
+class TablebaseSolver(Solver):
+    ignored_entries = LAST_MOVE, PLIES_LEFT
+
+    def __init__(self, game: Duel, empties: int) -> None:
+        super().__init__(game, empties)
+        tablebase()  # now, so that the threads of a match do not each build it
+
+    def solve(self, states: Array) -> Solution:
+        values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
+        needed = plies_to_end(states[rows := np.flatnonzero(states[:, ENDING] == 0)])
+        plies[rows] = needed * (needed <= states[rows, PLIES_LEFT])
+        values[rows] = (plies[rows] > 0) * np.where(needed % 2, 1, -1)
+        return Solution(values, plies)
+
+    def exam_plies(self, wanted: int, rng: np.random.Generator) -> Array:
+        return rng.integers(_LONGEST_EXAM_WALK, size=30 * wanted)
+
+
+def plies_to_end(states: Array) -> Array:
+    """The tablebase's entries for unfinished positions."""
+    places = np.empty(len(states), np.int64)
+    _places(Duel(), _index(), np.ascontiguousarray(states), places)
+    return tablebase()[places].astype(np.int64)
+
+
+def cache_file() -> Path:
+    folder = os.environ.get("BONSPIEL_CACHE") or platformdirs.user_cache_dir("bonspiel")
+    return Path(folder, f"duel-v{Duel.version}.safetensors")
+
+
+@functools.cache
+def tablebase() -> Array:
+    """From the cache if it is there and whole; otherwise built, and then cached."""
+    file = cache_file()
+    try:
+        arrays, facts = read_arrays(file)
+        if arrays["plies"].shape == (_SIZE,) and zlib.crc32(arrays["plies"].data) == facts["crc32"]:
+            return arrays["plies"]
+    except (InputError, OSError, KeyError):
+        pass
+    entries = _build()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_arrays(file, {"plies": entries}, {"crc32": zlib.crc32(entries.data)})
+    except OSError as error:
+        warnings.warn(f"cannot cache the duel's solution ({error}); set BONSPIEL_CACHE to a folder", stacklevel=2)
+    return entries
+
+
+def _build() -> Array:
+    game, entries, escapes = Duel(), np.zeros(_SIZE, np.int8), np.zeros(_SIZE, np.int8)
+    scratch = game.start(), game.start(), np.empty(game.action_count(), np.int64)
+    console = Console(stderr=True)
+    for plies in track(range(LONGEST_LINE + 1), "Solving the duel", console=console, transient=True):
+        if plies == 0:
+            _find_wins_in_one(game, _index(), entries, escapes, *scratch)
+        else:
+            _work_back(game, _index(), entries, escapes, plies, *scratch)
+    return entries
+
+
+@jit
+def _place_of(index: _Index, state: Array) -> int:
+    mover = state[MOVER]
+    own = 4 * state[GUNS + mover] + state[AIMS + mover]
+    symmetry = index.symmetry_of[own]
+    other = index.turned_guns[symmetry, 4 * state[GUNS + 1 - mover] + state[AIMS + 1 - mover]]
+    mirrors = index.turned_sets[symmetry, state[MIRRORS]]
+    slashes = index.turned_sets[symmetry, state[SLASHES]] ^ (mirrors if index.swaps_mirrors[symmetry] else 0)
+    place = (index.standard_of[own] * 64 + other) * _MIRROR_SETS + index.mirror_set_number[mirrors]
+    rest = u64(mirrors)
+    for _ in range(4):
+        place, rest = 2 * place + (int(slashes) >> lowest_bit(rest) & 1), without_lowest(rest)
+    return place
+
+
+@jit
+def _set_up(index: _Index, place: int, state: Array) -> bool:
+    """The position at a place, with player 0 to move. False if two of its pieces share a cell."""
+    guns, mirror_set = divmod(place >> 4, _MIRROR_SETS)
+    state[MOVER], state[MIRRORS], state[SLASHES] = 0, index.mirror_sets[mirror_set], 0
+    state[GUNS], state[AIMS] = divmod(index.standard_guns[guns >> 6], 4)
+    state[GUNS + 1], state[AIMS + 1] = divmod(guns & 63, 4)
+    rest = u64(state[MIRRORS])
+    for shift in (3, 2, 1, 0):
+        state[SLASHES] |= (place >> shift & 1) << lowest_bit(rest)
+        rest = without_lowest(rest)
+    return state[GUNS] != state[GUNS + 1] and not state[MIRRORS] & (1 << state[GUNS] | 1 << state[GUNS + 1])
+
+
+@kernel
+def _places(game: Duel, index: _Index, states: Array, places: Array) -> None:
+    for row in range(len(states)):
+        places[row] = _place_of(index, states[row])
+
+
+@kernel
+def _find_wins_in_one(
+    game: Duel, index: _Index, entries: Array, escapes: Array, state: Array, after: Array, moves: Array
+) -> None:
+    """Also counts each position's escapes: the moves that hit nothing, and are not yet known to lose."""
+    for place in range(len(entries)):
+        if place % _PLACES_BETWEEN_CHECKS == 0:
+            check_interrupt()
+        if _set_up(index, place, state):
+            for number in range(game.legal_moves(state, moves)):
+                copy_state(state, after)
+                move_piece(after, moves[number])
+                hit = fire(after, 0)
+                escapes[place] += hit == 0
+                if hit > 0:
+                    entries[place] = 1
+                    break
+
+
+@kernel
+def _work_back(
+    game: Duel, index: _Index, entries: Array, escapes: Array, plies: int, state: Array, before: Array, moves: Array
+) -> None:
+    """Decide the positions that lead to one decided in `plies`. Moves can be undone, so they are one move away."""
+    for place in range(len(entries)):
+        if place % _PLACES_BETWEEN_CHECKS == 0:
+            check_interrupt()
+        if entries[place] == plies and _set_up(index, place, state) and fire(state, 1) == 0:
+            state[MOVER] = 1
+            for number in range(game.legal_moves(state, moves)):
+                copy_state(state, before)
+                move_piece(before, moves[number])
+                earlier = _place_of(index, before)
+                if entries[earlier] == 0:
+                    escapes[earlier] -= 1
+                    if plies % 2 == 0 or escapes[earlier] == 0:
+                        entries[earlier] = plies + 1

@@ -1,0 +1,24 @@
+"""Gomoku's agents."""
+
+from typing import Any
+
+from bonspiel.agents import AgentProfile, Level
+from bonspiel.agents.games.gomoku.chains_of_fours import find_threats
+from bonspiel.envs.core import Array, Batch
+from bonspiel.envs.gomoku.rules import Gomoku
+
+
+class GomokuAgents(AgentProfile):
+    easy = Level("alphabeta:depth=1", slip_rate=0.3)
+    medium = Level("alphabeta:depth=2")
+
+    def __init__(self, game: Gomoku) -> None:
+        super().__init__(game)
+        self.hard = Level("pretrained:sims=50" if game.connect == 5 else "alphabeta:depth=3")
+
+    def tactics(self, games: Batch, rows: Array, masks: Array) -> Array:
+        return find_threats(self.game, games.states, rows, masks)
+
+    def accepts(self, weights: Any) -> bool:
+        fits_the_board = super().accepts(weights) or weights.model.get("kind") == "convnet"
+        return fits_the_board and weights.game.connect == self.game.connect

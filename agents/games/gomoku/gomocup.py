@@ -1,0 +1,99 @@
+"""A Gomoku engine that speaks the Gomocup protocol."""
+
+import re
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess
+from bonspiel.envs.core import LAST_MOVE, Batch, Game
+from bonspiel.envs.core.lines import CELLS
+from bonspiel.envs.gomoku.rules import Gomoku
+
+_LINE_END = "\r\n"
+_PAUSE = 0.01
+"""Rapfi prints its move before it listens again, and drops a command that comes sooner than this."""
+
+
+def format_point(game: Gomoku, cell: int) -> str:
+    return f"{cell % game.size},{cell // game.size}"
+
+
+def parse_point(game: Gomoku, text: str) -> int | None:
+    found = re.fullmatch(r"\s*([0-9]{1,2})\s*,\s*([0-9]{1,2})\s*", text)
+    if found and max(int(found[1]), int(found[2])) < game.size:
+        return int(found[2]) * game.size + int(found[1])
+    return None
+
+
+class _Memory(NamedTuple):
+    stones: list[int]
+    """On the engine's board, in playing order."""
+    answered_at: float
+
+
+class GomocupEngine(EngineAgent):
+    """The engine is told that it has half of `timeout` for a move.
+
+    One process may serve several games in turn. It hears only the last move of a game that it has been following.
+    """
+
+    game: Gomoku
+    reads_trail = True
+
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        return isinstance(game, Gomoku) and game.connect == 5
+
+    def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
+        stones = _in_playing_order(games, row)
+        if process.memory is not None:
+            time.sleep(max(0.0, process.memory.answered_at + _PAUSE - time.monotonic()))
+        is_following = process.memory is not None and process.memory.stones == stones[:-1]
+        if not is_following:
+            self._clear_board(process)
+
+        points = [format_point(self.game, cell) for cell in stones]
+        if not stones:
+            process.send(["BEGIN"], _LINE_END)
+        elif is_following or len(stones) == 1:
+            process.send([f"TURN {points[-1]}"], _LINE_END)
+        else:  # 1 marks the engine's stones, and the last stone is the other side's
+            listed = (f"{point},{1 + (len(stones) - ply) % 2}" for ply, point in enumerate(points))
+            process.send(["BOARD", *listed, "DONE"], _LINE_END)
+        if (cell := parse_point(self.game, answer := _answer(process))) is None:
+            raise EngineError(f"it answered {answer!r:.60} when asked for a move")
+        process.memory = _Memory([*stones, cell], time.monotonic())
+        return cell
+
+    def _clear_board(self, process: EngineProcess) -> None:
+        if process.memory is not None:
+            process.send(["RESTART"], _LINE_END)
+            if _answer(process).upper() == "OK":
+                return
+            process.restart()  # RESTART is optional, and an engine without it is run again
+        process.send([f"START {self.game.size}"], _LINE_END)
+        if (answer := _answer(process)).upper() != "OK":
+            raise EngineError(f"it refused a board of size {self.game.size}: {answer:.60}")
+        facts = {"rule": int(self.game.exact), "timeout_match": 0, "timeout_turn": int(self.timeout * 500)}
+        process.send((f"INFO {key} {value}" for key, value in facts.items()), _LINE_END)
+
+
+def _in_playing_order(games: Batch, row: int) -> list[int]:
+    """Black's and White's stones in turn. Those of a starting position have no known order, and come first."""
+    state = games.states[row]
+    plies = {
+        cell: ply for ply, cell in enumerate([*(games.trails[row].moves if games.trails else ()), state[LAST_MOVE]])
+    }
+    stones = [0] * np.count_nonzero(state[CELLS:])
+    for player in (0, 1):
+        own = np.flatnonzero(state[CELLS:] == player + 1).tolist()
+        stones[player::2] = sorted(own, key=lambda cell: plies.get(cell, -1))
+    return stones
+
+
+def _answer(process: EngineProcess) -> str:
+    while not (line := process.receive()) or line.upper().startswith(("MESSAGE", "DEBUG")):
+        pass
+    return line

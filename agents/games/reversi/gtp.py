@@ -1,0 +1,47 @@
+"""A Reversi engine that speaks the Go Text Protocol, with row 1 at the top."""
+
+from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess
+from bonspiel.envs.core import MOVER, Batch, InputError
+from bonspiel.envs.reversi.rules import PLACEMENTS, Reversi
+
+COLOURS = ("black", "white")
+
+
+class GtpEngine(EngineAgent):
+    game: Reversi
+    game_class = Reversi
+    needs_trail = True
+
+    def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
+        state, trail = games.states[row], games.trails[row]
+        if (trail.start != games.start).any():
+            raise InputError("GTP cannot set up a position; give a GTP engine the moves from the usual start")
+        if not state[PLACEMENTS]:
+            return self.game.pass_action()
+
+        known: list[int] | None = process.memory
+        commands = [f"boardsize {self.game.size}"] if known is None else []
+        if known is None or trail.moves[: len(known)] != known:
+            commands, known = [*commands, "clear_board"], []
+        for ply in range(len(known), len(trail.moves)):
+            commands.append(f"play {COLOURS[ply % 2]} {self.game.format_move(trail.moves[ply])}")
+        answer = _run(process, [*commands, f"genmove {COLOURS[state[MOVER]]}"])
+        try:
+            action = self.game.parse_move(answer)
+        except InputError:
+            raise EngineError(f"it answered {answer!r:.60} when asked for a move") from None
+        process.memory = [*trail.moves, action]
+        return action
+
+
+def _run(process: EngineProcess, commands: list[str]) -> str:
+    """Send commands together, and return the answer to the last."""
+    process.send(commands)
+    for command in commands:
+        answer = process.receive()
+        while not answer.startswith(("=", "?")):
+            answer = process.receive()
+        # Some engines must be told of a pass. GRhino refuses to be, and passes by itself.
+        if answer.startswith("?") and not command.endswith(" pass"):
+            raise EngineError(f"it refused {command!r}: {answer:.60}")
+    return answer[1:].strip()

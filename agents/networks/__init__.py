@@ -1,0 +1,1 @@
+"""Policy-value networks, and the agents that play by them."""

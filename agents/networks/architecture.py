@@ -1,0 +1,52 @@
+"""The settings of a network. Presets name them, so this module does not import torch."""
+
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+from bonspiel.envs.core import BoardGame, Checked, InputError, Permutations, Range, game_name
+from bonspiel.envs.core.planes import PlaneName
+
+Width = Annotated[int, Range(1, 4096)]
+Depth = Annotated[int, Range(1, 64)]
+
+
+@dataclass(frozen=True)
+class Architecture(Checked):
+    """The `network` settings of a board game's recipes."""
+
+    kind: str = "resnet"
+    """mlp, symmetric, resnet, convnet, study, or one that is registered."""
+    width: Width = 32
+    """Units of a dense layer, or channels of a convolution."""
+    depth: Depth = 4
+    """Dense layers, or residual blocks."""
+    planes: Annotated[tuple[PlaneName, ...], Range(0, 16)] = ()
+    """Input planes after the game's own."""
+    threats: bool = False
+    """Add the game's hand-made planes of threats, if it has any."""
+    canonical: bool = False
+    """Turn every position to one fixed symmetry, so that the network learns it once and not eight times."""
+    bounded_value: bool = True
+    """Squash the value into -1 to 1."""
+    ownership: bool = False
+    """For symmetric: also predict whose piece ends the game on each cell, which is a richer lesson than the result."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "kind", self.kind.strip().lower())
+
+    def check_ownership(self, game: BoardGame) -> None:
+        if self.ownership and not game.has_ownership:
+            raise InputError(f"network.ownership needs pieces that own cells, and {game_name(game)} has none")
+
+
+class NetworkSpec(NamedTuple):
+    """What a factory for `register_network` is given."""
+
+    input_shape: tuple[int, int, int]
+    """Rows, columns and channels."""
+    actions: int
+    width: int
+    depth: int
+    symmetries: Permutations
+    ownership: bool

@@ -1,0 +1,105 @@
+"""The built-in kinds of network for board games. Each maps channels-last planes to logits and a raw value."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.networks.architecture import NetworkSpec
+from bonspiel.agents.networks.layers import ResidualTrunk, before_relu, normalised_convolution, small
+from bonspiel.agents.networks.symmetric import SymmetricDense
+from bonspiel.envs.core import InputError
+
+
+class Dense(nn.Module):
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        widths = [math.prod(spec.input_shape)] + [spec.width] * spec.depth
+        self.layers = nn.Sequential(nn.Flatten())
+        for inputs in widths[:-1]:
+            self.layers.extend([before_relu(nn.Linear(inputs, spec.width)), nn.ReLU(inplace=True)])
+        self.policy = small(nn.Linear(spec.width, spec.actions))
+        self.value = small(nn.Linear(spec.width, 1))
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.layers(planes)
+        return self.policy(features), self.value(features)
+
+
+class Symmetric(nn.Module):
+    """Many times faster than convolutions on a small board, which buys more self-play than it loses in insight."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        if len(symmetries := spec.symmetries) != 8 or spec.width % 8:
+            raise InputError("a symmetric network needs a game with eight symmetries, and a width that divides by 8")
+        ownership = [1 + spec.actions + symmetries.cells] * spec.ownership
+        outputs = np.hstack([np.zeros((8, 1), int), 1 + symmetries.actions, *ownership])
+        self.layers = SymmetricDense(symmetries.entries(), outputs, spec.width // 8, spec.depth)
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.layers(planes)
+        return outputs[:, 1:], outputs[:, :1]
+
+
+class Residual(nn.Module):
+    """Actions that belong to a cell get their logits there. The rest, and the value, come from the whole board."""
+
+    SUMMARY_CHANNELS, SUMMARY_WIDTH = 2, 64
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        rows, columns, channels = spec.input_shape
+        self.per_cell, others = divmod(spec.actions, rows * columns)
+        self.trunk = ResidualTrunk(channels, spec.width, spec.depth)
+        self.cells = small(nn.Linear(spec.width, self.per_cell + self.SUMMARY_CHANNELS))
+        self.summary = nn.Linear(self.SUMMARY_CHANNELS * rows * columns + spec.width, self.SUMMARY_WIDTH)
+        self.whole = small(nn.Linear(self.SUMMARY_WIDTH, others + 1))
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
+        logits, kept = self.cells(features).split([self.per_cell, self.SUMMARY_CHANNELS], dim=2)
+        whole = self.whole(self.summary(torch.cat([kept.flatten(1), features.mean(1)], dim=1)).relu_())
+        return torch.cat([logits.flatten(1), whole[:, 1:]], dim=1), whole[:, :1]
+
+
+class Convolutional(nn.Module):
+    """No weight depends on the size of the board, so it plays on any. The value sees each feature's peak."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        if spec.actions != math.prod(spec.input_shape[:2]):
+            raise InputError("a convnet needs a game with one action for each cell")
+        width = spec.width
+        self.trunk = ResidualTrunk(spec.input_shape[2], width, spec.depth)
+        self.policy = small(nn.Linear(width, 1))
+        self.value = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), small(nn.Linear(2 * width, 1)))
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(planes.permute(0, 3, 1, 2))
+        peaks = nn.functional.max_pool2d(features, features.shape[2:]).flatten(1)  # several times faster than amax
+        return self.policy(features.permute(0, 2, 3, 1)).flatten(1), self.value(peaks)
+
+
+class Study(nn.Module):
+    """The network of Li's study, which leaves open the fourth convolution's width and the sizes of the heads."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        rows, columns, channels = spec.input_shape
+
+        def convolution(inputs: int, outputs: int, size: int) -> list[nn.Module]:
+            return [normalised_convolution(inputs, outputs, size), nn.ReLU(inplace=True)]
+
+        def head(planes: int, hidden: int, outputs: int) -> nn.Module:
+            dense = [nn.Linear(planes * rows * columns, hidden), nn.ReLU(), nn.Linear(hidden, outputs)]
+            return nn.Sequential(*convolution(spec.width, planes, 1), nn.Flatten(), *dense)
+
+        widths = [channels, 32, 64, 128, spec.width]
+        self.trunk = nn.Sequential(*(part for i in range(4) for part in convolution(widths[i], widths[i + 1], 3)))
+        self.policy, self.value = head(4, 256, spec.actions), head(2, 64, 1)
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.trunk(planes.permute(0, 3, 1, 2))
+        return self.policy(features), self.value(features)

@@ -1,0 +1,69 @@
+"""The pieces that networks are built from."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def normal_weights(spread: float, *shape: int) -> nn.Parameter:
+    """None are drawn for a network that is being loaded: that would import torch's compiler, which takes seconds."""
+    weights = torch.empty(shape)
+    return nn.Parameter(weights if weights.is_meta else weights.normal_(0, spread))
+
+
+def before_relu(layer: nn.Linear | nn.Conv2d) -> nn.Module:
+    """He's initialisation."""
+    shape = layer.weight.shape
+    layer.weight = normal_weights(math.sqrt(2 / math.prod(shape[1:])), *shape)
+    return layer
+
+
+def small(layer: nn.Linear | nn.Conv2d) -> nn.Module:
+    """An output layer that starts near zero, so that the first policy is close to uniform."""
+    with torch.no_grad():
+        for parameter in layer.parameters():
+            parameter.mul_(0.1)
+    return layer
+
+
+def only_plays(module: nn.Module) -> bool:
+    """Whether this is a loaded network at play, which may keep what it works out from its weights."""
+    return torch.is_inference_mode_enabled() and not module.training
+
+
+class DenseTrunk(nn.Module):
+    """Residual blocks of two dense layers."""
+
+    def __init__(self, inputs: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.stem, self.norm = nn.Linear(inputs, width), nn.LayerNorm(width)
+        self.first = nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width)) for _ in range(blocks))
+        self.second = nn.ModuleList(nn.Linear(width, width) for _ in range(blocks))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        features = self.stem(inputs)
+        for first, second in zip(self.first, self.second, strict=True):
+            features = second(first(features).relu_()).add_(features)
+        return self.norm(features).relu_()
+
+
+class ResidualTrunk(nn.Module):
+    """Padded 3x3 convolutions over channels-first planes. Blocks start small, so they need no normalisation."""
+
+    def __init__(self, channels: int, width: int, blocks: int) -> None:
+        super().__init__()
+        self.stem = before_relu(nn.Conv2d(channels, width, 3, padding=1))
+        self.first = nn.ModuleList(before_relu(nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks))
+        self.second = nn.ModuleList(small(nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks))
+
+    def forward(self, planes: Tensor) -> Tensor:
+        features = self.stem(planes).relu_()
+        for first, second in zip(self.first, self.second, strict=True):
+            features = second(first(features).relu_()).add_(features).relu_()
+        return features
+
+
+def normalised_convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
+    """With batch norm and no ReLU yet, as in the studies' networks."""
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2), nn.BatchNorm2d(outputs))

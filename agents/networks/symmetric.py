@@ -1,0 +1,87 @@
+"""A dense residual network that respects the eight symmetries of a square board exactly.
+
+Each unit exists once for each symmetry, and the copies share their weights, so every position teaches all eight of
+its images. In the Fourier basis of that group, a layer between such units falls into blocks that take 12/64 of the
+work of a plain dense layer. Features have the shape [8, batch, units].
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.networks.layers import normal_weights, only_plays
+from bonspiel.envs.core.symmetry import turn_grid
+from bonspiel.envs.kernels import Array
+
+
+def _fourier_basis() -> Array:
+    """Orthonormal rows: the group's four characters, then the entries of its 2x2 matrices, row by row."""
+    points = np.moveaxis(np.indices((3, 3)) - 1, 0, -1)
+    matrices = np.array([[turn_grid(points, which)[at] for at in ((2, 1), (1, 2))] for which in range(8)])
+    turns, keeps_axes = np.linalg.det(matrices), 2 * abs(matrices[:, 0, 0]) - 1
+    characters = np.array([np.ones(8), turns, keeps_axes, turns * keeps_axes])
+    return np.vstack([characters / math.sqrt(8), matrices.reshape(8, 4).T / 2])
+
+
+_BASIS = torch.tensor(_fourier_basis(), dtype=torch.float32)
+
+
+def _mix(matrix: Tensor, features: Tensor) -> Tensor:
+    return (matrix @ features.flatten(1)).view(features.shape)
+
+
+def _rows(weights: Tensor, which: Array) -> Tensor:
+    """`weights[which]`, whose gradient threads would add up in no fixed order, so that runs would not repeat."""
+    return nn.functional.embedding(torch.from_numpy(which).to(weights.device), weights)
+
+
+class _Layer(nn.Module):
+    """From the Fourier basis to itself. The symmetries act on the matrices' columns, so rows may mix."""
+
+    def __init__(self, units: int, gain: float) -> None:
+        super().__init__()
+        self.characters = normal_weights(gain / math.sqrt(units), 4, units, units)
+        self.rows = normal_weights(gain / math.sqrt(2 * units), 2 * units, 2 * units)
+
+    def forward(self, features: Tensor) -> Tensor:
+        units = features.shape[2]
+        characters, rows = features.reshape(2, 2, -1, units)
+        characters = torch.bmm(characters.view(4, -1, units), self.characters).view(2, -1, units)
+        rows = (rows.transpose(0, 1).flatten(1) @ self.rows).view(-1, 2, units).transpose(0, 1)
+        return torch.cat([characters, rows]).view(features.shape)
+
+
+class SymmetricDense(nn.Module):
+    """Entry `[k, i]` of `inputs` and of `outputs` says where item `i` of image `k` comes from."""
+
+    def __init__(self, inputs: Array, outputs: Array, units: int, blocks: int) -> None:
+        super().__init__()
+        self._inputs, self._outputs = np.argsort(inputs), np.argsort(outputs)
+        self.stem = normal_weights(1 / math.sqrt(inputs.shape[1]), inputs.shape[1], units)
+        self.first = nn.ModuleList(_Layer(units, 1.4) for _ in range(blocks))
+        self.second = nn.ModuleList(_Layer(units, 0.2) for _ in range(blocks))
+        self.biases = nn.ParameterList(torch.zeros(units) for _ in range(blocks + 1))
+        self.heads = normal_weights(0.01, outputs.shape[1], units)
+        self._frozen_ends: tuple[Tensor, Tensor] | None = None
+
+    def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:
+        """The stem and the heads for all eight images. A loaded network keeps them: they cost a small batch's time."""
+        is_frozen = only_plays(self)
+        if is_frozen and self._frozen_ends:
+            return self._frozen_ends
+        stem, heads = _rows(self.stem, self._inputs), _rows(self.heads, self._outputs)
+        ends = _mix(basis, stem), heads.transpose(1, 2).flatten(0, 1)
+        self._frozen_ends = ends if is_frozen else None
+        return ends
+
+    def forward(self, planes: Tensor) -> Tensor:
+        basis = _BASIS.to(planes.device)
+        stem, heads = self._ends(basis)
+        features = planes.flatten(1) @ stem
+        for first, second, bias in zip(self.first, self.second, self.biases, strict=False):
+            hidden = _mix(basis.T, first(features)).add_(bias).relu_()
+            features = second(_mix(basis, hidden)).add_(features)
+        hidden = _mix(basis.T, features).add_(self.biases[-1]).relu_()
+        return hidden.transpose(0, 1).flatten(1) @ heads

@@ -1,0 +1,59 @@
+"""What a game may supply to the agents that play any game."""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.search.solver import Solver
+from bonspiel.agents.search.tactics import look_two_plies
+from bonspiel.agents.storage import Weights
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, Profile, Range, game_name, has_rules_of
+
+
+class Level(NamedTuple):
+    """An opponent for people: an agent's spec, and the share of its moves that it gets wrong on purpose."""
+
+    spec: str
+    slip_rate: float = 0.0
+
+
+class AgentProfile(Profile):
+    """A subclass of a game inherits no levels, and the solver and tactics only if it keeps the rules."""
+
+    layer = "agents"
+    easy = Level("alphabeta:depth=1", slip_rate=0.4)
+    medium = Level("mcts:playouts=200")
+    hard = Level("mcts:playouts=5000")
+    solver: type[Solver] = Solver
+    """The agent behind `perfect` and exams. The default solves boards of up to 20 cells."""
+
+    def tactics(self, games: Batch, rows: Array, masks: Array) -> Array:
+        """Clear the moves not worth searching from `masks`, and return a proof for each game.
+
+        A proof is +n for a win within n plies, -n for a loss, and 0 for neither. The default looks two plies ahead.
+        """
+        return look_two_plies(games, rows, masks)
+
+    def pretrained(self) -> Path:
+        """The weights file of the agent `pretrained`, which need not exist."""
+        return Path(__file__).parent / "pretrained" / f"{game_name(self.game)}.safetensors"
+
+    def accepts(self, weights: Weights) -> bool:
+        """Whether weights that were trained with other options of this game can play it."""
+        return weights.game.observation_space().shape == self.game.observation_space().shape
+
+    def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent | None:
+        """The agent for weights of the game's own kind. None leaves them to the board networks."""
+        return None
+
+
+def perfect(game: BoardGame, *, empties: Annotated[int, Range(1, 36)] = 26) -> Solver:
+    """The agent `perfect`. `empties` is the most empty cells that a solver of endgames will take on."""
+    return AgentProfile.of(game, has_rules_of).solver(game, empties)
+
+
+def has_solver(game: Game) -> bool:
+    return AgentProfile.of(game, has_rules_of).solver.plays(game)
+
+
+perfect.plays = has_solver  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""Searches that play any board game."""

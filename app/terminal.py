@@ -1,0 +1,109 @@
+"""Results as people read them in a terminal."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from bonspiel.arena import ExamResult, MatchResult, Replay, TournamentResult, Verdict
+from bonspiel.arena.profile import ArenaProfile
+
+
+@contextlib.contextmanager
+def progress_bar(games: int) -> Iterator[Callable[[int], None]]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Playing", total=games)
+        yield lambda finished: bar.advance(task, finished)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for title in header:
+        table.add_column(Text(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))  # as Text, an agent's name is never read as markup
+    console = Console()
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+
+
+def show_catalogue(entries: list[dict[str, Any]]) -> None:
+    def spec(name: str, options: dict[str, Any]) -> str:
+        shown = ",".join(f"{key}={each['default'] or '...'}" for key, each in options.items())
+        return f"{name}:{shown}" if shown else name
+
+    for entry in entries:
+        print(entry["game"])
+        for name, option in entry["options"].items():
+            print(f"  option   {name}: {option['allowed']} (default {option['default']})")
+        print(f"  agents   {'  '.join(spec(*agent) for agent in entry['agents'].items())}")
+        recipes = (f"{name} ({', '.join(presets)})" for name, presets in entry["recipes"].items())
+        print(f"  recipes  {'  '.join(recipes) or 'none'}")
+
+
+def show_match(result: MatchResult) -> None:
+    print(f"{result.agents[0]} against {result.agents[1]} at {result.game}")
+    tallies = zip(("moving first", "moving second", "in all"), (*result.by_seat, result), strict=True)
+    show_table(
+        ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits"),
+        ((name, t.games, t.wins, t.draws, t.losses, t.forfeits, t.opponent_forfeits) for name, t in tallies),
+    )
+    print(f"Score {result.score:.1%}, 95% interval {result.interval[0]:.1%} to {result.interval[1]:.1%}")
+    _warn_of_repeats(result)
+
+
+def _warn_of_repeats(result: MatchResult) -> None:
+    if result.mostly_repeats:
+        print(
+            f"{' against '.join(result.agents)}: the games were mostly repeats ({result.distinct_games} distinct of "
+            f"{result.games}), so the interval means little. Try more --opening-plies."
+        )
+
+
+def show_tournament(result: TournamentResult) -> None:
+    places = [str(place) for place in range(1, len(result.ratings) + 1)]
+    rows = (
+        (place, each.agent, f"{each.elo:z.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
+        for place, each in zip(places, result.ratings, strict=True)
+    )
+    show_table(("", "Agent", "Elo (95%)", *places), rows)
+    print(f"Moving first is worth {result.first_move_elo:z.0f} Elo.")
+    for each in result.matches:
+        _warn_of_repeats(each)
+
+
+def _percent(score: float | None) -> str:
+    return "" if score is None else f"{score:.0%}"
+
+
+def show_verdict(verdict: Verdict) -> None:
+    value = "" if verdict.value is None else f", value {verdict.value:+.6g}"
+    plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
+    print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
+    if verdict.scores:
+        scores = enumerate(verdict.scores, -(len(verdict.scores) // 2))
+        print(
+            "The mover's score in this end:",
+            ", ".join(f"{score:+}: {share:.0%}" for score, share in scores if share >= 0.005),
+        )
+
+
+def show_replay(replay: Replay) -> None:
+    record, facts = replay.record, ArenaProfile.of(replay.game).summary(replay.states[-1])
+    result = "drawn" if record.winner is None else f"player {record.winner} wins"
+    result = "unfinished" if record.ending == "none" else result
+    extras = [f"{key} {fact}" for key, fact in facts.items() if fact is not None]
+    names = [" against ".join(map(repr, record.players))] * any(record.players)  # repr escapes control codes
+    print(", ".join([record.game, *names, f"{len(record.moves)} moves", result, *extras]))
+
+
+def show_exam(result: ExamResult) -> None:
+    rows = ((each.depth, each.positions, each.mistakes) for each in result.by_depth)
+    show_table((result.depth_unit.capitalize(), "Positions", "Mistakes"), rows)
+    print(result.verdict())

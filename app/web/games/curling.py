@@ -1,0 +1,80 @@
+"""The sheet, in metres right of and beyond the tee."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from bonspiel.agents import Agent, Analysis
+from bonspiel.agents.games.curling.heat_map import heat_map
+from bonspiel.agents.games.curling.search import KernelAgent
+from bonspiel.envs.core import Array, Batch
+from bonspiel.envs.curling import aiming
+from bonspiel.envs.curling.drawing import on_show
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.playback import film_last_shot
+from bonspiel.envs.curling.rules import LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
+from bonspiel.envs.curling.shots import without_noise
+from bonspiel.web.profile import PageProfile
+
+_FILM_FPS = (100, 10)
+"""By physics. The page shows 60 frames a second, which slows `dc1` down and speeds `fcv1` up."""
+_IN_SIGHT = -7.5
+HIT_WEIGHTS = {"hit": 0.62, "peel": 1.0}
+
+
+class _Aim(BaseModel):
+    x: Annotated[float, Field(ge=-3, le=3)]
+    y: Annotated[float, Field(ge=-7, le=3)]
+    weight: Literal["draw", "tap", "hit", "peel"]
+    spin: Literal[-1, 1]
+
+
+class CurlingPage(PageProfile):
+    script = Path(__file__).with_suffix(".js")
+    analysts = {"kr-uct": "kr-uct"}
+
+    def scene(self, games: Batch) -> dict[str, Any]:
+        state = games.states[0]
+        return {
+            "status": ". ".join(on_show(self.game, state)[2]),
+            "stones": _points(sheet_of(state)),
+            "first": first_thrower(state),
+            "shot": int(state[SHOT]),
+            "score": state[SCORES : SCORES + 2].astype(int).tolist(),
+            "film": _film(self.game, state),
+        }
+
+    def analysis(self, agent: Agent, found: Analysis, state: Array, in_full: bool) -> dict[str, Any]:
+        analysis = _shot(self.game, state, np.asarray(found.best))
+        if in_full and isinstance(core := agent.core(), KernelAgent) and found.scores is not None:
+            parts = heat_map(self.game, core.evaluator, state)._asdict()
+            analysis |= {"scores": found.scores.tolist(), "heat": {k: v.round(4).tolist() for k, v in parts.items()}}
+        return analysis
+
+    def aim(self, state: Array, request: dict[str, Any]) -> dict[str, Any]:
+        """The shot that stops on a point, or passes through it."""
+        wish, physics = _Aim(**request), self.game.ice()
+        point = complex(wish.x, wish.y)
+        along = HIT_WEIGHTS.get(wish.weight) or aiming.tap_weight(physics, point)
+        is_draw = wish.weight == "draw"
+        aim = aiming.aim_at_stop(physics, point) if is_draw else aiming.aim_through(physics, point, wish.spin, along)
+        return _shot(self.game, state, np.clip([*aim, wish.spin], -1, 1))
+
+
+def _film(game: Curling, state: Array) -> dict[str, Any] | None:
+    """The last shot, from when it comes into sight."""
+    if (shot := film_last_shot(game, state, "compiled", _FILM_FPS[game.physics])) is None:
+        return None
+    coming = shot.positions[:, int(state[LAST_SHOT]), 1] < _IN_SIGHT
+    return {"first": last_first_thrower(state), "frames": [_points(frame) for frame in shot.positions[~coming]]}
+
+
+def _points(stones: Array) -> list[list[float] | None]:
+    return [None if np.isnan(x) else [x, y] for x, y in stones.round(3).tolist()]
+
+
+def _shot(game: Curling, state: Array, action: Array) -> dict[str, Any]:
+    """With what it would do if there were no noise."""
+    return {"move": game.format_move(action), "film": _film(game, without_noise(game, state, action[None])[0])}

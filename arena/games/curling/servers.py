@@ -1,0 +1,132 @@
+"""Any curling agent in a tournament: as a DCP engine, or as a client of a Digital Curling 3 server."""
+
+import json
+import socket
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from bonspiel.agents import AgentSpec, make_agent
+from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet
+from bonspiel.arena.games.curling import dc3
+from bonspiel.envs.core import Batch, InputError, make_game, parse_json, parse_start
+from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.positions import reported_stones
+from bonspiel.envs.curling.sheet import PHYSICS, STONES
+from bonspiel.envs.curling.shots import launch_of
+
+_SHARE_OF_THE_CLOCK = 0.7
+_LONGEST_MESSAGE = 2**24
+"""A server may be set to send every frame of a shot."""
+
+
+class _Thrower:
+    """An agent for the game that a server announces. It throws once in private, to compile off the clock."""
+
+    def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
+        self.game, self.agent, self.games = game, make_agent(spec, game), Batch(game)
+        self.games.seed(seed)
+        self.throw([None] * STONES, 0, 0, [0, 0], 1, seconds=1.0)
+
+    def throw(self, stones: Any, shot: int, end: int, score: list[int], hammer: int, seconds: float) -> Any:
+        """`vx`, `vy` and `spin`, or None to concede. `seconds` are those left on its clock."""
+        position = dict(stones=reported_stones(self.game, stones), shot=shot, end=end, score=score, hammer=hammer)
+        self.games.restart(self.games.rows, parse_start(self.game, {"position": position}))
+        own_shots = (max(self.game.ends - end, 1) * STONES - shot + 1) // 2
+        self.agent.core().limit_time(_SHARE_OF_THE_CLOCK * seconds / own_shots)
+        actions = self.agent.act(self.games, self.games.rows)
+        legal = self.games.legal(self.games.rows, actions)[0]
+        return launch_of(actions[0], list(PHYSICS)[self.game.physics]) if legal else None
+
+
+class DcpServer:
+    """The number of ends is the manager's. DCP has no answer for a wrong message, so those go to standard error."""
+
+    def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
+        self.spec, self.seed, self.thrower = spec, seed, _Thrower(game._replace(extra_ends=2), spec, seed)
+        self.stones, self.turn, self.scores = parse_sheet(["0"] * 2 * STONES), [0, 0, game.ends, 0], list[int]()
+
+    def answers(self, messages: Iterable[str]) -> Iterator[str]:
+        """An answer ends as its question did: with NUL, or as a line."""
+        try:
+            for message in messages:
+                command, *words = message.strip("\0").upper().split() or [""]
+                try:
+                    answer = self._run(command, words)
+                except InputError as error:
+                    print(f"{command}: {error}", file=sys.stderr)
+                    answer = "CONCEDE" if command == "GO" else None
+                if answer:
+                    yield answer + ("\0" if message.endswith("\0") else "\n")
+        finally:
+            self.thrower.agent.close()
+
+    def _run(self, command: str, words: list[str]) -> str | None:
+        match command:
+            case "ISREADY":
+                return "READYOK"
+            case "NEWGAME":
+                self.scores = []
+            case "POSITION":
+                self.stones = parse_sheet(words)
+            case "SETSTATE":
+                self.turn = [int(number) for number in numbers_in(words, 4)]
+            case "SCORE":  # one end's, or in version 1.1 a list of all
+                points = [int(number) for number in numbers_in(words, max(len(words), 1))]
+                self.scores = points if len(points) > 1 else self.scores + points
+            case "GO":
+                return self._go(numbers_in(words, 2))
+        return None
+
+    def _go(self, clocks: list[float]) -> str:
+        (shot, end, ends, mover), lead = self.turn, sum(self.scores)
+        if ends != self.thrower.game.ends:
+            game, before = make_game(self.thrower.game, ends=ends), self.thrower
+            assert isinstance(game, Curling)
+            self.thrower = _Thrower(game, self.spec, self.seed)
+            before.agent.close()
+        score, hammer = [max(lead, 0), max(-lead, 0)], (mover + shot + 1) % 2
+        throw = self.thrower.throw(self.stones, shot, end, score, hammer, clocks[mover % 2] / 1000)
+        return f"BESTSHOT {throw[0]:.6f} {throw[1]:.6f} {int(throw[2] < 0)}" if throw else "CONCEDE"
+
+
+def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> None:
+    """One game, on the Digital Curling 3 server at `HOST:PORT`."""
+    host, _, port = address.rpartition(":")
+    if not (host and port.isascii() and port.isdigit() and int(port[:6]) < 2**16):
+        raise InputError(f"a server's address is HOST:PORT, not {address!r:.80}")
+    make_agent(spec, "curling:physics=fcv1").close()  # a wrong agent must not cost the server its game
+    try:
+        connection = socket.create_connection((host.strip("[]"), int(port)))
+    except OSError as error:
+        raise InputError(f"cannot connect to {address}: {error.strerror}") from None
+    with connection, connection.makefile("rb") as lines, dc3.well_formed():
+        try:
+            for answer in _answer_dc3(map(parse_json, iter(lambda: lines.readline(_LONGEST_MESSAGE), b"")), spec, seed):
+                connection.sendall(json.dumps(answer).encode() + b"\n")
+        except ConnectionError as error:
+            raise InputError(f"the server closed the connection before the game was over: {error.strerror}") from None
+
+
+def _answer_dc3(messages: Iterator[Any], spec: AgentSpec, seed: int | None) -> Iterator[dict[str, Any]]:
+    thrower, team = None, None
+    for message in messages:
+        match message["cmd"]:
+            case "dc":
+                if message["version"]["major"] != 1:
+                    raise InputError(f"the server speaks protocol {message['version']['major']}, and this client 1")
+                yield {"cmd": "dc_ok", "name": "Bonspiel"}
+            case "is_ready":
+                game = make_game(dc3.spec_of(message["game"]))
+                assert isinstance(game, Curling)
+                thrower, team = _Thrower(game, spec, seed), message["team"]
+                yield {"cmd": "ready_ok", "player_order": [0, 1, 2, 3]}
+            case "update" if thrower and message["next_team"] == team and not message["state"]["game_result"]:
+                state = message["state"]
+                score, hammer = dc3.points_of(state), dc3.TEAMS.index(state["hammer"])
+                seconds = state["thinking_time_remaining"][team]
+                throw = thrower.throw(dc3.stones_of(state), state["shot"], state["end"], score, hammer, seconds)
+                yield {"cmd": "move", "move": dc3.move_of(*throw) if throw else {"type": "concede"}}
+            case "game_over":
+                return
+    raise InputError("the server closed the connection before the game was over")

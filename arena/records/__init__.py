@@ -1,0 +1,1 @@
+"""Game records, and the files that hold them."""

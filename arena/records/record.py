@@ -1,0 +1,145 @@
+"""Our own game records: a JSON object a line, which replays exactly."""
+
+import io
+import json
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.agents.storage import check_format, game_facts, stored_game
+from bonspiel.arena.profile import ArenaProfile
+from bonspiel.envs.core import Batch, Game, InputError, Option, Range, checked_actions, located, replayed
+from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
+from bonspiel.envs.kernels import Array
+
+FORMAT = 1
+_SEED = Option("seed", int, 0, Range(0, 2**64))
+
+
+@dataclass(frozen=True)
+class Record:
+    """One game, as it is stored."""
+
+    game: str
+    game_version: int = 0
+    players: tuple[str, str] = ("", "")
+    position: Any = None
+    """Where the moves start; None for the usual start."""
+    moves: Any = ()
+    seed: int = 0
+    """Of the game's luck."""
+    winner: int | None = None
+    ending: str | None = None
+    """After `forfeit`, the player to move made an illegal move or none. If None, the result is read from the board."""
+    outcomes: list[dict[str, Any]] | None = None
+    """What another simulator logged for the first moves, in a game that has such logs."""
+
+    @classmethod
+    def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int) -> "Record":
+        game, trail, state = games.game, games.trails[row], games.states[row]
+        return cls(
+            **game_facts(game),
+            players=players,
+            position=None if trail.start.tobytes() == games.start.tobytes() else game.format_position(trail.start),
+            moves=[game.format_move(action) for action in trail.moves],
+            seed=seed,
+            winner=winner_of(state),
+            ending=game.ending_name(state),
+        )
+
+    @classmethod
+    def from_json(cls, fields: Any) -> "Record":
+        try:
+            check_format(fields["format"], FORMAT, "it")
+            first, second = map(str, fields.get("players", ("", "")))
+            own: dict[str, Any] = {**fields, "players": (first, second)}
+            del own["format"]
+            return cls(**own)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"this is not a game record: {error}") from None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **{key: value for key, value in vars(self).items() if value or key != "outcomes"}}
+
+    def replay(self) -> "Replay":
+        """Raises if the moves or the result break the rules."""
+        seed = 0 if self.seed is None else _SEED.parse(self.seed)
+        games = replayed(stored_game(vars(self)), self.position, seed=seed)
+        state, visited, unused_luck = games.states[0], [games.states[0].copy()], games.chance.copy()
+        try:
+            games.game.check_start(state)
+        except InputError as error:  # earlier versions played from such positions, and their records must open
+            warnings.warn(str(error), stacklevel=2)
+        logged = self._play_logged(games, visited) if self.outcomes else 0
+        games.play_listed(0, self.moves[logged:] if logged else self.moves, visited, first_number=logged + 1)
+        if self.seed is None and (games.chance != unused_luck).any():
+            raise InputError("its seed is null, and these moves depend on luck; give the seed that it was played with")
+        if self.ending == "forfeit" and not state[ENDING]:
+            finish(state, -sign_of(state[MOVER]), Ending.FORFEIT)
+            visited[-1] = state.copy()
+        if self.ending is not None and winner_of(state) != self.winner:
+            raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
+        record = replace(Record.of(games, 0, self.players, seed), outcomes=self.outcomes)
+        return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
+
+    def _play_logged(self, games: Batch, visited: list[Array]) -> int:
+        if not (isinstance(self.outcomes, list) and isinstance(self.moves, list)):
+            raise InputError("a record's outcomes are a list beside its list of moves")
+        for number, (move, outcome) in enumerate(zip(self.moves, self.outcomes, strict=False), 1):
+            with located(f"move {number}"):
+                if games.over(games.rows)[0]:
+                    raise InputError("the game is already over")
+                if not isinstance(outcome, dict):
+                    raise InputError("its outcome is wrong")
+                games.trails[0].moves.append(checked_actions(games.action_space, move, ()).tolist())
+                ArenaProfile.of(games.game).play_logged(games.states[0], outcome)
+            visited.append(games.states[0].copy())
+        return len(visited) - 1
+
+
+class Replay(NamedTuple):
+    """A record that keeps to the rules."""
+
+    record: Record
+    """With its passes written out, and the result that the board shows."""
+    games: Batch
+    """The game at its end, as a batch of one."""
+    states: Array
+    """Before each move, and after the last."""
+    actions: Array
+
+    @property
+    def game(self) -> Game:
+        return self.games.game
+
+    def summary(self) -> dict[str, Any]:
+        facts = {key: getattr(self.record, key) for key in ("game", "players", "moves", "winner", "ending")}
+        return facts | ArenaProfile.of(self.game).summary(self.states[-1])
+
+    def save_gif(self, path: str | Path, seconds: float = 0.6) -> None:
+        """A frame for each position."""
+        check_writable(Path(path))
+        first, *rest = (self.game.draw(state) for state in self.states)
+        durations = [1000 * seconds] * len(rest) + [4000 * seconds]
+        first.save(film := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+        write_file(Path(path), film.getvalue())
+
+
+class UnsavedResultError(OSError):
+    """The games were played, but their record could not be written. `result` is what the call would have returned."""
+
+    result: Any
+
+
+def write_records(path: Path, records: Iterable[Record], result: Any) -> None:
+    try:
+        write_file(path, "".join(json.dumps(each.to_json()) + "\n" for each in records).encode())
+    except OSError as error:
+        unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
+        unsaved.result = result
+        raise unsaved from None

@@ -1,0 +1,82 @@
+"""Files that users bring, and those with a position or an opening on each line, as people save and type them."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bonspiel.envs.core import BoardGame, Game, InputError, Start, located, parse_start
+
+MAX_BYTES = 256 * 2**20
+SEPARATORS = r"""[\s,;|"']"""
+
+
+class Source(NamedTuple):
+    """A file, as a reader of records is given it."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Source":
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(MAX_BYTES + 1)  # a pipe or a device has no size, and may have no end
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
+        return cls(str(path), content)
+
+    def lines(self) -> list[tuple[int, str]]:
+        """The lines that are not blank, numbered from 1."""
+        try:
+            text = self.content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
+        return [(number, line.strip()) for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()]
+
+    def json_lines(self) -> Iterator[tuple[int, str]]:
+        for number, line in self.lines():
+            if re.search(r"[{}\[\]]", line):
+                yield number, line
+            else:
+                self.warn_of_title(number)
+
+    def warn_of_title(self, number: int) -> None:
+        warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=3)
+
+
+def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line is a position, with anything after it ignored as in `.obf` files, or a list of moves."""
+    if not isinstance(game, BoardGame):
+        yield from ((number, {"moves" if line[0] == "[" else "position": line}) for number, line in source.lines())
+        return
+    cells, found_any = game.board_shape()[0] * game.board_shape()[1], False
+    position = re.compile(rf"([-./\\xonesw]{{{cells}}}) ([xo])(?: |$)", re.IGNORECASE)
+    for number, line in source.lines():
+        text = re.sub(f"{SEPARATORS}+", " ", line).strip()
+        if not text or text[0] in "#%":
+            continue
+        if found := position.match(text):
+            yield number, {"position": found[0]}
+        elif re.match(r"[a-z]([0-9]|$| [a-z]\b)|pass\b", text, re.IGNORECASE):
+            yield number, {"moves": text}
+        elif found_any or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
+            problem = f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves"
+            raise InputError(f"{source.name}, line {number}: {problem}")
+        else:
+            source.warn_of_title(number)
+            continue
+        found_any = True
+
+
+def read_starts(game: Game, path: str | Path) -> list[Start]:
+    starts = []
+    for number, options in start_lines(game, Source.read(path)):
+        with located(f"{path}, line {number}"):
+            starts.append(parse_start(game, options))
+    if not starts:
+        raise InputError(f"{path} holds no position and no list of moves")
+    return starts

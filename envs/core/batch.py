@@ -1,0 +1,316 @@
+"""Many games of one kind, stepped together: the one way from Python to the compiled rules."""
+
+import difflib
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bonspiel.envs.core.checking import Option, Range, check_memory
+from bonspiel.envs.core.contract import Game, checked_actions, mask_size
+from bonspiel.envs.core.header import ENDING, MOVER, Ending, copy_state, finish, sign_of
+from bonspiel.envs.errors import InputError, unknown
+from bonspiel.envs.kernels import Array, Purpose, Seed, jit, kernel, new_streams, reseed, seeds_for
+
+BATCH_SIZE = Option("the number of games", int, 1, Range(1, 2**23))
+OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
+ATTEMPTS = 100
+"""How often a random start is drawn again because it ended the game."""
+_START_OPTIONS = ("position", "moves", "opening_plies")
+
+
+@dataclass
+class Trail:
+    """How one game got to where it is."""
+
+    start: Array
+    moves: list[Any] = field(default_factory=list)
+
+
+class Batch:
+    """Many games of one kind, which is what an agent is given. `states` has a row for each game.
+
+    Methods take `rows`, an int64 array of the games meant. They do not check it, or the shapes of other arrays.
+    """
+
+    def __init__(
+        self, game: Game, size: int = 1, *, strict: bool = False, trails: bool = False, batched: bool = True
+    ) -> None:
+        size = BATCH_SIZE.parse(size)
+        self.game, self.strict = game, strict
+        self.observation_space, self.action_space = game.observation_space(), game.action_space()
+        self.mask_size = mask_size(self.action_space)
+        self.start = game.start()
+        seen = math.prod(self.observation_space.shape) * self.observation_space.dtype.itemsize + self.mask_size
+        check_memory(f"a batch of {size:,} games", size * (self.start.nbytes + 2 * seen))
+        self.states = np.tile(self.start, (size, 1))
+        self.rows = np.arange(size)
+        self.chance = new_streams(size)
+        """The game's own luck. Apart from `choice`, so that a list of moves replays whoever chose them."""
+        self.choice = new_streams(size)
+        """For agents, seats and openings."""
+        self.trails = [Trail(self.start) for _ in range(size)] if trails else []
+        self._warned = False
+        self._python_rules = game.python_rules(batched)
+
+    @classmethod
+    def holding(cls, game: Game, states: Array, seed: Seed = 0) -> "Batch":
+        """A batch of copies of some states, for looking ahead."""
+        games = cls(game, len(states))
+        games.states[:] = states
+        games.seed(seed)
+        return games
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def seed(self, seed: Seed) -> None:
+        seeds = seeds_for(seed, len(self))
+        reseed(self.chance, seeds, Purpose.CHANCE)
+        reseed(self.choice, seeds, Purpose.CHOICE)
+
+    def movers(self, rows: Array) -> Array:
+        return self.states[rows, MOVER].astype(np.int64)
+
+    def masks(self, rows: Array) -> Array:
+        """For each game, 1 for each action that its mover may take."""
+        return self.observe(rows, self.movers(rows))[1]
+
+    def unfinished(self) -> Array:
+        """The rows of the games that go on."""
+        return np.flatnonzero(self.states[:, ENDING] == 0)
+
+    def over(self, rows: Array) -> Array:
+        return self.states[rows, ENDING] != 0
+
+    def restart(self, rows: Array, start: "Start | None" = None) -> None:
+        """Begin new games. If no opening can be found this raises, and leaves the games as they were."""
+        if start is None or not start.opening_plies:
+            self._place(rows, start.trail if start else None, start.state if start else self.start)
+            return
+        before, trails, waiting = self.states[rows], list(self.trails), rows
+        for _ in range(ATTEMPTS):
+            self._place(waiting, start.trail, start.state)
+            for _ in range(start.opening_plies):
+                playing = waiting[~self.over(waiting)]
+                self.play(playing, self.random_actions(playing, quiet=True))
+            waiting = waiting[self.over(waiting)]
+            if not len(waiting):
+                return
+        self.states[rows], self.trails = before, trails
+        raise InputError(f"found no opening of {start.opening_plies} plies that leaves the game unfinished")
+
+    def _place(self, rows: Array, trail: Trail | None, state: Array) -> None:
+        _place(self.game, self.states, rows, state)
+        if self.trails:
+            for row in rows:
+                self.trails[row] = Trail(trail.start, list(trail.moves)) if trail else Trail(state)
+
+    def play(self, rows: Array, actions: Array, by_caller: bool = True) -> Array:
+        """Make one move in each unfinished game, and return player 0's rewards.
+
+        An illegal move forfeits. If it is the caller's own, and not an agent's, it also warns once or raises.
+        """
+        if self.strict and by_caller:
+            self.refuse_illegal(rows, actions)
+        rewards = np.empty(len(rows))
+        if self._python_rules:
+            forfeits = self._play_in_python(self._python_rules, rows, actions, rewards)
+        else:
+            forfeits = _play(self.game, self.states, self.chance, rows, actions, rewards)
+        if self.trails:
+            for row, action in zip(rows, actions.tolist(), strict=True):
+                if self.states[row, ENDING] != Ending.FORFEIT:
+                    self.trails[row].moves.append(action)
+        if forfeits and by_caller and not self._warned:
+            self._warned = True
+            warnings.warn(
+                "An illegal move forfeited a game. Most likely the action mask was not used: pass action_masks "
+                "to predict(), and evaluate with MaskableEvalCallback. strict=True raises instead.",
+                stacklevel=3,
+            )
+        return rewards
+
+    def _play_in_python(self, rules: Any, rows: Array, actions: Array, rewards: Array) -> int:
+        legal = self.legal(rows, actions)
+        for index, row in enumerate(rows):
+            state = self.states[row]
+            if legal[index]:
+                before = self.game.payoff(state)
+                rules(state, actions[index], self.chance[row])
+                rewards[index] = self.game.payoff(state) - before
+            else:
+                one = slice(index, index + 1)
+                _play(self.game, self.states, self.chance, rows[one], actions[one], rewards[one])
+        return int((~legal).sum())
+
+    def legal(self, rows: Array, actions: Array) -> Array:
+        legal = np.empty(len(rows), bool)
+        _legal(self.game, self.states, rows, actions, legal)
+        return legal
+
+    def refuse_illegal(self, rows: Array, actions: Array) -> None:
+        for index in np.flatnonzero(~self.legal(rows, actions))[:1]:
+            position = self.game.format_position(self.states[rows[index]])
+            raise InputError(f"action {actions[index]} is illegal in the position {position}")
+
+    def observe(self, rows: Array, players: Array) -> tuple[Array, Array]:
+        """New arrays of observations and masks. A mask is all zero unless its player is to move."""
+        space = self.observation_space
+        observations = np.empty((len(rows), *space.shape), space.dtype)
+        masks = np.empty((len(rows), self.mask_size), np.int8)
+        _observe(self.game, self.states, rows, players, observations, masks)
+        return observations, masks
+
+    def new_actions(self, count: int) -> Array:
+        return np.zeros((count, *(self.action_space.shape or ())), np.int64 if self.mask_size else np.float64)
+
+    def random_actions(self, rows: Array, quiet: bool = False) -> Array:
+        """A uniformly random legal move for each game; if `quiet`, one that does not end it, where possible."""
+        actions = self.new_actions(len(rows))
+        _random(self.game, self.states, self.choice, rows, actions, quiet, np.empty_like(self.start))
+        return actions
+
+    def play_randomly(self, plies: Array) -> None:
+        """Make `plies[row]` random moves in each game, avoiding those that end it where possible."""
+        for ply in range(plies.max()):
+            rows = self.rows[(plies > ply) & ~self.over(self.rows)]
+            self.play(rows, self.random_actions(rows, quiet=True))
+
+    def play_listed(self, row: int, moves: Any, visited: list[Array] | None = None, first_number: int = 1) -> None:
+        """Play moves given as text or as a list, filling in forced passes. A wrong one raises, by name.
+
+        `visited` gets the state after each.
+        """
+        if isinstance(moves, str):
+            moves = self.game.split_moves(moves)
+        if not isinstance(moves, list | tuple | np.ndarray):
+            raise InputError(f"moves are a string or a list, not {moves!r:.80}")
+        rows, passing = np.array([row]), self.game.pass_action()
+
+        def play_if_legal(action: Any) -> bool:
+            actions = np.array([action])
+            if legal := action is not None and self.legal(rows, actions)[0]:
+                self.play(rows, actions)
+                if visited is not None:
+                    visited.append(self.states[row].copy())
+            return legal
+
+        for number, move in enumerate(moves, first_number):
+            try:
+                is_text = isinstance(move, str)
+                action = self.game.parse_move(move) if is_text else checked_actions(self.action_space, move, ())
+                if not play_if_legal(action) and not (play_if_legal(passing) and play_if_legal(action)):
+                    raise InputError("the game is already over" if self.over(rows)[0] else "it is illegal there")
+            except InputError as error:
+                raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where games begin: a position, and a number of random plies to play from it."""
+
+    state: Array
+    opening_plies: int = 0
+    trail: Trail | None = None
+
+
+def parse_start(game: Game, options: Mapping[str, Any] | None, opening_plies: int = 0) -> Start:
+    """The start that the options of `reset` ask for: `position`, `moves` and `opening_plies`."""
+    options = options or {}
+    _check_start_options(options)
+    position, moves = options.get("position"), options.get("moves")
+    if position is None and moves is None:
+        return Start(game.start(), OPENING_PLIES.parse(options.get("opening_plies", opening_plies)))
+    games = replayed(game, position, moves)
+    game.check_start(games.trails[0].start)
+    if games.over(games.rows)[0]:
+        raise InputError("that game is already over")
+    return Start(games.states[0], OPENING_PLIES.parse(options.get("opening_plies", 0)), games.trails[0])
+
+
+def _check_start_options(options: Any) -> None:
+    """PettingZoo's and Gymnasium's tools pass keys of their own, so only a misspelling of one of ours is refused."""
+    if not isinstance(options, Mapping):
+        raise InputError(f"the options of reset are a dict of {', '.join(_START_OPTIONS)}, not {options!r:.80}")
+    for key in options.keys() - _START_OPTIONS:
+        problem = unknown("option of reset", key, _START_OPTIONS)
+        if difflib.get_close_matches(str(key).lower(), _START_OPTIONS, cutoff=0.7):
+            raise problem
+        warnings.warn(f"ignoring the {problem}", stacklevel=4)
+
+
+def replayed(game: Game, position: Any = None, moves: Any = None, seed: int = 0) -> Batch:
+    """A batch of one game, played from `position`, or from the usual start, through `moves`."""
+    games = Batch(game, trails=True)
+    games.seed(seed)
+    if position is not None:
+        games.restart(games.rows, Start(game.parse_position(position)))
+    if moves is not None:
+        games.play_listed(0, moves)
+    return games
+
+
+@jit
+def _may_play(game: Game, state: Array, action: Any) -> bool:
+    return state[ENDING] == 0 and game.in_action_space(action) and game.is_legal(state, action)
+
+
+@kernel
+def _place(game: Game, states: Array, rows: Array, state: Array) -> None:
+    for row in rows:
+        copy_state(state, states[row])
+
+
+@kernel
+def _legal(game: Game, states: Array, rows: Array, actions: Array, legal: Array) -> None:
+    for index in range(len(rows)):
+        legal[index] = _may_play(game, states[rows[index]], actions[index])
+
+
+@kernel
+def _play(game: Game, states: Array, chance: Array, rows: Array, actions: Array, rewards: Array) -> int:
+    forfeits = 0
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        rewards[index] = 0
+        if _may_play(game, state, actions[index]):
+            before = game.payoff(state)
+            game.play(state, actions[index], chance[rows[index]])
+            rewards[index] = game.payoff(state) - before
+        elif not state[ENDING]:
+            rewards[index] = -sign_of(int(state[MOVER]))
+            finish(state, int(rewards[index]), Ending.FORFEIT)
+            forfeits += 1
+    return forfeits
+
+
+@kernel
+def _observe(game: Game, states: Array, rows: Array, players: Array, observations: Array, masks: Array) -> None:
+    for index in range(len(rows)):
+        state, mask = states[rows[index]], masks[index]
+        game.observe(state, players[index], observations[index])
+        if state[ENDING] == 0 and state[MOVER] == players[index]:
+            game.legal_mask(state, mask)
+        else:
+            for action in range(len(mask)):
+                mask[action] = 0
+
+
+@kernel
+def _random(
+    game: Game, states: Array, streams: Array, rows: Array, actions: Array, quiet: bool, scratch: Array
+) -> None:
+    for index in range(len(rows)):
+        state, stream = states[rows[index]], streams[rows[index]]
+        for _ in range(0 if state[ENDING] else ATTEMPTS):
+            game.random_move(state, stream, actions, index)
+            if not quiet:
+                break
+            copy_state(state, scratch)
+            game.play(scratch, actions[index], stream)
+            if not scratch[ENDING]:
+                break

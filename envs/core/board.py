@@ -1,0 +1,185 @@
+"""The contract of a board game: numbered actions, no chance, and a position that reads as a grid of characters."""
+
+import re
+import string
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.core.contract import Game
+from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, Ending, winner_of
+from bonspiel.envs.core.symmetry import Symmetries, square_symmetries
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.kernels import Array, below, jit
+
+SIDES = "XO"
+EMPTY = "-"
+
+
+@jit
+def end_turn(state: Array, action: int) -> None:
+    """Note the move, and give the turn to the other player."""
+    state[LAST_MOVE] = action
+    state[MOVER] = 1 - state[MOVER]
+
+
+class BoardGame(Game):
+    """The defaults suit a game in which action `row * columns + column` puts a stone on that cell."""
+
+    has_ownership = True
+    """Whether the first two planes are the observer's pieces and the other side's."""
+    threat_planes = 0
+    """The number of planes that `with_threat_planes` appends."""
+
+    def __init_subclass__(cls) -> None:
+        """A class with its own `is_legal` does not inherit fast versions of another class's."""
+        super().__init_subclass__()
+
+        def depth(method: str) -> int:
+            return next(depth for depth, base in enumerate(cls.__mro__) if method in vars(base))
+
+        for method in ("legal_mask", "legal_moves", "random_move"):
+            if depth("is_legal") < depth(method) < cls.__mro__.index(BoardGame):
+                setattr(cls, method, getattr(BoardGame, method))
+
+    # Compiled.
+
+    def board_shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        raise NotImplementedError
+
+    def action_count(self) -> int:
+        rows, columns = self.board_shape()
+        return rows * columns
+
+    def in_action_space(self, action: Any) -> bool:
+        return 0 <= action < self.action_count()
+
+    def evaluate(self, state: Array) -> int:
+        """How good an unfinished position looks to alpha-beta, for the mover; within a billion of zero."""
+        return 0
+
+    # The next three follow from `is_legal`. Override them only for speed.
+
+    def legal_mask(self, state: Array, mask: Array) -> None:
+        for action in range(len(mask)):
+            mask[action] = self.is_legal(state, action)
+
+    def legal_moves(self, state: Array, moves: Array) -> int:
+        """Write the legal actions to `moves` in rising order, and return their number."""
+        count = 0
+        for action in range(self.action_count()):
+            moves[count] = action
+            count += self.is_legal(state, action)
+        return count
+
+    def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
+        action = below(stream, self.action_count())
+        while not self.is_legal(state, action):
+            action = below(stream, self.action_count())
+        actions[index] = action
+
+    # Plain Python.
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0, 1, (*self.board_shape(), 2), np.int8)
+
+    def action_space(self) -> spaces.Discrete:
+        return spaces.Discrete(self.action_count())
+
+    def symmetries(self) -> Symmetries:
+        """Only the identity, unless a game says otherwise."""
+        return square_symmetries(self.observation_space(), self.action_count(), count=1)
+
+    def cells(self, state: Array) -> str:
+        """One character a cell, row by row."""
+        raise NotImplementedError
+
+    def state_from(self, cells: str, mover: int) -> Array:
+        """The state for `cells` of the right length, with ENDING set if that game is over."""
+        raise InputError(f"{type(self).__name__} cannot start from a position; give a list of moves")
+
+    def with_threat_planes(self, observations: Array) -> Array:
+        """A batch of observations with the game's hand-made planes appended, for `network.threats`."""
+        return observations
+
+    def has_small_tree(self) -> bool:
+        """Whether plain minimax can search every line from the start."""
+        return False
+
+    def winning_cells(self, state: Array) -> list[int]:
+        """The cells to highlight in a finished game."""
+        return []
+
+    def last_cell(self, state: Array) -> int | None:
+        return self.cell_of(int(state[LAST_MOVE]))
+
+    def cell_of(self, action: int) -> int | None:
+        """The cell that an action points at, if any."""
+        rows, columns = self.board_shape()
+        return action if 0 <= action < rows * columns else None
+
+    def cell_name(self, cell: int) -> str:
+        row, column = divmod(cell, self.board_shape()[1])
+        return f"{string.ascii_lowercase[column]}{row + 1}"
+
+    def parse_cell(self, name: str) -> int:
+        rows, columns = self.board_shape()
+        if found := re.fullmatch(r"([a-z])([0-9]{1,2})", name.lower()):
+            row, column = int(found[2]) - 1, string.ascii_lowercase.index(found[1])
+            if 0 <= row < rows and column < columns:
+                return row * columns + column
+        raise InputError(f"{name!r:.40} is not a cell from a1 to {self.cell_name(rows * columns - 1)}")
+
+    def format_move(self, action: int) -> str:
+        return "pass" if action == self.pass_action() else self.cell_name(int(action))
+
+    def parse_move(self, move: str) -> int:
+        passing = self.pass_action()
+        return passing if passing is not None and move.lower() == "pass" else self.parse_cell(move)
+
+    def format_position(self, state: Array) -> str:
+        return f"{self.cells(state)} {SIDES[state[MOVER]]}"
+
+    def parse_position(self, position: Any) -> Array:
+        rows, columns = self.board_shape()
+        *lines, side = (position.split() if isinstance(position, str) else None) or [""]
+        cells = "".join(lines)
+        if len(cells) != rows * columns or side.upper() not in tuple(SIDES):
+            raise InputError(
+                f"a position is {rows * columns} cells row by row, a space, and X or O to move; got {position!r:.120}"
+            )
+        return self.state_from(cells, SIDES.index(side.upper()))
+
+    def status(self, state: Array) -> str:
+        if not state[ENDING]:
+            return f"{self.side_names[state[MOVER]]} to move"
+        winner = winner_of(state)
+        by_forfeit = " by forfeit" if state[ENDING] == Ending.FORFEIT else ""
+        return "Draw" if winner is None else f"{self.side_names[winner]} wins{by_forfeit}"
+
+    def describe(self, state: Array) -> str:
+        return self.describe_grid(self.cells(state).replace(EMPTY, "."), self.status(state))
+
+    def describe_grid(self, cells: str, caption: str) -> str:
+        rows, columns = self.board_shape()
+        lines = [f"   {' '.join(string.ascii_lowercase[:columns])}"]
+        lines += [f"{row + 1:2} {' '.join(cells[row * columns :][:columns])}" for row in range(rows)]
+        return "\n".join([*lines, caption])
+
+    def draw(self, state: Array) -> Any:
+        from bonspiel.envs.render.canvas import BoardCanvas
+
+        canvas = BoardCanvas(self.board_shape(), self.status(state), "#dcb46e")
+        canvas.grid("#6b5128", 1.2, through_centres=True)
+        canvas.stones(self.cells(state), self.last_cell(state))
+        return canvas.picture()
+
+
+def parse_stones(cells: str) -> Array:
+    """0 for an empty cell, 1 for X and 2 for O."""
+    cells = cells.upper().replace(".", EMPTY)
+    if strange := set(cells) - set(EMPTY + SIDES):
+        raise InputError(f"a cell is X, O or -, not {min(strange)!r}")
+    return np.array([(EMPTY + SIDES).index(cell) for cell in cells])

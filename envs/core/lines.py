@@ -1,0 +1,146 @@
+"""The rules of k-in-a-row games: put a stone on an empty cell, and win with a line."""
+
+import numpy as np
+
+from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
+from bonspiel.envs.core.header import HEADER, MOVER, Ending, finish, new_state, sign_of
+from bonspiel.envs.core.symmetry import Permutations, square_symmetries
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.kernels import Array, kernel, u64
+
+STONES = HEADER
+CELLS = HEADER + 1  # 0 for an empty cell, else its owner's number plus one
+DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+
+# A window is a run of cells as long as a winning line. Its tally is its
+# X stones plus 32 times its O stones. The cap keeps the largest board within a billion.
+_TALLY = np.array([0, 1, 32])
+_WORTH = np.zeros(32 * 32, np.int32)
+_WORTH[1:32] = 4 ** np.arange(31).clip(max=8)
+_WORTH[32::32] = -_WORTH[1:32]
+
+
+class LineGame(BoardGame):
+    def line_length(self) -> int:
+        raise NotImplementedError
+
+    def overline_wins(self) -> bool:
+        return True
+
+    def is_legal(self, state: Array, action: int) -> bool:
+        return state[u64(CELLS + action)] == 0
+
+    def play(self, state: Array, action: int, chance: Array) -> None:
+        mover = state[MOVER]
+        state[CELLS + action] = mover + 1
+        state[STONES] += 1
+        if self.makes_line(state, action, mover + 1):
+            finish(state, sign_of(mover), Ending.LINE)
+        elif state[STONES] == self.action_count():
+            finish(state, 0, Ending.FULL_BOARD)
+        end_turn(state, action)
+
+    def makes_line(self, state: Array, cell: int, stone: int) -> bool:
+        """Whether `stone` on `cell` is part of a winning line, whatever is on that cell now."""
+        size = self.board_shape()[0]
+        for down, right in DIRECTIONS:
+            if not self.may_make_line(state, cell, down * size + right, stone):
+                continue
+            row, column = divmod(cell, size)
+            length = 1 + self.run_from(state, row, column, down, right, stone)
+            length += self.run_from(state, row, column, -down, -right, stone)
+            if length == self.line_length() or (length > self.line_length() and self.overline_wins()):
+                return True
+        return False
+
+    def may_make_line(self, state: Array, cell: int, step: int, stone: int) -> bool:
+        """A sieve without branches: a line reaches half its length to one side or the other."""
+        here, reach, last = CELLS + cell, self.line_length() // 2 * step, len(state) - 1
+        ahead = (state[u64(min(here + step, last))] == stone) & (state[u64(min(here + reach, last))] == stone)
+        behind = (state[u64(max(here - step, 0))] == stone) & (state[u64(max(here - reach, 0))] == stone)
+        return ahead | behind
+
+    def run_from(self, state: Array, row: int, column: int, down: int, right: int, stone: int) -> int:
+        """The number of stones in an unbroken run that starts next to a cell."""
+        size, length = self.board_shape()[0], 0
+        while True:
+            row, column = row + down, column + right
+            if u64(row) >= u64(size) or u64(column) >= u64(size):
+                return length
+            if state[u64(CELLS + row * size + column)] != stone:
+                return length
+            length += 1
+
+    def observe(self, state: Array, player: int, observation: Array) -> None:
+        planes = observation.flat
+        own, other = np.int16(player + 1), np.int16(2 - player)
+        for cell in range(self.action_count()):
+            stone = state[u64(CELLS + cell)]
+            planes[u64(2 * cell)] = stone == own
+            planes[u64(2 * cell + 1)] = stone == other
+
+    def evaluate(self, state: Array) -> int:
+        """A window that only one side has entered is worth 4 ** (stones - 1), up to 4 ** 8."""
+        size, length = self.board_shape()[0], self.line_length()
+        total = 0
+        for line in range(size):
+            total += self.line_worth(state, line * size, 1, size) + self.line_worth(state, line, size, size)
+        for offset in range(size - length + 1):
+            cells = size - offset
+            total += self.line_worth(state, offset, size + 1, cells)
+            total += self.line_worth(state, cells - 1, size - 1, cells)
+            if offset:
+                total += self.line_worth(state, offset * size, size + 1, cells)
+                total += self.line_worth(state, offset * size + size - 1, size - 1, cells)
+        return total * sign_of(state[MOVER])
+
+    def line_worth(self, state: Array, first: int, step: int, cells: int) -> int:
+        """Player 0's worth of all the windows along one line of the board."""
+        entering = leaving = CELLS + first
+        tally = total = 0
+        for _ in range(self.line_length() - 1):
+            tally += _TALLY[u64(state[u64(entering)])]
+            entering += step
+        for _ in range(cells - self.line_length() + 1):
+            tally += _TALLY[u64(state[u64(entering)])]
+            total += _WORTH[u64(tally)]
+            tally -= _TALLY[u64(state[u64(leaving)])]
+            entering, leaving = entering + step, leaving + step
+        return total
+
+    def start(self) -> Array:
+        return new_state(1 + self.action_count(), np.int16)
+
+    def symmetries(self) -> Permutations:
+        return square_symmetries(self.observation_space(), self.action_count())
+
+    def cells(self, state: Array) -> str:
+        return "".join((EMPTY + SIDES)[stone] for stone in state[CELLS:])
+
+    def state_from(self, cells: str, mover: int) -> Array:
+        stones = parse_stones(cells)
+        _, crosses, noughts = np.bincount(stones, minlength=3)
+        if crosses - noughts != mover:
+            raise InputError(f"with {crosses} X and {noughts} O on the board, {SIDES[mover]} cannot be to move")
+        state = self.start()
+        state[MOVER], state[STONES], state[CELLS:] = mover, crosses + noughts, stones
+        _settle(self, state)
+        return state
+
+    def winning_cells(self, state: Array) -> list[int]:
+        return [cell for cell, stone in enumerate(state[CELLS:]) if stone and _in_line(self, state, cell)]
+
+
+@kernel
+def _in_line(game: LineGame, state: Array, cell: int) -> bool:
+    return game.makes_line(state, cell, state[CELLS + cell])
+
+
+@kernel
+def _settle(game: LineGame, state: Array) -> None:
+    if state[STONES] == game.action_count():
+        finish(state, 0, Ending.FULL_BOARD)
+    for cell in range(game.action_count()):
+        stone = state[CELLS + cell]
+        if stone and game.makes_line(state, cell, stone):
+            finish(state, sign_of(stone - 1), Ending.LINE)

@@ -1,0 +1,45 @@
+"""Curling as a game: its rules, with their notation and drawing."""
+
+from typing import Any
+
+from bonspiel.envs.core import Array, InputError, parse_json
+from bonspiel.envs.curling.encodings import Mirror
+from bonspiel.envs.curling.positions import format_position, parse_position
+from bonspiel.envs.curling.rules import CurlingRules
+
+
+class Curling(CurlingRules):
+    """Teams throw eight stones each in an end. The team nearest the centre scores one for each stone in the rings that
+    beats the other team's best, and throws first in the next end. Guards in front of the rings are safe from the first
+    few stones. Pick a spot: a draw stops there, and a tap, hit or peel runs through it, each harder than the last.
+    No throw is perfect."""
+
+    allocates = False
+
+    def parse_position(self, position: Any) -> Array:
+        return parse_position(self, position)
+
+    def format_position(self, state: Array) -> dict[str, Any]:
+        return format_position(self, state)
+
+    def symmetries(self) -> Mirror:
+        return Mirror()
+
+    def split_moves(self, text: str) -> list[Any]:
+        return parse_json(text)
+
+    def parse_move(self, move: str) -> Any:
+        raise InputError("a curling move is three numbers")
+
+    def format_move(self, action: Any) -> list[float]:
+        return [float(number) for number in action]
+
+    def describe(self, state: Array) -> str:
+        from bonspiel.envs.curling.drawing import describe
+
+        return describe(self, state)
+
+    def draw(self, state: Array) -> Any:
+        from bonspiel.envs.curling.drawing import draw
+
+        return draw(self, state)

@@ -1,0 +1,79 @@
+"""One shot on either engine, and the frames that show it. All in the package's frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.envs.core import Option, Range, unknown
+from bonspiel.envs.curling import rules
+from bonspiel.envs.curling.motion import BODY, launch, run_compiled
+from bonspiel.envs.curling.rules import LAST_SHEET, LAST_SHOT, LAST_SPIN, LAST_VELOCITY, CurlingRules
+from bonspiel.envs.curling.sheet import STEP, STONES
+from bonspiel.envs.kernels import Array, kernel, stack_matrix
+
+_LONGEST_FILM = 120_000  # steps
+
+
+class Throw(NamedTuple):
+    stone: int
+    velocity: complex
+    spin: float
+
+
+class Trajectories(NamedTuple):
+    """Where every stone is during a shot."""
+
+    times: Array
+    """Seconds since the release."""
+    positions: Array
+    """Frame, stone, x and y; NaN when out of play. The last frame is the result, after hog line and guard rule."""
+
+
+def film_last_shot(game: CurlingRules, state: Array, engine: str, fps: float) -> Trajectories | None:
+    if state[LAST_SHOT] < 0:
+        return None
+    throw = Throw(int(state[LAST_SHOT]), complex(*state[LAST_VELOCITY : LAST_VELOCITY + 2]), float(state[LAST_SPIN]))
+    return film(game, engine, rules.sheet_of(state, LAST_SHEET), throw, fps)
+
+
+def film(game: CurlingRules, engine: str, stones: Array, throw: Throw, fps: float) -> Trajectories:
+    frame_steps = round(1 / (STEP * Option("fps", float, 50, Range(1, 1000)).parse(fps)))
+    after, frames = stones.copy(), np.empty((_LONGEST_FILM // frame_steps, 2 * STONES))
+    steps = run_shot(game, engine, after, throw, frames, frame_steps)
+    frames = frames[: -(-steps // frame_steps)]
+    moving = (np.diff(np.nan_to_num(frames), axis=0) != 0).any(axis=1)  # the last jump may outlast the stones
+    frames = frames[: max(np.flatnonzero(moving), default=-1) + 2]
+    frames = np.concatenate([frames.reshape(-1, STONES, 2), after[None]])
+    return Trajectories(np.arange(len(frames)) * frame_steps * STEP, frames)
+
+
+def run_shot(game: CurlingRules, engine: str, stones: Array, throw: Throw, frames: Array, every: int) -> int:
+    """Play a shot on `stones` in place, and return its length in steps."""
+    if engine == "compiled":
+        return _run_compiled(game, stones, throw, frames, every)
+    if engine != "pymunk":
+        raise unknown("engine", engine, ("pymunk", "compiled"))
+    bodies = np.empty((STONES, BODY))
+    _launch(game, stones, throw, bodies)
+    steps = rules.run_pymunk(game, bodies, frames, every)
+    _settle(game, stones, bodies, throw)
+    return steps
+
+
+@kernel
+def _run_compiled(game: CurlingRules, stones: Array, throw: Throw, frames: Array, every: int) -> int:
+    bodies = stack_matrix(STONES, BODY)
+    launch(game.ice(), stones, throw.stone, throw.velocity, throw.spin, bodies)
+    steps = run_compiled(game.ice(), bodies, frames, every)
+    rules.settle(game.ice(), stones, bodies, throw.stone)
+    return steps
+
+
+@kernel
+def _launch(game: CurlingRules, stones: Array, throw: Throw, bodies: Array) -> None:
+    launch(game.ice(), stones, throw.stone, throw.velocity, throw.spin, bodies)
+
+
+@kernel
+def _settle(game: CurlingRules, stones: Array, bodies: Array, throw: Throw) -> None:
+    rules.settle(game.ice(), stones, bodies, throw.stone)

@@ -1,0 +1,88 @@
+"""Stopping long work early. Python delivers Ctrl-C only to its main thread, and never inside compiled code."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from typing import Any, Self, TypeVar
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from bonspiel.envs.kernels.compiling import Array, jit
+
+Result = TypeVar("Result")
+_WORK_BETWEEN_CHECKS = 2**24
+_job = threading.local()
+
+
+def check_interrupt() -> None:
+    """Raise if Ctrl-C was pressed, or if this thread's job is no longer wanted.
+
+    Kernels may call it too. It takes the interpreter's lock, so they do that only some tens of times a second.
+    """
+    if (abandoned := getattr(_job, "abandoned", None)) and abandoned.is_set():
+        raise CancelledError
+
+
+@intrinsic
+def _check_from_compiled_code(_typing: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        module = python.import_module(context.insert_const_string(builder.module, __name__))
+        result = python.call_method(module, "check_interrupt")  # running any Python also runs pending signal handlers
+        python.decref(module)
+        python.decref(result)
+        python.gil_release(lock)
+        with builder.if_then(cgutils.is_null(builder, result), likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(), emit
+
+
+overload(check_interrupt, strict=False)(lambda: lambda: _check_from_compiled_code())
+
+
+@jit
+def count_work(total: Array, work: int) -> None:
+    """Check for an interrupt now and then, in a search that has no simple loop. A unit is a few nanoseconds."""
+    total[0] += work
+    if total[0] >= _WORK_BETWEEN_CHECKS:
+        total[0] = 0
+        check_interrupt()
+
+
+class Threads:
+    """Runs jobs side by side. When one fails or the caller is interrupted, the rest stop at their next check."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self._pool = count, ThreadPoolExecutor(count)
+
+    def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
+        if self.count == 1:
+            return [function(job) for job in jobs]
+        abandoned = threading.Event()
+
+        def run(job: Any) -> Result:
+            _job.abandoned = abandoned
+            check_interrupt()
+            return function(job)
+
+        try:
+            futures = [self._pool.submit(run, job) for job in jobs]
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+            return [future.result() for future in futures]
+        finally:
+            abandoned.set()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,16 @@
+"""Reversi's presets."""
+
+from bonspiel.agents import Architecture
+from bonspiel.recipes import RecipeProfile
+
+_NETWORK = Architecture("symmetric", width=384, depth=2, planes=("legal_moves",), ownership=True)
+_ALPHAZERO = dict(network=_NETWORK, yardsticks=("alphabeta:depth=2", "alphabeta:depth=6"))
+_ALPHAZERO |= dict(parallel_games=256, games=128, opening_plies=10, batch_size=512, reuse=1.5)
+_STRONG = dict(network=dict(width=512, depth=4), cache=2**18, parallel_games=384, games=256)
+_STRONG |= dict(batch_size=1024, reuse=2, window_share=0.25)
+_PPO = dict(network=Architecture("mlp", width=256, depth=2, canonical=True, bounded_value=False), promote_at=0.97)
+_PPO |= dict(envs=512, steps=32, batch_size=2048, epochs=2, learning_rate=1e-3, gamma=1, gae_lambda=0.85)
+
+
+class ReversiRecipes(RecipeProfile):
+    presets = {"alphazero": {"quick": _ALPHAZERO, "strong": _STRONG}, "ppo": {"quick": _PPO}}

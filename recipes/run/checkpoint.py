@@ -1,0 +1,59 @@
+"""A trainer's state, a tree of dicts, lists, numbers, arrays and tensors, in one file that holds no pickle."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bonspiel.agents.storage import read_arrays, write_arrays
+from bonspiel.envs.core import Array, InputError, NotFiniteError
+
+
+def save_checkpoint(path: Path, tree: Any) -> None:
+    arrays: dict[str, Array] = {}
+    torch = sys.modules.get("torch")
+
+    def store(kind: str, array: Array) -> list[str]:
+        arrays[name := str(len(arrays))] = array
+        return [kind, name]
+
+    def pack(node: Any) -> Any:
+        if torch and isinstance(node, torch.Tensor):
+            if not node.isfinite().all():
+                raise NotFiniteError("its weights or its optimiser's moments are not finite")
+            return store("tensor", node.detach().cpu().numpy())
+        if isinstance(node, np.ndarray):
+            return store("array", node)
+        if isinstance(node, dict):
+            return ["dict", [[key, pack(value)] for key, value in node.items()]]
+        if isinstance(node, list | tuple):
+            return ["tuple" if isinstance(node, tuple) else "list", [pack(item) for item in node]]
+        return node.item() if isinstance(node, np.generic) else node
+
+    write_arrays(path, arrays, {"tree": pack(tree)})
+
+
+def load_checkpoint(path: Path) -> Any:
+    arrays, facts = read_arrays(path)
+
+    def unpack(node: Any) -> Any:
+        match node:
+            case ["tensor", name]:
+                import torch
+
+                return torch.tensor(arrays[name])
+            case ["array", name]:
+                return arrays[name].copy()
+            case ["dict", pairs]:
+                return {key: unpack(value) for key, value in pairs}
+            case ["list", items]:
+                return [unpack(item) for item in items]
+            case ["tuple", items]:
+                return tuple(unpack(item) for item in items)
+        return node
+
+    try:
+        return unpack(facts["tree"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a checkpoint ({error})") from None

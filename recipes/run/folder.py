@@ -1,0 +1,115 @@
+"""The files of a run."""
+
+import contextlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from bonspiel.agents import Weights
+from bonspiel.agents.output_files import check_writable, naming, remove_drafts, write_file
+from bonspiel.agents.storage import AGENT_FILE, check_format, game_facts
+from bonspiel.envs.core import Game, InputError
+from bonspiel.recipes.run.checkpoint import load_checkpoint, save_checkpoint
+from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
+from bonspiel.recipes.run.trainer import Metrics
+
+FORMAT = 1
+CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
+
+
+class RunFolder:
+    """Holds the folder's lock while open. `rows` are the metrics so far, one dict an iteration."""
+
+    def __init__(self, path: Path, recipe: str, game: Game, settings: RunSettings) -> None:
+        self.path, self.settings = path, settings
+        self.description = {"format": FORMAT, "recipe": recipe, **game_facts(game), "settings": settings.as_json()}
+        self.rows: list[Metrics] = []
+        self.trainer_state: Any = None
+        self.saved_iterations = 0
+        self._refuse_other_runs()
+
+    def has_checkpoint(self) -> bool:
+        return (self.path / CHECKPOINT_FILE).exists()
+
+    def _refuse_other_runs(self) -> None:
+        file = self.path / "run.json"
+        if not file.exists():
+            ours = ("lock", "run.json.")
+            if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
+                raise InputError(f"{self.path} holds something other than a run; choose another --out")
+            return
+        try:
+            stored = json.loads(file.read_text("utf-8-sig"))
+            check_format(stored["format"], FORMAT, file)
+            theirs, ours = (run | run["settings"] for run in (stored, self.description))
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{file} is damaged ({error})") from None
+        if not self.has_checkpoint():
+            if (self.path / AGENT_FILE).exists():
+                raise InputError(
+                    f"{self.path} holds a trained agent but no {CHECKPOINT_FILE}, so its run cannot go on. The agent "
+                    f"still plays. Put the checkpoint back, choose another --out, or delete {AGENT_FILE} to start again"
+                )
+            return  # a run that saved nothing may start again with any settings
+        for key in [key for key in ours if key in theirs and key not in {"format", "settings", *MAY_CHANGE}]:
+            if theirs[key] != ours[key]:
+                raise InputError(
+                    f"{self.path} holds a run with {key} {theirs[key]!r}, not {ours[key]!r}; "
+                    "repeat its settings to resume it, or choose another --out"
+                )
+
+    def __enter__(self) -> Self:
+        from bonspiel.recipes.run.events import EventFile
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as opened:
+            try:
+                opened.enter_context(FileLock(self.path / "lock", timeout=0))
+            except Timeout:
+                raise InputError(f"another process is training in {self.path}") from None
+            self._refuse_other_runs()
+            remove_drafts(self.path)
+            for name in (CHECKPOINT_FILE, AGENT_FILE, REPORT_FILE, PLOTS_FILE):
+                check_writable(self.path / name)
+            if self.has_checkpoint():
+                checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
+                self.rows, self.trainer_state = json.loads(checkpoint["metrics"].tobytes()), checkpoint["trainer"]
+                self.saved_iterations = len(self.rows)
+            write_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())
+            # What was logged after the last checkpoint is about to happen again.
+            write_file(self.path / "metrics.jsonl", _as_lines(self.rows))
+            with naming(self.path / "tensorboard"):
+                self._events = EventFile(self.path / "tensorboard", len(self.rows) + 1)
+            opened.callback(self._events.close)
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def log(self, row: Metrics) -> None:
+        self.rows.append(row)
+        with naming(self.path / "metrics.jsonl"), (self.path / "metrics.jsonl").open("ab") as file:
+            file.write(_as_lines([row]))
+        with naming(self.path / "tensorboard"):
+            self._events.add(len(self.rows), row)
+
+    def save(self, trainer_state: Any, weights: Weights) -> None:
+        metrics = np.frombuffer(json.dumps(self.rows).encode(), np.uint8)
+        save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
+        weights.save(self.path / AGENT_FILE)
+        self.saved_iterations = len(self.rows)
+
+
+def _as_lines(rows: Iterable[Metrics]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def scores_in(row: Metrics) -> list[tuple[str, str, str]]:
+    """Each yardstick of an evaluation, with the score against it and the share of games won."""
+    names = [name.removeprefix("score/") for name in row if name.startswith("score/")]
+    return [(name, f"{row['score/' + name]:.1%}", f"{row['wins/' + name]:.1%}") for name in names]

@@ -1,0 +1,110 @@
+"""How every command starts, and how it ends: on bad input, on a closed pipe, and on a signal."""
+
+import argparse
+import contextlib
+import importlib
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from bonspiel.envs.core import InputError
+
+IMPORT_HELP = "Every command takes --import MODULE, a file or a module that registers your own games, agents and more."
+_ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
+_GRACE_SECONDS = 0.4
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+@contextlib.contextmanager
+def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
+    """Surrounds a command, and gives its arguments. With None they are the process's own, and so are its signals."""
+    with _prompt_exit() if arguments is None else contextlib.nullcontext(), _plain_errors():
+        parser = argparse.ArgumentParser("bonspiel", add_help=False, allow_abbrev=False)
+        parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE")
+        found, rest = parser.parse_known_args(arguments)
+        for module in found.modules:
+            _import(module)
+        yield rest
+
+
+def _import(module: str) -> None:
+    """Under its own name, so that its compiled rules are cached and it can import its neighbours."""
+    path = Path(module).expanduser().absolute()
+    is_path = path.suffix == ".py" or path.is_dir()
+    sys.path.append(str(path.parent if is_path else Path.cwd()))
+    try:
+        imported = importlib.import_module(path.stem if is_path else module)
+    except Exception as error:
+        where = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        place = f"{where[-1].filename}, line {where[-1].lineno}: " if where else ""
+        raise InputError(f"cannot import {module}: {place}{type(error).__name__}: {error}") from None
+    if path.suffix == ".py" and Path(getattr(imported, "__file__", None) or "").resolve() != path.resolve():
+        raise InputError(f"cannot import {module}: its name is taken by {imported!r}; rename it")
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Bad input and refused files end the program with one message and status 2."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        try:
+            try:
+                yield
+            finally:
+                sys.stdout.flush()
+        except (InputError, OSError, MemoryError) as error:
+            if isinstance(error, BrokenPipeError) and error.filename is None:  # the reader has seen enough
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise SystemExit(141) from None
+            print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+            raise SystemExit(2) from None
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+
+
+@contextlib.contextmanager
+def _prompt_exit() -> Iterator[None]:
+    """For a command that owns its process: Ctrl-C or SIGTERM ends it within a second, whatever it is doing.
+
+    It first gets a moment to unwind. Some work cannot be interrupted, such as compiling, and is then cut off. That is
+    safe, since files are replaced atomically and engines have watchdogs.
+    """
+    heard, teller = socket.socketpair()
+    teller.setblocking(False)
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def cut_off() -> None:
+        while (number := heard.recv(1)[0]) not in _ENDING_SIGNALS:
+            pass
+        time.sleep(_GRACE_SECONDS)
+        _exit(number)
+
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    signal.set_wakeup_fd(teller.detach())  # written to at once, even while the main thread is in compiled code
+    threading.Thread(target=cut_off, daemon=True).start()
+    try:
+        yield
+    finally:
+        if received:
+            _exit(received[0])
+
+
+def _exit(signal_number: int) -> NoReturn:
+    """Without Python's own shutdown, which waits for every thread."""
+    if os.isatty(2):
+        os.write(2, _SHOW_CURSOR)  # which a progress bar hides
+    os._exit(128 + signal_number)

@@ -1,0 +1,87 @@
+"""The settings that all recipes share."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Annotated, Any, Self
+
+import tyro
+from pydantic import WrapValidator
+
+from bonspiel.agents import Agent
+from bonspiel.agents.agent import function_name
+from bonspiel.envs.core import Amount, Checked, CountOrZero, Range, Share
+
+MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
+"""A resumed run may get another budget or other hardware. Any other change makes it another run."""
+_A_YEAR = 365 * 24 * 60
+
+
+def _or_an_agent_itself(given: Any, as_text: Callable[[Any], str]) -> Any:
+    return given if callable(given) or isinstance(given, Agent) else as_text(given)
+
+
+AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
+"""A spec, or in Python also a function or an Agent."""
+DeviceSetting = Annotated[str, tyro.conf.arg(metavar="DEVICE")]
+AgentsSetting = Annotated[tuple[AgentSetting, ...], tyro.conf.arg(metavar="[AGENT ...]")]
+
+
+@dataclass(frozen=True)
+class RunSettings(Checked):
+    """A recipe's own settings are a frozen dataclass that subclasses this."""
+
+    stored_names = dict[str, str]()  # of settings that have been renamed; both names work
+    minutes: Amount = 5.0
+    """The time budget, evaluations included. Raise it to carry a finished run on."""
+    iterations: CountOrZero = 0
+    """If above 0, the run ends after this many and its schedules follow them, so that it repeats exactly.
+    Given without minutes, it lifts the preset's time budget."""
+    seed: Annotated[int, Range(0, 2**32 - 1)] = 0
+    yardsticks: AgentsSetting = ("random",)
+    """The agents that evaluations play against."""
+    evaluation_games: Annotated[int, Range(1, 1_000_000)] = 200
+    evaluation_seconds: Amount = 30.0
+    """The training time between evaluations."""
+    evaluation_iterations: CountOrZero = 0
+    """If above 0, evaluations come after every so many iterations instead."""
+    checkpoint_seconds: Amount = 30.0
+    stop_at: Share = 0.0
+    """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
+
+    def local_cores(self) -> int:
+        return min(getattr(self, "workers", 1), os.cpu_count() or 1)
+
+    def changed(self, **changes: Any) -> Self:
+        renamed = {stored: name for name, stored in self.stored_names.items()}
+        settings = super().changed(**{renamed.get(name, name): value for name, value in changes.items()})
+        lifts_budget = settings.iterations and "iterations" in changes and "minutes" not in changes
+        return settings.changed(minutes=_A_YEAR) if lifts_budget else settings
+
+    def as_json(self) -> dict[str, Any]:
+        """A function or an Agent is stored by its name alone."""
+        return {self.stored_names.get(name, name): value for name, value in _as_json(self).items()}
+
+    def unused(self, game: Any) -> Iterator[str]:
+        """The settings that have no effect, given the others and the game. A nested one is `group.name`."""
+        if self.evaluation_iterations:
+            yield "evaluation_seconds"
+        if not self.yardsticks:
+            yield "stop_at"
+
+    def warn_of_unused_changes(self, preset: "RunSettings", game: Any) -> None:
+        for name in self.unused(game):
+            if attrgetter(name)(self) != attrgetter(name)(preset):
+                warnings.warn(f"{name} has no effect with this game and these other settings", stacklevel=3)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Checked):
+        return {name: _as_json(each) for name, each in vars(value).items()}
+    if isinstance(value, tuple):
+        return [_as_json(each) for each in value]
+    if isinstance(value, Agent):
+        return f"<agent {value.name}>"
+    return f"<function {function_name(value)}>" if callable(value) else value

@@ -1,0 +1,26 @@
+"""What the recipes that train a network share when they start and resume."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from bonspiel.envs.core import check_memory
+
+_COPIES_OF_A_WEIGHT = 8
+"""Itself, its gradient and moments, and the copies that play, are rated and are saved."""
+
+
+def check_network_size(new_network: Callable[[], torch.nn.Module]) -> None:
+    with torch.device("meta"):
+        count = sum(weights.numel() for weights in new_network().parameters())
+    check_memory(f"a network of {count:,} weights", 4 * _COPIES_OF_A_WEIGHT * count)
+
+
+def restore_optimiser(optimiser: torch.optim.Optimizer, state: Any) -> None:
+    """Fused optimisers pair a weight with its moments by their places in memory, and a file keeps no such layout."""
+    optimiser.load_state_dict(state)
+    for weights, moments in optimiser.state.items():
+        for name, moment in moments.items():
+            if isinstance(moment, torch.Tensor) and moment.shape == weights.shape:
+                moments[name] = torch.empty_like(weights).copy_(moment)

@@ -1,0 +1,88 @@
+"""What a recipe is, and how its presets are put together."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from bonspiel.agents import Agent, Weights
+from bonspiel.agents.trained import agent_from
+from bonspiel.envs.core import RECIPES, BoardGame, Game, InputError, Profile, game_spec, unknown
+from bonspiel.recipes.run.settings import RunSettings
+
+Metrics = dict[str, float]
+
+
+class RecipeProfile(Profile):
+    """What a game may supply to the recipes."""
+
+    layer = "recipes"
+    presets: Mapping[str, Mapping[str, Mapping[str, Any]]] = {}
+    """Changes to the settings, by recipe and then by preset. A new name adds a preset. They are not inherited."""
+    minor_options: tuple[str, ...] = ()
+    """The options in which the games of a warm start may differ from the run's."""
+    policy_task: Any = None
+    """For PPO on a game that is not a board game: a subclass of `PolicyTask`."""
+
+
+class Trainer:
+    """A recipe: one method of training, advanced an iteration at a time."""
+
+    defaults: ClassVar[RunSettings] = RunSettings()
+    """The preset `quick`. Each of its fields is a flag of `train`."""
+    presets: ClassVar[Mapping[str, Mapping[str, Any] | RunSettings]] = {}
+    """The others: a dict of changes to `quick`, or settings that stand alone."""
+    plots: ClassVar[tuple[str, ...]] = ()
+    """The metrics that the report draws, beside the scores."""
+    game_class: ClassVar[type] = BoardGame
+
+    def __init__(self, game: Any, settings: Any) -> None:
+        self.game, self.settings = game, settings
+
+    @classmethod
+    def trains(cls, game: Game) -> bool:
+        return isinstance(game, cls.game_class)
+
+    @classmethod
+    def check_new_run(cls, game: Any, settings: Any) -> None:
+        """Refuse settings that cannot work. A run that exists is not asked, so that it always resumes."""
+
+    def iterate(self, progress: float) -> Metrics:
+        """Learn a little. `progress` is the share of the budget that is spent."""
+        raise NotImplementedError
+
+    def weights(self) -> Weights:
+        """The agent so far."""
+        raise NotImplementedError
+
+    def player(self) -> Agent:
+        """The agent that evaluations measure."""
+        return agent_from(self.weights())
+
+    def measure(self, seed: int) -> Metrics:
+        """Anything that the recipe adds to an evaluation."""
+        return {}
+
+    def state(self) -> Any:
+        """Everything that the next iteration depends on, as dicts, lists, numbers, arrays and tensors."""
+        raise NotImplementedError
+
+    def restore(self, state: Any) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+def preset_names(recipe: str, game: Game) -> list[str]:
+    return list({"quick": None, **RECIPES[recipe].presets, **RecipeProfile.own(game).presets.get(recipe, {})})
+
+
+def preset_for(recipe: str, name: str, game: Game) -> Any:
+    """The recipe's defaults, changed in turn by the game's `quick`, the recipe's preset, and the game's preset."""
+    trainer, of_game = RECIPES[recipe], RecipeProfile.own(game).presets.get(recipe, {})
+    if not trainer.trains(game):
+        raise InputError(f"{recipe} does not train {game_spec(game)}; `bonspiel list` shows what does")
+    if name not in preset_names(recipe, game):
+        raise unknown("preset", name, preset_names(recipe, game))
+    if not isinstance(settings := trainer.presets.get(name, {}), RunSettings):
+        settings = trainer.defaults.changed(**of_game.get("quick", {})).changed(**settings)
+    return settings.changed(**of_game.get(name, {}))

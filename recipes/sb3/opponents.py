@@ -1,0 +1,44 @@
+"""The opponents of a PPO learner."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bonspiel.agents import Agent, Weights
+from bonspiel.agents.trained import agent_from
+from bonspiel.envs.core import Batch, Game
+from bonspiel.envs.kernels import Array, Threads
+
+
+class OpponentPool(Agent):
+    """Earlier copies of the learner, each sampling its policy on its own share of the batch."""
+
+    def __init__(self, game: Game, size: int) -> None:
+        super().__init__(game)
+        self.size = size
+        self.members: list[Any] = []
+
+    def add(self, weights: Weights) -> None:
+        """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
+        self.members = [*self.members, agent_from(weights, 0, sample=True)][-self.size :]
+
+    def act(self, games: Batch, rows: Array) -> Array:
+        actions = games.new_actions(len(rows))
+        for number, member in enumerate(self.members):
+            if (own := rows % len(self.members) == number).any():
+                actions[own] = member.act(games, rows[own])
+        return actions
+
+
+class Threaded(Agent):
+    """Shares a search's games among threads. Each game has its own random stream, so the moves stay the same."""
+
+    def __init__(self, agent: Agent, threads: Threads) -> None:
+        super().__init__(agent.game)
+        self.agent, self.threads = agent, threads
+
+    def act(self, games: Batch, rows: Array) -> Array:
+        return np.concatenate(
+            self.threads.map(partial(self.agent.act, games), np.array_split(rows, self.threads.count))
+        )

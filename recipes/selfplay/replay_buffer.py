@@ -1,0 +1,41 @@
+"""The most recent training samples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bonspiel.envs.kernels import Array
+
+
+class ReplayBuffer:
+    """A ring of rows, held as one array for each part of a sample."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.added = capacity, 0
+        self._parts: list[Array] = []
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, parts: Sequence[Array]) -> int:
+        """Returns the number of rows."""
+        self._parts = self._parts or [np.zeros((self.capacity, *part.shape[1:]), part.dtype) for part in parts]
+        places = (self.added + np.arange(len(parts[0]))) % self.capacity
+        for stored, part in zip(self._parts, parts, strict=True):
+            stored[places] = part
+        self.added += len(places)
+        return len(places)
+
+    def sample(self, count: int, window: int, rng: np.random.Generator) -> list[Array]:
+        """Draw from the last `window` rows."""
+        places = (self.added - 1 - rng.integers(min(window, len(self)), size=count)) % self.capacity
+        return [part[places] for part in self._parts]
+
+    def state(self) -> Any:
+        return self.added, [part[: len(self)] for part in self._parts]
+
+    def restore(self, state: Any) -> None:
+        if state[1]:
+            self.add(state[1])
+        self.added = state[0]

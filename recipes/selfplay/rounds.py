@@ -1,0 +1,125 @@
+"""One worker's games against itself, and the training samples that they give."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bonspiel.agents import Weights
+from bonspiel.agents.networks.board import Network
+from bonspiel.agents.networks.players import NetworkEvaluator
+from bonspiel.agents.search.cache import EvaluationCache
+from bonspiel.agents.search.guided import GuidedSearch, SearchSettings
+from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, Start, sign_of
+
+_PROVED_SAMPLES_KEPT = 0.25
+"""With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
+
+
+class SelfPlayJob(NamedTuple):
+    """What all workers are to do in one round."""
+
+    weights: Weights
+    device: str
+    search: SearchSettings
+    games: int
+    opening_plies: int
+    value_lambda: float
+    cache: int = 0
+
+
+class Samples(NamedTuple):
+    states: Array
+    policies: Array
+    values: Array
+    """For the mover."""
+    final_states: Array
+
+
+class Moves(NamedTuple):
+    """A row for each move that was searched. Checkpoints hold these names."""
+
+    rows: Array
+    """The number of its game."""
+    seen: Array
+    policies: Array
+    values: Array
+    proved: Array
+
+
+class WorkerState(NamedTuple):
+    """A worker's games in progress, as plain data that can be saved or sent."""
+
+    generator: Any
+    states: Array
+    moves: Moves
+
+    @classmethod
+    def new(cls, game: BoardGame, games: int, seed: list[int]) -> Self:
+        states, policies = np.tile(game.start(), (games, 1)), np.zeros((0, game.action_count()), np.float16)
+        moves = Moves(np.zeros(0, np.int64), states[:0], policies, np.zeros(0), np.zeros(0, bool))
+        return cls(np.random.default_rng(seed).bit_generator.state, states, moves)
+
+
+class Round(NamedTuple):
+    worker: WorkerState
+    samples: Samples
+    results: list[int]
+    plies: int
+    evaluations: int
+
+
+def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
+    """Move in all the worker's games until `job.games` have ended. The rest carry on in the next round."""
+    rng = np.random.default_rng()
+    rng.bit_generator.state = worker.generator
+    network = Network.from_weights(job.weights).to(job.device)
+    games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
+    evaluator = NetworkEvaluator(network, job.weights.tactics)
+    evaluate = EvaluationCache(evaluator, games, job.cache) if job.cache else evaluator
+    search = GuidedSearch(network.game, evaluate, job.search, len(games), skips_forced_moves=True)
+    if not len(worker.moves.rows):
+        _open(games, games.rows, job.opening_plies, rng)
+
+    # A game's number is its row at first. Each new game takes the next free one.
+    numbers, final_states, plies = games.rows.copy(), dict[int, Array](), [worker.moves]
+    while len(final_states) < job.games:
+        found = search.run(games.states, rng)
+        policies = found.policies.astype(np.float16)
+        plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, found.proofs != 0))
+        games.play(games.rows, found.actions)
+        ended = np.flatnonzero(games.over(games.rows))
+        for row in ended:
+            final_states[int(numbers[row])] = games.states[row].copy()
+            numbers[row] = len(games) + len(final_states) - 1
+        _open(games, ended, job.opening_plies, rng)
+
+    results = {number: int(state[RESULT]) for number, state in final_states.items()}
+    moves = Moves(*map(np.concatenate, zip(*plies, strict=True)))
+    finished = np.isin(moves.rows, list(results))
+    targets = _value_targets(moves.rows, moves.seen, moves.values, results, job.value_lambda).astype(np.float32)
+    kept = finished & (~(moves.proved & evaluator.tactics) | (rng.random(len(finished)) < _PROVED_SAMPLES_KEPT))
+    finals = np.array([final_states[number] for number in moves.rows[kept].tolist()], moves.seen.dtype)
+    samples = Samples(moves.seen[kept], moves.policies[kept], targets[kept], finals.reshape(-1, len(games.start)))
+    row_of = np.zeros(len(games) + len(results), np.int64)
+    row_of[numbers] = games.rows
+    going_on = Moves(*(part[~finished] for part in moves._replace(rows=row_of[moves.rows])))
+    worker = WorkerState(rng.bit_generator.state, games.states, going_on)
+    return Round(worker, samples, list(results.values()), int(finished.sum()), evaluator.evaluations)
+
+
+def _open(games: Batch, rows: Array, most_plies: int, rng: np.random.Generator) -> None:
+    """New games after 0 to `most_plies` random plies, so that the network meets more than its favourite lines."""
+    plies = rng.integers(most_plies, size=len(rows), endpoint=True)
+    for count in np.unique(plies):
+        games.restart(rows[plies == count], Start(games.start, int(count)))
+
+
+def _value_targets(owners: Array, seen: Array, values: Array, results: dict[int, int], weight: float) -> Array:
+    """TD(lambda) over the search's own values, which ends in the result. A weight of 1 is the result alone."""
+    signs = sign_of(seen[:, MOVER])
+    later: dict[int, float] = dict(results)
+    targets = np.zeros(len(owners))
+    for move, (owner, value) in reversed(list(enumerate(zip(owners.tolist(), (values * signs).tolist(), strict=True)))):
+        if owner in later:
+            targets[move] = later[owner] = (1 - weight) * value + weight * later[owner]
+    return targets * signs

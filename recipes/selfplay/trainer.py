@@ -1,0 +1,169 @@
+"""What the recipes that learn from their own search share: workers, the buffer, the updates and the rating."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+import tyro
+from torch import Tensor
+
+from bonspiel.agents import Agent, Weights
+from bonspiel.agents.networks.stored import checked_device
+from bonspiel.agents.trained import agent_from
+from bonspiel.arena import match
+from bonspiel.arena.statistics import ELO_PER_LOGIT
+from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
+from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
+from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
+from bonspiel.recipes.run.trainer import Metrics, Trainer
+from bonspiel.recipes.selfplay.muon import Muon
+from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
+from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
+
+_RATING_SIMS = 16
+_COPIES_OF_THE_BUFFER = 4
+"""Saving a checkpoint makes three more."""
+
+
+@dataclass(frozen=True)
+class SelfPlaySettings(RunSettings):
+    games: Count = 64
+    """That each worker finishes in one iteration."""
+    value_lambda: Share = 0.92
+    """1 trains values on results alone; less mixes in the search's values along the way."""
+    warm_start: Annotated[tuple[str, ...], tyro.conf.arg(metavar="[FILE ...]")] = ()
+    """Files of recorded games to learn from before self-play."""
+    supervised_iterations: CountOrZero = 4
+    """The first iterations, which learn from those games, or from the recipe's teacher if it has one."""
+
+    buffer: Annotated[int, Range(1, 10**8)] = 300_000
+    window_share: Share = 0.4
+    """Training draws on this most recent share of all samples so far, as far as the buffer holds them."""
+    batch_size: Annotated[int, Range(2, 2**20)] = 256
+    reuse: Amount = 2.0
+    """How often a sample is trained on, on average."""
+    learning_rate: Amount = 2e-3
+    final_learning_rate: Amount = 5e-5
+    weight_decay: Amount = 1e-2
+
+    sims: Annotated[int, Range(0, 100_000)] = 400
+    """The trained agent's simulations a move, unless its spec says otherwise."""
+    evaluation_sims: Annotated[int, Range(0, 100_000)] = 16
+    workers: Annotated[int, Range(1, 4096)] = 2
+    """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
+    device: DeviceSetting = "cpu"
+    ray: Annotated[str, tyro.conf.arg(metavar="HOST:PORT")] = ""
+    """The address of a Ray cluster to play on."""
+
+
+class SelfPlayTrainer(Trainer):
+    def __init__(self, game: Any, settings: Any) -> None:
+        super().__init__(game, settings)
+        torch.manual_seed(settings.seed)
+        self.network = self.new_network(game, settings).to(checked_device(settings.device))
+        self.optimiser = self.new_optimiser()
+        samples = self.read_samples() if settings.warm_start else []
+        self.recorded = ReplayBuffer(len(samples[0])) if samples else None
+        if self.recorded is not None:
+            self.recorded.add(samples)
+        self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
+        self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0}
+        self.last_rated = self.weights()
+        is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
+        self.worker_device = "cpu" if settings.ray or is_shared_mps else settings.device
+        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.workers)
+
+    @classmethod
+    def check_new_run(cls, game: Any, settings: Any) -> None:
+        check_network_size(lambda: cls.new_network(game, settings))
+        needed = _COPIES_OF_THE_BUFFER * settings.buffer * cls.sample_bytes(game)
+        check_memory(f"a buffer of {settings.buffer:,} samples", needed)
+
+    @classmethod
+    def new_network(cls, game: Any, settings: Any) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def sample_bytes(cls, game: Any) -> int:
+        raise NotImplementedError
+
+    def new_optimiser(self) -> torch.optim.Optimizer:
+        return Muon(self.network, self.settings.weight_decay)
+
+    def read_samples(self) -> Sequence[Array]:
+        """From the files of `warm_start`."""
+        raise NotImplementedError
+
+    def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
+        """The terms of the loss on a batch, and the log-policy."""
+        raise NotImplementedError
+
+    def is_supervised(self) -> bool:
+        return self.counters["iterations"] < self.settings.supervised_iterations
+
+    def learn(self, source: ReplayBuffer, new_samples: int, progress: float) -> Metrics:
+        """End an iteration by training on the recorded games, or on the newest part of the replay buffer."""
+        settings = self.settings
+        recent = max(round(settings.window_share * source.added), 20 * settings.batch_size)
+        draw = partial(source.sample, settings.batch_size, len(source) if source is self.recorded else recent, self.rng)
+        # Only after the workers have set theirs: on first use, a thread takes the count that any thread set last.
+        torch.set_num_threads(settings.local_cores())
+        self.counters["iterations"] += 1
+        steps = self.update(draw, new_samples, progress) if len(source) else [{}]
+        return {name: float(np.mean([step[name] for step in steps])) for name in steps[0]}
+
+    def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
+        settings = self.settings
+        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
+        steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
+        return [self.step(*self.losses(draw()), rate) for _ in range(steps)]
+
+    def step(self, losses: dict[str, Tensor], log_policy: Tensor, rate: float) -> Metrics:
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        self.optimiser.step()
+        entropy = -(log_policy.detach().exp() * log_policy.detach()).sum(dim=1).mean()
+        metrics = {f"loss/{name}": loss.item() for name, loss in losses.items()}
+        return metrics | {"entropy": entropy.item(), "learning_rate": rate}
+
+    def weights(self) -> Weights:
+        return replace(self.network.weights(), sims=self.settings.sims)
+
+    def player(self) -> Agent:
+        return agent_from(self.weights(), self.settings.evaluation_sims)
+
+    def measure(self, seed: int) -> Metrics:
+        """Elo over the untrained network, as a chain of matches that each play the last evaluation's network."""
+        games, sims = self.settings.evaluation_games, min(self.settings.evaluation_sims, _RATING_SIMS)
+        latest, earlier = agent_from(self.weights(), sims), agent_from(self.last_rated, sims)
+        options = {"opening_plies": max(self.game.match_opening_plies, 2), "workers": self.settings.local_cores()}
+        score = (match(self.game, latest, earlier, games=games, seed=seed, **options).score * games + 0.5) / (games + 1)
+        self.counters["elo"] += ELO_PER_LOGIT * math.log(score / (1 - score))
+        self.last_rated = self.weights()
+        return {"elo": self.counters["elo"]}
+
+    def state(self) -> Any:
+        return {
+            "network": self.network.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "buffer": self.buffer.state(),
+            "generator": self.rng.bit_generator.state,
+            "counters": self.counters,
+            "last_rated": self.last_rated.arrays,
+        }
+
+    def restore(self, state: Any) -> None:
+        self.network.load_state_dict(state["network"])
+        restore_optimiser(self.optimiser, state["optimiser"])
+        self.buffer.restore(state["buffer"])
+        self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
+        self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
+
+    def close(self) -> None:
+        self.workers.close()

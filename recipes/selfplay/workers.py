@@ -1,0 +1,54 @@
+"""Where self-play runs: on this machine's cores, or on a Ray cluster.
+
+A job carries all that it needs and returns all that it changed, so it gives the same result anywhere, and one that
+is lost with its worker is simply run again.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from bonspiel.envs.core import InputError
+from bonspiel.envs.kernels import Threads
+
+_RETRIES = 10
+
+
+class LocalWorkers(Threads):
+    """Threads, since the kernels and torch release the interpreter's lock."""
+
+    def run(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
+        return self.map(lambda job: _on_one_core(function, shared, job), jobs)
+
+
+class RayWorkers:
+    """Joins a running cluster, on which Bonspiel must be installed. It never starts one."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import ray
+        except ImportError:
+            raise InputError("--ray needs the ray extra: pip install '.[ray]' in a clone of Bonspiel") from None
+        if address == "local":
+            raise InputError("--ray joins a running cluster; give its HOST:PORT, or use --workers alone")
+        self._ray, self._joined_here = ray, not ray.is_initialized()
+        if self._joined_here:
+            try:
+                ray.init(address, log_to_driver=False, logging_level="error")
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
+        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_one_core)
+
+    def run(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
+        shared = self._ray.put(shared)
+        return self._ray.get([self._remote.remote(function, shared, job) for job in jobs])
+
+    def close(self) -> None:
+        if self._joined_here:
+            self._ray.shutdown()
+
+
+def _on_one_core(function: Callable[..., Any], shared: Any, job: Any) -> Any:
+    torch.set_num_threads(1)
+    return function(shared, job)

@@ -1,0 +1,124 @@
+"""The page's server, without a browser."""
+
+import json
+import mimetypes
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from fastapi.testclient import TestClient
+from helpers import DATA
+
+from bonspiel.agents.search.alphabeta import AlphaBeta
+from bonspiel.envs import InputError
+from bonspiel.web.roster import Roster
+from bonspiel.web.server import make_app
+
+
+def client_of(runs=(), host="127.0.0.1"):
+    return TestClient(make_app(Roster(runs), host), base_url="http://127.0.0.1:8150")
+
+
+def record(game, *moves):
+    return {"format": 1, "game": game, "game_version": 0, "moves": list(moves)}
+
+
+@pytest.fixture(scope="module")
+def client(stored):
+    return client_of([stored / "monte-carlo"])
+
+
+@pytest.mark.parametrize(
+    "agent",
+    ["gtp:command=ls", "alphabeta:depth=64", "run:path=/", "/", "perfect", "pretrained:sims=99999", "monte-carlo"],
+)
+@pytest.mark.parametrize("route", ["move", "analysis"])
+def test_a_request_names_only_agents_on_offer(client, route, agent):
+    answer = client.post(f"/api/{route}", json={"record": record("reversi"), "agent": agent})
+    assert answer.status_code == 400
+    assert "choose from easy, medium, hard" in answer.json()["error"]
+
+
+def test_a_run_folder_is_offered_for_its_own_game(client):
+    assert "monte-carlo" in client.post("/api/scene", json={"record": record("tictactoe")}).json()["opponents"]
+    assert (
+        client.post("/api/move", json={"record": record("tictactoe"), "agent": "monte-carlo"}).json()["move"][0]
+        in "abc"
+    )
+    with pytest.raises(InputError, match="no trained agent"):
+        Roster([DATA])
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "status"),
+    [
+        ("127.0.0.1", "localhost:8150", 200),
+        ("127.0.0.1", "[::1]:8150", 200),
+        ("127.0.0.1", "rebound.example", 400),
+        ("127.0.0.1", "127.0.0.1.rebound.example", 400),
+        ("127.0.0.1", "192.0.2.1", 400),
+        ("0.0.0.0", "192.0.2.1:8150", 200),
+        ("0.0.0.0", "rebound.example", 400),
+    ],
+)
+def test_the_host_header(host, name, status):
+    assert client_of(host=host).get("/", headers={"host": name}).status_code == status
+
+
+def test_other_sites_and_large_requests_are_refused(client):
+    assert client.post("/api/scene", json={}, headers={"origin": "http://other.example"}).status_code == 403
+    assert client.post("/api/records?name=a.txt", content=b" " * (2**20 + 1)).status_code == 413
+    assert client.post("/api/records?name=a.txt", content=iter([b"f5"])).status_code == 411
+    assert client.get("/%2e%2e/server.py").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "cause"),
+    [
+        ("scene", {}, "record"),
+        ("scene", {"record": record("chess")}, "chess"),
+        ("scene", {"record": record("gomoku:size=999")}, "size"),
+        ("scene", {"record": record("reversi", "a1")}, "move 1"),
+        ("scene", {"record": record("duel", *["a4:e"] * 2001)}, "2000"),
+        ("scene", {"record": record("curling", [0, 0])}, "shape"),
+        ("scene", {"record": record("curling", [0, 0, 0]) | {"outcomes": [{"throw": "far"}]}}, "throw"),
+        ("scene", {"record": record("reversi") | {"seed": "lucky"}}, "seed"),
+        ("move", {"record": record("tictactoe", "a1", "a2", "b1", "b2", "c1"), "agent": "easy"}, "over"),
+        ("aim", {"record": record("curling"), "x": 9, "y": 0, "weight": "draw", "spin": 1}, "x"),
+        ("aim", {"record": record("duel"), "x": 0, "y": 0, "weight": "draw", "spin": 1}, "not aimed"),
+    ],
+)
+def test_bad_requests_get_their_cause(client, route, body, cause):
+    answer = client.post(f"/api/{route}", content=json.dumps(body), headers={"content-type": "application/json"})
+    assert answer.status_code == 400
+    assert cause in answer.json()["error"]
+
+
+@pytest.mark.parametrize("spin", [1, -1])
+def test_a_draw_stops_where_it_is_aimed(client, spin):
+    aim = {"record": record("curling"), "x": 0.5, "y": -2, "weight": "draw", "spin": spin}
+    frames = client.post("/api/aim", json=aim).json()["film"]["frames"]
+    assert frames[-1][0] == pytest.approx([0.5, -2], abs=0.01)
+    assert (frames[0][0][0] - 0.5) * spin > 0.1  # spin 1 curls left, so it comes from the right
+
+
+def test_a_slow_search_holds_up_no_other_request(monkeypatch):
+    thinking, released, act = threading.Event(), threading.Event(), AlphaBeta.act
+
+    def stuck(*arguments):
+        thinking.set()
+        assert released.wait(120)
+        return act(*arguments)
+
+    monkeypatch.setattr(AlphaBeta, "act", stuck)
+    with client_of() as client, ThreadPoolExecutor() as pool:
+        slow = pool.submit(client.post, "/api/move", json={"record": record("duel"), "agent": "hard"})
+        assert thinking.wait(120)
+        assert client.post("/api/scene", json={"record": record("duel")}).status_code == 200
+        released.set()
+        assert slow.result().status_code == 200
+
+
+def test_scripts_get_their_media_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")  # as in the registry of some Windows machines
+    assert client_of().get("/main.js").headers["content-type"].startswith("text/javascript")

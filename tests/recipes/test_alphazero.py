@@ -1,0 +1,161 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from helpers import BOARD_GAMES, random_games, run_python, same_weights
+
+from bonspiel.agents import make_agent
+from bonspiel.agents.networks.architecture import Architecture
+from bonspiel.agents.networks.board import Network
+from bonspiel.agents.search.guided import SearchSettings
+from bonspiel.arena import exam, match
+from bonspiel.cli import main
+from bonspiel.envs import InputError, make_game
+from bonspiel.recipes import train
+from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.recipes.run.trainer import preset_for
+from bonspiel.recipes.selfplay.muon import orthogonalised
+from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
+from bonspiel.recipes.selfplay.rounds import SelfPlayJob, WorkerState, _value_targets, play_round
+
+
+@pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=5", "gomoku:size=15"])
+def test_it_leaves_a_folder_that_plays(game, tmp_path):
+    result = train(game, "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=("random",), sims=4)
+    assert {"elo", "loss/policy", "loss/value", "entropy", "learning_rate"} < set(result.metrics)
+    assert match(game, tmp_path, f"run:sims=0,path={tmp_path}", games=2).forfeits == 0
+
+
+def test_it_learns_tictactoe_until_unbeatable(tmp_path):
+    train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
+    assert exam("tictactoe", f"run:sims=0,path={tmp_path}").mistake_rate < 0.1  # random play makes about 60%
+    assert exam("tictactoe", f"run:sims=50,path={tmp_path}").beatable is False
+
+
+def test_the_studys_update_adapts_its_rate(tmp_path):
+    small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0, "workers": 1}
+    train("gomoku:size=6", "alphazero", preset="paper", out=tmp_path, quiet=True, yardsticks=(), **small)
+    rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    for row, following in pairwise(rows):
+        factor = 1 / 1.5 if row["kl"] > 0.04 else 1.5 if row["kl"] < 0.01 else 1
+        assert following["learning_rate"] == pytest.approx(row["learning_rate"] * factor)
+    assert rows[-1]["learning_rate"] != rows[0]["learning_rate"]
+    assert rows[-1]["games"] == 3
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    def arguments(name):
+        flags = "--preset smoke --iterations 25 --checkpoint-seconds 0 --buffer 200 --sims 0 --yardsticks random"
+        return ["train", "tictactoe", "alphazero", *flags.split(), "--out", str(tmp_path / name)]
+
+    main(arguments("whole"))
+    metrics = tmp_path / "broken" / "metrics.jsonl"
+    with subprocess.Popen([sys.executable, "-m", "bonspiel", *arguments("broken")]) as trainer:
+        while trainer.poll() is None and not (metrics.exists() and metrics.read_text().count("\n") >= 10):
+            time.sleep(0.005)
+        trainer.kill()
+    assert len(metrics.read_text().splitlines()) < 25
+    main(arguments("broken"))
+    assert same_weights(tmp_path / "whole", tmp_path / "broken")
+
+
+def test_a_run_on_two_threads_repeats(tmp_path):
+    """Reversi's network is large enough for torch to share its gradients among threads."""
+    for name in "ab":
+        train("reversi", "alphazero", preset="smoke", out=tmp_path / name, quiet=True, workers=2, yardsticks=())
+    assert same_weights(tmp_path / "a", tmp_path / "b")
+
+
+def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):
+    """Some processors round differently on one thread and on two, and a resumed run would drift there."""
+    script = """
+import sys, torch
+from bonspiel.recipes import alphazero, train
+alphazero.AlphaZero.update = lambda *_: print(torch.get_num_threads()) or [{}]
+train("tictactoe", "alphazero", preset="smoke", out=sys.argv[1], quiet=True, workers=2, yardsticks=())
+"""
+    assert run_python("-c", script, tmp_path).stdout.split() == [str(min(2, os.cpu_count()))] * 2
+
+
+@pytest.mark.parametrize("spec", ["reversi:size=5", "duel"])
+def test_a_symmetric_network_gives_each_image_of_a_position_the_same_answer(spec):
+    games = random_games(spec, 1, 7)
+    network, which = Network(games.game, Architecture("symmetric", 64, 2)), np.arange(8)
+    planes = network.encode(games, games.rows)[0].repeat(8, axis=0)
+    logits, values = network.predict(network.symmetries.turn_observations(planes, which))
+    assert np.allclose(network.symmetries.restore_masks(logits, which), logits[0], atol=1e-5)
+    assert np.allclose(values, values[0], atol=1e-5)
+    assert np.ptp(logits[0]) > 0.01
+
+
+def test_muon_keeps_singular_vectors_and_evens_out_their_values():
+    matrices = torch.randn(3, 40, 20, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    core = left.mT @ orthogonalised(matrices) @ right.mT
+    assert torch.allclose(core, torch.eye(20) * core, atol=1e-3)
+    assert 0.6 < core.diagonal(0, 1, 2).min() < core.max() < 1.3
+
+
+def test_value_targets_follow_the_mover():
+    owners, movers = np.array([0, 1, 0, 0]), np.array([[0], [0], [1], [1]])  # player 1 moves twice in game 0
+    targets = _value_targets(owners, movers, np.array([0.0, 0.3, 0.4, 0.0]), {0: -1}, 0.5)
+    assert targets.tolist() == pytest.approx([-0.225, 0, 0.45, 0.5])
+
+
+def test_every_move_of_every_finished_game_becomes_one_sample():
+    game = make_game("reversi:size=4")
+    trainer = AlphaZero(game, preset_for("alphazero", "smoke", game))
+    job, worker, games, starts = (
+        SelfPlayJob(trainer.weights(), "cpu", SearchSettings(4), 3, 0, 1.0),
+        WorkerState.new(game, 8, [0]),
+        [],
+        [],
+    )
+    for _ in range(12):
+        done = play_round(job, worker)
+        worker, games = done.worker, games + done.results
+        starts += done.samples.values[(done.samples.states == game.start()).all(axis=1)].tolist()
+    assert sorted(starts) == sorted(games)
+    assert set(games) == {-1, 0, 1}
+
+
+def test_without_tactics_every_winning_move_is_a_sample():
+    game = make_game("tictactoe")
+    weights = AlphaZero(game, preset_for("alphazero", "smoke", game)).weights()
+    done = play_round(SelfPlayJob(weights, "cpu", SearchSettings(32), 20, 0, 1.0)(game, 8, [0]))
+    assert any(done.results)
+    assert len(done.samples.values) == done.plies
+
+
+def test_the_studys_preset_makes_one_update_for_each_of_its_games():
+    game = make_game("gomoku:size=6")
+    settings = preset_for("alphazero", "paper", game)
+    assert settings.iterations * settings.workers * settings.games == 1100
+    trainer = AlphaZero(game, settings.changed(batch_size=8, search=SearchSettings(2, "puct")))
+    games = trainer.iterate(0)["games"]
+    assert {int(state["step"]) for state in trainer.optimiser.state.values()} == {games}
+
+
+def test_the_buffer_keeps_only_the_newest():
+    buffer, rng = ReplayBuffer(5), np.random.default_rng(0)
+    buffer.add([np.arange(3)])
+    buffer.add([np.arange(3, 7)])
+    again = ReplayBuffer(5)
+    again.restore(buffer.state())
+    for each in (buffer, again):
+        assert set(each.sample(100, 99, rng)[0]) == {2, 3, 4, 5, 6}
+        assert set(each.sample(100, 2, rng)[0]) == {5, 6}
+
+
+def test_the_solver_is_an_option(tmp_path):
+    train("reversi:size=4", "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=())
+    assert exam("reversi:size=4", f"run:sims=0,solve=12,path={tmp_path}", positions=50).mistakes == 0
+    assert exam("reversi:size=4", f"run:sims=0,path={tmp_path}", positions=50).mistakes > 0
+    with pytest.raises(InputError, match="from -1"):
+        make_agent(f"run:sims=-2,path={tmp_path}", "reversi:size=4")

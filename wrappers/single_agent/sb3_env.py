@@ -1,0 +1,93 @@
+"""Many games against an opponent, as a native Stable-Baselines3 VecEnv."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from bonspiel.envs.core import Array, GameSpec, InputError
+from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
+from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
+from bonspiel.wrappers.transforms.batched import TransformFactory
+
+
+def sb3_vec_env(
+    game: GameSpec, num_envs: int, *, seed: int | None = None, render_mode: str | None = None, **options: Any
+) -> "OpponentVecEnv":
+    """A batch for MaskablePPO. Takes `opponent`, `seat`, `strict`, `opening_plies` and the game's options."""
+    env = OpponentVecEnv(OpponentBatch(game, num_envs, **options), render_mode)
+    if seed is not None:
+        env.seed(seed)
+    return env
+
+
+class OpponentVecEnv(AgainstOpponent, VecEnv):
+    """Equal, step for step, to a DummyVecEnv of `OpponentEnv`."""
+
+    def __init__(self, batch: OpponentBatch, render_mode: str | None = None) -> None:
+        self.batch, self.game, self.render_mode = batch, batch.game, render_mode
+        self._renderer = Renderer(batch.game, render_mode)
+        super().__init__(len(batch.rows), batch.layout.observation_space(), batch.layout.action_space)
+        self.metadata = RENDER_METADATA | self.metadata
+
+    def transformed(self, make_transform: TransformFactory) -> "OpponentVecEnv":
+        outer = OpponentVecEnv(self.batch.transformed(make_transform), self.render_mode)
+        outer._seeds, outer._options = self._seeds, self._options
+        return outer
+
+    def reset(self) -> Any:
+        self.batch.reset(self._seeds)
+        if any(self._options):
+            for row, options in enumerate(self._options):
+                self.batch.reset(self._seeds, options, np.array([row]))
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = self.batch.latest.infos()
+        return self.batch.layout.pack(self.batch.latest.observed)
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
+        batch = self.batch
+        rewards = batch.step(self._actions)
+        infos, ended = batch.latest.infos(), batch.latest.endings != 0
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        rows = np.flatnonzero(ended)
+        for row in rows.tolist():
+            infos[row]["terminal_observation"] = batch.layout.pack(batch.latest.observed, row)
+        batch.restart(rows)
+        for row, info in zip(rows.tolist(), batch.latest.take(rows).infos(), strict=True):
+            self.reset_infos[row] = info
+        return batch.layout.pack(batch.latest.observed), rewards.astype(np.float32), ended, infos
+
+    def get_images(self) -> list[Array | None]:
+        return [np.array(self.game.draw(state)) for state in self.batch.games.states]
+
+    def render(self, mode: str | None = None) -> Any:
+        """All games tiled in `rgb_array` mode, and otherwise the first."""
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        return self._renderer.render(self.batch.games.states[0])
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "position":
+            return [self.game.format_position(self.batch.games.states[row]) for row in self._get_indices(indices)]
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name != "opponent":
+            raise InputError(f"cannot set {attr_name!r}; only the opponent of a batch can change")
+        self.env_method("set_opponent", value, indices=indices)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        if method_name == "action_masks":
+            return self.action_masks() if indices is None else self.action_masks()[list(self._get_indices(indices))]
+        if indices is not None:
+            raise InputError(f"{method_name} acts on the whole batch, so it takes no indices")
+        return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]

@@ -1,0 +1,142 @@
+"""Many games against an opponent, as a native Gymnasium vector environment."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from bonspiel.envs.core import GameSpec, InputError, Option, Range, check_memory, unknown
+from bonspiel.envs.kernels import Array, Seed, seeds_for
+from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
+from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
+from bonspiel.wrappers.transforms.batched import TransformFactory
+
+_EPISODE_STEPS = Option("max_episode_steps", int, None, Range(1, 10**18))
+
+
+class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
+    """Equal, step for step, to a SyncVectorEnv of `OpponentEnv`, whose options it takes."""
+
+    metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        game: GameSpec,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            raise unknown("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode)) from None
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self._adopt(OpponentBatch(game, num_envs, **options))
+        self.game, self.render_mode = self.batch.game, render_mode
+        self._most_steps = math.inf if max_episode_steps in (None, -1) else _EPISODE_STEPS.parse(max_episode_steps)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._renderer = Renderer(self.game, render_mode)
+
+    def _adopt(self, batch: OpponentBatch) -> None:
+        self.batch, self.num_envs = batch, len(batch.rows)
+        self.single_observation_space = batch.layout.observation_space()
+        self.single_action_space = batch.layout.action_space
+        # Gymnasium's batched space holds four arrays of bounds, each as large as a batch of observations.
+        check_memory(f"a batch of {self.num_envs:,} games", 8 * self.num_envs * batch.layout.features.low.nbytes)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def transformed(self, make_transform: TransformFactory) -> "OpponentVectorEnv":
+        outer = copy.copy(self)
+        outer._adopt(self.batch.transformed(make_transform))
+        return outer
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute, for each game. `set_opponent` acts once, on the whole batch."""
+        batch = self.batch
+        match name:
+            case "action_masks":
+                return tuple(self.action_masks())
+            case "position":
+                return tuple(map(self.game.format_position, batch.games.states))
+            case "game_state":
+                return tuple(batch.games.states.copy())
+            case "render":
+                return self.render()
+            case "observation_space" | "action_space":
+                name = f"single_{name}"
+            case "reset" | "step":
+                raise InputError(f"call {name} on the vector env itself")
+        found = getattr(self, name)
+        return (found(*args, **kwargs) if callable(found) else found,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        if name != "opponent" or isinstance(values, list | tuple):
+            raise InputError(f"cannot set {name!r} for each game; only the one opponent of a batch can change")
+        self.set_opponent(values)
+
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        chosen, rows = np.ones(self.num_envs, bool), None
+        options = dict(options or {})
+        if (mask := options.pop("reset_mask", None)) is not None:
+            chosen = np.asarray(mask)
+            if chosen.dtype != bool or chosen.shape != (self.num_envs,) or not chosen.any():
+                raise InputError(f"reset_mask is an array of {self.num_envs} bools, at least one of them true")
+            rows = np.flatnonzero(chosen)
+        self.batch.reset(seed, options, rows)
+        self._steps[chosen] = 0
+        first_seed = seeds_for(seed, self.num_envs)[0]
+        super().reset(seed=None if first_seed is None else int(first_seed))
+        return self._report(chosen)
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+        batch, extra = self.batch, {}
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            finished = (batch.latest.endings != 0) | (self._steps >= self._most_steps)
+            rewards = batch.step(actions, np.flatnonzero(~finished))
+            self._steps += 1
+            self._restart(finished)
+        else:
+            rewards = batch.step(actions)
+            self._steps += 1
+        terminated, truncated = batch.latest.endings != 0, self._steps >= self._most_steps
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and (finished := terminated | truncated).any():
+            final = np.full(self.num_envs, None)
+            for row in np.flatnonzero(finished).tolist():
+                final[row] = batch.layout.pack(batch.latest.observed, row)
+            extra = {"final_obs": final, "final_info": self._info(finished)}
+            extra |= {"_final_obs": finished.copy(), "_final_info": finished.copy()}
+            self._restart(finished)
+        observations, info = self._report(np.ones(self.num_envs, bool))
+        return observations, rewards, terminated, truncated, info | extra
+
+    def _restart(self, finished: Array) -> None:
+        self.batch.restart(np.flatnonzero(finished))
+        self._steps[finished] = 0
+
+    def _report(self, present: Array) -> tuple[Any, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        return self.batch.layout.pack(self.batch.latest.observed), self._info(present)
+
+    def _info(self, present: Array) -> dict[str, Any]:
+        info = self.batch.latest.info()
+        for values in info.values():
+            values[~present] = 0
+        return info | {f"_{key}": present.copy() for key in info}
+
+    def render(self) -> Any:
+        """A frame for each game; the `human` window shows the first."""
+        states = self.batch.games.states
+        return tuple(self._renderer.render(state) for state in (states[:1] if self.render_mode == "human" else states))
+
+    close_extras = AgainstOpponent.close

@@ -1,0 +1,1 @@
+"""Changes to observations and actions."""

@@ -1,0 +1,195 @@
+"""Transforms: changes to what a player sees, written once for batches and adapted to every kind of environment."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.core import LAST_MOVE, Batch, BoardGame, Game, InputError, Option, Permutations, Range, mask_size
+from bonspiel.envs.core.aec import masked_space
+from bonspiel.envs.core.planes import NamedPlanes
+from bonspiel.envs.core.symmetry import Symmetries
+from bonspiel.envs.kernels import Array, Purpose, draw_below, new_streams, reseed
+
+
+class Observed(NamedTuple):
+    """What some players see, a row each."""
+
+    observations: Array
+    masks: Array
+    last_moves: Array
+    players: Array
+    to_move: Array
+
+    @classmethod
+    def of(cls, games: Batch, rows: Array, players: Array) -> "Observed":
+        last_moves = games.states[rows, LAST_MOVE].astype(np.int64)
+        to_move = (games.movers(rows) == players) & ~games.over(rows)
+        return cls(*games.observe(rows, players), last_moves, players, to_move)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The form of the observations and actions at one point in a stack of transforms."""
+
+    game: Game
+    features: spaces.Box
+    action_space: spaces.Discrete | spaces.Box
+    symmetries: Symmetries | None
+    """None once a transform has rearranged the observation."""
+    mask_in_observation: bool = False
+
+    @classmethod
+    def of(cls, game: Game) -> "Layout":
+        return cls(game, game.observation_space(), game.action_space(), game.symmetries())
+
+    @property
+    def mask_size(self) -> int:
+        return mask_size(self.action_space)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        return masked_space(self.features, self.mask_size) if self.mask_in_observation else self.features
+
+    def pack(self, observed: Observed, row: int | slice = slice(None)) -> Any:
+        if self.mask_in_observation:
+            return {"observation": observed.observations[row].copy(), "action_mask": observed.masks[row].copy()}
+        return observed.observations[row].copy()
+
+    def with_features(self, low: Array, high: Array, symmetries: Symmetries | None) -> "Layout":
+        return replace(self, features=spaces.Box(low, high, dtype=low.dtype.type), symmetries=symmetries)
+
+
+class Transform:
+    """The transform that changes nothing. `see` is called once for each position that a row reaches."""
+
+    def __init__(self, inner: Layout, size: int) -> None:
+        self.layout = inner
+
+    def seed(self, seeds: Sequence[int | None]) -> None:
+        pass
+
+    def restart(self, rows: Array) -> None:
+        pass
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        return observed
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        """The inner actions that this transform's stand for."""
+        return actions
+
+
+TransformFactory = Callable[[Layout, int], Transform]
+
+
+def _plane_symmetries(layout: Layout, wrapper: str) -> Permutations:
+    if not isinstance(layout.symmetries, Permutations):
+        raise InputError(
+            f"{wrapper} needs a board game's planes; apply it before channels_first, flatten and their like"
+        )
+    return layout.symmetries
+
+
+class MaskPlace(Transform):
+    def __init__(self, inner: Layout, size: int, in_observation: bool) -> None:
+        if not inner.mask_size:
+            raise InputError("continuous actions have no mask")
+        self.layout = replace(inner, mask_in_observation=in_observation)
+
+
+class ChannelsFirst(Transform):
+    def __init__(self, inner: Layout, size: int) -> None:
+        if len(inner.features.shape) != 3:
+            raise InputError(f"channels_first needs planes, not observations of shape {inner.features.shape}")
+        low, high = (np.moveaxis(bound, 2, 0) for bound in (inner.features.low, inner.features.high))
+        self.layout = inner.with_features(low, high, None)
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        return observed._replace(observations=np.ascontiguousarray(np.moveaxis(observed.observations, 3, 1)))
+
+
+class Flatten(Transform):
+    def __init__(self, inner: Layout, size: int) -> None:
+        self.layout = inner.with_features(inner.features.low.ravel(), inner.features.high.ravel(), None)
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        return observed._replace(observations=observed.observations.reshape(len(rows), *self.layout.features.shape))
+
+
+class History(Transform):
+    def __init__(self, inner: Layout, size: int, length: int) -> None:
+        length = Option("length", int, 2, Range(1, 64)).parse(length)
+        symmetries = first = _plane_symmetries(inner, "history")
+        for _ in range(length - 1):
+            symmetries = symmetries.with_channels(first.channels)
+        bounds = inner.features.low.clip(max=0), inner.features.high.clip(min=0)  # zeros stand before the start
+        low, high = (np.tile(bound, length) for bound in bounds)
+        self.layout = inner.with_features(low, high, symmetries)
+        self._stacks = np.zeros((size, *low.shape), low.dtype)
+
+    def restart(self, rows: Array) -> None:
+        self._stacks[rows] = 0
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        older = self._stacks[rows, ..., : -observed.observations.shape[-1]]
+        self._stacks[rows] = stacked = np.concatenate([observed.observations, older], axis=-1)
+        return observed._replace(observations=stacked)
+
+
+class ExtraPlanes(Transform):
+    def __init__(self, inner: Layout, size: int, names: tuple[str, ...]) -> None:
+        symmetries = _plane_symmetries(inner, "extra_planes").with_channels(np.arange(len(names)))
+        assert isinstance(inner.game, BoardGame)
+        self._planes = NamedPlanes(inner.game, names)
+        padding = ((0, 0), (0, 0), (0, len(names)))
+        low, high = np.pad(inner.features.low, padding), np.pad(inner.features.high, padding, constant_values=1)
+        self.layout = inner.with_features(low, high, symmetries)
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        planes = self._planes.append(observed.observations, observed.masks, observed.last_moves, observed.players)
+        return observed._replace(observations=planes)
+
+
+class Symmetry(Transform):
+    """Shows row `i` under the symmetry `which[i]`."""
+
+    def __init__(self, inner: Layout, size: int, which: int = 0) -> None:
+        if inner.symmetries is None:
+            raise InputError("apply a symmetry before the wrappers that rearrange or rescale observations or actions")
+        self.layout, self.symmetries = inner, inner.symmetries
+        self.which = np.full(size, Option("which", int, 0, Range(0, len(self.symmetries) - 1)).parse(which))
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        which, symmetries = self.which[rows], self.symmetries
+        observed = observed._replace(observations=symmetries.turn_observations(observed.observations, which))
+        if not self.layout.mask_size:
+            return observed
+        last_moves = np.where(observed.last_moves < 0, -1, symmetries.turn_actions(observed.last_moves, which))
+        return observed._replace(masks=symmetries.turn_masks(observed.masks, which), last_moves=last_moves)
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        return self.symmetries.restore_actions(actions, self.which[rows])
+
+
+class RandomSymmetry(Symmetry):
+    def __init__(self, inner: Layout, size: int) -> None:
+        super().__init__(inner, size)
+        self._streams = new_streams(size)
+
+    def seed(self, seeds: Sequence[int | None]) -> None:
+        reseed(self._streams, seeds, Purpose.VIEW)
+
+    def restart(self, rows: Array) -> None:
+        self.which[rows] = draw_below(self._streams, rows, len(self.symmetries))
+
+
+class CanonicalSymmetry(Symmetry):
+    def __init__(self, inner: Layout, size: int) -> None:
+        super().__init__(inner, size)
+        self._permutations = _plane_symmetries(inner, "canonical_symmetry")
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        self.which[rows] = self._permutations.canonical(observed.observations)
+        return super().see(observed, rows)
