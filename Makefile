@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
 
-.PHONY: setup lint test test-install demo bench strength
+.PHONY: setup lint check test docs test-install demo bench strength
 
 # A strict editable install links each file, so it is redone whenever a file comes or goes.
 setup: .venv/installed
@@ -23,8 +23,14 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+check: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --quiet -m "not slow"
+
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+docs: setup
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/site
 
 test-install: setup
 	$(BIN)/python tests/check_install.py wheel

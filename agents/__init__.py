@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.agents.external.onnx_export import export, network_inputs
-from bonspiel.agents.networks.architecture import Architecture, NetworkSpec
 from bonspiel.agents.profile import AgentProfile, Level
 from bonspiel.agents.registry import AgentSpec, make_agent
 from bonspiel.agents.search.solver import Solution, Solver
@@ -12,6 +11,7 @@ from bonspiel.agents.storage import Weights
 from bonspiel.envs.registry import lazy_names
 
 if TYPE_CHECKING:
+    from bonspiel.agents.networks.architecture import Architecture, NetworkSpec
     from bonspiel.agents.networks.board import Network
 
 __all__ = [
@@ -31,4 +31,6 @@ __all__ = [
     "network_inputs",
 ]
 
-__getattr__ = lazy_names(__name__, Network="networks.board")
+__getattr__ = lazy_names(
+    __name__, Network="networks.board", Architecture="networks.architecture", NetworkSpec="networks.architecture"
+)

@@ -88,10 +88,8 @@ def show_verdict(verdict: Verdict) -> None:
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
     if verdict.scores:
         scores = enumerate(verdict.scores, -(len(verdict.scores) // 2))
-        print(
-            "The mover's score in this end:",
-            ", ".join(f"{score:+}: {share:.0%}" for score, share in scores if share >= 0.005),
-        )
+        likely = (f"{score:+}: {share:.0%}" for score, share in scores if share >= 0.005)
+        print("The mover's score in this end:", ", ".join(likely))
 
 
 def show_replay(replay: Replay) -> None:

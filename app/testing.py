@@ -35,9 +35,7 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
     _require(batch.over(batch.rows).all(), f"a game did not end within {most_plies} plies")
     _require(np.isin(batch.states[:, RESULT], (-1, 0, 1)).all(), "a result is not -1, 0 or 1")
     endings = {ending.value for ending in (*Ending, *game.own_endings)} - {Ending.FORFEIT}
-    _require(
-        set(batch.states[:, ENDING]) <= endings, "a game ended as a forfeit, or in a way that is not in own_endings"
-    )
+    _require(set(batch.states[:, ENDING]) <= endings, "an ending is a forfeit, or is missing from own_endings")
     for row, trail in enumerate(batch.trails):
         again = replayed(game, moves=[game.format_move(action) for action in trail.moves], seed=seed + row)
         same = np.array_equal(again.states[0], batch.states[row], equal_nan=True)
@@ -55,9 +53,7 @@ def _require(holds: object, fault: str) -> None:
 def _check_positions(batch: Batch, rows: Array) -> None:
     game, space = batch.game, batch.observation_space
     _require(np.isin(batch.states[rows, MOVER], (0, 1)).all(), "the mover is not 0 or 1")
-    seen = np.full(
-        (2, len(rows), *space.shape), np.array([7, 9]).reshape(2, *[1] * (len(space.shape) + 1)), space.dtype
-    )
+    seen = np.stack([np.full((len(rows), *space.shape), filler, space.dtype) for filler in (7, 9)])
     _observe_twice(game, batch.states, rows, seen)
     _require((seen[0] == seen[1]).all(), "observe leaves some entries unwritten")
     _require(((space.low <= seen) & (seen <= space.high)).all(), "an observation is outside observation_space")
@@ -97,9 +93,8 @@ def _check_environments(game: Game) -> None:
     for mode in ("ansi", "rgb_array"):
         env = GameEnv(game, render_mode=mode)
         env.reset(seed=0)
-        _require(
-            np.array_equal(pickle.loads(pickle.dumps(env)).render(), env.render()), "a pickled env looks different"
-        )
+        copied = pickle.loads(pickle.dumps(env))
+        _require(np.array_equal(copied.render(), env.render()), "a pickled env looks different")
 
 
 @kernel

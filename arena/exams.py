@@ -41,9 +41,8 @@ class ExamResult:
         return vars(self) | {"by_depth": [vars(each) for each in self.by_depth]}
 
     def verdict(self) -> str:
-        text = (
-            f"It threw away a win or a draw in {self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})."
-        )
+        share = f"{self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})"
+        text = f"It threw away a win or a draw in {share}."
         if self.line:
             return f"{text} It can be beaten: {' '.join(self.line)}"
         return text if self.beatable is None else f"{text} It cannot be beaten from the usual start, in either seat."

@@ -174,7 +174,7 @@ def _play_all(
             records[number] = Record.of(games, row, (seated[0].name, seated[1].name), schedule.seeds[number])
 
     # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
-    with _one_torch_thread(), Threads(workers) as threads:
+    with _one_torch_thread(), contextlib.closing(Threads(workers)) as threads:
         threads.map(play, schedule.batches(max(agent.core().least_batch for agent in agents)))
     return [records[number] for number in range(schedule.games)]
 

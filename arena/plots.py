@@ -2,13 +2,10 @@
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.envs.core import unknown
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _KINDS = (".png", ".svg", ".pdf")
 
@@ -19,7 +16,7 @@ def check_plot_file(file: Path) -> None:
         raise unknown("kind of plot", file.suffix, _KINDS)
 
 
-def save_figure(figure: "Figure", file: Path, dpi: int) -> None:
+def save_figure(figure: Any, file: Path, dpi: int) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=file.suffix[1:].lower(), dpi=dpi)
     write_file(file, picture.getvalue())

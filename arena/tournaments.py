@@ -88,15 +88,9 @@ def tournament(
     pair_scores = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
     pair_scores |= {(other, one): 1 - score for (one, other), score in pair_scores.items()}
     order = np.argsort(-elos).tolist()
-    ratings = [
-        Rating(
-            players[one].name,
-            float(elos[one]),
-            (float(elos[one] - errors[one]), float(elos[one] + errors[one])),
-            [pair_scores.get((one, other)) for other in order],
-        )
-        for one in order
-    ]
+    intervals = list(zip((elos - errors).tolist(), (elos + errors).tolist(), strict=True))
+    against = [[pair_scores.get((one, other)) for other in order] for one in range(len(players))]
+    ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one]) for one in order]
     result = TournamentResult(game_spec(game), ratings, float(first_move), matches)
     if record is not None:
         write_records(Path(record), records, result)

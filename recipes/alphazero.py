@@ -14,7 +14,7 @@ from bonspiel.agents.search.guided import SearchSettings
 from bonspiel.envs.core import Amount, Array, Batch, BoardGame, Range, check_memory
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.trainer import Metrics
-from bonspiel.recipes.selfplay.rounds import Moves, Round, SelfPlayJob, WorkerState, play_round
+from bonspiel.recipes.selfplay.rounds import Moves, Round, WorkerState, play_round
 from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
 from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for
 
@@ -95,16 +95,7 @@ class AlphaZero(SelfPlayTrainer):
         settings, states = self.settings, self.worker_states
         while len(states) < settings.workers:
             states.append(WorkerState.new(self.game, settings.parallel_games, [settings.seed, len(states)]))
-        job = SelfPlayJob(
-            weights=self.weights(),
-            device=self.worker_device,
-            search=settings.search,
-            games=settings.games,
-            opening_plies=settings.opening_plies,
-            value_lambda=settings.value_lambda,
-            cache=settings.cache,
-        )
-        rounds = self.workers.run(play_round, job, states[: settings.workers])
+        rounds = self.workers.run(play_round, self.job(), states[: settings.workers])
         states[: settings.workers] = [each.worker for each in rounds]
         return rounds
 

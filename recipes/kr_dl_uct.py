@@ -14,7 +14,7 @@ from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import Array, Count
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import LAST_SHOT, SHEET
-from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndsJob, play_ends, recorded_samples
+from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, play_ends, recorded_samples
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
@@ -89,11 +89,7 @@ class KrDlUct(SelfPlayTrainer):
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
         settings, played_ends = self.settings, self.network.played_ends
-        teacher_sims = settings.teacher_sims * self.is_supervised()
-        job = EndsJob(
-            self.weights(), self.worker_device, settings.search, teacher_sims, settings.games, settings.value_lambda
-        )
-        rounds = self.workers.run(play_ends, job, self.rng.integers(2**53, size=settings.workers).tolist())
+        rounds = self.workers.run(play_ends, self.job(), self.rng.integers(2**53, size=settings.workers).tolist())
         played_ends.mul_(_ENDS_MEMORY).add_(self.network.tensor(np.sum([counts for _, counts in rounds], axis=0)))
         self.counters["games"] += settings.games * settings.workers
         points = float(played_ends.cpu().numpy() @ np.arange(8, -9, -1) / played_ends.sum().item())

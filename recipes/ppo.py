@@ -138,7 +138,7 @@ class PPO(Trainer):
             raise InputError("PPO needs at least one opponent, and none that must be told a game's moves")
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.rung = self.iteration = 0
-        self.threads = self._opened.enter_context(Threads(settings.workers))
+        self.threads = self._opened.enter_context(contextlib.closing(Threads(settings.workers)))
 
         self.games: Any = _task(game, settings).new_batch()
         self._climb_to(0)

@@ -1,21 +1,64 @@
-import re
+"""The manual's samples run, and its tables and links agree with the code."""
 
+import re
+import shlex
+from pathlib import Path
+
+import connect_four  # noqa: F401  (stands in for the manual's pip install)
+import gymnasium
+import pettingzoo
 import pytest
 from helpers import ROOT
 
+from bonspiel.cli import main
+from bonspiel.web.roster import Roster
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
+SHORTER = {
+    "train": "--iterations 1 --yardsticks",
+    "match": "--games 2",
+    "tournament": "--games 2",
+    "exam": "--positions 5",
+}
 
 
+def run_command(line):
+    program, *words = shlex.split(line, comments=True)
+    if program == "bonspiel" and ("gtp-rhino" not in line or Path("/usr/games/gtp-rhino").exists()):
+        main([*words, *SHORTER.get(words[0], "").split()])
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("passing_registrations")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page", [page for page in PAGES if SAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
 def test_the_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for sample in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(sample, {})
+    monkeypatch.setattr("bonspiel.web.play", lambda runs, **_: Roster(runs))
+    for language, sample in SAMPLE.findall(page.read_text()):
+        if language == "python":
+            exec(sample, {"__name__": __name__})
+        else:
+            for line in sample.splitlines():
+                run_command(line)
+
+
+def test_the_table_of_games_is_true():
+    rows = re.findall(
+        r"\| `(\S+)` \| `(\S+)` \| (\S+), (\w+) \| (\d+)", (ROOT / "docs" / "environments.md").read_text()
+    )
+    assert len(rows) == 5
+    for aec_id, gymnasium_id, shape, dtype, actions in rows:
+        aec, env = pettingzoo.make("aec", aec_id), gymnasium.make(gymnasium_id)
+        assert aec.game == env.unwrapped.game
+        assert ("x".join(map(str, env.observation_space.shape)), env.observation_space.dtype) == (shape, dtype)
+        assert gymnasium.spaces.flatdim(env.action_space) == int(actions)
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    pages = [*PAGES, *(ROOT / "agents" / "pretrained").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []

@@ -134,9 +134,8 @@ class AECView(BaseWrapper):
         self._see()
 
     def step(self, action: Any) -> None:
-        is_move = self.agents and not (
-            self.terminations[self.agent_selection] or self.truncations[self.agent_selection]
-        )
+        agent = self.agents and self.agent_selection
+        is_move = agent and not (self.terminations[agent] or self.truncations[agent])
         if is_move:
             action = _inner_action(self._transform, action, np.array([PLAYERS.index(self.agent_selection)]))
         self.env.step(action)

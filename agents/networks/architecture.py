@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
+import tyro
+
 from bonspiel.envs.core import BoardGame, Checked, InputError, Permutations, Range, game_name
 from bonspiel.envs.core.planes import PlaneName
 
@@ -14,7 +16,7 @@ Depth = Annotated[int, Range(1, 64)]
 class Architecture(Checked):
     """The `network` settings of a board game's recipes."""
 
-    kind: str = "resnet"
+    kind: Annotated[str, tyro.conf.arg(metavar="KIND")] = "resnet"
     """mlp, symmetric, resnet, convnet, study, or one that is registered."""
     width: Width = 32
     """Units of a dense layer, or channels of a convolution."""

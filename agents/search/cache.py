@@ -15,12 +15,8 @@ class EvaluationCache:
         self._mixers = np.random.default_rng(0).integers(2**63, size=len(games.start), dtype=np.uint64) * 2 + 1
         self._states = np.zeros((slots, len(games.start)), games.start.dtype)
         self._states[:, ENDING] = -1  # like no position
-        self._evaluations = Evaluation(
-            np.empty((slots, actions), np.int8),
-            np.empty((slots, actions), np.float32),
-            np.empty(slots, np.float32),
-            np.empty(slots, np.int64),
-        )
+        masks, logits = np.empty((slots, actions), np.int8), np.empty((slots, actions), np.float32)
+        self._evaluations = Evaluation(masks, logits, values=np.empty(slots, np.float32), proofs=np.empty(slots, int))
 
     def __call__(self, games: Batch, rows: Array) -> Evaluation:
         states = games.states[rows]

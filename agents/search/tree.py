@@ -66,14 +66,9 @@ class Selection(NamedTuple):
 
 def new_trees(game: BoardGame, tree_count: int, simulations: int, leaves_per_step: int) -> Trees:
     shape, start = (tree_count, simulations + 1), game.start()
-    return Trees(
-        np.empty(shape, NODE),
-        np.empty((*shape, game.action_count()), EDGE),
-        np.empty((*shape, len(start)), start.dtype),
-        np.zeros(tree_count, np.int64),
-        np.zeros(tree_count, np.int64),
-        np.zeros((tree_count * leaves_per_step, 2), np.int64),
-    )
+    nodes, edges = np.empty(shape, NODE), np.empty((*shape, game.action_count()), EDGE)
+    (sizes, walks), leaves = np.zeros((2, tree_count), np.int64), np.zeros((tree_count * leaves_per_step, 2), np.int64)
+    return Trees(nodes, edges, np.empty((*shape, len(start)), start.dtype), sizes, walks, leaves)
 
 
 @kernel

@@ -43,7 +43,10 @@ class GameEnv(AECEnv):
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.action_spaces = {agent: self.game.action_space() for agent in PLAYERS}
-        self.observation_spaces = {agent: self._new_observation_space() for agent in PLAYERS}
+        plain, actions = {agent: self.game.observation_space() for agent in PLAYERS}, self.games.mask_size
+        self.observation_spaces = {
+            agent: masked_space(box, actions) if actions else box for agent, box in plain.items()
+        }
         seen = self.games.observation_space
         self.state_space = spaces.Box(np.append(seen.low, np.float32(0)), np.append(seen.high, np.float32(1)))
         self._renderer = Renderer(self.game, render_mode)
@@ -56,10 +59,6 @@ class GameEnv(AECEnv):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._state = self.games.states[0]  # a copy of a view is no longer a view
-
-    def _new_observation_space(self) -> spaces.Space[Any]:
-        space = self.game.observation_space()
-        return masked_space(space, self.games.mask_size) if self.games.mask_size else space
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]

@@ -114,8 +114,9 @@ class Batch:
 
         An illegal move forfeits. If it is the caller's own, and not an agent's, it also warns once or raises.
         """
-        if self.strict and by_caller:
-            self.refuse_illegal(rows, actions)
+        if self.strict and by_caller and not (legal := self.legal(rows, actions)).all():
+            position = self.game.format_position(self.states[rows[legal.argmin()]])
+            raise InputError(f"action {actions[legal.argmin()]} is illegal in the position {position}")
         rewards = np.empty(len(rows))
         if self._python_rules:
             forfeits = self._play_in_python(self._python_rules, rows, actions, rewards)
@@ -151,11 +152,6 @@ class Batch:
         legal = np.empty(len(rows), bool)
         _legal(self.game, self.states, rows, actions, legal)
         return legal
-
-    def refuse_illegal(self, rows: Array, actions: Array) -> None:
-        for index in np.flatnonzero(~self.legal(rows, actions))[:1]:
-            position = self.game.format_position(self.states[rows[index]])
-            raise InputError(f"action {actions[index]} is illegal in the position {position}")
 
     def observe(self, rows: Array, players: Array) -> tuple[Array, Array]:
         """New arrays of observations and masks. A mask is all zero unless its player is to move."""

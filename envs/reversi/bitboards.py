@@ -15,13 +15,8 @@ def _ray(square: int, down: int, right: int) -> int:
 
 
 _TOWARDS_HIGHER_BITS = ((0, 1), (1, -1), (1, 0), (1, 1))
-_RAYS = np.array(
-    [
-        [_ray(square, sign * down, sign * right) for sign in (1, -1) for down, right in _TOWARDS_HIGHER_BITS]
-        for square in range(64)
-    ],
-    np.uint64,
-)
+_DIRECTIONS = [(sign * down, sign * right) for sign in (1, -1) for down, right in _TOWARDS_HIGHER_BITS]
+_RAYS = np.array([[_ray(square, *direction) for direction in _DIRECTIONS] for square in range(64)], np.uint64)
 BOARDS = np.array([sum(((1 << size) - 1) << 8 * row for row in range(size)) for size in range(9)], np.uint64)
 """The squares of a board, by its size."""
 

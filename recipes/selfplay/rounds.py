@@ -4,27 +4,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bonspiel.agents import Weights
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.players import NetworkEvaluator
 from bonspiel.agents.search.cache import EvaluationCache
-from bonspiel.agents.search.guided import GuidedSearch, SearchSettings
+from bonspiel.agents.search.guided import GuidedSearch
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, Start, sign_of
+from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 _PROVED_SAMPLES_KEPT = 0.25
 """With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
-
-
-class SelfPlayJob(NamedTuple):
-    """What all workers are to do in one round."""
-
-    weights: Weights
-    device: str
-    search: SearchSettings
-    games: int
-    opening_plies: int
-    value_lambda: float
-    cache: int = 0
 
 
 class Samples(NamedTuple):
@@ -69,20 +57,20 @@ class Round(NamedTuple):
 
 
 def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
-    """Move in all the worker's games until `job.games` have ended. The rest carry on in the next round."""
-    rng = np.random.default_rng()
+    """Move in all the worker's games until `settings.games` have ended. The rest carry on in the next round."""
+    settings, rng = job.settings, np.random.default_rng()
     rng.bit_generator.state = worker.generator
     network = Network.from_weights(job.weights).to(job.device)
     games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
     evaluator = NetworkEvaluator(network, job.weights.tactics)
-    evaluate = EvaluationCache(evaluator, games, job.cache) if job.cache else evaluator
-    search = GuidedSearch(network.game, evaluate, job.search, len(games), skips_forced_moves=True)
+    evaluate = EvaluationCache(evaluator, games, settings.cache) if settings.cache else evaluator
+    search = GuidedSearch(network.game, evaluate, settings.search, len(games), skips_forced_moves=True)
     if not len(worker.moves.rows):
-        _open(games, games.rows, job.opening_plies, rng)
+        _open(games, games.rows, settings.opening_plies, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
     numbers, final_states, plies = games.rows.copy(), dict[int, Array](), [worker.moves]
-    while len(final_states) < job.games:
+    while len(final_states) < settings.games:
         found = search.run(games.states, rng)
         policies = found.policies.astype(np.float16)
         plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, found.proofs != 0))
@@ -91,12 +79,12 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
         for row in ended:
             final_states[int(numbers[row])] = games.states[row].copy()
             numbers[row] = len(games) + len(final_states) - 1
-        _open(games, ended, job.opening_plies, rng)
+        _open(games, ended, settings.opening_plies, rng)
 
     results = {number: int(state[RESULT]) for number, state in final_states.items()}
     moves = Moves(*map(np.concatenate, zip(*plies, strict=True)))
     finished = np.isin(moves.rows, list(results))
-    targets = _value_targets(moves.rows, moves.seen, moves.values, results, job.value_lambda).astype(np.float32)
+    targets = _value_targets(moves.rows, moves.seen, moves.values, results, settings.value_lambda).astype(np.float32)
     kept = finished & (~(moves.proved & evaluator.tactics) | (rng.random(len(finished)) < _PROVED_SAMPLES_KEPT))
     finals = np.array([final_states[number] for number in moves.rows[kept].tolist()], moves.seen.dtype)
     samples = Samples(moves.seen[kept], moves.policies[kept], targets[kept], finals.reshape(-1, len(games.start)))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -60,6 +60,15 @@ class SelfPlaySettings(RunSettings):
     """The address of a Ray cluster to play on."""
 
 
+class SelfPlayJob(NamedTuple):
+    """What all workers are given for one round."""
+
+    weights: Weights
+    device: str
+    settings: Any
+    is_supervised: bool
+
+
 class SelfPlayTrainer(Trainer):
     def __init__(self, game: Any, settings: Any) -> None:
         super().__init__(game, settings)
@@ -104,6 +113,10 @@ class SelfPlayTrainer(Trainer):
 
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
+
+    def job(self) -> SelfPlayJob:
+        settings = replace(self.settings, yardsticks=())  # a user's own agents may not survive the way to a worker
+        return SelfPlayJob(self.weights(), self.worker_device, settings, self.is_supervised())
 
     def learn(self, source: ReplayBuffer, new_samples: int, progress: float) -> Metrics:
         """End an iteration by training on the recorded games, or on the newest part of the replay buffer."""

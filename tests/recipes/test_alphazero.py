@@ -22,7 +22,7 @@ from bonspiel.recipes.alphazero import AlphaZero
 from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.recipes.selfplay.muon import orthogonalised
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
-from bonspiel.recipes.selfplay.rounds import SelfPlayJob, WorkerState, _value_targets, play_round
+from bonspiel.recipes.selfplay.rounds import WorkerState, _value_targets, play_round
 
 
 @pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=5", "gomoku:size=15"])
@@ -108,15 +108,14 @@ def test_value_targets_follow_the_mover():
     assert targets.tolist() == pytest.approx([-0.225, 0, 0.45, 0.5])
 
 
+def job_for(game, simulations, games):
+    changes = dict(search=SearchSettings(simulations), games=games, opening_plies=0, value_lambda=1, tactics=False)
+    return AlphaZero(game, preset_for("alphazero", "smoke", game).changed(**changes)).job()
+
+
 def test_every_move_of_every_finished_game_becomes_one_sample():
     game = make_game("reversi:size=4")
-    trainer = AlphaZero(game, preset_for("alphazero", "smoke", game))
-    job, worker, games, starts = (
-        SelfPlayJob(trainer.weights(), "cpu", SearchSettings(4), 3, 0, 1.0),
-        WorkerState.new(game, 8, [0]),
-        [],
-        [],
-    )
+    job, worker, games, starts = job_for(game, 4, games=3), WorkerState.new(game, 8, [0]), [], []
     for _ in range(12):
         done = play_round(job, worker)
         worker, games = done.worker, games + done.results
@@ -127,8 +126,7 @@ def test_every_move_of_every_finished_game_becomes_one_sample():
 
 def test_without_tactics_every_winning_move_is_a_sample():
     game = make_game("tictactoe")
-    weights = AlphaZero(game, preset_for("alphazero", "smoke", game)).weights()
-    done = play_round(SelfPlayJob(weights, "cpu", SearchSettings(32), 20, 0, 1.0)(game, 8, [0]))
+    done = play_round(job_for(game, 32, games=20), WorkerState.new(game, 8, [0]))
     assert any(done.results)
     assert len(done.samples.values) == done.plies
 

@@ -120,7 +120,7 @@ def test_saved_networks_give_the_same_outputs_and_leave_the_generator_alone(kind
     generator = torch.get_rng_state()
     for number, network in enumerate(networks):
         network.weights().save(tmp_path / str(number))
-    loaded = [Network.from_weights(Weights.load(tmp_path / str(number), game)) for number in range(2)]
+    loaded = [Network.from_weights(Weights.load(tmp_path / str(number))) for number in range(2)]
     assert torch.equal(generator, torch.get_rng_state())
     for network, again in zip(networks, loaded, strict=True):
         assert all(map(np.array_equal, network.predict(planes), again.predict(planes)))

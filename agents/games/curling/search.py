@@ -152,6 +152,5 @@ class KernelAgent(Agent):
         found, has_hammer = self.search(games, np.array([row])), bool(games.states[row, SHOT] % 2)
         scores = found.scores[0] / found.scores[0].sum()
         value = 2 * float(scores @ self.evaluator.win_probabilities.by_score(games.states[[row]])[0]) - 1
-        return Analysis(
-            found.actions[0], -value if has_hammer else value, scores=scores[::-1] if has_hammer else scores
-        )
+        sign = -1 if has_hammer else 1
+        return Analysis(found.actions[0], sign * value, scores=scores[::sign])

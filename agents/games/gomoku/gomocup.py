@@ -83,9 +83,8 @@ class GomocupEngine(EngineAgent):
 def _in_playing_order(games: Batch, row: int) -> list[int]:
     """Black's and White's stones in turn. Those of a starting position have no known order, and come first."""
     state = games.states[row]
-    plies = {
-        cell: ply for ply, cell in enumerate([*(games.trails[row].moves if games.trails else ()), state[LAST_MOVE]])
-    }
+    known = [*(games.trails[row].moves if games.trails else ()), state[LAST_MOVE]]
+    plies = {cell: ply for ply, cell in enumerate(known)}
     stones = [0] * np.count_nonzero(state[CELLS:])
     for player in (0, 1):
         own = np.flatnonzero(state[CELLS:] == player + 1).tolist()

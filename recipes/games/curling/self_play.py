@@ -5,33 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import Weights
 from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_aims
 from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
 from bonspiel.agents.games.curling.rollouts import KrUct
-from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
+from bonspiel.agents.games.curling.search import KernelAgent
 from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer
 from bonspiel.arena import Replay
 from bonspiel.envs.core import MOVER, Array, Batch
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, score_between
 from bonspiel.envs.curling.sheet import STONES
+from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 TARGET_SHOTS = 12
 """A policy target keeps this many of the candidates."""
 _SHARPNESS = 2
 """A shot's target is its W to this power: every first candidate has had one visit, however bad it is."""
 _LATE_STARTS, _LEADS = 0.3, (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
-
-
-class EndsJob(NamedTuple):
-    weights: Weights
-    device: str
-    search: KernelSettings
-    teacher_sims: int
-    """If above 0, `kr-uct` plays with these, in place of the network."""
-    ends: int
-    value_lambda: float
 
 
 class Samples(NamedTuple):
@@ -43,12 +33,12 @@ class Samples(NamedTuple):
     """A distribution, for the thrower."""
 
 
-def play_ends(job: EndsJob, seed: int) -> tuple[Samples, Array]:
+def play_ends(job: SelfPlayJob, seed: int) -> tuple[Samples, Array]:
     """Also returns how often whole ends gave the first thrower each score."""
-    network = ShotNetwork.from_weights(job.weights).to(job.device)
-    game, games = network.game, _situations(network.game, job.ends, np.random.default_rng(seed))
-    learner = KernelAgent(game, ShotNetworkEvaluator(network), job.search)
-    agent = KrUct(game, sims=job.teacher_sims) if job.teacher_sims else learner
+    settings, network = job.settings, ShotNetwork.from_weights(job.weights).to(job.device)
+    game, games = network.game, _situations(network.game, settings.games, np.random.default_rng(seed))
+    learner = KernelAgent(game, ShotNetworkEvaluator(network), settings.search)
+    agent = KrUct(game, sims=settings.teacher_sims) if job.is_supervised else learner
     starts, turns = games.states.copy(), []
     for stone in range(STONES):
         if len(rows := np.flatnonzero(starts[:, SHOT] <= stone)):
@@ -60,7 +50,7 @@ def play_ends(job: EndsJob, seed: int) -> tuple[Samples, Array]:
     results = np.array([score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
     later, samples = results.copy(), []
     for rows, states, (shots, shares), scores in reversed(turns):
-        later[rows] = (1 - job.value_lambda) * scores + job.value_lambda * later[rows]
+        later[rows] = (1 - settings.value_lambda) * scores + settings.value_lambda * later[rows]
         samples.append(_samples(states, shots, shares, later[rows]))
     return Samples(*map(np.concatenate, zip(*samples, strict=True))), results[starts[:, SHOT] == 0].sum(axis=0)
 

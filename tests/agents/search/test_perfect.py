@@ -7,7 +7,7 @@ import pytest
 from helpers import random_games, read_json_lines
 
 from bonspiel.agents import make_agent
-from bonspiel.agents.games.duel.tablebase import tablebase
+from bonspiel.agents.games.duel import tablebase
 from bonspiel.arena import analyse, match
 from bonspiel.envs import InputError, make_game
 

@@ -24,10 +24,10 @@ cluster = Cluster(initialize_head=True, head_node_args=dict(node, include_dashbo
 victim = cluster.add_node(**node)
 raylet, node_id, play_round = victim.all_processes["raylet"][0].process.pid, victim.node_id, alphazero.play_round
 
-def play_under_fire(orders, table):
+def play_under_fire(job, worker):
     '''In the second round, the job on the second node takes it down. The other job waits for that.'''
-    done = play_round(orders, table)
-    while len(table["rows"]) and not os.path.exists(folder + "/killed"):
+    done = play_round(job, worker)
+    while len(worker.moves.rows) and not os.path.exists(folder + "/killed"):
         if ray.get_runtime_context().get_node_id() == node_id:
             open(folder + "/killed", "w").close()
             psutil.Process(raylet).kill()
