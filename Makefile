@@ -24,7 +24,7 @@ lint: setup
 	$(BIN)/lint-imports --no-logo
 
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --quiet -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --quiet -m "not slow" --ignore tests/release
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -31,6 +31,5 @@ __all__ = [
     "network_inputs",
 ]
 
-__getattr__ = lazy_names(
-    __name__, Network="networks.board", Architecture="networks.architecture", NetworkSpec="networks.architecture"
-)
+_SETTINGS = dict.fromkeys(("Architecture", "NetworkSpec"), "networks.architecture")
+__getattr__ = lazy_names(__name__, Network="networks.board", **_SETTINGS)

@@ -72,6 +72,7 @@ def lazy_names(package: str, **modules: str) -> Callable[[str], Any]:
             return importlib.import_module(f"{package}.{name}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
+    vars(sys.modules[package])["__dir__"] = lambda: sorted({*vars(sys.modules[package]), *modules})
     return load
 
 

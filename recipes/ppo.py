@@ -43,7 +43,7 @@ _RESNET = Architecture("resnet", width=16, depth=2, planes=("ones",), bounded_va
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    stored_names = {"exploring_starts": "drill_share"} | {f"exploring_{x}": f"drill_{x}" for x in _EXPLORING}
+    stored_names = {"exploring_starts": "drill_share"} | {f"exploring_{part}": f"drill_{part}" for part in _EXPLORING}
     opponent: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = "ladder"
     """An agent's spec, `ladder`, or `self` for a pool of past selves."""
     ladder: AgentsSetting = ("random", "alphabeta:depth=1", "alphabeta:depth=2")

@@ -79,7 +79,7 @@ def main(source):
         ) as server:
             try:
                 address = server.stdout.readline().split()[-1]
-                for path, expected in (("", b"<title>Bonspiel"), ("main.js", b"import"), ("api/games", b"curling")):
+                for path, expected in (("", b"<title>Bonspiel"), ("games/duel.js", b"import"), ("api/games", b"duel")):
                     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address + path) as answer:
                         assert expected in answer.read(), path
             finally:

@@ -8,7 +8,7 @@ import connect_four  # noqa: F401  (stands in for the manual's pip install)
 import gymnasium
 import pettingzoo
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run_python
 
 from bonspiel.cli import main
 from bonspiel.web.roster import Roster
@@ -62,3 +62,9 @@ def test_links_lead_somewhere():
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("package", ["envs", "agents", "wrappers"])
+def test_names_that_load_lazily_are_listed_for_sphinx_and_for_completion(package):
+    script = f"from bonspiel import {package} as package; print(set(package.__all__) - set(dir(package)))"
+    assert run_python("-c", script).stdout == "set()\n"

@@ -5,6 +5,8 @@ import re
 import pytest
 from helpers import ROOT, run_python
 
+pytestmark = pytest.mark.slow
+
 
 def run_example(name, folder):
     return run_python(ROOT / "examples" / f"{name}.py", cwd=folder).stdout

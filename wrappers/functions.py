@@ -21,10 +21,12 @@ def with_action_masks(env: Any) -> Any:
 
 
 def channels_first(env: Any) -> Any:
+    """Planes become (channels, rows, columns)."""
     return wrap(env, "channels_first")
 
 
 def flatten(env: Any) -> Any:
+    """Planes become one vector."""
     return wrap(env, "flatten")
 
 

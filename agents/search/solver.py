@@ -12,7 +12,7 @@ from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, RESULT, copy_sta
 from bonspiel.envs.kernels import Array, check_interrupt, i64, kernel, new_streams, recursive, u64
 
 _MOST_CELLS, _MOST_PLIES, _MOST_NODES = 20, 64, 2**24
-_WIN = 100  # less the plies to it
+_WIN, _TRIES = 100, 32  # a win in n plies scores _WIN - n
 _ENTRY = np.dtype([("key", np.uint64), ("lower", np.int8), ("upper", np.int8)], align=True)
 _MIX = u64(0x9E3779B97F4A7C15)
 
@@ -77,7 +77,7 @@ class Solver(Agent):
     def reaches(self, state: Array) -> bool:
         """Whether it can solve a position."""
         with contextlib.suppress(InputError):
-            return bool(self.solve(state[None]))
+            return self.game.has_small_tree() or bool(self.solve(state[None]))
         return False
 
     def move_values(self, states: Array) -> MoveValues:
@@ -110,7 +110,7 @@ class Solver(Agent):
 
     def best_response_tries(self, agent: Agent) -> int:
         """How often the search for a line that beats an agent asks it in each position. 0 skips that search."""
-        return int(agent.deterministic)
+        return 1 if agent.deterministic else _TRIES * self.game.has_small_tree()
 
 
 class _Stack(NamedTuple):

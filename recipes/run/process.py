@@ -38,7 +38,7 @@ def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
 def _import(module: str) -> None:
     """Under its own name, so that its compiled rules are cached and it can import its neighbours."""
     path = Path(module).expanduser().absolute()
-    is_path = path.suffix == ".py" or path.is_dir()
+    is_path = path.suffix == ".py" or (path / "__init__.py").is_file()
     sys.path.append(str(path.parent if is_path else Path.cwd()))
     try:
         imported = importlib.import_module(path.stem if is_path else module)

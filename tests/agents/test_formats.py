@@ -40,6 +40,7 @@ def test_weights_that_are_damaged_newer_or_for_another_game(name, stored, tmp_pa
         make_agent(file, game)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent"),
     [

@@ -32,6 +32,7 @@ def in_a_folder_with_a_game(tmp_path, monkeypatch):
     (tmp_path / "moves.txt").write_text("f5 d6")
 
 
+@pytest.mark.slow
 @each_output
 def test_a_link_is_written_through(line, suffix, start, tmp_path):
     target, link = tmp_path / "target", tmp_path / f"link{suffix}"
@@ -44,6 +45,7 @@ def test_a_link_is_written_through(line, suffix, start, tmp_path):
     assert stat.S_IMODE(target.stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 @each_output
 def test_a_named_pipe_is_written_through(line, suffix, start, tmp_path):
     os.mkfifo(pipe := tmp_path / f"pipe{suffix}")
@@ -99,6 +101,7 @@ def test_a_tournament_records_its_games():
     assert read_records("games.jsonl") == [record for each in result.matches for record in each.records]
 
 
+@pytest.mark.slow
 def test_a_runs_files_may_be_links(tmp_path):
     line = "train tictactoe monte-carlo --preset smoke --yardsticks --out run"
     main(line.split())

@@ -17,6 +17,7 @@ def test_each_is_small_and_has_a_card():
         assert f"bonspiel train {file.stem} " in file.with_suffix(".md").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "depth", "least_score"),
     [("reversi", 2, 0.9), ("gomoku", 2, 0.7), ("gomoku:size=15,exact=true", 2, 0.8), ("duel", 4, 0.9)],
@@ -26,6 +27,7 @@ def test_a_short_search_beats_alpha_beta(game, depth, least_score):
     assert match(game, "pretrained:sims=50", f"alphabeta:depth={depth}", games=100).score > least_score
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("physics", ["dc1", "fcv1"])
 def test_a_short_search_beats_rules_on_either_ice(physics):
     assert match(f"curling:ends=2,physics={physics}", "pretrained:sims=50", "rules", games=40).score > 0.65
@@ -44,6 +46,7 @@ def test_the_duel_agent_takes_every_win_in_one():
     assert (games.states[wins, RESULT] == 1 - 2 * movers).all()
 
 
+@pytest.mark.slow
 def test_loading_them_does_not_import_torchs_compiler():
     load = "[bonspiel.agents.make_agent('pretrained', game) for game in bonspiel.envs.game_names()]"
     run_python("-c", f"import sys, bonspiel; {load}; assert 'torch._dynamo' not in sys.modules")
@@ -54,6 +57,7 @@ def test_weights_for_another_board_are_refused():
         match("reversi:size=6", "pretrained", "random")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [*BOARD_GAMES, "curling:ends=1"])
 def test_each_level_beats_the_one_below(game):
     games = 200 if game in ("tictactoe", "duel") else 6

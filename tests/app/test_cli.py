@@ -41,6 +41,7 @@ def test_analyse_takes_a_position_that_starts_with_a_dash(capsys):
     assert (verdict["best"], verdict["value"], verdict["plies"]) == ("c2", 1, 1)
 
 
+@pytest.mark.slow
 def test_exam(capsys):
     assert json.loads(output(capsys, "exam tictactoe random --json"))["beatable"] is True
     assert "cannot be beaten" in output(capsys, "exam tictactoe minimax --positions 20")
@@ -85,6 +86,7 @@ def test_bad_input_exits_2_with_its_cause(capsys, line, cause):
     assert "Traceback" not in printed.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["--help", "match --help", "list"])
 def test_a_reader_that_leaves_early_is_no_error(line):
     reading, writing = os.pipe()

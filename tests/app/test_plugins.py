@@ -38,6 +38,7 @@ def installed(tmp_path_factory):
     return lambda *words: run_python(*words, cwd=folder, PYTHONPATH=str(folder / "site")).stdout
 
 
+@pytest.mark.slow
 def test_an_installed_game_works_in_every_command(installed):
     def command(line):
         return json.loads(installed("-m", "bonspiel", *line.split(), "--json"))
@@ -160,6 +161,7 @@ class Scaled(nn.Module):
         return self.policy(features), self.value(features).squeeze(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["alphazero", "ppo"])
 def test_a_registered_network_trains_resumes_and_plays(recipe, tmp_path):
     bonspiel.register_network("scaled", Scaled)

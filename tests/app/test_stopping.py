@@ -11,7 +11,7 @@ import pytest
 from helpers import run_python
 from stopping_speed import is_alive
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
 
 # Each job is run small first, so that the signal finds it in compiled code.
 INTERRUPTED = """

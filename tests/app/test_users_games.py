@@ -24,6 +24,7 @@ from bonspiel.web.server import make_app
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
+@pytest.mark.slow
 def test_a_users_game_gets_envs_and_agents():
     check_game("connect4:columns=5")
     assert pettingzoo.make("aec", "bonspiel/connect4-v0", columns=5).action_space("player_0").n == 5
@@ -41,6 +42,7 @@ class Bare(ConnectFour):
         return 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "settings"),
     [
@@ -58,6 +60,7 @@ def test_a_recipe_learns_a_users_game(recipe, settings, tmp_path, passing_regist
     assert result.score > 0.3  # over three seeds, untrained networks score up to 0.12 and these 0.41 to 0.51
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["ppo", "alphazero"])
 def test_a_recipes_default_network_fits_a_users_game(recipe, tmp_path, passing_registrations):
     bonspiel.register_game("bare", Bare)
@@ -65,6 +68,7 @@ def test_a_recipes_default_network_fits_a_users_game(recipe, tmp_path, passing_r
     assert bonspiel.arena.match("bare", tmp_path, "random", games=4).forfeits == 0
 
 
+@pytest.mark.slow
 def test_the_contract_check_names_a_users_mistakes():
     class Forgetful(ConnectFour):
         def observe(self, state, player, observation):
@@ -86,6 +90,7 @@ def masks_of(games):
     return games.observe(games.rows, games.movers(games.rows))[1]
 
 
+@pytest.mark.slow
 def test_methods_and_options_may_have_the_names_of_another_games():
     class Options(NamedTuple):
         rows: int = 6
@@ -142,6 +147,7 @@ def test_a_class_with_a_built_in_games_name_takes_nothing_over(passing_registrat
     assert type(gymnasium.make("bonspiel/fenced-v0").unwrapped.game) is Gomoku
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", ["b1 f1 c1 j10 d1 j8 e1 j6", "b1 f1 c1 j10 d1 j8 e1"], ids=["win", "block"])
 def test_tactics_keep_to_a_subclasss_own_legal_moves(moves):
     games = replayed(Gomoku(), moves=moves)  # five in a row would need a1
@@ -150,6 +156,7 @@ def test_tactics_keep_to_a_subclasss_own_legal_moves(moves):
     assert (masks == masks_of(games)).all()
 
 
+@pytest.mark.slow
 def test_a_subclass_that_keeps_the_rules_keeps_the_tactics_and_the_solver():
     class Renamed(gomoku.Gomoku):
         side_names = ("Slate", "Shell")

@@ -3,9 +3,12 @@
 from collections import namedtuple
 
 import numba
+import pytest
 from helpers import ROOT, run_python
 
 from bonspiel.envs import make_game
+
+pytestmark = pytest.mark.slow
 
 # Whoever moves first at once gets the result in the module's constant.
 GAME = """

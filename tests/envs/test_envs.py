@@ -36,10 +36,12 @@ def test_the_contract(spec):
     check_game(spec)
 
 
+@pytest.mark.slow
 def test_pettingzoo_render_check():
     render_test(bonspiel.envs.tictactoe.env)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", TITLES)
 def test_gymnasium_and_sb3_checks_pass_every_time(title):
     check_env(gymnasium.make(f"bonspiel:bonspiel/{title}-v0", seat="random").unwrapped)

@@ -25,6 +25,7 @@ from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.rounds import WorkerState, _value_targets, play_round
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=5", "gomoku:size=15"])
 def test_it_leaves_a_folder_that_plays(game, tmp_path):
     result = train(game, "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=("random",), sims=4)
@@ -32,12 +33,14 @@ def test_it_leaves_a_folder_that_plays(game, tmp_path):
     assert match(game, tmp_path, f"run:sims=0,path={tmp_path}", games=2).forfeits == 0
 
 
+@pytest.mark.slow
 def test_it_learns_tictactoe_until_unbeatable(tmp_path):
     train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
     assert exam("tictactoe", f"run:sims=0,path={tmp_path}").mistake_rate < 0.1  # random play makes about 60%
     assert exam("tictactoe", f"run:sims=50,path={tmp_path}").beatable is False
 
 
+@pytest.mark.slow
 def test_the_studys_update_adapts_its_rate(tmp_path):
     small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0, "workers": 1}
     train("gomoku:size=6", "alphazero", preset="paper", out=tmp_path, quiet=True, yardsticks=(), **small)
@@ -49,6 +52,7 @@ def test_the_studys_update_adapts_its_rate(tmp_path):
     assert rows[-1]["games"] == 3
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     def arguments(name):
         flags = "--preset smoke --iterations 25 --checkpoint-seconds 0 --buffer 200 --sims 0 --yardsticks random"
@@ -65,6 +69,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     assert same_weights(tmp_path / "whole", tmp_path / "broken")
 
 
+@pytest.mark.slow
 def test_a_run_on_two_threads_repeats(tmp_path):
     """Reversi's network is large enough for torch to share its gradients among threads."""
     for name in "ab":
@@ -72,6 +77,7 @@ def test_a_run_on_two_threads_repeats(tmp_path):
     assert same_weights(tmp_path / "a", tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):
     """Some processors round differently on one thread and on two, and a resumed run would drift there."""
     script = """
@@ -151,6 +157,7 @@ def test_the_buffer_keeps_only_the_newest():
         assert set(each.sample(100, 2, rng)[0]) == {5, 6}
 
 
+@pytest.mark.slow
 def test_the_solver_is_an_option(tmp_path):
     train("reversi:size=4", "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=())
     assert exam("reversi:size=4", f"run:sims=0,solve=12,path={tmp_path}", positions=50).mistakes == 0

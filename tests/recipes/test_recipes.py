@@ -38,6 +38,7 @@ def run(finished_run, tmp_path):
     return shutil.copytree(finished_run, tmp_path / "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", BOARD_GAMES)
 def test_ppo_leaves_a_folder_that_plays(game, tmp_path):
     result = smoke(game, "ppo", tmp_path)
@@ -50,6 +51,7 @@ def test_ppo_leaves_a_folder_that_plays(game, tmp_path):
     assert match(game, tmp_path, f"run:path={tmp_path}", games=4).forfeits == 0
 
 
+@pytest.mark.slow
 def test_a_finished_run_goes_on_only_with_a_larger_budget(run):
     assert smoke("tictactoe", "ppo", run).metrics["iteration"] == 2
     assert smoke("tictactoe", "ppo", run, iterations=3).metrics["iteration"] == 3
@@ -80,6 +82,7 @@ def test_other_settings_or_other_files_are_refused(run):
     assert before == {file: file.read_bytes() for file in run.glob("*.*")}
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_last_checkpoint(run, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -147,18 +150,21 @@ def test_masked_choices_agree_with_sb3_contribs():
     assert (ours.mode() == theirs.probs.argmax(dim=1)).all()
 
 
+@pytest.mark.slow
 def test_self_play_ppo_learns_tictactoe(tmp_path):
     train("tictactoe", "ppo", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
     assert exam("tictactoe", tmp_path).mistake_rate < 0.15  # random play makes about 60%
     assert match("tictactoe", tmp_path, "random").score > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_monte_carlo_ends_unbeatable(seed, tmp_path):
     train("tictactoe", "monte-carlo", out=tmp_path, seed=seed, quiet=True, yardsticks=())
     assert exam("tictactoe", tmp_path).beatable is False
 
 
+@pytest.mark.slow
 def test_the_studys_monte_carlo_runs_as_a_script_and_beats_random_play(tmp_path):
     flags = "--preset", "paper", "--out", tmp_path, "--json", "--yardsticks", "random"
     printed = json.loads(run_python(ROOT / "recipes" / "monte_carlo.py", "tictactoe", *flags).stdout)

@@ -8,6 +8,7 @@ of eight standard places and directions, so one entry stands for eight positions
 import functools
 import itertools
 import os
+import threading
 import warnings
 import zlib
 from pathlib import Path
@@ -27,6 +28,7 @@ from bonspiel.envs.kernels import Array, check_interrupt, jit, kernel, lowest_bi
 LONGEST_LINE, _LONGEST_EXAM_WALK = 16, 60
 _MIRROR_SETS = 1820
 _PLACES_BETWEEN_CHECKS = 2**19
+_building = threading.Lock()
 _SIZE = 8 * 64 * _MIRROR_SETS * 16
 
 
@@ -64,9 +66,8 @@ def _index() -> _Index:
 class TablebaseSolver(Solver):
     ignored_entries = LAST_MOVE, PLIES_LEFT
 
-    def __init__(self, game: Duel, empties: int) -> None:
-        super().__init__(game, empties)
-        tablebase()  # now, so that the threads of a match do not each build it
+    def reaches(self, state: Array) -> bool:
+        return True
 
     def solve(self, states: Array) -> Solution:
         values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
@@ -83,7 +84,8 @@ def plies_to_end(states: Array) -> Array:
     """The tablebase's entries for unfinished positions."""
     places = np.empty(len(states), np.int64)
     _places(Duel(), _index(), np.ascontiguousarray(states), places)
-    return tablebase()[places].astype(np.int64)
+    with _building:
+        return tablebase()[places].astype(np.int64)
 
 
 def cache_file() -> Path:

@@ -31,7 +31,7 @@ export function drawSetup(scene, game, session) {
       ? html("select", { name }, choices.map((choice) => html("option", {}, choice)))
       : html("input", { name, type: "number", min: low, max: high, step, required: "" });
     input.value = scene.options[name];
-    return html("label", {}, html("span", {}, name.replace("_", " ")), input);
+    return html("label", {}, html("span", {}, name.replaceAll("_", " ")), input);
   }));
 }
 

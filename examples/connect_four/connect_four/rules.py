@@ -23,6 +23,7 @@ class Win(IntEnum):
 class ConnectFour(BoardGame, Options):
     """Drop a disc into a column. Four in a line, in any direction, wins."""
 
+    allocates = False
     match_opening_plies = 2
     own_endings = Win
     side_names = ("Red", "Yellow")
@@ -62,9 +63,10 @@ class ConnectFour(BoardGame, Options):
         return False
 
     def observe(self, state: np.ndarray, player: int, observation: np.ndarray) -> None:
-        discs = state[HEADER:].reshape(self.rows, self.columns)
-        observation[:, :, 0] = discs == player + 1
-        observation[:, :, 1] = discs == 2 - player
+        for row in range(self.rows):
+            for column in range(self.columns):
+                observation[row, column, 0] = self.disc_at(state, row, column) == player + 1
+                observation[row, column, 1] = self.disc_at(state, row, column) == 2 - player
 
     def evaluate(self, state: np.ndarray) -> int:
         """Each run of four cells that only one side has entered counts for that side, and more as it fills."""

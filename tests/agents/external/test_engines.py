@@ -90,6 +90,7 @@ def talk(game, agent, *lines):
     return [line for line in replies.getvalue().splitlines() if line]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*were forfeited")
 @pytest.mark.parametrize(
     ("fault", "cause"),
@@ -145,6 +146,7 @@ def test_a_command_is_split_as_windows_would(monkeypatch):
     assert agent.arguments == [r"C:\Program Files\pbrain.exe", "--book=my book", r"D:\it\'s"]
 
 
+@pytest.mark.slow
 @needs_rhino
 def test_grhino_plays_whole_games_with_passes():
     result = match("reversi", f"gtp:command={RHINO} -l 1", "random", games=16)
@@ -166,6 +168,7 @@ def test_a_missing_engine_is_refused():
         make_agent("gtp", "reversi")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("protocol", "game"), [("gtp", "reversi:size=6"), ("gomocup", "gomoku:size=7,exact=true")])
 def test_our_engine_plays_through_our_client(protocol, game):
     served = command("-m", "bonspiel", "engine", game.partition(":")[0] if protocol == "gomocup" else game, "mcts")
@@ -198,6 +201,7 @@ def test_gtp_commands():
     assert talk("reversi", "random", *dialogue, "name") == list(dialogue.values())
 
 
+@pytest.mark.slow
 def test_gtp_final_score():
     moves = [f"genmove {colour}" for colour in "bw" * 10]
     assert talk("reversi:size=4", "perfect", *moves, "final_score")[-1] == "= W+10"

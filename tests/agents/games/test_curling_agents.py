@@ -60,6 +60,7 @@ def test_the_formulas_on_paper():
     assert tree.select(nodes, 0, -1, 0) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leaves", [1, 5])
 def test_a_grown_tree_keeps_the_studys_sums_and_widens_by_its_rule(leaves):
     games = random_games("curling", 1, 9)
@@ -125,6 +126,7 @@ def test_a_mirrored_sheet_has_mirrored_candidates(make_candidates):
     assert (other_spins[:, candidates.mirrored] == -spins).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("physics", ["dc1", "fcv1"])
 def test_kr_uct_beats_rules_with_any_number_of_workers(physics):
     one, two = (
@@ -160,6 +162,7 @@ def test_analysis_draws_where_the_good_shots_are(tmp_path, capsys):
     assert (tmp_path / "heat.png").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_kr_dl_uct_learns(tmp_path):
     settings = dict(
         iterations=5, supervised_iterations=2, games=32, teacher_sims=8, search=KernelSettings(24, 8), workers=1
@@ -173,6 +176,7 @@ def test_kr_dl_uct_learns(tmp_path):
     assert match(game, f"run:sims=16,path={tmp_path}", untrained).score > 0.62  # seeds give 0.7 to 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["kr-dl-uct", "ppo"])
 def test_stop_and_resume_equals_an_unbroken_run(recipe, tmp_path):
     settings = dict(preset="smoke", quiet=True, iterations=3, workers=1, yardsticks=())
@@ -182,6 +186,7 @@ def test_stop_and_resume_equals_an_unbroken_run(recipe, tmp_path):
     assert same_weights(tmp_path / "whole", tmp_path / "broken")
 
 
+@pytest.mark.slow
 def test_the_studys_network_learns_from_a_log(tmp_path):
     settings = dict(
         warm_start=(str(DATA / "game_fcv1_rulebased.dcl2"),), iterations=4, batch_size=16, reuse=2, yardsticks=()
@@ -207,6 +212,7 @@ def test_a_recorded_shot_teaches_the_nearest_candidate():
     assert END_SCORES[samples.scores.argmax(axis=1)].tolist() == [-1, 1] * 8 + [0] * 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grid", [False, True])
 def test_ppo_learns_to_beat_random_play(grid, tmp_path):
     settings = dict(

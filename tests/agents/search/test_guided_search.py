@@ -45,6 +45,7 @@ def assert_perfect(solver, states, actions):
     return best
 
 
+@pytest.mark.slow
 @each_root
 @pytest.mark.parametrize("leaves", [1, 4])
 @pytest.mark.parametrize(("spec", "plies"), [("tictactoe", 1), ("reversi:size=4", 4), ("duel:max_plies=30", 12)])
@@ -144,6 +145,7 @@ def test_a_forced_block_is_the_only_move_left():
     assert (proofs.tolist(), np.flatnonzero(masks).tolist()) == ([0], [4])
 
 
+@pytest.mark.slow
 def test_every_wipeout_is_a_win_by_alpha_beta_and_none_in_one_is_missed():
     games = random_games("reversi:size=6", 20_000, 12)
     masks = clueless(games, games.rows).masks
@@ -178,6 +180,7 @@ def test_a_chain_of_fours_is_the_shortest_that_there_is():
     assert ((proofs[longer] == 5) == (values == WIN - 5)).mean() > 0.95  # the rest win sooner by a quiet move
 
 
+@pytest.mark.slow
 def test_a_network_analyses_a_forced_move_by_its_whole_search():
     games = random_games("reversi", 3000, 54)
     forced = np.flatnonzero(clueless(games, games.rows).masks.sum(axis=1) == 1)[:60]

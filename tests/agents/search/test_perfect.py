@@ -42,6 +42,7 @@ def test_the_duels_solution_knows_the_ply_limit():
     assert (tablebase.plies_to_end(games.states) > 4).any()
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt_by_two_processes_at_once(tmp_path, monkeypatch):
     table = tablebase.tablebase()
     content = bytearray(tablebase.cache_file().read_bytes())

@@ -14,6 +14,7 @@ from bonspiel.envs.core import Batch, replayed
 from bonspiel.envs.kernels import kernel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "plies", "depths"),
     [
@@ -71,6 +72,7 @@ def test_the_gomoku_evaluation(size, connect):
         assert _evaluate(games.game, state) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "low", "high"), [(1, 0.90, 0.92), (2, 0.993, 0.999), (4, 0.999, 1)])
 def test_the_duels_yardsticks_keep_their_strength(depth, low, high):
     result = match("duel", f"alphabeta:depth={depth}", "random", games=10_000)

@@ -14,6 +14,7 @@ from bonspiel.arena import analyse, exam
 from bonspiel.envs import HEADER, MOVER, BoardGame, Ending, InputError, NoOptions, end_turn, finish, new_state, sign_of
 
 
+@pytest.mark.slow
 def test_connect_four_agrees_with_minimax_over_open_spiel():
     theirs = pyspiel.load_game("connect_four", {"rows": 4, "columns": 5})
 
@@ -40,6 +41,7 @@ def test_connect_four_agrees_with_minimax_over_open_spiel():
     assert max(plies for _, plies in expected) >= 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", ["rows=4,columns=4", "rows=4,columns=5", "rows=5,columns=4"])
 def test_small_connect_four_is_a_draw_as_tromp_found(size):
     verdict = next(analyse(f"connect4:{size}"))
@@ -71,6 +73,7 @@ class Again(BoardGame, NoOptions):
         return state
 
 
+@pytest.mark.slow
 def test_a_player_may_move_twice():
     """Taking two at a time wins at once from an even number, and leaves the last counter from an odd one."""
     solver, states = make_agent("perfect", Again()), np.tile(Again().start(), (7, 1))
@@ -87,6 +90,7 @@ class Endless(ConnectFour):
         end_turn(state, action)
 
 
+@pytest.mark.slow
 def test_a_game_that_is_too_long_is_refused_and_analysed_by_search():
     with pytest.raises(InputError, match="too large to solve"):
         exam(Endless(4, 4), "random", positions=5)

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from bonspiel.arena import read_records
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium"),
     pytest.mark.xdist_group("page"),
 ]

@@ -12,6 +12,7 @@ from helpers import DATA
 
 from bonspiel.agents import Agent, make_agent
 from bonspiel.arena import match, serve
+from bonspiel.arena.games.curling import dc3
 from bonspiel.envs import InputError, curling, make_game
 from bonspiel.envs.core import Batch
 
@@ -168,3 +169,9 @@ def test_the_client_plays_by_the_servers_guard_rule_and_noise():
     assert [(game.ice().guarded_stones, game.noise) for game in played] == [(4, 0)]
     with pytest.warns(UserWarning, match="unlike ours"):
         play_logged_game("rules", "team0", with_settings(max_speed=3))
+
+
+def test_a_server_that_names_no_players_or_guard_rule_means_the_official_ones():
+    game = json.loads(json.dumps(next(message for message in LOG if message["cmd"] == "is_ready")["game"]))
+    del game["players"], game["setting"]["five_rock_rule"]
+    assert make_game(dc3.spec_of(game)) == make_game("curling:physics=fcv1,ends=2")

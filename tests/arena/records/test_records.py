@@ -148,6 +148,7 @@ def test_rubbish_gets_a_message(suffix, content, tmp_path):
         read_records(tmp_path / f"bad.{suffix}")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_the_public_files(public_data):
     wthor = public_data / "reversi" / "WTH_2025.wtb"
@@ -174,6 +175,7 @@ def test_the_command(samples, tmp_path, capsys):
         assert gif.n_frames == 4
 
 
+@pytest.mark.slow
 def test_a_warm_start_teaches_the_recorded_moves(tmp_path):
     match("tictactoe", "perfect", "perfect", games=600, opening_plies=2, record=tmp_path / "games.jsonl")
     settings = dict(warm_start=(str(tmp_path / "games.jsonl"),), iterations=4, reuse=8, yardsticks=(), workers=1)

@@ -76,6 +76,7 @@ def noisy_shots(physics, count):
             yield stones, shot, vx, vy, state[LAST_SPIN], physics
 
 
+@pytest.mark.slow
 @each_physics
 def test_the_engines_agree_on_ten_thousand_shots(physics):
     shots = noisy_shots(physics, 10_000)
@@ -141,6 +142,7 @@ def packed(gap):
     return [((column - row / 2) * gap, row * gap * 3**0.5 / 2 - 1) for row in range(5) for column in range(row + 1)]
 
 
+@pytest.mark.slow
 @each_physics
 @each_engine
 @pytest.mark.parametrize("gap", [0.2801, 0.289, 0.29, 0.2901])

@@ -15,6 +15,8 @@ from bonspiel.catalogue import catalogue
 from bonspiel.cli import main
 from bonspiel.envs.core import RECIPES
 
+pytestmark = pytest.mark.slow
+
 SMALL_GAMES = {
     "tictactoe": "tictactoe",
     "reversi": "reversi:size=4",

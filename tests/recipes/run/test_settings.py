@@ -38,6 +38,7 @@ def test_a_dict_changes_part_of_a_nested_group(tmp_path):
     assert (search["root"], search["simulations"]) == ("puct", 16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["monte-carlo", "ppo", "alphazero", "kr-dl-uct"])
 def test_the_settings_of_a_run_can_be_passed_back_in(name, stored, tmp_path):
     run = json.loads((stored / name / "run.json").read_text())
@@ -50,6 +51,7 @@ def test_one_agent_or_file_needs_no_list(tmp_path):
     assert f"score/{tmp_path / 'a'}" in smoke("tictactoe", "ppo", tmp_path / "b", yardsticks=tmp_path / "a").metrics
 
 
+@pytest.mark.slow
 def test_functions_and_agents_are_opponents_and_yardsticks(tmp_path):
     asked = []
 
@@ -95,6 +97,7 @@ def test_a_wrong_setting_is_named_and_leaves_no_folder(game, recipe, settings, c
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "recipe", "settings", "unused"),
     [
@@ -193,3 +196,9 @@ def test_a_misspelt_option_of_reset_is_refused_and_a_foreign_one_is_warned_of():
             env.reset(options={"options": 1})  # as PettingZoo's api_test does
         with pytest.raises(InputError, match="a dict"):
             env.reset(options="a1")
+
+
+def test_exploring_starts_keep_their_released_names(tmp_path):
+    smoke("tictactoe", "ppo", tmp_path, exploring_starts=0.5, drill_plies=3, iterations=1)
+    assert smoke("tictactoe", "ppo", tmp_path, drill_share=0.5, exploring_plies=3).metrics["iteration"] == 2
+    assert {"drill_share": 0.5, "drill_plies": 3}.items() < stored_settings(tmp_path).items()

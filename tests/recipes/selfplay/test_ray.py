@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import run_python
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("ray")
 
 SCRIPT = """

@@ -159,6 +159,7 @@ def takes(stock, env):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stock", [*GYMNASIUM_CHANGING, *PETTINGZOO_CHANGING])
 def test_the_mask_stays_true_beside_a_wrapper_that_changes_what_is_seen(stock):
     is_aec, pairs = stock in PETTINGZOO_CHANGING, []

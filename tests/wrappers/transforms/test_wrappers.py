@@ -121,6 +121,7 @@ def test_the_board_cnn_gets_the_planes_unscrambled(channels_first):
     assert torch.equal(seen[0], expected)
 
 
+@pytest.mark.slow
 def test_stock_maskable_ppo_trains_on_225_actions_in_spawned_workers():
     env = make_vec_env(
         "bonspiel:bonspiel/Gomoku-v0",
