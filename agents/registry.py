@@ -36,6 +36,7 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
         raise unknown("agent", spec, [*agent_names(game), "the path of a run folder", "or --import your own"])
     if not _plays(name, game):
         raise InputError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
-    agent = make_agent(AGENTS[name](game, **parse_options(name, AGENTS[name], options)), game)
+    made = AGENTS[name](game, **parse_options(name, AGENTS[name], options))
+    agent = made if isinstance(made, Agent) else make_agent(made, game)
     agent.name = str(spec)
     return agent

@@ -8,7 +8,6 @@ import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from importlib.metadata import entry_points
 from typing import Any
 
 from bonspiel.envs.errors import InputError, unknown
@@ -78,6 +77,8 @@ def lazy_names(package: str, **modules: str) -> Callable[[str], Any]:
 
 def _load_plugins() -> None:
     """An entry point is a module that registers as it is imported, or a function that registers."""
+    from importlib.metadata import entry_points  # which would make `import bonspiel` ten times as slow
+
     with _plugin_lock:
         plugins = () if _loaded_plugins.is_set() else entry_points(group="bonspiel.plugins")
         _loaded_plugins.set()

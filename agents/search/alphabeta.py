@@ -30,8 +30,11 @@ class Stack(NamedTuple):
     killers: Array  # the move that last raised alpha
     work: Array  # one entry, for count_work
     depth: int
-    actions: Array  # [game]: what the search found
-    values: Array
+
+
+class BestMoves(NamedTuple):
+    actions: Array  # [game]
+    values: Array  # [game]: for the mover
 
 
 class AlphaBeta(Agent):
@@ -41,8 +44,7 @@ class AlphaBeta(Agent):
         super().__init__(game)
         self.depth = depth
 
-    def search(self, games: Batch, rows: Array) -> tuple[Array, Array]:
-        """The move and the mover's value for each game."""
+    def search(self, games: Batch, rows: Array) -> BestMoves:
         plies, width = self.depth + 2, self.game.action_count() + 1
         stack = Stack(
             states=np.tile(games.start, (plies, 1)),
@@ -51,14 +53,13 @@ class AlphaBeta(Agent):
             killers=np.full(plies, -1),
             work=np.zeros(1, np.int64),
             depth=self.depth,
-            actions=np.empty(len(rows), np.int64),
-            values=np.empty(len(rows), np.int64),
         )
-        self._search(self.game, games.states, games.choice, rows, stack)
-        return stack.actions, stack.values
+        found = BestMoves(*np.empty((2, len(rows)), np.int64))
+        self._search(self.game, games.states, games.choice, rows, stack, found)
+        return found
 
     def act(self, games: Batch, rows: Array) -> Array:
-        return self.search(games, rows)[0]
+        return self.search(games, rows).actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         """The value is +1 or -1 for a proved win or loss, and otherwise the game's evaluation."""
@@ -69,15 +70,15 @@ class AlphaBeta(Agent):
 
     @staticmethod
     @kernel
-    def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack) -> None:
+    def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack, found: BestMoves) -> None:
         for index in range(len(rows)):
             stream, best = streams[rows[index]], i64(-_BEYOND)
             for place in range(_shuffled_root(game, states[rows[index]], stream, stack)):
                 action = stack.moves[0, place]
                 value = _value_of_move(game, stack, stream, i64(0), action, stack.depth, best, i64(_BEYOND))
                 if value > best:
-                    stack.actions[index], best = action, value
-            stack.values[index] = best
+                    found.actions[index], best = action, value
+            found.values[index] = best
 
 
 class Minimax(AlphaBeta):
@@ -90,11 +91,11 @@ class Minimax(AlphaBeta):
 
     @staticmethod
     @kernel
-    def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack) -> None:
+    def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack, found: BestMoves) -> None:
         for index in range(len(rows)):
             stream = streams[rows[index]]
             count = _shuffled_root(game, states[rows[index]], stream, stack)
-            stack.actions[index], stack.values[index] = _minimax(game, stack, stream, i64(0), count, stack.depth)
+            found.actions[index], found.values[index] = _minimax(game, stack, stream, i64(0), count, stack.depth)
 
 
 def is_decided(value: Any) -> Any:

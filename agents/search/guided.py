@@ -123,9 +123,8 @@ class GuidedSearch:
         nodes = self._trees.nodes[: len(priors), 0]
         values = np.where(nodes["proved"], nodes["result"] * nodes["sign"], (policies * means).sum(axis=1))
         plies = nodes["proved"] * nodes["result"] * nodes["sign"] * nodes["plies"]
-        return SearchResult(
-            scores.argmax(axis=1), policies.astype(np.float32), values, plies, np.where(visits > 0, means, np.nan)
-        )
+        move_values = np.where(visits > 0, means, np.nan)
+        return SearchResult(scores.argmax(axis=1), policies.astype(np.float32), values, plies, move_values)
 
 
 def _with_dirichlet_noise(roots: Evaluation, weight: float, rng: np.random.Generator) -> Array:

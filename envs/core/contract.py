@@ -122,8 +122,7 @@ class Game:
         return None
 
     def ending_name(self, state: Array) -> str:
-        names = {ending.value: ending.name.lower() for ending in (*Ending, *self.own_endings)}
-        return names.get(int(state[ENDING]), str(state[ENDING]))
+        return _ending_names(self.own_endings).get(int(state[ENDING]), str(state[ENDING]))
 
     def describe(self, state: Array) -> str:
         """The `ansi` rendering."""
@@ -148,6 +147,11 @@ def _inherits_rules(subclass: type, base: type[Game]) -> bool:
     reached = (item for item, _ in dependencies([base.play, base.is_legal], base) if isinstance(item, FunctionType))
     methods = (each for each in reached if getattr(base, each.__name__, None) is each)
     return all(getattr(subclass, method.__name__) is method for method in methods)
+
+
+@functools.cache
+def _ending_names(own_endings: type[IntEnum]) -> dict[int, str]:
+    return {ending.value: ending.name.lower() for ending in (*Ending, *own_endings)}
 
 
 def mask_size(action_space: spaces.Space[Any]) -> int:

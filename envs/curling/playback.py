@@ -50,30 +50,32 @@ def film(game: CurlingRules, engine: str, stones: Array, throw: Throw, fps: floa
 def run_shot(game: CurlingRules, engine: str, stones: Array, throw: Throw, frames: Array, every: int) -> int:
     """Play a shot on `stones` in place, and return its length in steps."""
     if engine == "compiled":
-        return _run_compiled(game, stones, throw, frames, every)
+        return _run_compiled(game, stones, *throw, frames, every)
     if engine != "pymunk":
         raise unknown("engine", engine, ("pymunk", "compiled"))
     bodies = np.empty((STONES, BODY))
-    _launch(game, stones, throw, bodies)
+    _launch(game, stones, *throw, bodies)
     steps = rules.run_pymunk(game, bodies, frames, every)
-    _settle(game, stones, bodies, throw)
+    _settle(game, stones, bodies, throw.stone)
     return steps
 
 
 @kernel
-def _run_compiled(game: CurlingRules, stones: Array, throw: Throw, frames: Array, every: int) -> int:
+def _run_compiled(
+    game: CurlingRules, stones: Array, stone: int, velocity: complex, spin: float, frames: Array, every: int
+) -> int:
     bodies = stack_matrix(STONES, BODY)
-    launch(game.ice(), stones, throw.stone, throw.velocity, throw.spin, bodies)
+    launch(game.ice(), stones, stone, velocity, spin, bodies)
     steps = run_compiled(game.ice(), bodies, frames, every)
-    rules.settle(game.ice(), stones, bodies, throw.stone)
+    rules.settle(game.ice(), stones, bodies, stone)
     return steps
 
 
 @kernel
-def _launch(game: CurlingRules, stones: Array, throw: Throw, bodies: Array) -> None:
-    launch(game.ice(), stones, throw.stone, throw.velocity, throw.spin, bodies)
+def _launch(game: CurlingRules, stones: Array, stone: int, velocity: complex, spin: float, bodies: Array) -> None:
+    launch(game.ice(), stones, stone, velocity, spin, bodies)
 
 
 @kernel
-def _settle(game: CurlingRules, stones: Array, bodies: Array, throw: Throw) -> None:
-    rules.settle(game.ice(), stones, bodies, throw.stone)
+def _settle(game: CurlingRules, stones: Array, bodies: Array, stone: int) -> None:
+    rules.settle(game.ice(), stones, bodies, stone)

@@ -49,10 +49,8 @@ def _exam_section(player: Agent) -> str:
     except InputError as error:  # the solver can find out only by trying that a game is too large
         return f"<h2>Exam</h2><p>{html.escape(str(error))}</p>"
     rows = ((each.depth, each.positions, each.mistakes) for each in result.by_depth)
-    return (
-        f"<h2>Exam</h2><p>{html.escape(result.verdict())}</p>"
-        f"{_table((result.depth_unit.capitalize(), 'Positions', 'Mistakes'), rows)}"
-    )
+    by_depth = _table((result.depth_unit.capitalize(), "Positions", "Mistakes"), rows)
+    return f"<h2>Exam</h2><p>{html.escape(result.verdict())}</p>{by_depth}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

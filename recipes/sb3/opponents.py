@@ -39,6 +39,5 @@ class Threaded(Agent):
         self.agent, self.threads = agent, threads
 
     def act(self, games: Batch, rows: Array) -> Array:
-        return np.concatenate(
-            self.threads.map(partial(self.agent.act, games), np.array_split(rows, self.threads.count))
-        )
+        shares = np.array_split(rows, self.threads.count)
+        return np.concatenate(self.threads.map(partial(self.agent.act, games), shares))

@@ -45,7 +45,7 @@ def random_positions(game: Game, most_plies: int, undecided_plies: int, seed: in
     games.play_randomly(games.rows % (most_plies + 1))
     rows = games.unfinished()
     if undecided_plies and isinstance(game, BoardGame):
-        rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows)[1])]
+        rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows).values)]
     return games.states[rows] if len(rows) else games.start[None]
 
 

@@ -57,9 +57,8 @@ class DcpEngine(EngineAgent):
             process.memory = end, lead
         sheet = " ".join(f"{number:.6f}" for number in np.nan_to_num(to_official(DC1, sheet_of(state))).flat)
         clock = round(500 * self.timeout * (max(self.game.ends - end, 1) * STONES - shot + 1) / 2)
-        process.send(
-            [f"POSITION {sheet}", f"SETSTATE {shot} {end} {self.game.ends} {int(state[MOVER])}", f"GO {clock} {clock}"]
-        )
+        turn = f"{shot} {end} {self.game.ends} {int(state[MOVER])}"
+        process.send([f"POSITION {sheet}", f"SETSTATE {turn}", f"GO {clock} {clock}"])
         try:
             return action_of(*parse_throw(_wait_for(process, "BESTSHOT")))
         except InputError as error:

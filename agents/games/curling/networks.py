@@ -47,9 +47,8 @@ class ShotNetwork(StoredNetwork):
         else:
             self.candidates, self.input_shape = grid_candidates(game.ice()), (GRID, GRID, PLANES)
             blocks = (_Block(width) for _ in range(architecture.depth))
-            self.trunk = nn.Sequential(
-                _Permute(0, 3, 1, 2), normalised_convolution(PLANES, width, 3), nn.ReLU(), *blocks
-            )
+            stem = _Permute(0, 3, 1, 2), normalised_convolution(PLANES, width, 3), nn.ReLU()
+            self.trunk = nn.Sequential(*stem, *blocks)
             flags = nn.Conv2d(width, 2, 3, padding=1), _Permute(0, 2, 3, 1), nn.Flatten()
             self.policy = nn.Sequential(normalised_convolution(width, width, 3), nn.ReLU(), *flags)
             dense = nn.Flatten(), nn.Linear(GRID**2, 256), nn.ReLU(), nn.Linear(256, scores)

@@ -68,9 +68,8 @@ def new_trees(roots: Array, utilities: Array, streams: Array, simulations: int, 
     nodes, states = np.zeros(shape, NODE), np.empty((*shape, roots.shape[1]))
     states[:, 0], nodes["parent"][:, 0] = roots, -1
     scores = np.zeros((*shape, len(END_SCORES)), np.float32)
-    return Trees(
-        nodes, states, scores, np.empty((*shape, picks), np.int16), np.ones(len(roots), int), utilities, streams
-    )
+    sizes = np.ones(len(roots), int)
+    return Trees(nodes, states, scores, np.empty((*shape, picks), np.int16), sizes, utilities, streams)
 
 
 @kernel
