@@ -51,7 +51,7 @@ def _after_an_end(by_lead: Array, later_ends: Array, leads: Array) -> Array:
 
 @functools.lru_cache(16)
 def _by_lead(ends: int, extra_ends: bool, counts: tuple[float, ...]) -> Array:
-    """[ends left, lead] -> the probability of the team that is about to throw first."""
+    """[ends left, lead] -> the win probability of the team that is about to throw first."""
     shares, leads = np.array(counts) / sum(counts), np.arange(-_WIDEST_LEAD, _WIDEST_LEAD + 1)
     by_lead = np.zeros((ends, len(leads)))
     by_lead[0] = (np.sign(leads) + 1) / 2
