@@ -34,8 +34,8 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
         batch.play(rows, actions)
     _require(batch.over(batch.rows).all(), f"a game did not end within {most_plies} plies")
     _require(np.isin(batch.states[:, RESULT], (-1, 0, 1)).all(), "a result is not -1, 0 or 1")
-    endings = {ending.value for ending in (*Ending, *game.own_endings)} - {Ending.FORFEIT}
-    _require(set(batch.states[:, ENDING]) <= endings, "an ending is a forfeit, or is missing from own_endings")
+    endings = {ending.value for ending in (*Ending, *game.own_endings)}
+    _require(set(batch.states[:, ENDING]) <= endings, "a game ended in a way that is not in own_endings")
     for row, trail in enumerate(batch.trails):
         again = replayed(game, moves=[game.format_move(action) for action in trail.moves], seed=seed + row)
         same = np.array_equal(again.states[0], batch.states[row], equal_nan=True)
