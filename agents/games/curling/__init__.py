@@ -16,5 +16,5 @@ class CurlingAgents(AgentProfile):
         if weights.model.get("kind") != PolicyArchitecture.kind:
             return NetworkAgent(ShotNetwork.from_weights(weights), sims)
         if sims:
-            raise InputError("a curling agent from PPO cannot evaluator a search, so it takes no sims")
+            raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
         return ShotPolicyAgent(ShotPolicy.from_weights(weights), sample)

@@ -1,4 +1,4 @@
-"""The policy and score networks of KR-DL-UCT, and the agent that they evaluator."""
+"""The policy and score networks of KR-DL-UCT, and the agent that they guide."""
 
 from dataclasses import dataclass
 from typing import Literal
