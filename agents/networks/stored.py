@@ -45,9 +45,8 @@ class StoredNetwork(nn.Module):
                 network = cls(weights.game, architecture)
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
             network.load_state_dict(tensors, assign=True)
-            if (
-                architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in
-            ):  # it may hold tensors that are not saved
+            # A user's network may hold tensors that are not saved, so it is built again with real ones.
+            if architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
                 with _generator_lock, torch.random.fork_rng([]):
                     (network := cls(weights.game, architecture)).load_state_dict(tensors)
         except (TypeError, KeyError, RuntimeError) as error:

@@ -43,7 +43,8 @@ class Roster:
         return {**{name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}, **runs}
 
     def opponents(self, game: Game) -> list[str]:
-        return [name for name in self._specs(game) if name not in PageProfile.of(game).analysts]
+        analysts = PageProfile.of(game).analysts
+        return [name for name in self._specs(game) if name not in analysts]
 
     def analysts(self, game: Game) -> list[str]:
         """Those that have values, and not just moves."""

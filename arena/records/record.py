@@ -90,6 +90,7 @@ class Record:
     def _play_logged(self, games: Batch, visited: list[Array]) -> int:
         if not (isinstance(self.outcomes, list) and isinstance(self.moves, list)):
             raise InputError("a record's outcomes are a list beside its list of moves")
+        profile = ArenaProfile.of(games.game)
         for number, (move, outcome) in enumerate(zip(self.moves, self.outcomes, strict=False), 1):
             with located(f"move {number}"):
                 if games.over(games.rows)[0]:
@@ -97,7 +98,7 @@ class Record:
                 if not isinstance(outcome, dict):
                     raise InputError("its outcome is wrong")
                 games.trails[0].moves.append(checked_actions(games.action_space, move, ()).tolist())
-                ArenaProfile.of(games.game).play_logged(games.states[0], outcome)
+                profile.play_logged(games.states[0], outcome)
             visited.append(games.states[0].copy())
         return len(visited) - 1
 
