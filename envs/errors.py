@@ -12,13 +12,17 @@ class NotFiniteError(InputError):
     """A network holds or gives NaN or infinity."""
 
 
+class WrongGameError(InputError):
+    """An agent is sound, but does not play this game."""
+
+
 @contextlib.contextmanager
 def located(place: str) -> Iterator[None]:
     """Say where the bad input was."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:

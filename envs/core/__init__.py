@@ -1,14 +1,16 @@
 """The game contract, and all that works on any game through it."""
 
 from bonspiel.envs.core.aec import GameEnv
-from bonspiel.envs.core.batch import Batch, Start, parse_start, replayed
+from bonspiel.envs.core.batch import Batch, Start, replayed
 from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
 from bonspiel.envs.core.checking import Amount, Checked, Choice, Count, CountOrZero, Option, Range, Share, check_memory
 from bonspiel.envs.core.contract import Game, checked_actions, has_rules_of, mask_size
 from bonspiel.envs.core.header import *
 from bonspiel.envs.core.profile import Profile
 from bonspiel.envs.core.specs import GameSpec, NoOptions, game_name, game_names, game_spec, make_game, parse_json
+from bonspiel.envs.core.starts import parse_start
+from bonspiel.envs.core.state import State, initial_state
 from bonspiel.envs.core.symmetry import Permutations, square_symmetries
-from bonspiel.envs.errors import InputError, NotFiniteError, located, unknown
+from bonspiel.envs.errors import InputError, NotFiniteError, WrongGameError, located, unknown
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES

@@ -1,20 +1,25 @@
 """Any game as a PettingZoo AEC environment."""
 
+import math
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from bonspiel.envs.core.batch import OPENING_PLIES, Batch, parse_start
+from bonspiel.envs.core.batch import OPENING_PLIES, Batch, Trail
 from bonspiel.envs.core.contract import PLAYERS, checked_actions
 from bonspiel.envs.core.header import ENDING, MOVER
 from bonspiel.envs.core.specs import GameSpec, game_name, make_game
+from bonspiel.envs.core.starts import parse_start
+from bonspiel.envs.core.state import State
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.kernels import Array
+from bonspiel.envs.render.notebook import png_of
 from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
 
-_SEATS = {name: np.array([seat]) for seat, name in enumerate(PLAYERS)}
+_SEATS = {name: seat for seat, name in enumerate(PLAYERS)}
+_WHOLE_NUMBERS = int, np.int64
 
 
 def masked_space(observation_space: spaces.Space[Any], action_count: int) -> spaces.Dict:
@@ -36,7 +41,7 @@ class GameEnv(AECEnv):
     ) -> None:
         super().__init__()
         self.game = make_game(game, **options)
-        self.games = Batch(self.game, strict=strict, batched=False)
+        self.games = Batch(self.game, strict=strict, trails=True, batched=False)
         self.render_mode = render_mode
         name = f"{game_name(self.game)}_v{self.game.version}"
         self.metadata = {**RENDER_METADATA, "name": name, "is_parallelizable": False}
@@ -51,14 +56,13 @@ class GameEnv(AECEnv):
         self.state_space = spaces.Box(np.append(seen.low, np.float32(0)), np.append(seen.high, np.float32(1)))
         self._renderer = Renderer(self.game, render_mode)
         self._start = parse_start(self.game, None, OPENING_PLIES.parse(opening_plies))
-        self._state = self.games.states[0]
-        self._action = self.games.new_actions(1)
+        self._state, self._chance = self.games.states[0], self.games.chance[0]
         self.games_begun = 0
         """Lets a wrapper see a reset that it did not make."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._state = self.games.states[0]  # a copy of a view is no longer a view
+        self._state, self._chance = self.games.states[0], self.games.chance[0]  # a copy of a view is no longer a view
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -76,11 +80,21 @@ class GameEnv(AECEnv):
         """A copy of the array that the rules work on."""
         return self._state.copy()
 
+    def snapshot(self) -> State:
+        """The position as a `State`, which the env's later moves leave alone."""
+        return State.of(self.games, 0)
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self.game, self._state)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         start = parse_start(self.game, options, self._start.opening_plies) if options else self._start
         if seed is not None:
             self.games.seed(seed)
-        self.games.restart(self.games.rows, start)
+        if start.opening_plies or start.trail:
+            self.games.restart(self.games.rows, start)
+        else:
+            self._state[:], self.games.trails[0] = start.state, Trail(start.state)
         self.games_begun += 1
         first, second = self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[int(self._state[MOVER])]
@@ -95,15 +109,12 @@ class GameEnv(AECEnv):
     def observe(self, agent: str) -> Any:
         if agent not in _SEATS:
             raise unknown("agent", agent, PLAYERS)
-        observations, masks = self.games.observe(self.games.rows, _SEATS[agent])
-        if self.games.mask_size:
-            return {"observation": observations[0], "action_mask": masks[0]}
-        return observations[0]
+        observation, mask = self.games.single.observe(self._state, _SEATS[agent])
+        return {"observation": observation, "action_mask": mask} if len(mask) else observation
 
     def state(self) -> Array:
         """Player 0's observation, flattened, and then the number of the player to move."""
-        observations, _ = self.games.observe(self.games.rows, _SEATS[PLAYERS[0]])
-        return np.append(observations, self._state[MOVER]).astype(np.float32)
+        return np.append(self.games.single.observe(self._state, 0)[0], self._state[MOVER]).astype(np.float32)
 
     def step(self, action: Any) -> None:
         if not self.agents:
@@ -112,11 +123,11 @@ class GameEnv(AECEnv):
         if self.terminations[mover]:
             self._was_dead_step(action)
             return
-        if type(action) in (int, np.int64) and 0 <= action < games.mask_size:
-            self._action[0] = action
+        is_plain = type(action) in _WHOLE_NUMBERS and 0 <= (action := int(action)) < games.mask_size
+        if is_plain and not math.isnan(reward := games.single.play(self._state, action, self._chance)):
+            games.trails[0].moves.append(action)
         else:
-            self._action[0] = checked_actions(games.action_space, action, ())
-        reward = games.play(games.rows, self._action).item()
+            reward = games.play(games.rows, checked_actions(games.action_space, action, ())[None]).item()
 
         first, second = PLAYERS
         self.rewards = {first: reward, second: 0.0 - reward}

@@ -1,9 +1,7 @@
 """Many games of one kind, stepped together: the one way from Python to the compiled rules."""
 
-import difflib
 import math
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,14 +10,14 @@ import numpy as np
 from bonspiel.envs.core.checking import Option, Range, check_memory
 from bonspiel.envs.core.contract import Game, checked_actions, mask_size
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, copy_state, finish, sign_of
-from bonspiel.envs.errors import InputError, unknown
-from bonspiel.envs.kernels import Array, Purpose, Seed, jit, kernel, new_streams, reseed, seeds_for
+from bonspiel.envs.core.single import may_play, observe_with_mask, reward_of_move, single_game
+from bonspiel.envs.errors import InputError
+from bonspiel.envs.kernels import Array, Purpose, Seed, kernel, new_streams, reseed, seeds_for
 
 BATCH_SIZE = Option("the number of games", int, 1, Range(1, 2**23))
 OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
 ATTEMPTS = 100
 """How often a random start is drawn again because it ended the game."""
-_START_OPTIONS = ("position", "moves", "opening_plies")
 
 
 @dataclass
@@ -54,7 +52,8 @@ class Batch:
         """For agents, seats and openings."""
         self.trails = [Trail(self.start) for _ in range(size)] if trails else []
         self._warned = False
-        self._python_rules = game.python_rules(batched)
+        self.single = single_game(game, batched)
+        self._has_python_rules = game.python_rules(batched) is not None
 
     @classmethod
     def holding(cls, game: Game, states: Array, seed: Seed = 0) -> "Batch":
@@ -89,11 +88,11 @@ class Batch:
     def restart(self, rows: Array, start: "Start | None" = None) -> None:
         """Begin new games. If no opening can be found this raises, and leaves the games as they were."""
         if start is None or not start.opening_plies:
-            self._place(rows, start.trail if start else None, start.state if start else self.start)
+            self._place(rows, start or Start(self.start))
             return
         before, trails, waiting = self.states[rows], list(self.trails), rows
         for _ in range(ATTEMPTS):
-            self._place(waiting, start.trail, start.state)
+            self._place(waiting, start)
             for _ in range(start.opening_plies):
                 playing = waiting[~self.over(waiting)]
                 self.play(playing, self.random_actions(playing, quiet=True))
@@ -103,11 +102,15 @@ class Batch:
         self.states[rows], self.trails = before, trails
         raise InputError(f"found no opening of {start.opening_plies} plies that leaves the game unfinished")
 
-    def _place(self, rows: Array, trail: Trail | None, state: Array) -> None:
-        _place(self.game, self.states, rows, state)
+    def _place(self, rows: Array, start: "Start") -> None:
+        if start.state.ndim == 1:
+            _place(self.game, self.states, rows, start.state)
+        else:
+            self.states[rows] = start.state[rows]
         if self.trails:
             for row in rows:
-                self.trails[row] = Trail(trail.start, list(trail.moves)) if trail else Trail(state)
+                trail = start.trail[row] if isinstance(start.trail, list) else start.trail
+                self.trails[row] = Trail(trail.start, list(trail.moves)) if trail else Trail(self.states[row].copy())
 
     def play(self, rows: Array, actions: Array, by_caller: bool = True) -> Array:
         """Make one move in each unfinished game, and return player 0's rewards.
@@ -118,8 +121,8 @@ class Batch:
             position = self.game.format_position(self.states[rows[legal.argmin()]])
             raise InputError(f"action {actions[legal.argmin()]} is illegal in the position {position}")
         rewards = np.empty(len(rows))
-        if self._python_rules:
-            forfeits = self._play_in_python(self._python_rules, rows, actions, rewards)
+        if self._has_python_rules:
+            forfeits = self._play_in_python(rows, actions, rewards)
         else:
             forfeits = _play(self.game, self.states, self.chance, rows, actions, rewards)
         if self.trails:
@@ -135,18 +138,15 @@ class Batch:
             )
         return rewards
 
-    def _play_in_python(self, rules: Any, rows: Array, actions: Array, rewards: Array) -> int:
-        legal = self.legal(rows, actions)
+    def _play_in_python(self, rows: Array, actions: Array, rewards: Array) -> int:
         for index, row in enumerate(rows):
-            state = self.states[row]
-            if legal[index]:
-                before = self.game.payoff(state)
-                rules(state, actions[index], self.chance[row])
-                rewards[index] = self.game.payoff(state) - before
-            else:
-                one = slice(index, index + 1)
-                _play(self.game, self.states, self.chance, rows[one], actions[one], rewards[one])
-        return int((~legal).sum())
+            rewards[index] = self.single.play(self.states[row], actions[index], self.chance[row])
+        if not (illegal := np.isnan(rewards)).any():
+            return 0
+        penalties = rewards[illegal]
+        forfeits = _play(self.game, self.states, self.chance, rows[illegal], actions[illegal], penalties)
+        rewards[illegal] = penalties
+        return forfeits
 
     def legal(self, rows: Array, actions: Array) -> Array:
         legal = np.empty(len(rows), bool)
@@ -185,22 +185,26 @@ class Batch:
             moves = self.game.split_moves(moves)
         if not isinstance(moves, list | tuple | np.ndarray):
             raise InputError(f"moves are a string or a list, not {moves!r:.80}")
-        rows, passing = np.array([row]), self.game.pass_action()
+        state, chance, passing = self.states[row], self.chance[row], self.game.pass_action()
 
         def play_if_legal(action: Any) -> bool:
-            actions = np.array([action])
-            if legal := action is not None and self.legal(rows, actions)[0]:
-                self.play(rows, actions)
-                if visited is not None:
-                    visited.append(self.states[row].copy())
-            return legal
+            if action is None:
+                return False
+            action = int(action) if self.mask_size else np.array(action, np.float64)
+            if math.isnan(self.single.play(state, action, chance)):
+                return False
+            if self.trails:
+                self.trails[row].moves.append(action if self.mask_size else action.tolist())
+            if visited is not None:
+                visited.append(state.copy())
+            return True
 
         for number, move in enumerate(moves, first_number):
             try:
                 is_text = isinstance(move, str)
                 action = self.game.parse_move(move) if is_text else checked_actions(self.action_space, move, ())
                 if not play_if_legal(action) and not (play_if_legal(passing) and play_if_legal(action)):
-                    raise InputError("the game is already over" if self.over(rows)[0] else "it is illegal there")
+                    raise InputError("the game is already over" if state[ENDING] else "it is illegal there")
             except InputError as error:
                 raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
 
@@ -210,36 +214,12 @@ class Start:
     """Where games begin: a position, and a number of random plies to play from it."""
 
     state: Array
+    """One for all the games, or a row for each game of the batch."""
     opening_plies: int = 0
-    trail: Trail | None = None
+    trail: Trail | list[Trail] | None = None
 
 
-def parse_start(game: Game, options: Mapping[str, Any] | None, opening_plies: int = 0) -> Start:
-    """The start that the options of `reset` ask for: `position`, `moves` and `opening_plies`."""
-    options = options or {}
-    _check_start_options(options)
-    position, moves = options.get("position"), options.get("moves")
-    if position is None and moves is None:
-        return Start(game.start(), OPENING_PLIES.parse(options.get("opening_plies", opening_plies)))
-    games = replayed(game, position, moves)
-    game.check_start(games.trails[0].start)
-    if games.over(games.rows)[0]:
-        raise InputError("that game is already over")
-    return Start(games.states[0], OPENING_PLIES.parse(options.get("opening_plies", 0)), games.trails[0])
-
-
-def _check_start_options(options: Any) -> None:
-    """PettingZoo's and Gymnasium's tools pass keys of their own, so only a misspelling of one of ours is refused."""
-    if not isinstance(options, Mapping):
-        raise InputError(f"the options of reset are a dict of {', '.join(_START_OPTIONS)}, not {options!r:.80}")
-    for key in options.keys() - _START_OPTIONS:
-        problem = unknown("option of reset", key, _START_OPTIONS)
-        if difflib.get_close_matches(str(key).lower(), _START_OPTIONS, cutoff=0.7):
-            raise problem
-        warnings.warn(f"ignoring the {problem}", stacklevel=4)
-
-
-def replayed(game: Game, position: Any = None, moves: Any = None, seed: int = 0) -> Batch:
+def replayed(game: Game, position: Any = None, moves: Any = None, seed: int | None = 0) -> Batch:
     """A batch of one game, played from `position`, or from the usual start, through `moves`."""
     games = Batch(game, trails=True)
     games.seed(seed)
@@ -248,11 +228,6 @@ def replayed(game: Game, position: Any = None, moves: Any = None, seed: int = 0)
     if moves is not None:
         games.play_listed(0, moves)
     return games
-
-
-@jit
-def _may_play(game: Game, state: Array, action: Any) -> bool:
-    return state[ENDING] == 0 and game.in_action_space(action) and game.is_legal(state, action)
 
 
 @kernel
@@ -264,7 +239,7 @@ def _place(game: Game, states: Array, rows: Array, state: Array) -> None:
 @kernel
 def _legal(game: Game, states: Array, rows: Array, actions: Array, legal: Array) -> None:
     for index in range(len(rows)):
-        legal[index] = _may_play(game, states[rows[index]], actions[index])
+        legal[index] = may_play(game, states[rows[index]], actions[index])
 
 
 @kernel
@@ -273,10 +248,8 @@ def _play(game: Game, states: Array, chance: Array, rows: Array, actions: Array,
     for index in range(len(rows)):
         state = states[rows[index]]
         rewards[index] = 0
-        if _may_play(game, state, actions[index]):
-            before = game.payoff(state)
-            game.play(state, actions[index], chance[rows[index]])
-            rewards[index] = game.payoff(state) - before
+        if may_play(game, state, actions[index]):
+            rewards[index] = reward_of_move(game, state, actions[index], chance[rows[index]])
         elif not state[ENDING]:
             rewards[index] = -sign_of(int(state[MOVER]))
             finish(state, int(rewards[index]), Ending.FORFEIT)
@@ -287,13 +260,7 @@ def _play(game: Game, states: Array, chance: Array, rows: Array, actions: Array,
 @kernel
 def _observe(game: Game, states: Array, rows: Array, players: Array, observations: Array, masks: Array) -> None:
     for index in range(len(rows)):
-        state, mask = states[rows[index]], masks[index]
-        game.observe(state, players[index], observations[index])
-        if state[ENDING] == 0 and state[MOVER] == players[index]:
-            game.legal_mask(state, mask)
-        else:
-            for action in range(len(mask)):
-                mask[action] = 0
+        observe_with_mask(game, states[rows[index]], players[index], observations[index], masks[index])
 
 
 @kernel

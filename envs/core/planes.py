@@ -1,6 +1,6 @@
 """Extra planes for board games."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class NamedPlanes:
         for cell, actions in enumerate(onto):
             self._actions_onto[: len(actions), cell] = actions
 
-    def append(self, observations: Array, masks: Array, last_moves: Array, players: Array) -> Array:
+    def append(self, observations: Array, masks: Any = None, last_moves: Any = None, players: Any = None) -> Array:
+        """What no plane needs may be left out."""
         if not self.names:
             return observations
         count, rows, columns, channels = observations.shape

@@ -104,20 +104,25 @@ def kernel(function: Function) -> Function:
 
     A kernel allocates nothing and checks no bounds: its caller passes in valid, big enough arrays.
     """
-    clones: dict[type, Callable[..., Any]] = {}
 
     @functools.wraps(function)
     def call(game: Any, *args: Any) -> Any:
-        try:
-            clone = clones[type(game)]
-        except KeyError:
-            clone = clones[type(game)] = _clone(function, type(game))
-        return clone(game, *args)
+        return _clone(function, game.__class__)(game, *args)
 
     return cast(Function, call)
 
 
-def _clone(function: Any, game_class: type) -> Callable[..., Any]:
+def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel for one game, without numba's look at the types, which costs more than a move does.
+
+    Its arguments must have exactly the types of `examples`.
+    """
+    types = tuple(map(numba.typeof, (game, *examples)))
+    return functools.partial(_clone(entry_point.__wrapped__, game.__class__).compile(types), game)
+
+
+@functools.cache
+def _clone(function: Any, game_class: type) -> Any:
     """numba keys its cache on a function's name and own file alone, so put all else that matters in the name."""
     module, title = game_class.__module__, game_class.__qualname__
     # Rules that allocate nothing can do without reference counts, which would halve their speed.

@@ -1,0 +1,107 @@
+"""The compiled rules for one position at a time, at the least cost for each call from Python."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from bonspiel.envs.core.contract import Game, mask_size
+from bonspiel.envs.core.header import ENDING, MOVER
+from bonspiel.envs.kernels import Array, jit, kernel, new_streams
+from bonspiel.envs.kernels.compiling import bound
+
+
+class SingleGame:
+    """Each kernel is compiled when it is first used. None checks its arguments."""
+
+    def __init__(self, game: Game, batched: bool) -> None:
+        self.game, self.batched, self.start = game, batched, game.start()
+        self.action_space, seen = game.action_space(), game.observation_space()
+        self.mask_size, self._shape, self._dtype = mask_size(self.action_space), seen.shape, seen.dtype
+        self._an_action = 0 if self.mask_size else np.zeros(self.action_space.shape or ())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return single_game, (self.game, self.batched)
+
+    @cached_property
+    def play(self) -> Callable[[Array, Any, Array], float]:
+        """Takes a state, an action and a stream. It returns player 0's reward, or NaN after doing nothing illegal."""
+        game, rules = self.game, self.game.python_rules(self.batched)
+        if rules is None:
+            return bound(_play, game, self.start, self._an_action, new_streams(1)[0])
+
+        def play_in_python(state: Array, action: Any, chance: Array) -> float:
+            if not _may_play(game, state, action):
+                return math.nan
+            before = game.payoff(state)
+            rules(state, action, chance)
+            return float(game.payoff(state) - before)
+
+        return play_in_python
+
+    def observe(self, state: Array, player: int) -> tuple[Array, Array]:
+        observation, mask = np.empty(self._shape, self._dtype), np.empty(self.mask_size, np.int8)
+        self._observe(state, player, observation, mask)
+        return observation, mask
+
+    def legal_actions(self, state: Array) -> list[int]:
+        actions = np.empty(self.mask_size + 1, np.int64)
+        return actions[: self._legal_actions(state, actions)].tolist()
+
+    @cached_property
+    def _observe(self) -> Callable[..., None]:
+        return bound(_observe, self.game, self.start, 0, np.empty(self._shape, self._dtype), np.empty(0, np.int8))
+
+    @cached_property
+    def _legal_actions(self) -> Callable[..., int]:
+        return bound(_legal_actions, self.game, self.start, np.empty(0, np.int64))
+
+
+@lru_cache(256)
+def single_game(game: Game, batched: bool) -> SingleGame:
+    return SingleGame(game, batched)
+
+
+@jit
+def may_play(game: Game, state: Array, action: Any) -> bool:
+    return state[ENDING] == 0 and game.in_action_space(action) and game.is_legal(state, action)
+
+
+@jit
+def reward_of_move(game: Game, state: Array, action: Any, chance: Array) -> float:
+    """Make a legal move, and return player 0's reward."""
+    before = game.payoff(state)
+    game.play(state, action, chance)
+    return game.payoff(state) - before
+
+
+@jit
+def observe_with_mask(game: Game, state: Array, player: int, observation: Array, mask: Array) -> None:
+    game.observe(state, player, observation)
+    if state[ENDING] == 0 and state[MOVER] == player:
+        game.legal_mask(state, mask)
+    else:
+        for action in range(len(mask)):
+            mask[action] = 0
+
+
+@kernel
+def _may_play(game: Game, state: Array, action: Any) -> bool:
+    return may_play(game, state, action)
+
+
+@kernel
+def _play(game: Game, state: Array, action: Any, chance: Array) -> float:
+    return reward_of_move(game, state, action, chance) if may_play(game, state, action) else math.nan
+
+
+@kernel
+def _observe(game: Game, state: Array, player: int, observation: Array, mask: Array) -> None:
+    observe_with_mask(game, state, player, observation, mask)
+
+
+@kernel
+def _legal_actions(game: Any, state: Array, actions: Array) -> int:
+    return 0 if state[ENDING] else game.legal_moves(state, actions)
