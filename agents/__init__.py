@@ -2,20 +2,25 @@
 
 from typing import TYPE_CHECKING
 
-from bonspiel.agents.agent import Agent, Analysis
+from bonspiel.agents.agent import Agent, AgentFactory, Analysis
 from bonspiel.agents.external.onnx_export import export, network_inputs
 from bonspiel.agents.profile import AgentProfile, Level
-from bonspiel.agents.registry import AgentSpec, make_agent
+from bonspiel.agents.registry import AgentSpec, make_agent, named
 from bonspiel.agents.search.solver import Solution, Solver
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.registry import lazy_names
 
 if TYPE_CHECKING:
+    from bonspiel.agents.external.outside import batched
+    from bonspiel.agents.external.sb3 import from_sb3
     from bonspiel.agents.networks.architecture import Architecture, NetworkSpec
     from bonspiel.agents.networks.board import Network
+    from bonspiel.agents.search.guided import SearchResult, SearchSettings
+    from bonspiel.agents.searching import Search, evaluator
 
 __all__ = [
     "Agent",
+    "AgentFactory",
     "AgentProfile",
     "AgentSpec",
     "Analysis",
@@ -23,13 +28,30 @@ __all__ = [
     "Level",
     "Network",
     "NetworkSpec",
+    "Search",
+    "SearchResult",
+    "SearchSettings",
     "Solution",
     "Solver",
     "Weights",
+    "batched",
+    "evaluator",
     "export",
+    "from_sb3",
     "make_agent",
+    "named",
     "network_inputs",
 ]
 
-_SETTINGS = dict.fromkeys(("Architecture", "NetworkSpec"), "networks.architecture")
-__getattr__ = lazy_names(__name__, Network="networks.board", **_SETTINGS)
+__getattr__ = lazy_names(
+    __name__,
+    Architecture="networks.architecture",
+    Network="networks.board",
+    NetworkSpec="networks.architecture",
+    Search="searching",
+    SearchResult="search.guided",
+    SearchSettings="search.guided",
+    batched="external.outside",
+    evaluator="searching",
+    from_sb3="external.sb3",
+)

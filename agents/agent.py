@@ -1,12 +1,12 @@
 """What every agent is, and the two simplest ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, checked_actions
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, checked_actions, located
 from bonspiel.envs.kernels.streams import draw_uniform
 
 Policy = Callable[[Array, Array | None], Any]
@@ -49,6 +49,8 @@ class Agent:
     threadsafe = True
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""
+    code_options: ClassVar[tuple[str, ...]] = ()
+    """The options of its spec that make it run code. A file of settings may not give them."""
 
     def __init__(self, game: Game) -> None:
         self.game = game
@@ -107,11 +109,20 @@ class FunctionAgent(Agent):
         actions = games.new_actions(len(rows))
         for index, (observation, mask) in enumerate(zip(*games.observe(rows, games.movers(rows)), strict=True)):
             action = self.function(observation, mask if games.mask_size else None)
-            try:
-                actions[index] = checked_actions(games.action_space, action, ())
-            except InputError as error:
-                raise InputError(f"the agent {self.name} went wrong: {error}") from None
+            actions[index] = self.checked(games.action_space, action, ())
         return actions
+
+    def checked(self, space: Any, actions: Any, shape: tuple[int, ...]) -> Array:
+        with located(f"the agent {self.name} went wrong"):
+            return checked_actions(space, actions, shape)
+
+
+@dataclass(frozen=True)
+class AgentFactory:
+    """An agent that is yet to be told its game. It goes wherever a spec does."""
+
+    name: str
+    build: Callable[[Any], Agent] = field(repr=False)
 
 
 def function_name(function: Policy) -> str:

@@ -1,7 +1,8 @@
 """What a game may supply to the agents that play any game."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.search.solver import Solver
@@ -44,6 +45,10 @@ class AgentProfile(Profile):
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent | None:
         """The agent for weights of the game's own kind. None leaves them to the board networks."""
+        return None
+
+    def load_exported(self, weights: Weights, outputs: Callable[..., Any], sims: int, sample: bool) -> Agent | None:
+        """The same for an ONNX file. `outputs` makes a pass of its network, and `weights` has only the buffers."""
         return None
 
 

@@ -1,13 +1,15 @@
 """Agents by name."""
 
+import copy
 import os
-from pathlib import Path
+import re
+from functools import partial
 
-from bonspiel.agents.agent import Agent, FunctionAgent, Policy
-from bonspiel.envs.core import AGENTS, Game, GameSpec, InputError, game_spec, make_game, unknown
+from bonspiel.agents.agent import Agent, AgentFactory, FunctionAgent, Policy
+from bonspiel.envs.core import AGENTS, Game, GameSpec, WrongGameError, game_spec, make_game, unknown
 from bonspiel.envs.core.specs import parse_options, split_spec
 
-AgentSpec = str | os.PathLike[str] | Agent | Policy
+AgentSpec = str | os.PathLike[str] | Agent | AgentFactory | Policy
 
 
 def agent_names(game: Game) -> list[str]:
@@ -23,20 +25,53 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     game = make_game(game)
     if isinstance(spec, Agent):
         if type(spec.game) is not type(game) or spec.game.observation_space().shape != game.observation_space().shape:
-            raise InputError(f"the agent {spec.name} plays {game_spec(spec.game)}, not {game_spec(game)}")
+            raise WrongGameError(f"the agent {spec.name} plays {game_spec(spec.game)}, not {game_spec(game)}")
         return spec
+    if isinstance(spec, AgentFactory):
+        (agent := spec.build(game)).name = spec.name
+        return agent
     if callable(spec):
         return FunctionAgent(game, spec)
 
-    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
-        name, options = split_spec(spec)
-    elif isinstance(spec, str | os.PathLike) and str(spec) and os.path.exists(Path(spec).expanduser()):  # noqa: PTH110
-        name, options = "run", {"path": os.fspath(spec)}
-    else:
-        raise unknown("agent", spec, [*agent_names(game), "the path of a run folder", "or --import your own"])
+    if (parsed := parse_agent_spec(spec)) is None:
+        others = "the path of a run folder", "from_sb3(model)" if hasattr(spec, "predict") else "or --import your own"
+        raise unknown("agent", spec, [*agent_names(game), *others])
+    label, name, options = parsed
     if not _plays(name, game):
-        raise InputError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
+        raise WrongGameError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
     made = AGENTS[name](game, **parse_options(name, AGENTS[name], options))
     agent = made if isinstance(made, Agent) else make_agent(made, game)
-    agent.name = str(spec)
+    agent.name = label
     return agent
+
+
+def parse_agent_spec(spec: object) -> tuple[str, str, dict[str, str]] | None:
+    """What tables call the agent, its registered name and its options; or None for an unknown agent."""
+    if not isinstance(spec, str | os.PathLike):
+        return None
+    if found := _name_and_options(spec):
+        return os.fspath(spec), *found
+    labelled = re.fullmatch(r"([^:=]+)=(.+)", spec, re.DOTALL) if isinstance(spec, str) else None
+    if labelled and (found := _name_and_options(labelled[2])):
+        return labelled[1].strip(), *found
+    return None
+
+
+def _name_and_options(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]] | None:
+    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
+        return split_spec(spec)
+    is_there = os.fspath(spec) and os.path.exists(os.path.expanduser(spec))  # noqa: PTH110, PTH111  (these never raise)
+    return ("run", {"path": os.fspath(spec)}) if is_there else None
+
+
+def runs_code(spec: str) -> bool:
+    _, name, options = parse_agent_spec(spec) or ("", "", {})
+    return bool(options) and any(option in options for option in getattr(AGENTS[name], "code_options", ()))
+
+
+def named(name: str, agent: AgentSpec) -> AgentSpec:
+    """The same agent, under the name that tables and records are to show."""
+    if not isinstance(agent, Agent):
+        return AgentFactory(str(name), partial(make_agent, agent))
+    (twin := copy.copy(agent)).name = str(name)
+    return twin

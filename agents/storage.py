@@ -1,6 +1,7 @@
 """The weights format: a safetensors file that says what game it plays and how. Reading it runs no code."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from bonspiel.agents.output_files import write_file
 from bonspiel.envs.core import Array, Game, InputError, game_spec, make_game
 
 FORMAT = 1
-AGENT_FILE = "agent.safetensors"
+AGENT_FILE, HISTORY_FOLDER = "agent.safetensors", "history"
+LATEST = -1
+_OTHER_SPECS = {".zip": "sb3", ".onnx": "onnx"}
 
 
 def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
@@ -29,7 +32,9 @@ def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
     except InputError:
         raise
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not a Bonspiel file ({error})") from None
+        spec = _OTHER_SPECS.get(path.suffix.lower())
+        cause = f"write {spec}:path={path}" if spec else error
+        raise InputError(f"{path} is damaged, or is not a Bonspiel file ({cause})") from None
 
 
 def check_format(found: int, supported: int, source: object) -> None:
@@ -48,6 +53,24 @@ def stored_game(facts: dict[str, Any]) -> Game:
     if facts["game_version"] != game.version:
         raise InputError(f"it is for version {facts['game_version']} of {facts['game']}, not {game.version}")
     return game
+
+
+def history_file(run: Path, iteration: int) -> Path:
+    return run / HISTORY_FOLDER / f"{iteration}.safetensors"
+
+
+def kept_iterations(run: Path) -> list[int]:
+    """Those whose agents a run has kept, in order."""
+    names = (file.stem for file in (run / HISTORY_FOLDER).glob("*.safetensors"))
+    return sorted(int(name) for name in names if re.fullmatch("0|[1-9][0-9]*", name))
+
+
+def agent_file(run: Path, checkpoint: int) -> Path:
+    if checkpoint == LATEST or not run.exists():
+        return run
+    if checkpoint not in (kept := kept_iterations(run)):
+        raise InputError(f"{run} has no checkpoint {checkpoint}; it has kept {', '.join(map(str, kept)) or 'none'}")
+    return history_file(run, checkpoint)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Agents from files: a run folder, or its weights alone."""
 
 import contextlib
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,19 +10,38 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis
 from bonspiel.agents.profile import AgentProfile, perfect
-from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import Array, Batch, Game, InputError, Range, game_spec, has_rules_of
+from bonspiel.agents.registry import parse_agent_spec
+from bonspiel.agents.storage import LATEST, Weights, agent_file
+from bonspiel.envs.core import AGENTS, Array, Batch, Game, InputError, Range, WrongGameError, game_spec, has_rules_of
+from bonspiel.envs.core.specs import parse_options
 
 Simulations = Annotated[int, Range(-1, 100_000)]
 Empties = Annotated[int, Range(0, 26)]
+Iteration = Annotated[int, Range(-1, 10**9)]
 AS_TRAINED = -1
 
 
-def weights_for(game: Game, path: Path) -> Weights:
-    weights = Weights.load(path)
+def weights_for(game: Game, path: Path, checkpoint: int = LATEST) -> Weights:
+    return fitted_to(game, Weights.load(agent_file(path, checkpoint)), path)
+
+
+def fitted_to(game: Game, weights: Weights, source: object) -> Weights:
     if type(weights.game) is not type(game) or not AgentProfile.of(game).accepts(weights):
-        raise InputError(f"{path} was trained on {game_spec(weights.game)}, and cannot play {game_spec(game)}")
+        raise WrongGameError(f"{source} was trained on {game_spec(weights.game)}, and cannot play {game_spec(game)}")
     return replace(weights, game=game)
+
+
+def stored_weights(game: Game, spec: str | os.PathLike[str]) -> Weights:
+    """Those of `pretrained` or of a run, whatever options of the game they were trained with. It runs no code."""
+    _, name, options = parse_agent_spec(spec) or ("", "", {})
+    if name not in ("run", "pretrained"):
+        raise InputError(f"{spec} is neither `pretrained`, a run folder, nor a file of weights")
+    given = parse_options(name, AGENTS[name], options)
+    path = Path(given["path"]).expanduser() if name == "run" else AgentProfile.own(game).pretrained()
+    weights = Weights.load(agent_file(path, given.get("checkpoint", LATEST)))
+    if type(weights.game) is not type(game):
+        raise WrongGameError(f"{spec} was trained on {game_spec(weights.game)}, and not on {game_spec(game)}")
+    return weights
 
 
 def can_play(game: Game, path: Path) -> bool:
@@ -36,21 +56,28 @@ def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False) -
     if agent := AgentProfile.of(weights.game).load_agent(weights, sims, sample):
         return agent
     from bonspiel.agents.networks.board import Network
-    from bonspiel.agents.networks.players import PolicyAgent, SearchAgent
+    from bonspiel.agents.searching import agent_for
 
-    network = Network.from_weights(weights)
-    return SearchAgent(network, sims, weights.tactics) if sims else PolicyAgent(network, sample)
+    return agent_for(Network.from_weights(weights), sims, weights.tactics, sample)
 
 
 class RunAgent(Agent):
     """`sims` of 0 is the bare network, and -1 what its recipe chose. `solve` hands positions with at most that many
-    empty cells to the game's endgame solver."""
+    empty cells to the game's endgame solver. `checkpoint` is an iteration from the run's history."""
 
     game_class = Game
 
-    def __init__(self, game: Any, *, sims: Simulations = AS_TRAINED, solve: Empties = 0, path: str) -> None:
+    def __init__(
+        self,
+        game: Any,
+        *,
+        sims: Simulations = AS_TRAINED,
+        solve: Empties = 0,
+        checkpoint: Iteration = LATEST,
+        path: str,
+    ) -> None:
         super().__init__(game)
-        self.player = agent_from(weights_for(game, Path(path).expanduser()), sims)
+        self.player = agent_from(weights_for(game, Path(path).expanduser(), checkpoint), sims)
         if solve and not AgentProfile.of(game, has_rules_of).solver.solves_endgames:
             raise InputError(f"solve needs an endgame solver, and {game_spec(game)} has none")
         self.deterministic, self.solver = self.player.deterministic, perfect(game, empties=solve) if solve else None

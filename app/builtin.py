@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import gymnasium
+from pettingzoo.utils import BaseWrapper
+
 from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES, TRANSFORMS
+from bonspiel.envs.render.notebook import show_through
 from bonspiel.registration import register_agent, register_game, register_network, register_recipe
 
 for title, layers in {
@@ -33,6 +37,9 @@ for name, factory in {
     "gomocup": "games.gomoku.gomocup:GomocupEngine",
     "dcp": "games.curling.dcp:DcpEngine",
     "run": "trained:RunAgent",
+    "sb3": "external.sb3:saved_model",
+    "onnx": "external.onnx_agent:saved_model",
+    "python": "external.python:imported",
 }.items():
     register_agent(name, f"bonspiel.agents.{factory}")
 
@@ -50,10 +57,12 @@ for name, recipe in {
     register_recipe(name, f"bonspiel.recipes.{name.replace('-', '_')}:{recipe}")
 
 _TRANSFORMS = "mask_place channels_first flatten history extra_planes symmetry random_symmetry canonical_symmetry"
-for name in [*_TRANSFORMS.split(), "curling_planes", "curling_grid"]:
+for name in [*_TRANSFORMS.split(), "threat_planes", "curling_planes", "curling_grid"]:
     module = "games.curling" if name.startswith("curling") else "transforms.batched"
     TRANSFORMS.add(name, f"bonspiel.wrappers.{module}:{name.title().replace('_', '')}")
 TRANSFORMS.add("with_action_masks", "bonspiel.wrappers.transforms.batched:Transform")
 
 for registry in (GAMES, AGENTS, NETWORKS, RECIPES):
     registry.built_in.update(registry.entries)
+
+show_through(gymnasium.Wrapper, gymnasium.vector.VectorWrapper, BaseWrapper)

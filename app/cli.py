@@ -1,10 +1,11 @@
 """The `bonspiel` command. Each subcommand is a thin layer over a public function."""
 
+import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,8 +13,8 @@ from typing import Annotated, Any
 import tyro
 from tyro.conf import arg
 
-from bonspiel import agents, arena, terminal, web
-from bonspiel.agents.output_files import check_writable
+from bonspiel import agents, arena, recipes, terminal, web
+from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.record import UnsavedResultError
 from bonspiel.catalogue import catalogue
@@ -31,12 +32,35 @@ def list_games(*, json: bool = False) -> None:
 
 def train(arguments: Sequence[str]) -> None:
     """Train an agent, or resume a run: train GAME RECIPE [--preset P] [--minutes M] [--seed S] [--out DIR]."""
+    names = list(takewhile(lambda word: not word.startswith("-"), arguments[:2]))
     if {"-h", "--help"} & set(arguments[:2]):
         print(f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings.")
-    elif len(arguments) < 2:
-        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
-    else:
+    elif len(names) == 2:
         command.train(arguments[1], [arguments[0], *arguments[2:]])
+    elif any(word.partition("=")[0] == "--config" for word in arguments):
+        command.train(None, arguments)
+    else:
+        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
+
+
+def compare(
+    runs: tuple[Path, ...],
+    /,
+    *,
+    metric: Annotated[str | None, arg(metavar="METRIC")] = None,
+    plot: Path = Path("compare.png"),
+    json: bool = False,
+) -> None:
+    """Plot runs against time and frames, with those that differ only in their seed taken together.
+
+    Args:
+        runs: Run folders, or folders of them.
+        metric: Any name in their metrics.jsonl. By default it is the score against the last yardstick.
+        plot: The .png, .svg or .pdf file to draw.
+    """
+    _print(recipes.compare(runs, metric=metric, plot=plot), json)
+    if not json:
+        print(f"Plot: {plot}")
 
 
 @dataclass(frozen=True)
@@ -60,7 +84,7 @@ _MATCH, _TOURNAMENT = MatchFlags(games=200), MatchFlags(games=100)
 
 def match(game: str, first: str, second: str, /, *, flags: _Flags = _MATCH, json: bool = False) -> None:
     """Two agents play each opening from both seats."""
-    _play(partial(arena.match, game, first, second, **vars(flags)), flags.games, json, terminal.show_match)
+    _play(partial(arena.match, game, first, second, **vars(flags)), flags.games, json)
 
 
 def tournament(
@@ -70,9 +94,37 @@ def tournament(
     if plot:
         check_plot_file(plot)
     games = flags.games * math.comb(len(agents), 2)
-    result = _play(partial(arena.tournament, game, agents, **vars(flags)), games, json, terminal.show_tournament)
+    result = _play(partial(arena.tournament, game, agents, **vars(flags)), games, json)
     if plot:
         result.plot(plot)
+
+
+def collect(
+    game: str,
+    agents: tuple[str, ...] = (),
+    /,
+    *,
+    records: tuple[Path, ...] = (),
+    out: Path | None = None,
+    minari: Annotated[str | None, arg(metavar="ID")] = None,
+    flags: _Flags = _MATCH,
+    json: bool = False,
+) -> None:
+    """Turn a match, or files of games, into arrays for supervised learning.
+
+    Args:
+        agents: Two agents to play a match, or one to play itself.
+        records: Files of games, in any format that replay reads.
+        out: The .npz file to write.
+        minari: Write a Minari data set with this id, such as name-v0.
+    """
+    if len(agents) > 2 or (out is None and minari is None):
+        raise InputError(
+            "write: bonspiel collect GAME [AGENT [AGENT]] [--records FILE ...] --out FILE.npz, or --minari ID"
+        )
+    _play(
+        partial(arena.collect, game, *agents, records=records, out=out, minari=minari, **vars(flags)), flags.games, json
+    )
 
 
 def analyse(
@@ -100,7 +152,7 @@ def analyse(
 
 def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json: bool = False) -> None:
     """How often an agent throws away a win or a draw, and whether it can be beaten."""
-    _print(arena.exam(game, agent, positions=positions, seed=seed), json, terminal.show_exam)
+    _print(arena.exam(game, agent, positions=positions, seed=seed), json)
 
 
 def replay(
@@ -135,7 +187,7 @@ def replay(
 
 
 def play(
-    runs: tuple[Path, ...] = (),
+    agents: tuple[str, ...] = (),
     /,
     *,
     host: Annotated[str, arg(metavar="ADDRESS")] = "127.0.0.1",
@@ -145,11 +197,11 @@ def play(
     """Play and study the games in a browser.
 
     Args:
-        runs: Run folders to offer as opponents.
+        agents: Run folders or specs, such as sb3:path=model.zip, to offer as opponents.
         host: Anyone who can reach this address can use the page.
         port: 0 is any free one.
     """
-    web.play(runs, host=host, port=port, browser=not no_browser)
+    web.play(agents, host=host, port=port, browser=not no_browser)
 
 
 def engine(game: str, agent: str, /, *, seed: int | None = None, connect: _Address = None) -> None:
@@ -162,29 +214,35 @@ def engine(game: str, agent: str, /, *, seed: int | None = None, connect: _Addre
 
 
 def export(game: str, agent: str, file: Path, /) -> None:
-    """Write a trained agent's network as ONNX."""
-    print(f"Wrote {file}: {agents.export(game, agent, file)}")
+    """Write a trained agent's network as ONNX, or to a .zip file as a Stable-Baselines3 model."""
+    if file.suffix.lower() != ".zip":
+        print(f"Wrote {file}: {agents.export(game, agent, file)}")
+        return
+    check_writable(file)
+    (model := recipes.to_sb3(game, agent)).save(saved := io.BytesIO())
+    write_file(file, saved.getvalue())
+    print(f"Wrote {file}: open it with {type(model).__name__}.load")
 
 
-_OTHERS = train, match, tournament, analyse, exam, replay, play, engine, export
+_OTHERS = train, compare, match, tournament, analyse, exam, replay, collect, play, engine, export
 COMMANDS: dict[str, Callable[..., None]] = {"list": list_games, **{each.__name__: each for each in _OTHERS}}
 
 
-def _print(result: Any, as_json: bool, show: Callable[[Any], None]) -> None:
+def _print(result: Any, as_json: bool, show: Callable[[Any], None] = terminal.show_result) -> None:
     if as_json:
         print(dumps(result.summary() if hasattr(result, "summary") else result, default=vars), flush=True)
     else:
         show(result)
 
 
-def _play(run: Callable[..., Any], games: int, as_json: bool, show: Callable[[Any], None]) -> Any:
+def _play(run: Callable[..., Any], games: int, as_json: bool) -> Any:
     try:
         with terminal.progress_bar(games) as advance:
             result = run(on_progress=advance)
     except UnsavedResultError as error:
-        _print(error.result, as_json, show)
+        _print(error.result, as_json)
         raise
-    _print(result, as_json, show)
+    _print(result, as_json)
     return result
 
 

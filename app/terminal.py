@@ -1,7 +1,7 @@
 """Results as people read them in a terminal."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rich import box
@@ -10,8 +10,9 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from bonspiel.arena import ExamResult, MatchResult, Replay, TournamentResult, Verdict
+from bonspiel.arena import Replay, Verdict
 from bonspiel.arena.profile import ArenaProfile
+from bonspiel.arena.tables import Tabular
 
 
 @contextlib.contextmanager
@@ -22,15 +23,20 @@ def progress_bar(games: int) -> Iterator[Callable[[int], None]]:
         yield lambda finished: bar.advance(task, finished)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def show_result(result: Tabular) -> None:
+    header, rows, title, notes = result.table()
+    if title:
+        print(title)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for title in header:
-        table.add_column(Text(title), overflow="fold")
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))  # as Text, an agent's name is never read as markup
     console = Console()
     console.width = console.width if console.is_terminal else 200
     console.print(table)
+    for note in notes:
+        print(note)
 
 
 def show_catalogue(entries: list[dict[str, Any]]) -> None:
@@ -45,41 +51,6 @@ def show_catalogue(entries: list[dict[str, Any]]) -> None:
         print(f"  agents   {'  '.join(spec(*agent) for agent in entry['agents'].items())}")
         recipes = (f"{name} ({', '.join(presets)})" for name, presets in entry["recipes"].items())
         print(f"  recipes  {'  '.join(recipes) or 'none'}")
-
-
-def show_match(result: MatchResult) -> None:
-    print(f"{result.agents[0]} against {result.agents[1]} at {result.game}")
-    tallies = zip(("moving first", "moving second", "in all"), (*result.by_seat, result), strict=True)
-    show_table(
-        ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits"),
-        ((name, t.games, t.wins, t.draws, t.losses, t.forfeits, t.opponent_forfeits) for name, t in tallies),
-    )
-    print(f"Score {result.score:.1%}, 95% interval {result.interval[0]:.1%} to {result.interval[1]:.1%}")
-    _warn_of_repeats(result)
-
-
-def _warn_of_repeats(result: MatchResult) -> None:
-    if result.mostly_repeats:
-        print(
-            f"{' against '.join(result.agents)}: the games were mostly repeats ({result.distinct_games} distinct of "
-            f"{result.games}), so the interval means little. Try more --opening-plies."
-        )
-
-
-def show_tournament(result: TournamentResult) -> None:
-    places = [str(place) for place in range(1, len(result.ratings) + 1)]
-    rows = (
-        (place, each.agent, f"{each.elo:z.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
-        for place, each in zip(places, result.ratings, strict=True)
-    )
-    show_table(("", "Agent", "Elo (95%)", *places), rows)
-    print(f"Moving first is worth {result.first_move_elo:z.0f} Elo.")
-    for each in result.matches:
-        _warn_of_repeats(each)
-
-
-def _percent(score: float | None) -> str:
-    return "" if score is None else f"{score:.0%}"
 
 
 def show_verdict(verdict: Verdict) -> None:
@@ -99,9 +70,3 @@ def show_replay(replay: Replay) -> None:
     extras = [f"{key} {fact}" for key, fact in facts.items() if fact is not None]
     names = [" against ".join(map(repr, record.players))] * any(record.players)  # repr escapes control codes
     print(", ".join([record.game, *names, f"{len(record.moves)} moves", result, *extras]))
-
-
-def show_exam(result: ExamResult) -> None:
-    rows = ((each.depth, each.positions, each.mistakes) for each in result.by_depth)
-    show_table((result.depth_unit.capitalize(), "Positions", "Mistakes"), rows)
-    print(result.verdict())

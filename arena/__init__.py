@@ -1,6 +1,7 @@
 """Measuring agents: matches, tournaments, exams and analysis, with game records and engine servers."""
 
 from bonspiel.arena.analysis import Verdict, analyse
+from bonspiel.arena.datasets import Dataset, collect
 from bonspiel.arena.exams import ExamResult, exam
 from bonspiel.arena.matches import MatchResult, match
 from bonspiel.arena.profile import ArenaProfile
@@ -12,6 +13,7 @@ from bonspiel.arena.tournaments import TournamentResult, tournament
 
 __all__ = [
     "ArenaProfile",
+    "Dataset",
     "ExamResult",
     "MatchResult",
     "Record",
@@ -20,6 +22,7 @@ __all__ = [
     "TournamentResult",
     "Verdict",
     "analyse",
+    "collect",
     "exam",
     "match",
     "read_records",

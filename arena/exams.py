@@ -9,6 +9,7 @@ from bonspiel.agents import Agent, AgentSpec, Solver
 from bonspiel.agents.profile import has_solver, perfect
 from bonspiel.arena.best_response import find_winning_line
 from bonspiel.arena.matches import SEED, opened_agents
+from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import Array, Batch, BoardGame, GameSpec, InputError, Option, Range, game_spec, make_game
 
 _POSITIONS = Option("positions", int, 1000, Range(1, 10_000))
@@ -22,7 +23,7 @@ class DepthResult:
 
 
 @dataclass(frozen=True)
-class ExamResult:
+class ExamResult(Tabular):
     """An agent's mistakes, in all and by depth."""
 
     game: str
@@ -39,6 +40,10 @@ class ExamResult:
 
     def summary(self) -> dict[str, Any]:
         return vars(self) | {"by_depth": [vars(each) for each in self.by_depth]}
+
+    def table(self) -> Table:
+        rows = [(each.depth, each.positions, each.mistakes) for each in self.by_depth]
+        return Table((self.depth_unit.capitalize(), "Positions", "Mistakes"), rows, notes=[self.verdict()])
 
     def verdict(self) -> str:
         share = f"{self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})"
@@ -81,7 +86,7 @@ def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int =
 def _random_positions(solver: Solver, wanted: int, rng: np.random.Generator, agent: Agent) -> tuple[Batch, Array]:
     """Games after random play, and the rows of those that are unfinished and unlike the rest."""
     game, lengths = solver.game, solver.exam_plies(wanted, rng)
-    games = Batch(game, len(lengths), trails=agent.needs_trail)
+    games = Batch(game, len(lengths), trails=agent.needs_trail or agent.reads_trail)
     games.seed(int(rng.integers(2**53)))
     games.play_randomly(lengths)
     rows = games.unfinished()

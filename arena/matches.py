@@ -16,6 +16,7 @@ from bonspiel.agents.output_files import check_writable
 from bonspiel.arena.records.record import Record, write_records
 from bonspiel.arena.records.text import read_starts
 from bonspiel.arena.statistics import score_interval
+from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import Batch, Game, GameSpec, Option, Range, Start, game_spec, make_game
 from bonspiel.envs.core.batch import OPENING_PLIES
 from bonspiel.envs.kernels import Array, Purpose, Threads, check_interrupt, reseed
@@ -43,7 +44,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class MatchResult(Tally):
+class MatchResult(Tally, Tabular):
     """A match, scored for the first agent. `interval` is the 95% interval of `score`."""
 
     game: str
@@ -54,14 +55,33 @@ class MatchResult(Tally):
     distinct_games: int
     records: list[Record] = field(repr=False)
     """The first agent is player 0 in the even ones."""
+    opening_lengths: list[int] = field(default_factory=list, repr=False)
+    """For each record, the moves that were its opening and not an agent's."""
 
     @property
     def mostly_repeats(self) -> bool:
         return self.distinct_games < self.games / 2
 
     def summary(self) -> dict[str, Any]:
-        fields = {key: value for key, value in vars(self).items() if key != "records"}
+        fields = {key: value for key, value in vars(self).items() if key not in ("records", "opening_lengths")}
         return fields | {"by_seat": [vars(seat) for seat in self.by_seat], "mostly_repeats": self.mostly_repeats}
+
+    def table(self) -> Table:
+        tallies = zip(("moving first", "moving second", "in all"), (*self.by_seat, self), strict=True)
+        score = f"Score {self.score:.1%}, 95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%}"
+        return Table(
+            ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits"),
+            [(name, t.games, t.wins, t.draws, t.losses, t.forfeits, t.opponent_forfeits) for name, t in tallies],
+            f"{self.agents[0]} against {self.agents[1]} at {self.game}",
+            [score, *self.caveats()],
+        )
+
+    def caveats(self) -> list[str]:
+        repeats = (
+            f"{' against '.join(self.agents)}: the games were mostly repeats ({self.distinct_games} distinct of "
+            f"{self.games}), so the interval means little. Try more --opening-plies."
+        )
+        return [repeats] * self.mostly_repeats
 
 
 def match(
@@ -104,6 +124,7 @@ def match(
         by_seat=(Tally.of(scores[::2], forfeited[::2]), Tally.of(scores[1::2], forfeited[1::2])),
         distinct_games=len({repr((number % 2, each.position, each.moves)) for number, each in enumerate(records)}),
         records=records,
+        opening_lengths=schedule.opening_lengths.tolist(),
     )
     if record is not None:
         write_records(Path(record), records, result)
@@ -129,7 +150,7 @@ class _Schedule:
     """The opening and the seed of every game."""
 
     def __init__(self, game: Game, games: int, seed: int, plies: int | None, file: str | Path | None) -> None:
-        self.game, self.games = game, games
+        self.game, self.games, self.opening_lengths = game, games, np.zeros(games, int)
         rng = np.random.default_rng(seed)
         self.seeds, self.opening_seeds = rng.integers(2**53, size=(2, games)).tolist()
         default_plies = game.match_opening_plies if file is None else 0
@@ -151,7 +172,7 @@ class _Schedule:
         chosen = numbers // 2 % len(self.starts)
         for start in np.unique(chosen):
             games.restart(np.flatnonzero(chosen == start), self.starts[start])
-        games.choice = choice
+        games.choice, self.opening_lengths[numbers] = choice, [len(trail.moves) for trail in games.trails]
         return games
 
 

@@ -1,6 +1,7 @@
 """Pictures of results. matplotlib loads only when one is drawn."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,14 @@ def check_plot_file(file: Path) -> None:
 
 
 def save_figure(figure: Any, file: Path, dpi: int) -> None:
-    picture = io.BytesIO()
-    figure.savefig(picture, format=file.suffix[1:].lower(), dpi=dpi)
-    write_file(file, picture.getvalue())
+    write_file(file, picture_of(figure, file.suffix[1:].lower(), dpi))
+
+
+def picture_of(figure: Any, kind: str, dpi: int) -> bytes:
+    figure.savefig(picture := io.BytesIO(), format=kind, dpi=dpi)
+    return picture.getvalue()
+
+
+def literal(text: str) -> str:
+    """A label that matplotlib neither reads as mathematics nor leaves out of a legend."""
+    return re.sub("^_", " _", text.replace("$", r"\$"))

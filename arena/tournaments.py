@@ -1,20 +1,21 @@
 """A round robin, rated by one fit to all its games."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bonspiel.agents import AgentSpec
+from bonspiel.agents import AgentSpec, named
 from bonspiel.agents.output_files import check_writable
 from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
 from bonspiel.arena.plots import save_figure
 from bonspiel.arena.records.record import write_records
 from bonspiel.arena.statistics import fit_elo
-from bonspiel.envs.core import GameSpec, InputError, game_spec, make_game
+from bonspiel.arena.tables import Table, Tabular
+from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class TournamentResult:
+class TournamentResult(Tabular):
     """Elo ratings, and the matches behind them."""
 
     game: str
@@ -40,6 +41,16 @@ class TournamentResult:
     def summary(self) -> dict[str, Any]:
         ratings, matches = [vars(each) for each in self.ratings], [each.summary() for each in self.matches]
         return vars(self) | {"ratings": ratings, "matches": matches}
+
+    def table(self) -> Table:
+        places = [str(place) for place in range(1, len(self.ratings) + 1)]
+        rows = [
+            (place, each.agent, f"{each.elo:z.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
+            for place, each in zip(places, self.ratings, strict=True)
+        ]
+        first_move = f"Moving first is worth {self.first_move_elo:z.0f} Elo."
+        caveats = (caveat for each in self.matches for caveat in each.caveats())
+        return Table(("", "Agent", "Elo (95%)", *places), rows, notes=[first_move, *caveats])
 
     def plot(self, path: str | Path) -> None:
         from matplotlib.figure import Figure
@@ -54,9 +65,13 @@ class TournamentResult:
         save_figure(figure, Path(path) if Path(path).suffix else Path(f"{path}.png"), dpi=110)
 
 
+def _percent(score: float | None) -> str:
+    return "" if score is None else f"{score:.0%}"
+
+
 def tournament(
     game: GameSpec,
-    agents: Sequence[AgentSpec],
+    agents: Sequence[AgentSpec] | Mapping[str, AgentSpec],
     *,
     games: int = 100,
     seed: int = 0,
@@ -66,18 +81,29 @@ def tournament(
     record: str | Path | None = None,
     on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
-    """Every pair of agents plays a match of `games`, an even number."""
+    """Every pair of agents plays a match of `games`, an even number. The keys of a dict are names for the table."""
     game, games = make_game(game), MATCH_GAMES.parse(games)
     if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
         check_writable(Path(record))
-    pairs = list(itertools.combinations(range(len(agents)), 2))
-    seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
+    specs = [named(*each) for each in agents.items()] if isinstance(agents, Mapping) else agents
     common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
+    pairs = list(itertools.combinations(range(len(specs)), 2))
+    result = rate_pairs(game, specs, pairs, games, seed, on_progress=on_progress, **common)
+    if record is not None:
+        write_records(Path(record), [played for each in result.matches for played in each.records], result)
+    return result
+
+
+def rate_pairs(
+    game: Game, agents: Sequence[AgentSpec], pairs: Sequence[tuple[int, int]], games: int, seed: int, **options: Any
+) -> TournamentResult:
+    """Each pair of places in `agents` plays a match with these options."""
+    seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
     with opened_agents(game, agents) as players:
         matches = [
-            match(game, players[one], players[other], games=games, seed=each, on_progress=on_progress, **common)
+            match(game, players[one], players[other], games=games, seed=each, **options)
             for (one, other), each in zip(pairs, seeds, strict=True)
         ]
 
@@ -91,7 +117,4 @@ def tournament(
     intervals = list(zip((elos - errors).tolist(), (elos + errors).tolist(), strict=True))
     against = [[pair_scores.get((one, other)) for other in order] for one in range(len(players))]
     ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one]) for one in order]
-    result = TournamentResult(game_spec(game), ratings, float(first_move), matches)
-    if record is not None:
-        write_records(Path(record), records, result)
-    return result
+    return TournamentResult(game_spec(game), ratings, float(first_move), matches)

@@ -1,31 +1,67 @@
 """Training methods. Each also runs as a script: `python recipes/ppo.py GAME`."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bonspiel.envs.core import GameSpec, make_game
-from bonspiel.recipes.run.loop import TrainingResult, run_training
+from bonspiel.envs.core import GameSpec, InputError, make_game
+from bonspiel.envs.registry import lazy_names
+from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch
+from bonspiel.recipes.run.comparison import Comparison, compare
+from bonspiel.recipes.run.configuration import Config, run_path, settings_before_changes
+from bonspiel.recipes.run.history import CheckpointRating, rate_history
+from bonspiel.recipes.run.loop import run_training
+from bonspiel.recipes.run.result import TrainingResult, open_run
 from bonspiel.recipes.run.settings import RunSettings
-from bonspiel.recipes.run.trainer import RecipeProfile, Trainer, preset_for
+from bonspiel.recipes.run.trainer import RecipeProfile, Trainer
 
-__all__ = ["RecipeProfile", "RunSettings", "Trainer", "TrainingResult", "train"]
+if TYPE_CHECKING:
+    from bonspiel.recipes.sb3.stock import to_sb3
+
+__all__ = [
+    "Callback",
+    "CheckpointRating",
+    "Comparison",
+    "Iteration",
+    "Minibatch",
+    "RecipeProfile",
+    "RunSettings",
+    "Trainer",
+    "TrainingResult",
+    "compare",
+    "open_run",
+    "rate_history",
+    "to_sb3",
+    "train",
+]
+
+# Saved SB3 models name the two policies.
+__getattr__ = lazy_names(__name__, **dict.fromkeys(("to_sb3", "SavedMaskablePolicy", "SavedPolicy"), "sb3.stock"))
 
 
 def train(
-    game: GameSpec,
-    recipe: str,
+    game: GameSpec | None = None,
+    recipe: str | None = None,
     *,
-    preset: str = "quick",
+    preset: str | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
+    config: str | Path | None = None,
+    callbacks: AnyCallback | Iterable[AnyCallback] = (),
     **settings: Any,
 ) -> TrainingResult:
-    """Train an agent into the folder `out`, or resume it. Other keywords change the preset's settings.
+    """Train an agent into the folder `out`, or resume it. Other keywords change the settings of the preset, `quick`.
 
-    A nested group takes a dict, as in `network={"width": 64}`, so the settings of a `run.json` can be passed back in.
+    A nested group takes a dict, as in `network={"width": 64}`. `config` is a TOML file or a `run.json`, whose settings
+    come before the keywords, and which may name the game and the recipe.
     """
-    game = make_game(game)
-    defaults = preset_for(recipe, preset, game)
+    file = Config.read(config)
+    game, recipe = file.game if game is None else game, recipe or (file.recipe or "").lower()
+    if game is None or not recipe:
+        raise InputError("name a game and a recipe, or a config that has them")
+    folder = run_path(out, recipe, game := make_game(game))
+    replaced = [name for name, value in settings.items() if not isinstance(value, Mapping)]
+    defaults = settings_before_changes(recipe, game, preset, file, settings.get("init"), folder, replaced)
     chosen = defaults.changed(**settings)
     chosen.warn_of_unused_changes(defaults, game)
-    return run_training(recipe, game, chosen, None if out is None else Path(out), quiet)
+    return run_training(recipe, game, chosen, folder, quiet, Callbacks(callbacks))

@@ -10,8 +10,10 @@ from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.networks.board import Network
+from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import SearchSettings
 from bonspiel.envs.core import Amount, Array, Batch, BoardGame, Range, check_memory
+from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.rounds import Moves, Round, WorkerState, play_round
@@ -85,6 +87,7 @@ class AlphaZero(SelfPlayTrainer):
         self.counters["games"] += games
         metrics = {
             "games": self.counters["games"],
+            **self.count_frames(sum(each.plies for each in rounds)),
             "game_length": sum(each.plies for each in rounds) / games,
             "evaluations": sum(each.evaluations for each in rounds),
         }
@@ -108,19 +111,21 @@ class AlphaZero(SelfPlayTrainer):
         which = symmetries.canonical(planes) if is_canonical else self.rng.integers(len(symmetries), size=len(planes))
         legal = network.tensor(symmetries.turn_masks(masks, which))
         taught = network.tensor(symmetries.turn_masks(policies.astype(np.float32), which))
+        inputs, results = network.tensor(symmetries.turn_observations(planes, which)), network.tensor(values)
 
-        logits, predicted, owners = network.all_outputs(network.tensor(symmetries.turn_observations(planes, which)))
+        logits, predicted, owners = network.all_outputs(inputs)
         log_policy = logits.masked_fill(legal == 0, -1e4).log_softmax(dim=1)
         losses = {
             "policy": -(taught * log_policy).sum(dim=1).mean(),
-            "value": (predicted - network.tensor(values)).square().mean(),
+            "value": (predicted - results).square().mean(),
         }
         if network.architecture.ownership:
             movers, games.states = games.movers(games.rows), final_states
             pieces = games.observe(games.rows, movers)[0].reshape(*owners.shape, -1)
             ownership = np.take_along_axis(pieces[..., 0] - pieces[..., 1], symmetries.cells[which], axis=1)
             losses["ownership"] = _OWNERSHIP_WEIGHT * (owners - network.tensor(ownership)).square().mean()
-        return losses, log_policy
+        batch = Minibatch(network, inputs, legal != 0, logits, predicted, {"policy": taught, "value": results})
+        return self.callbacks.losses(batch, losses), log_policy
 
     def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
         if not self.settings.kl_target:
@@ -145,7 +150,7 @@ class AlphaZero(SelfPlayTrainer):
     def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
         settings.network.check_ownership(game)
         super().check_new_run(game, settings)
-        needed = settings.workers * settings.cache * (game.start().nbytes + 5 * game.action_count())
+        needed = settings.workers * settings.cache * EvaluationCache.slot_bytes(game)
         check_memory(f"a cache of {settings.cache:,} evaluations for each worker", 0 if settings.ray else needed)
 
     @classmethod

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bonspiel.agents import Weights
 from bonspiel.agents.games.curling.candidates import available
 from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork
 from bonspiel.agents.games.curling.search import KernelSettings
@@ -15,6 +16,7 @@ from bonspiel.envs.core import Array, Count
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import LAST_SHOT, SHEET
 from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, play_ends, recorded_samples
+from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
@@ -70,6 +72,11 @@ class KrDlUct(SelfPlayTrainer):
         return ShotNetwork(game, settings.network)
 
     @classmethod
+    def settings_to_start_from(cls, settings: Settings, weights: Weights) -> Settings:
+        """A trained network would only get worse by copying `kr-uct`."""
+        return super().settings_to_start_from(settings, weights).changed(supervised_iterations=0)
+
+    @classmethod
     def sample_bytes(cls, game: Curling) -> int:
         return 4 * LAST_SHOT + 4 * TARGET_SHOTS + 2 * len(END_SCORES)
 
@@ -94,7 +101,7 @@ class KrDlUct(SelfPlayTrainer):
         self.counters["games"] += settings.games * settings.workers
         points = float(played_ends.cpu().numpy() @ np.arange(8, -9, -1) / played_ends.sum().item())
         new_samples = sum(self.buffer.add(samples) for samples, _ in rounds)
-        metrics = {"ends": self.counters["games"], "hammer_points": points}
+        metrics = {"ends": self.counters["games"], "hammer_points": points, **self.count_frames(new_samples)}
         return metrics | self.learn(self.buffer, new_samples, progress)
 
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
@@ -105,13 +112,18 @@ class KrDlUct(SelfPlayTrainer):
         states[mirrored, SHEET:LAST_SHOT:2] *= -1
         shots = np.where(mirrored[:, None], network.candidates.mirrored[shots], shots)
 
-        logits, score_logits = network(network.tensor(network.encode(states, network.win_probabilities())))
+        inputs = network.tensor(network.encode(states, network.win_probabilities()))
+        logits, score_logits = network(inputs)
         offered = network.tensor(available(self.game, network.candidates, states))
         log_policy = logits.masked_fill(offered == 0, -1e4).log_softmax(dim=1)
-        taught = log_policy.gather(1, network.tensor(shots).long())
-        policy_loss = -(network.tensor(shares) * taught).sum(dim=1).mean()
-        value_loss = -(network.tensor(scores) * score_logits.log_softmax(dim=1)).sum(dim=1).mean()
-        return {"policy": policy_loss, "value": value_loss}, log_policy
+        taught = torch.zeros_like(logits).scatter_add_(1, network.tensor(shots).long(), network.tensor(shares))
+        targets = {"policy": taught, "value": network.tensor(scores)}
+        losses = {
+            "policy": -(taught * log_policy).sum(dim=1).mean(),
+            "value": -(targets["value"] * score_logits.log_softmax(dim=1)).sum(dim=1).mean(),
+        }
+        batch = Minibatch(network, inputs, offered != 0, logits, score_logits, targets)
+        return self.callbacks.losses(batch, losses), log_policy
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class MonteCarlo(Trainer):
     def __init__(self, game: TicTacToe, settings: Settings) -> None:
         super().__init__(game, settings)
         self.sums, self.counts = np.zeros(TABLE_SHAPE), np.zeros(TABLE_SHAPE)
-        self.streams = new_streams(1)
+        self.streams, self.frames = new_streams(1), 0
         reseed(self.streams, [settings.seed], Purpose.CHOICE)
 
     def iterate(self, progress: float) -> Metrics:
@@ -47,8 +47,10 @@ class MonteCarlo(Trainer):
         self.sums *= settings.memory
         self.counts *= settings.memory
         job = _Job(settings.games, settings.improve, settings.discount, settings.block_bonus, self.game.start())
-        _play_games(self.game, job, self.sums, self.counts, self.streams[0], self.game.start(), np.empty((10, 3), int))
-        return {
+        scratch = self.game.start(), np.empty((10, 3), int)
+        moves = _play_games(self.game, job, self.sums, self.counts, self.streams[0], *scratch)
+        self.frames += moves if self.frames >= 0 else 0
+        return ({"frames": self.frames} if self.frames > 0 else {}) | {
             "changed_moves": int((self._means().argmax(axis=2) != before).sum()),
             "boards_seen": int(self.counts.any(axis=2).sum()),
         }
@@ -60,10 +62,11 @@ class MonteCarlo(Trainer):
         return Weights(self.game, {"kind": "table"}, {"values": self._means().astype(np.float32)})
 
     def state(self) -> Any:
-        return self.sums, self.counts, self.streams
+        return self.sums, self.counts, self.streams, self.frames
 
     def restore(self, state: Any) -> None:
-        self.sums, self.counts, self.streams = state
+        self.sums, self.counts, self.streams, *counted = state
+        self.frames = counted[0] if counted else -1  # the first runs counted none
 
 
 class _Job(NamedTuple):
@@ -77,8 +80,12 @@ class _Job(NamedTuple):
 @kernel
 def _play_games(
     game: TicTacToe, job: _Job, sums: Array, counts: Array, stream: Array, state: Array, visited: Array
-) -> None:
-    """`visited` has a row for each ply, of board, move and whether it blocked, and one more for the next move."""
+) -> int:
+    """Returns the moves played.
+
+    `visited` has a row for each ply, of board, move and whether it blocked, and one more for the next move.
+    """
+    frames = 0
     (games, improve, discount, block_bonus, start), moves = job, visited[9]
     for number in range(games):
         if number % _GAMES_BETWEEN_CHECKS == 0:
@@ -95,6 +102,7 @@ def _play_games(
             visited[plies, 0], visited[plies, 1], visited[plies, 2] = board, moves[0], blocks
             game.play(state, moves[0], stream)
             plies += 1
+        frames += plies
 
         # A return tells of the table's own policy only if no random move came after.
         first_credited = min(random_plies, plies) - 1 if improve else 0
@@ -106,6 +114,7 @@ def _play_games(
                     sums[player, visited[ply, 0], visited[ply, 1]] += gain
                     counts[player, visited[ply, 0], visited[ply, 1]] += 1
                     gain *= discount
+    return frames
 
 
 @jit

@@ -8,6 +8,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,10 +28,11 @@ from bonspiel.envs.core import BoardGame, Game, InputError, mask_size
 from bonspiel.envs.core.checking import Amount, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.envs.kernels import Threads
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
+from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.recipes.run.trainer import Metrics, mean_of
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy
 from bonspiel.recipes.sb3.task import PolicyTask
@@ -117,6 +119,7 @@ class PPO(Trainer):
         "smoke": dict(iterations=2, envs=32, steps=8, batch_size=128, evaluation_games=8),
     }
     plots = ("reward", "value_loss", "learning_rate", "entropy", "training_wins")
+    takes_losses = True
 
     @classmethod
     def trains(cls, game: Game) -> bool:
@@ -173,6 +176,8 @@ class PPO(Trainer):
         learning_rate = settings.learning_rate * (1 - 0.9 * progress)
         model.ent_coef = settings.entropy + (settings.final_entropy - settings.entropy) * progress
         model.lr_schedule = lambda _: learning_rate
+        added: list[Metrics] = []
+        model.policy.added_loss = partial(self._added_loss, added) if self.callbacks.with_losses else None
         model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)
 
         logged = model.logger.name_to_value
@@ -182,6 +187,7 @@ class PPO(Trainer):
             "entropy": -float(logged["train/entropy_loss"]),
             "learning_rate": learning_rate,
             "rung": self.rung,
+            **mean_of(added),
         }
         if len(self.games.results) >= _GAMES_TO_JUDGE_A_RUNG:
             results = np.array(self.games.results)
@@ -193,6 +199,16 @@ class PPO(Trainer):
         if self.pool in self.rungs and self.iteration % settings.pool_every == 0:
             self.pool.add(self.weights())
         return metrics
+
+    def _added_loss(self, steps: list[Metrics], batch: Minibatch) -> torch.Tensor | None:
+        losses = self.callbacks.losses(batch, {})
+        steps.append({f"loss/{name}": loss.item() for name, loss in losses.items()})
+        return torch.stack(list(losses.values())).sum() if losses else None
+
+    def start_from(self, weights: Weights) -> None:
+        super().start_from(weights)
+        self.pool.members.clear()
+        self.pool.add(self.weights())
 
     def _climb_to(self, rung: int) -> None:
         self.rung, opponent = rung, self.rungs[rung]

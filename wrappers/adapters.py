@@ -1,7 +1,6 @@
 """A transform as a wrapper of an AEC or a Gymnasium environment."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, SupportsFloat, cast
 
 import gymnasium
@@ -10,32 +9,29 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseWrapper
 
+from bonspiel.agents.external.wrapped import BlankEnv
 from bonspiel.envs.core import GameEnv, InputError, Permutations, checked_actions, unknown
 from bonspiel.envs.core.contract import PLAYERS
+from bonspiel.envs.core.views import OTHER_LIBRARY, Layout, Observed, Transform, TransformFactory, View
 from bonspiel.envs.kernels import Array, seeds_for
-from bonspiel.envs.registry import TRANSFORMS
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
-from bonspiel.wrappers.transforms.batched import Layout, Observed, Transform, TransformFactory
 
 _ONE, _BOTH = np.arange(1), np.arange(2)
 
 
 def wrap(env: Any, view: str, **options: Any) -> Any:
     if isinstance(env, AECEnv) and isinstance(env.unwrapped, GameEnv):
-        return AECView(env, _factory(view, options))
+        return AECView(env, View(view, options))
     if isinstance(env, gymnasium.Env) and isinstance(env.unwrapped, OpponentEnv):
         return GymnasiumView(env, view, **options)
+    if isinstance(env, gymnasium.Env) and isinstance(env.unwrapped, BlankEnv):
+        env = BlankEnv.like(env)
     if hasattr(type(env), "transformed"):
-        return env.transformed(_factory(view, options))
+        return env.transformed(View(view, options))
     raise InputError(
         f"cannot wrap {type(env).__name__}: these wrappers take a Bonspiel AEC or Gymnasium env, or its "
-        "vector env or VecEnv before other libraries' wrappers"
+        "vector env, VecEnv or two-sided batch before other libraries' wrappers"
     )
-
-
-def _factory(view: str, options: dict[str, Any]) -> TransformFactory:
-    """Stored Gymnasium specs hold the name and the options, so neither may change."""
-    return partial(TRANSFORMS[view], **options)
 
 
 def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:
@@ -48,6 +44,8 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Spa
     is_alike = features.shape == layout.features.shape and (
         isinstance(layout.symmetries, Permutations) or np.array_equal(features.low, -features.high)
     )
+    if features != layout.features or actions != layout.action_space:
+        layout = replace(layout, views=(*layout.views, (OTHER_LIBRARY, {})))
     layout = replace(
         layout, features=features, symmetries=layout.symmetries if is_alike else None, mask_in_observation=is_masked
     )
@@ -80,7 +78,7 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **as_json)
         super().__init__(env)
         inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
-        self._transform, self._game_seen = _factory(view, options)(inner, 1), 0
+        self._transform, self._game_seen = View(view, options)(inner, 1), 0
         self.layout = self._transform.layout
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
 

@@ -1,4 +1,4 @@
-"""The wrappers. Each takes an AEC env, a Gymnasium env, a vector env or a VecEnv, and returns one of that kind."""
+"""The wrappers. Each takes any form of environment, single or batched, and returns one of that form."""
 
 from typing import Any
 

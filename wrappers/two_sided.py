@@ -1,18 +1,26 @@
 """A batch in which the caller moves for both players, for self-play."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bonspiel.envs.core import ENDING, MOVER, Batch, GameSpec, checked_actions, make_game, parse_start, sign_of
+from bonspiel.agents import AgentSpec
+from bonspiel.agents.agent import sample_actions
+from bonspiel.envs.core import ENDING, MOVER, GameSpec, InputError, Start, State, checked_actions, sign_of
+from bonspiel.envs.core.starts import take_reset_mask
+from bonspiel.envs.core.views import Observed, TransformFactory
 from bonspiel.envs.kernels import Array, Seed
+from bonspiel.envs.render.notebook import png_of
+from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
+from bonspiel.wrappers.viewed_batch import ViewedBatch
 
 
 class Step(NamedTuple):
     """A row for each game. A game that ends is replaced at once, so the first three describe the new one."""
 
-    observation: Array
+    observation: Any
     """From the side of the player to move."""
     action_mask: Array
     mover: Array
@@ -22,40 +30,128 @@ class Step(NamedTuple):
     ending: Array
 
 
+class _SelfPlayBatch(ViewedBatch):
+    """As in a wrapped AEC env, each player has a row of the transforms: all of player 0's, and then player 1's."""
+
+    views_of_a_game = 2
+
+    def _view_rows(self, rows: Array, players: Array) -> Array:
+        return rows + len(self.rows) * players
+
+    def begin_games(self, rows: Array, start: Start) -> None:
+        self.games.restart(rows, start)
+        self.stack.restart(np.concatenate([rows, rows + len(self.rows)]))
+
+    def inner_actions(self, actions: Array, rows: Array) -> Array:
+        if not self.stack.changes_actions:
+            return actions
+        return self.stack.act(actions, self._view_rows(rows, self.games.movers(rows)))
+
+    def play(self, rows: Array, actions: Array) -> Array:
+        signs = sign_of(self.games.movers(rows))
+        return self.games.play(rows, actions) * signs + 0.0
+
+    def look(self, rows: Array) -> Observed:
+        games, movers = self.games, self.games.movers(rows)
+        if self.stack.remembers:
+            self.stack.see(Observed.of(games, rows, 1 - movers), self._view_rows(rows, 1 - movers))
+        return self.stack.see(Observed.of(games, rows, movers), self._view_rows(rows, movers))
+
+
 class TwoSidedBatch:
-    """Options that are not named here go to the game."""
+    """With an `opponent`, you play only `seat`. Options that are not named here go to the game."""
 
     def __init__(
-        self, game: GameSpec, num_envs: int, *, strict: bool = False, opening_plies: int = 0, **options: Any
+        self,
+        game: GameSpec,
+        num_envs: int,
+        *,
+        opponent: AgentSpec | None = None,
+        seat: int | str | None = None,
+        strict: bool = False,
+        opening_plies: int = 0,
+        **options: Any,
     ) -> None:
-        self.game = make_game(game, **options)
-        self._games = Batch(self.game, num_envs, strict=strict)
-        self._start = parse_start(self.game, None, opening_plies)
-        self.num_envs = len(self._games)
-        self.single_observation_space = self._games.observation_space
-        self.single_action_space = self._games.action_space
+        options |= {"strict": strict, "opening_plies": opening_plies}
+        if opponent is not None:
+            self._adopt(OpponentBatch(game, num_envs, opponent=opponent, seat=seat or 0, **options))
+        elif seat is None:
+            self._adopt(_SelfPlayBatch(game, num_envs, **options))
+        else:
+            raise InputError("a seat needs an opponent; without one you move for both players")
+
+    def _adopt(self, batch: ViewedBatch) -> None:
+        self._batch, self.game, self.num_envs = batch, batch.game, len(batch.rows)
+        self.single_observation_space = batch.layout.observation_space()
+        self.single_action_space = batch.layout.action_space
+        self._latest: Observed | None = None  # a bare batch keeps none, and so copies nothing
+
+    def transformed(self, make_transform: TransformFactory) -> Self:
+        outer = copy.copy(self)
+        outer._adopt(self._batch.transformed(make_transform))
+        return outer
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> Step:
-        start = parse_start(self.game, options, self._start.opening_plies)
-        self._games.seed(seed)
-        self._games.restart(self._games.rows, start)
-        return self._report(np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64))
+        """With the option `reset_mask`, only the games that it marks begin again."""
+        batch, (options, rows) = self._batch, take_reset_mask(options, self.num_envs)
+        if rows is not None:
+            self._check_begun()
+        batch.begin_games(batch.rows if rows is None else rows, batch.seeded_start(seed, options, rows))
+        return self._report(np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), rows)
 
     def step(self, actions: Any) -> Step:
-        games = self._games
-        signs = sign_of(games.states[:, MOVER])
-        rewards = games.play(games.rows, checked_actions(games.action_space, actions, (self.num_envs,)))
-        return self._report(rewards * signs + 0.0, games.states[:, ENDING].astype(np.int64))
+        batch, rows = self._batch, self._batch.rows
+        self._check_begun()
+        actions = checked_actions(self.single_action_space, actions, rows.shape)
+        rewards = batch.play(rows, batch.inner_actions(actions, rows))
+        endings = batch.games.states[:, ENDING].astype(np.int64)
+        batch.begin_games(np.flatnonzero(endings), batch.usual_start)
+        return self._report(rewards, endings)
 
     def random_actions(self) -> Array:
         """A uniformly random legal move for each game, from the batch's own seeded streams."""
-        return self._games.random_actions(self._games.rows)
+        batch = self._batch
+        self._check_begun()
+        if self._latest and batch.stack.changes_actions and batch.layout.mask_size:
+            return sample_actions(self._latest.masks, batch.games.choice, batch.rows)
+        return batch.games.random_actions(batch.rows)
+
+    def action_masks(self) -> Array:
+        """True for each legal action."""
+        self._check_begun()
+        return (self._latest.masks if self._latest else self._batch.games.masks(self._batch.rows)).astype(bool)
 
     def positions(self) -> list[Any]:
-        return [self.game.format_position(state) for state in self._games.states]
+        return [self.game.format_position(state) for state in self._batch.games.states]
 
-    def _report(self, rewards: Array, endings: Array) -> Step:
-        games, ended = self._games, endings != 0
-        games.restart(np.flatnonzero(ended), self._start)
-        movers = games.states[:, MOVER].astype(np.int64)
-        return Step(*games.observe(games.rows, movers), movers, rewards, ended, endings)
+    def snapshots(self) -> list[State]:
+        """Each game's position as a `State`."""
+        return self._batch.snapshots()
+
+    def close(self) -> None:
+        """Stop any process that the opponent started."""
+        self._batch.close()
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self.game, *self._batch.games.states[:4])
+
+    def _is_bare(self) -> bool:
+        return isinstance(self._batch, _SelfPlayBatch) and not self._batch.stack.transforms
+
+    def _check_begun(self) -> None:
+        if self._latest is None and not self._is_bare():
+            raise InputError("no game is in progress; call reset() first")
+
+    def _report(self, rewards: Array, endings: Array, changed: Array | None = None) -> Step:
+        batch = self._batch
+        if self._latest and changed is not None:
+            for whole, part in zip(self._latest, batch.look(changed), strict=True):
+                whole[changed] = part
+        elif not self._is_bare():
+            self._latest = batch.look(batch.rows)
+        if latest := self._latest:
+            return Step(
+                batch.layout.pack(latest), latest.masks.copy(), latest.players.copy(), rewards, endings != 0, endings
+            )
+        movers = batch.games.states[:, MOVER].astype(np.int64)
+        return Step(*batch.games.observe(batch.rows, movers), movers, rewards, endings != 0, endings)

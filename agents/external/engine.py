@@ -122,6 +122,8 @@ def split_command(command: str) -> list[str]:
 class EngineAgent(Agent):
     """Keeps a process for each thread that needs one. `timeout` is for one move, start-up included."""
 
+    code_options = ("command",)
+
     def __init__(self, game: Game, *, command: str, timeout: Seconds = 60.0) -> None:
         super().__init__(game)
         try:

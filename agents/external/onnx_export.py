@@ -38,7 +38,9 @@ def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    program.model.metadata_props["bonspiel"] = json.dumps(game_facts(network.game) | {"model": network.weights().model})
+    buffers = {name: buffer.tolist() for name, buffer in network.named_buffers(recurse=False)}
+    facts = game_facts(network.game) | {"model": network.weights().model, "buffers": buffers}
+    program.model.metadata_props["bonspiel"] = json.dumps(facts)
     write_file(Path(file), program.model_proto.SerializeToString())
     return f"inputs of shape {('batch', *network.input_shape)}; outputs policy and value"
 
@@ -52,6 +54,7 @@ def network_inputs(game: GameSpec, agent: AgentSpec, positions: Iterable[Any]) -
 
 def _network_of(game: GameSpec, agent: AgentSpec) -> Any:
     player = make_agent(agent, game)
-    if (network := getattr(player.core(), "network", None)) is None:
+    network: Any = getattr(player.core(), "network", None)
+    if not hasattr(network, "weights") or network.is_exported:
         raise InputError(f"{player.name} has no network; pretrained agents and those from network recipes do")
     return network

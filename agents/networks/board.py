@@ -1,16 +1,15 @@
 """Policy-value networks for board games, and their input encoding."""
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from bonspiel.agents.networks.architecture import Architecture, NetworkSpec
+from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.networks.stored import StoredNetwork, finite
-from bonspiel.envs.core import LAST_MOVE, NETWORKS, Array, Batch, BoardGame, InputError, Permutations, game_name
-from bonspiel.envs.core.planes import NamedPlanes
+from bonspiel.envs.core import NETWORKS, Array, Batch, BoardGame, InputError
 
 
-class Network(StoredNetwork):
+class Network(StoredNetwork, EncodedModel):
     """Maps channels-last planes to a logit for each action, and a value for the mover."""
 
     game: BoardGame
@@ -19,39 +18,40 @@ class Network(StoredNetwork):
 
     def __init__(self, game: BoardGame, architecture: Architecture) -> None:
         super().__init__(game, architecture)
-        self.extra_planes = NamedPlanes(game, architecture.planes)
-        rows, columns, channels = game.observation_space().shape
-        if architecture.threats and not game.threat_planes:
-            raise InputError(f"{game_name(game)} has no threat planes")
+        self.set_encoding(game, architecture)
         if architecture.ownership and architecture.kind != "symmetric":
             raise InputError("only a symmetric network predicts ownership")
-        added = len(architecture.planes) + game.threat_planes * architecture.threats
-        self.input_shape = rows, columns, channels + added
-        symmetries = game.symmetries()
-        assert isinstance(symmetries, Permutations)
-        self.symmetries = symmetries.with_channels(np.arange(added))
-        sizes = dict(actions=game.action_count(), width=architecture.width, depth=architecture.depth)
-        spec = NetworkSpec(self.input_shape, symmetries=self.symmetries, ownership=architecture.ownership, **sizes)
+        rows, columns, channels = self.input_shape
+        sizes = game.action_count(), architecture.width, architecture.depth
         with torch.device("cpu"):  # this may import a module, whose tensors must be real even if ours are not
             factory = NETWORKS[architecture.kind]
-        self.body = factory(spec)
-        self.body.to(memory_format=torch.channels_last)
+        if isinstance(factory, nn.Module):
+            raise InputError(f"register the class of the network {architecture.kind}, and not an instance of it")
+        self.body = factory(NetworkSpec((rows, columns, channels), *sizes, self.symmetries, architecture.ownership))
+        if not isinstance(self.body, nn.Module):
+            raise InputError(f"the network {architecture.kind} is {self.body!r:.80}, and not a torch.nn.Module")
+        self.use_channels_last()
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         return self.all_outputs(planes)[:2]
 
     def all_outputs(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Also the ownership of each cell, if the network predicts that."""
-        (logits, values), actions = self.body(planes.reshape(-1, *self.input_shape)), self.game.action_count()
-        values = values.tanh() if self.architecture.bounded_value else values
-        return logits[:, :actions], values.reshape(-1), logits[:, actions:]
-
-    def encode(self, games: Batch, rows: Array) -> tuple[Array, Array]:
-        """The planes and masks of the players to move, before any symmetry."""
-        movers = games.movers(rows)
-        observations, masks = games.observe(rows, movers)
-        planes = self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers)
-        return (self.game.with_threat_planes(planes) if self.architecture.threats else planes), masks
+        planes, actions = planes.reshape(-1, *self.input_shape), self.game.action_count()
+        match self.body(planes):
+            case (Tensor(ndim=2) as logits, Tensor() as values) if (
+                logits.shape[1] >= actions and values.numel() == planes.shape[0]
+            ):
+                values = values.tanh() if self.architecture.bounded_value else values
+                return logits[:, :actions], values.reshape(-1), logits[:, actions:]
+            case outputs:
+                shapes = (
+                    [tuple(getattr(each, "shape", ())) for each in outputs] if isinstance(outputs, tuple) else "no pair"
+                )
+                raise InputError(
+                    f"the network {self.architecture.kind} must return logits of shape {(len(planes), actions)} and "
+                    f"values of shape {(len(planes),)}, but gave {shapes}"
+                )
 
     def inputs(self, games: Batch) -> Array:
         planes = self.encode(games, games.rows)[0]
@@ -60,12 +60,6 @@ class Network(StoredNetwork):
         return planes
 
     @torch.inference_mode()
-    def predict(self, planes: Array) -> tuple[Array, Array]:
-        """Logits and values for encoded positions."""
-        if self.architecture.canonical:
-            which = self.symmetries.canonical(planes)
-            planes = self.symmetries.turn_observations(planes, which)
-        logits, values = (finite(output) for output in self(self.tensor(planes)))
-        if self.architecture.canonical:
-            logits = self.symmetries.restore_masks(logits, which)
-        return np.ascontiguousarray(logits), values.clip(-1, 1)
+    def outputs(self, planes: Array) -> tuple[Array, Array]:
+        logits, values = self(self.tensor(planes))
+        return finite(logits), finite(values)

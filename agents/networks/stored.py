@@ -1,23 +1,28 @@
 """What all our networks share: the way into and out of the weights format, and onto a device."""
 
+import contextlib
 import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, NotFiniteError
+from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, NotFiniteError, game_spec
 
-_generator_lock = threading.Lock()
+_generator_lock = threading.RLock()
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
 class StoredNetwork(nn.Module):
     architecture_class: type
     """A dataclass with at least `kind`, `width` and `depth`."""
     input_shape: tuple[int, ...]
+    is_exported = False
 
     def __init__(self, game: Game, architecture: Any) -> None:
         super().__init__()
@@ -35,25 +40,71 @@ class StoredNetwork(nn.Module):
         arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
         return Weights(self.game, asdict(self.architecture), arrays)
 
+    def take_weights(self, weights: Weights) -> None:
+        """Those of a network of the same shape, which may have been trained on another size of board."""
+        own = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
+        theirs = {name: array.shape for name, array in weights.arrays.items()}
+        for name in own | theirs:
+            if own.get(name) != theirs.get(name):
+                raise InputError(
+                    f"its network for {game_spec(weights.game)} does not fit this run's for {game_spec(self.game)}: "
+                    f"the weights {name} are {theirs.get(name, 'missing')} there and {own.get(name, 'missing')} here"
+                )
+        self.load_state_dict({name: torch.tensor(array) for name, array in weights.arrays.items()})
+
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
         try:
-            # Built without memory or random numbers: the file may lie about its size, and loading an opponent
-            # must not disturb a learner's generator.
             architecture = cls.architecture_class(**weights.model)
-            with torch.device("meta"):
-                network = cls(weights.game, architecture)
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
-            network.load_state_dict(tensors, assign=True)
+            # Built first without memory, since the file may lie about its size.
+            if network := without_memory(lambda: cls(weights.game, architecture)):
+                network.load_state_dict(tensors, assign=True)
             # A user's network may hold tensors that are not saved, so it is built again with real ones.
-            if architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
-                with _generator_lock, torch.random.fork_rng([]):
+            if not network or architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
+                with own_generator():
                     (network := cls(weights.game, architecture)).load_state_dict(tensors)
         except (TypeError, KeyError, RuntimeError) as error:
             raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise NotFiniteError("the weights are damaged: some are not finite")
-        return network.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        return network.float().use_channels_last().eval()
+
+    @classmethod
+    def from_export(cls, weights: Weights, outputs: Callable[[Array], Sequence[Array]]) -> Self:
+        """A network whose passes are made by an exported file. `weights` has only its buffers."""
+        with own_generator():
+            network = cls(weights.game, cls.architecture_class(**weights.model | {"width": 1, "depth": 1}))
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.arrays.items()}, strict=False)
+        network.is_exported, network.forward = True, partial(_on_arrays, outputs)
+        return network.eval()
+
+    def use_channels_last(self) -> Self:
+        """Only for convolutions: a user's network may have other tensors of four or five axes."""
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self
+
+
+def _on_arrays(outputs: Callable[[Array], Sequence[Array]], inputs: Tensor) -> tuple[Tensor, ...]:
+    return tuple(map(torch.from_numpy, outputs(inputs.numpy())))
+
+
+@contextlib.contextmanager
+def own_generator() -> Iterator[None]:
+    """Random numbers that are drawn inside leave torch's global generator as it was."""
+    with _generator_lock, torch.random.fork_rng([]):
+        yield
+
+
+def without_memory(build: Callable[[], _Module]) -> _Module | None:
+    """A network with the right shapes and no weights, or None if it needs real tensors to be built."""
+    try:
+        with torch.device("meta"):
+            return build()
+    except (RuntimeError, TypeError):
+        return None
 
 
 def finite(output: Tensor) -> Array:

@@ -19,11 +19,13 @@ _DIRICHLET_MASS = 10.0
 """Shared among the legal moves, so that the noise is as lumpy on a large board as on a small one."""
 
 
-Evaluator = Callable[[Batch, Array], Evaluation]
+Rater = Callable[[Batch, Array], Evaluation]
 
 
 @dataclass(frozen=True)
 class SearchSettings(Checked):
+    """The settings of a guided search. These defaults are those of `alphazero`."""
+
     simulations: Annotated[int, Range(1, 100_000)] = 32
     root: Literal["gumbel", "puct"] = "gumbel"
     exploration: Amount = 1.5
@@ -41,14 +43,21 @@ class SearchSettings(Checked):
 
 
 class SearchResult(NamedTuple):
+    """A row for each position. The arrays of two axes have a column for each action."""
+
     actions: Array
-    policies: Array
-    """Better than the evaluator's own, and so the target to train it on."""
+    """The move to play."""
     values: Array
-    """For the mover."""
+    """For the mover, from -1 to 1."""
+    visits: Array
+    action_values: Array
+    """For the mover; NaN for a move that was not tried."""
+    priors: Array
+    """The evaluator's policy over the moves that were open to the search, without noise."""
+    policy: Array
+    """Better than the evaluator's own, and so the target to train it on."""
     proofs: Array
-    move_values: Array
-    """NaN for a move that was not tried."""
+    """+n for a proved win within n plies, -n for a proved loss, and otherwise 0."""
 
 
 class GuidedSearch:
@@ -57,35 +66,39 @@ class GuidedSearch:
     With `skips_forced_moves`, a position that has one move gets one simulation, and so only a rough value.
     """
 
-    def __init__(
-        self,
-        game: BoardGame,
-        evaluate: Evaluator,
-        settings: SearchSettings,
-        games: int,
-        skips_forced_moves: bool = False,
-    ) -> None:
-        self.game, self.evaluate, self.settings, self.skips_forced_moves = game, evaluate, settings, skips_forced_moves
-        tree_bytes = (settings.simulations + 1) * game.action_count() * tree.EDGE.itemsize
-        self._tree_count = max(1, min(games, _MOST_TREE_BYTES // tree_bytes))
-        self._leaves = Batch(game, self._tree_count * settings.leaves_per_step)
-        self._trees = tree.new_trees(game, self._tree_count, settings.simulations, settings.leaves_per_step)
+    def __init__(self, game: BoardGame, settings: SearchSettings, skips_forced_moves: bool) -> None:
+        self.game, self.settings, self.skips_forced_moves, self._tree_count = game, settings, skips_forced_moves, 0
 
-    def run(self, states: Array, rng: np.random.Generator | None = None) -> SearchResult:
+    def run(self, evaluate: Rater, states: Array, rng: np.random.Generator | None) -> SearchResult:
         """With `rng` it explores, for self-play. Without, it plays its best and always the same."""
-        parts = [self._run(states[at : at + self._tree_count], rng) for at in range(0, len(states), self._tree_count)]
-        return SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
+        if not len(states):
+            table, column = np.zeros((0, self.game.action_count())), np.zeros(0)
+            return SearchResult(column.astype(int), column, table.astype(int), table, table, table, column.astype(int))
+        self._make_room(len(states))
+        shares = (states[at : at + self._tree_count] for at in range(0, len(states), self._tree_count))
+        return SearchResult(
+            *map(np.concatenate, zip(*(self._run(evaluate, each, rng) for each in shares), strict=True))
+        )
 
-    def _run(self, states: Array, rng: np.random.Generator | None) -> SearchResult:
+    def _make_room(self, positions: int) -> None:
+        game, simulations, leaves = self.game, self.settings.simulations, self.settings.leaves_per_step
+        tree_bytes = (simulations + 1) * game.action_count() * tree.EDGE.itemsize
+        if (count := max(1, min(positions, _MOST_TREE_BYTES // tree_bytes))) > self._tree_count:
+            self._leaves, self._trees = Batch(game, count * leaves), tree.new_trees(game, count, simulations, leaves)
+            self._tree_count = count
+
+    def _run(self, evaluate: Rater, states: Array, rng: np.random.Generator | None) -> SearchResult:
         game, trees, settings, leaves, tree_count = self.game, self._trees, self.settings, self._leaves, len(states)
         leaves.states[:tree_count] = states
         tree.set_roots(game, trees, leaves.states[:tree_count])
-        roots = self._evaluate(tree_count)
+        check_interrupt()
+        roots = evaluate(leaves, leaves.rows[:tree_count])
+        own_priors = softmax(np.where(roots.masks, roots.logits, -np.inf), axis=1)
         gumbel, gumbels = settings.root == "gumbel", np.zeros(roots.masks.shape)
         if rng and gumbel:
             gumbels = rng.gumbel(size=gumbels.shape)
         elif rng:
-            roots = roots._replace(logits=_with_dirichlet_noise(roots, settings.noise, rng))
+            roots = roots._replace(logits=_with_dirichlet_noise(own_priors, roots.masks, settings.noise, rng))
         tree.expand_and_back_up(game, trees, roots)
 
         halving = _halving_schedule(settings.considered, settings.simulations) if gumbel else np.zeros((0, 0), np.int64)
@@ -95,14 +108,13 @@ class GuidedSearch:
             skips_forced_moves=self.skips_forced_moves, halving=halving, gumbels=gumbels,
         )  # fmt: skip
         while count := tree.select_leaves(game, trees, tree_count, selection, leaves.states, leaves.chance[0]):
-            tree.expand_and_back_up(game, trees, self._evaluate(count))
-        return self._decide(roots, gumbels, rng)
+            check_interrupt()
+            tree.expand_and_back_up(game, trees, evaluate(leaves, leaves.rows[:count]))
+        return self._decide(roots, own_priors, gumbels, rng)
 
-    def _evaluate(self, count: int) -> Evaluation:
-        check_interrupt()
-        return self.evaluate(self._leaves, self._leaves.rows[:count])
-
-    def _decide(self, roots: Evaluation, gumbels: Array, rng: np.random.Generator | None) -> SearchResult:
+    def _decide(
+        self, roots: Evaluation, own_priors: Array, gumbels: Array, rng: np.random.Generator | None
+    ) -> SearchResult:
         priors, visits, means, proofs = np.zeros((4, *roots.masks.shape))
         tree.read_roots(self.game, self._trees, priors, visits, means, proofs)
         # Only the fastest proved wins if there are any, else whatever is not lost, else the slowest losses.
@@ -123,14 +135,12 @@ class GuidedSearch:
         nodes = self._trees.nodes[: len(priors), 0]
         values = np.where(nodes["proved"], nodes["result"] * nodes["sign"], (policies * means).sum(axis=1))
         plies = nodes["proved"] * nodes["result"] * nodes["sign"] * nodes["plies"]
-        move_values = np.where(visits > 0, means, np.nan)
-        return SearchResult(scores.argmax(axis=1), policies.astype(np.float32), values, plies, move_values)
+        tried, policies = np.where(visits > 0, means, np.nan), policies.astype(np.float32)
+        return SearchResult(scores.argmax(axis=1), values, visits.astype(int), tried, own_priors, policies, plies)
 
 
-def _with_dirichlet_noise(roots: Evaluation, weight: float, rng: np.random.Generator) -> Array:
-    shares = _DIRICHLET_MASS / roots.masks.sum(axis=1, keepdims=True)
-    noise = (rng.gamma(shares, size=roots.masks.shape) + 1e-30) * roots.masks
-    priors = softmax(np.where(roots.masks, roots.logits, -np.inf), axis=1)
+def _with_dirichlet_noise(priors: Array, masks: Array, weight: float, rng: np.random.Generator) -> Array:
+    noise = (rng.gamma(_DIRICHLET_MASS / masks.sum(axis=1, keepdims=True), size=masks.shape) + 1e-30) * masks
     mixed = (1 - weight) * priors + weight * noise / noise.sum(axis=1, keepdims=True)
     return np.log(mixed + 1e-30).astype(np.float32)
 

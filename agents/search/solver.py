@@ -110,6 +110,8 @@ class Solver(Agent):
 
     def best_response_tries(self, agent: Agent) -> int:
         """How often the search for a line that beats an agent asks it in each position. 0 skips that search."""
+        if agent.needs_trail or agent.reads_trail:  # that search merges the lines that lead to one position
+            return 0
         return 1 if agent.deterministic else _TRIES * self.game.has_small_tree()
 
 

@@ -4,16 +4,16 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Sequence
-from pathlib import Path
 
+from bonspiel.agents import AgentSpec
 from bonspiel.envs.core import InputError
 from bonspiel.web.profile import PageProfile
 
 __all__ = ["PageProfile", "play"]
 
 
-def play(runs: Sequence[str | Path] = (), *, host: str = "127.0.0.1", port: int = 8150, browser: bool = True) -> None:
-    """Serve the page until interrupted, with `runs` among the opponents. Port 0 is any free one."""
+def play(runs: Sequence[AgentSpec] = (), *, host: str = "127.0.0.1", port: int = 8150, browser: bool = True) -> None:
+    """Serve the page until interrupted, with `runs` or any other agents on offer. Port 0 is any free one."""
     import uvicorn
 
     from bonspiel.web.roster import Roster

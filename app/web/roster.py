@@ -1,15 +1,20 @@
 """The agents that the page may ask for. A request only ever names one of these."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bonspiel.agents import Agent, Weights, make_agent
+from bonspiel.agents import Agent, AgentSpec, Weights, make_agent
+from bonspiel.agents.agent import function_name
 from bonspiel.agents.profile import perfect
-from bonspiel.agents.registry import agent_names
-from bonspiel.agents.trained import can_play
-from bonspiel.envs.core import AGENTS, Batch, Game, game_names, unknown
+from bonspiel.agents.registry import agent_names, parse_agent_spec, runs_code
+from bonspiel.arena.matches import opened_agents
+from bonspiel.envs.core import AGENTS, Batch, Game, InputError, WrongGameError, game_names, unknown
 from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
 from bonspiel.web.profile import PageProfile
 
@@ -21,26 +26,69 @@ def _needs_options(agent: str) -> bool:
     return any(option.default is REQUIRED for option in options_of(AGENTS[agent]).values())
 
 
-class Roster:
-    def __init__(self, runs: Sequence[str | Path]) -> None:
-        self._runs: dict[str, Path] = {}
-        for run in map(Path, runs):
-            make_agent(run, Weights.load(run).game)
-            name = run.resolve().name
-            while name in (*self._runs, *AGENTS, "person"):
-                name += "'"
-            self._runs[name] = run
-        self._specs = functools.lru_cache(64)(self._find_specs)
-        self.agent = functools.lru_cache(32)(self._make_agent)
+def _title(spec: AgentSpec) -> str:
+    """A menu shows a file's name, and not where it is."""
+    if (parsed := parse_agent_spec(spec)) is None:
+        return getattr(spec, "name", None) or function_name(spec)  # type: ignore[arg-type]
+    label, name, options = parsed
+    if label != os.fspath(spec):  # type: ignore[arg-type]
+        return label
+    if "path" in options:
+        return Path(options["path"]).resolve().name + (
+            f" at {options['checkpoint']}" if "checkpoint" in options else ""
+        )
+    return options["object"].rpartition(":")[2] if "object" in options else name if "command" in options else label
 
-    def _find_specs(self, game: Any) -> dict[str, str | Path]:
+
+def _plays(spec: AgentSpec, game: Game) -> bool:
+    """Any fault but that of the game raises."""
+    try:
+        with opened_agents(game, [spec]):
+            return True
+    except WrongGameError:
+        return False
+
+
+class Roster:
+    def __init__(self, agents: Sequence[AgentSpec]) -> None:
+        self._given: dict[str, AgentSpec] = {}
+        for spec in agents:
+            self._check(spec)
+            name = _title(spec)
+            while name in (*self._given, *AGENTS, "person"):
+                name += "'"
+            self._given[name] = spec
+        self._specs = functools.lru_cache(64)(self._find_specs)
+        self._agent, self._lock = functools.lru_cache(32)(self._make_agent), threading.Lock()
+
+    @staticmethod
+    def _check(spec: AgentSpec) -> None:
+        _, name, options = parse_agent_spec(spec) or ("", "", {})
+        if name == "run" and "path" in options:
+            make_agent(spec, Weights.load(Path(options["path"]).expanduser()).game)
+        elif not isinstance(spec, Agent) and not any(_plays(spec, sample_game(each)) for each in game_names()):
+            warnings.warn(
+                f"{_title(spec)} plays no game's default options; it is offered where they fit it", stacklevel=3
+            )
+
+    def _find_specs(self, game: Any) -> dict[str, AgentSpec]:
         names = agent_names(game)
         solves = "perfect" in names and perfect(game, empties=_QUICK_EMPTIES).reaches(game.start())
         own = (name for name in names if name not in AGENTS.built_in and not _needs_options(name))
         specs = {name: name for name in (*_LEVELS, "pretrained", *["perfect"] * solves)}
         specs |= {**PageProfile.of(game).analysts, **{name: name for name in own}}
-        runs = {name: run for name, run in self._runs.items() if can_play(game, run)}
-        return {**{name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}, **runs}
+        offered: dict[str, AgentSpec] = {name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}
+        for name, spec in self._given.items():
+            with contextlib.suppress(InputError):
+                offered |= {name: spec} if _plays(spec, game) else {}
+        return offered
+
+    @contextlib.contextmanager
+    def agent(self, game: Game, name: str) -> Iterator[Agent]:
+        """Requests take turns with the agents that cannot be shared."""
+        agent = self._agent(game, name)
+        with contextlib.nullcontext() if agent.threadsafe else self._lock:
+            yield agent
 
     def opponents(self, game: Game) -> list[str]:
         analysts = PageProfile.of(game).analysts
@@ -62,6 +110,8 @@ class Roster:
         torch.set_num_threads(1)  # so that one search leaves the other cores to other tabs
         for levels_first in (True, False):
             for game in map(sample_game, game_names()):
-                for name in [name for name in self._specs(game) if (name in _LEVELS) == levels_first]:
-                    games = Batch(game)
-                    self.agent(game, name).act(games, games.rows)
+                for name, spec in self._specs(game).items():
+                    # A user's own code is offered for every game, but may be written for one.
+                    if (name in _LEVELS) == levels_first and isinstance(spec, str | Path) and not runs_code(str(spec)):
+                        with self.agent(game, name) as agent:
+                            agent.act(games := Batch(game), games.rows)

@@ -110,16 +110,18 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
     @app.post("/api/move")
     def move(question: Question) -> Any:
         games = question.unfinished()
-        return {"move": games.game.format_move(roster.agent(games.game, question.agent).act(games, games.rows)[0])}
+        with roster.agent(games.game, question.agent) as agent:
+            return {"move": games.game.format_move(agent.act(games, games.rows)[0])}
 
     @app.post("/api/analysis")
     def analysis(question: Question) -> Any:
         """`value` is player 0's, from -1 to 1. All else is for the mover."""
         games = question.unfinished()
-        game, state, agent = games.game, games.states[0], roster.agent(games.game, question.agent)
-        found = agent.analyse(games, 0)
+        game, state = games.game, games.states[0]
+        with roster.agent(game, question.agent) as agent:
+            found = agent.analyse(games, 0)
+            details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
         value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
-        details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
         return {"move": game.format_move(found.best), "value": value} | details
 
     @app.post("/api/aim")

@@ -16,6 +16,7 @@ from bonspiel.arena.profile import ArenaProfile
 from bonspiel.envs.core import Batch, Game, InputError, Option, Range, checked_actions, located, replayed
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
+from bonspiel.envs.render.notebook import png_of
 
 FORMAT = 1
 _SEED = Option("seed", int, 0, Range(0, 2**64))
@@ -121,6 +122,9 @@ class Replay(NamedTuple):
     def summary(self) -> dict[str, Any]:
         facts = {key: getattr(self.record, key) for key in ("game", "players", "moves", "winner", "ending")}
         return facts | ArenaProfile.of(self.game).summary(self.states[-1])
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self.game, self.states[-1])
 
     def save_gif(self, path: str | Path, seconds: float = 0.6) -> None:
         """A frame for each position."""

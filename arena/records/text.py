@@ -1,5 +1,6 @@
 """Files that users bring, and those with a position or an opening on each line, as people save and type them."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -19,23 +20,28 @@ class Source(NamedTuple):
     content: bytes
 
     @classmethod
-    def read(cls, path: str | Path) -> "Source":
+    def read(cls, path: str | Path, most_bytes: int | None = None) -> "Source":
+        most_bytes = most_bytes or MAX_BYTES
         try:
             with Path(path).open("rb") as file:
-                content = file.read(MAX_BYTES + 1)  # a pipe or a device has no size, and may have no end
+                content = file.read(most_bytes + 1)  # a pipe or a device has no size, and may have no end
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB")
+        if len(content) > most_bytes:
+            limit = f"{most_bytes // 2**20} MB" if most_bytes >= 2**20 else f"{most_bytes // 2**10} kB"
+            raise InputError(f"{path} is over the limit of {limit}")
         return cls(str(path), content)
+
+    def text(self) -> str:
+        """With plain line ends."""
+        try:
+            return io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig").read()
+        except UnicodeDecodeError:
+            raise InputError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
 
     def lines(self) -> list[tuple[int, str]]:
         """The lines that are not blank, numbered from 1."""
-        try:
-            text = self.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError(f"{self.name} is not UTF-8 text; save it as UTF-8") from None
-        return [(number, line.strip()) for number, line in enumerate(re.split("\r\n|\r|\n", text), 1) if line.strip()]
+        return [(number, line.strip()) for number, line in enumerate(self.text().split("\n"), 1) if line.strip()]
 
     def json_lines(self) -> Iterator[tuple[int, str]]:
         for number, line in self.lines():

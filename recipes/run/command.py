@@ -1,4 +1,4 @@
-"""A recipe's command line: `GAME [--preset P] [--out DIR] [--json]`, and a flag for each setting."""
+"""A recipe's command line: `GAME [--preset P] [--config FILE] [--out DIR] [--json]`, and a flag for each setting."""
 
 import argparse
 import json
@@ -7,10 +7,13 @@ from pathlib import Path
 
 import tyro
 
-from bonspiel.envs.core import InputError, game_names, make_game
+from bonspiel.envs.core import RECIPES, InputError, game_names, make_game
+from bonspiel.envs.importing import import_object
+from bonspiel.recipes.run.callbacks import Callbacks
+from bonspiel.recipes.run.configuration import Config, run_path, settings_before_changes
 from bonspiel.recipes.run.loop import run_training
 from bonspiel.recipes.run.process import IMPORT_HELP, command_line
-from bonspiel.recipes.run.trainer import preset_for, preset_names
+from bonspiel.recipes.run.trainer import preset_names
 
 
 def main(recipe: str) -> None:
@@ -18,23 +21,34 @@ def main(recipe: str) -> None:
         train(recipe, words)
 
 
-def train(recipe: str, arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(f"bonspiel train GAME {recipe}", add_help=False, allow_abbrev=False)
-    parser.add_argument("--preset", default="quick")
+def train(recipe: str | None, arguments: Sequence[str]) -> None:
+    """The recipe, and the game at the head of `arguments`, may be left to the file of `--config`."""
+    parser = argparse.ArgumentParser(f"bonspiel train GAME {recipe or 'RECIPE'}", add_help=False, allow_abbrev=False)
+    parser.add_argument("--preset")
+    parser.add_argument("--config", type=Path, metavar="FILE")
+    parser.add_argument("--callback", action="append", default=[], metavar="MODULE:NAME")
     parser.add_argument("--out", type=Path)
-    parser.add_argument("--iterations", type=int)  # ahead of the other settings, as it changes the default minutes
     parser.add_argument("--json", action="store_true")
-    if not arguments or arguments[0].startswith("-"):
+    # These two come ahead of the other settings, since they change those settings' defaults.
+    parser.add_argument("--iterations", type=int)
+    parser.add_argument("--init")
+    names_game = bool(arguments) and not arguments[0].startswith("-")
+    common, flags = parser.parse_known_args(arguments[names_game:])
+    config = Config.read(common.config)
+    if not (spec := arguments[0] if names_game else config.game):
         raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
-    game = make_game(arguments[0])
-    common, flags = parser.parse_known_args(arguments[1:])
-    preset = preset_for(recipe, common.preset, game)
-    if common.iterations is not None:
-        preset = preset.changed(iterations=common.iterations)
+    if not (recipe := recipe or (config.recipe or "").lower()):
+        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
+    folder = run_path(common.out, recipe, game := make_game(spec))
+    replaced = [flag[2:].partition("=")[0].replace("-", "_") for flag in flags if flag.startswith("--")]
+    defaults = settings_before_changes(recipe, game, common.preset, config, common.init, folder, replaced)
+    defaults = defaults.changed(
+        **{name: value for name in ("iterations", "init") if (value := getattr(common, name)) is not None}
+    )
     about = f"{parser.format_usage()}\nPresets: {', '.join(preset_names(recipe, game))}.\n\n{IMPORT_HELP}"
-    settings = tyro.cli(type(preset), default=preset, args=flags, prog=parser.prog, description=about)
-    settings.warn_of_unused_changes(preset, game)
-    result = run_training(recipe, game, settings, common.out)
+    settings = tyro.cli(type(defaults), default=defaults, args=flags, prog=parser.prog, description=about)
+    settings.warn_of_unused_changes(defaults, game)
+    result = run_training(recipe, game, settings, folder, callbacks=Callbacks(map(import_object, common.callback)))
     if common.json:
         print(json.dumps({"folder": str(result.folder), "report": str(result.report), **result.metrics}))
     else:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from bonspiel.agents import Weights
 from bonspiel.agents.output_files import check_writable, naming, remove_drafts, write_file
-from bonspiel.agents.storage import AGENT_FILE, check_format, game_facts
+from bonspiel.agents.storage import AGENT_FILE, HISTORY_FOLDER, check_format, game_facts, history_file, kept_iterations
+from bonspiel.arena import Source
 from bonspiel.envs.core import Game, InputError
 from bonspiel.recipes.run.checkpoint import load_checkpoint, save_checkpoint
 from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
@@ -19,6 +20,7 @@ from bonspiel.recipes.run.trainer import Metrics
 
 FORMAT = 1
 CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
+RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.json"
 
 
 class RunFolder:
@@ -36,18 +38,13 @@ class RunFolder:
         return (self.path / CHECKPOINT_FILE).exists()
 
     def _refuse_other_runs(self) -> None:
-        file = self.path / "run.json"
-        if not file.exists():
+        if not (self.path / RUN_FILE).exists():
             ours = ("lock", "run.json.")
             if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
                 raise InputError(f"{self.path} holds something other than a run; choose another --out")
             return
-        try:
-            stored = json.loads(file.read_text("utf-8-sig"))
-            check_format(stored["format"], FORMAT, file)
-            theirs, ours = (run | run["settings"] for run in (stored, self.description))
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{file} is damaged ({error})") from None
+        stored, own = read_description(self.path), dict[str, Any](self.description)
+        theirs, ours = ({"init": ""} | run | run["settings"] for run in (stored, own))  # the first runs had no init
         if not self.has_checkpoint():
             if (self.path / AGENT_FILE).exists():
                 raise InputError(
@@ -73,15 +70,17 @@ class RunFolder:
                 raise InputError(f"another process is training in {self.path}") from None
             self._refuse_other_runs()
             remove_drafts(self.path)
+            remove_drafts(self.path / HISTORY_FOLDER)
             for name in (CHECKPOINT_FILE, AGENT_FILE, REPORT_FILE, PLOTS_FILE):
                 check_writable(self.path / name)
             if self.has_checkpoint():
                 checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
                 self.rows, self.trainer_state = json.loads(checkpoint["metrics"].tobytes()), checkpoint["trainer"]
                 self.saved_iterations = len(self.rows)
-            write_file(self.path / "run.json", json.dumps(self.description, indent=2).encode())
+            write_file(self.path / RUN_FILE, json.dumps(self.description, indent=2).encode())
             # What was logged after the last checkpoint is about to happen again.
-            write_file(self.path / "metrics.jsonl", _as_lines(self.rows))
+            write_file(self.path / METRICS_FILE, _as_lines(self.rows))
+            self._forget(each for each in kept_iterations(self.path) if each > len(self.rows) or not self.rows)
             with naming(self.path / "tensorboard"):
                 self._events = EventFile(self.path / "tensorboard", len(self.rows) + 1)
             opened.callback(self._events.close)
@@ -93,16 +92,61 @@ class RunFolder:
 
     def log(self, row: Metrics) -> None:
         self.rows.append(row)
-        with naming(self.path / "metrics.jsonl"), (self.path / "metrics.jsonl").open("ab") as file:
+        with naming(self.path / METRICS_FILE), (self.path / METRICS_FILE).open("ab") as file:
             file.write(_as_lines([row]))
         with naming(self.path / "tensorboard"):
             self._events.add(len(self.rows), row)
+
+    def keep(self, weights: Callable[[], Weights], is_last: bool = False) -> None:
+        """Add the present agent to the history if it is due. The spacing doubles whenever that would grow too long."""
+        iteration, most, spacing = len(self.rows), self.settings.history, 1
+        while iteration // spacing + 1 > max(most - 1, 1):
+            spacing *= 2
+        if most and (is_last or iteration % spacing == 0):
+            with naming(self.path / HISTORY_FOLDER):
+                (self.path / HISTORY_FOLDER).mkdir(exist_ok=True)
+            weights().save(history_file(self.path, iteration))
+            self._forget(each for each in kept_iterations(self.path) if each % spacing and each != iteration)
+
+    def _forget(self, iterations: Iterable[int]) -> None:
+        for iteration in iterations:
+            history_file(self.path, iteration).unlink()
 
     def save(self, trainer_state: Any, weights: Weights) -> None:
         metrics = np.frombuffer(json.dumps(self.rows).encode(), np.uint8)
         save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
         weights.save(self.path / AGENT_FILE)
         self.saved_iterations = len(self.rows)
+
+
+def read_description(run: Path) -> dict[str, Any]:
+    if not (file := run / RUN_FILE).is_file():
+        raise InputError(f"{run} is not a run folder: it has no {RUN_FILE}")
+    try:
+        stored = json.loads(file.read_text("utf-8-sig"))
+        check_format(stored["format"], FORMAT, file)
+        return stored | {
+            "game": str(stored["game"]),
+            "recipe": str(stored["recipe"]),
+            "settings": {**stored["settings"]},
+        }
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{file} is damaged ({error})") from None
+
+
+def read_rows(run: Path) -> list[Metrics]:
+    """The metrics of a run, which may be writing its last line just now."""
+    source = Source.read(run / METRICS_FILE)
+    lines, rows = source.lines(), []
+    for number, line in lines if source.content.rstrip().endswith(b"}") else lines[:-1]:
+        try:
+            row = {name: value + 0 for name, value in json.loads(line).items()}
+            rows.append(row | {"iteration": row["iteration"], "seconds": row["seconds"]})
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{source.name}, line {number}, is damaged ({error})") from None
+    if not rows:
+        raise InputError(f"{run} has not finished an iteration yet")
+    return rows
 
 
 def _as_lines(rows: Iterable[Metrics]) -> bytes:

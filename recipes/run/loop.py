@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from bonspiel.agents import Agent
-from bonspiel.agents.trained import agent_from
+from bonspiel.agents.trained import agent_from, stored_weights
 from bonspiel.arena import match
 from bonspiel.arena.matches import opened_agents
-from bonspiel.envs.core import RECIPES, Batch, Game, NotFiniteError, game_name
+from bonspiel.envs.core import RECIPES, Batch, Game, InputError, NotFiniteError, located
+from bonspiel.recipes.run.callbacks import Callbacks, Iteration
 from bonspiel.recipes.run.folder import RunFolder, scores_in
+from bonspiel.recipes.run.result import TrainingResult
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics, Trainer
 
@@ -24,46 +26,53 @@ _EVALUATION_SEEDS = 2**40
 _POSITIONS_TO_TRY = 8
 
 
-@dataclass(frozen=True)
-class TrainingResult:
-    """Where a run is, and how it ended."""
-
-    folder: Path
-    report: Path
-    metrics: Metrics
-    """The last row, which has a final evaluation."""
-
-
 def run_training(
-    recipe: str, game: Game, settings: RunSettings, out: Path | None, quiet: bool = False
+    recipe: str, game: Game, settings: RunSettings, out: Path, quiet: bool = False, callbacks: Callbacks | None = None
 ) -> TrainingResult:
     """Train into the folder `out`, carrying on from its checkpoint if it has one."""
     from bonspiel.recipes.run.report import write_report
 
     started = time.perf_counter()
-    folder = RunFolder(out or Path("runs", f"{game_name(game)}-{recipe}"), recipe, game, settings)
+    folder = RunFolder(out, recipe, game, settings)
+    if callbacks and callbacks.with_losses and not RECIPES[recipe].takes_losses:
+        raise InputError(f"{recipe} has no gradient steps that a callback could add a loss to")
     if not folder.has_checkpoint():
         RECIPES[recipe].check_new_run(game, settings)
     with (
         opened_agents(game, settings.yardsticks) as yardsticks,
-        contextlib.closing(RECIPES[recipe](game, settings)) as trainer,
+        _new_trainer(recipe, game, settings, is_new_run=not folder.has_checkpoint()) as trainer,
         folder,
     ):
+        trainer.callbacks = callbacks or Callbacks()
         if folder.rows:
             trainer.restore(folder.trainer_state)
             folder.trainer_state = None
             started -= folder.rows[-1]["seconds"]
+        else:
+            folder.keep(trainer.weights)
         try:
-            console = Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True)
-            _train(trainer, folder, _by_name(yardsticks), started, console)
+            (loop := _Loop(trainer, folder, _by_name(yardsticks), started, quiet)).run()
             _save(trainer, folder)
+            folder.keep(trainer.weights, is_last=True)
         except NotFiniteError as error:
             kept = f"keeps iteration {folder.saved_iterations}" if folder.saved_iterations else "has no agent yet"
             raise NotFiniteError(
                 f"training diverged after {len(folder.rows)} iterations: {error}. {folder.path} {kept}. "
                 "Most likely the learning rate is too high"
             ) from None
-        return TrainingResult(folder.path, write_report(folder, trainer.plots, trainer.player()), folder.rows[-1])
+        losses = (name for name in folder.rows[-1] if name.startswith("loss/"))
+        plots = list(dict.fromkeys([*trainer.plots, *(name.partition("/")[0] for name in [*loop.logged, *losses])]))
+        report = write_report(folder, plots, trainer.player(), loop.evaluation_seed())
+        return TrainingResult(folder.path, report, folder.rows[-1])
+
+
+@contextlib.contextmanager
+def _new_trainer(recipe: str, game: Game, settings: RunSettings, is_new_run: bool) -> Iterator[Trainer]:
+    with contextlib.closing(RECIPES[recipe](game, settings)) as trainer:
+        if settings.init and is_new_run:
+            with located(f"cannot start from {settings.init}"):
+                trainer.start_from(stored_weights(game, settings.init))
+        yield trainer
 
 
 def _by_name(yardsticks: list[Agent]) -> dict[str, Agent]:
@@ -83,58 +92,81 @@ def _save(trainer: Trainer, folder: RunFolder) -> None:
     folder.save(trainer.state(), weights)
 
 
-def _train(trainer: Trainer, folder: RunFolder, yardsticks: dict[str, Agent], started: float, console: Console) -> None:
-    settings = folder.settings
+class _Loop:
+    def __init__(
+        self, trainer: Trainer, folder: RunFolder, yardsticks: dict[str, Agent], started: float, quiet: bool
+    ) -> None:
+        self.trainer, self.folder, self.settings, self.yardsticks = trainer, folder, folder.settings, yardsticks
+        self.started, self.console = started, Console(stderr=True, quiet=quiet, markup=False, soft_wrap=True)
+        self.evaluated, self.evaluation_cost = self.clock(), 0.0
+        self.logged: dict[str, float] = {}
+        """The latest of each metric that callbacks have added."""
 
-    def clock() -> float:
-        return time.perf_counter() - started
+    def clock(self) -> float:
+        return time.perf_counter() - self.started
 
-    def progress(iterations: int, seconds: float) -> float:
-        if settings.iterations:
-            return iterations / settings.iterations
-        return seconds / max(60 * settings.minutes, 1e-9)
+    def progress(self) -> float:
+        if self.settings.iterations:
+            return len(self.folder.rows) / self.settings.iterations
+        return self.clock() / max(60 * self.settings.minutes, 1e-9)
 
-    def is_last(row: Metrics) -> bool:
+    def is_last(self, row: Metrics) -> bool:
         """Whether one more iteration and a final evaluation would overrun the budget, or the goal is met."""
-        wins = row.get(f"wins/{next(reversed(yardsticks))}", 0) if yardsticks else 0
+        settings, wins = self.settings, row.get(f"wins/{next(reversed(self.yardsticks), '')}", 0)
         out_of_time = row["seconds"] + row["reserve_seconds"] >= 60 * settings.minutes
         return out_of_time or 0 < settings.iterations <= row["iteration"] or 0 < settings.stop_at <= wins
 
-    rows, evaluated, saved, evaluation_cost = folder.rows, clock(), clock(), 0.0
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task(f"{folder.description['recipe']} in {folder.path}", total=1)
-        while not (rows and is_last(rows[-1])):
-            before = clock()
-            row = {"iteration": len(rows) + 1, **trainer.iterate(min(progress(len(rows), before), 1.0))}
-            for name, value in row.items():
-                if not math.isfinite(value):
-                    raise NotFiniteError(f"its {name} is {value}")
-            row |= {"seconds": clock(), "reserve_seconds": 2 * (clock() - before) + evaluation_cost}
-            every = settings.evaluation_iterations
-            if is_last(row) or (
-                row["iteration"] % every == 0 if every else clock() - evaluated >= settings.evaluation_seconds
-            ):
-                row |= _evaluate(trainer, yardsticks, settings, len(rows))
-                evaluated, evaluation_cost = clock(), clock() - row["seconds"]
-                row["seconds"] = evaluated
-                scores = ", ".join(f"{name} {score} ({wins} won)" for name, score, wins in scores_in(row))
-                console.print(f"{row['seconds'] / 60:5.1f} min  score against {scores}")
+    def run(self) -> None:
+        folder, saved, is_stopped = self.folder, self.clock(), False
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        is_hidden = not self.console.is_terminal
+        with Progress(*columns, console=self.console, transient=True, refresh_per_second=2, disable=is_hidden) as bar:
+            task = bar.add_task(f"{folder.description['recipe']} in {folder.path}", total=1)
+            while not (is_stopped or (folder.rows and self.is_last(folder.rows[-1]))):
+                is_stopped = self.iterate()
+                folder.keep(self.trainer.weights)
+                if self.clock() - saved >= self.settings.checkpoint_seconds:
+                    _save(self.trainer, folder)
+                    saved = self.clock()
+                bar.update(task, completed=self.progress())
+
+    def iterate(self) -> bool:
+        """Add one row, and return whether a callback has stopped the run."""
+        trainer, folder, every, before = self.trainer, self.folder, self.settings.evaluation_iterations, self.clock()
+        row = {"iteration": len(folder.rows) + 1, **trainer.iterate(min(self.progress(), 1.0))}
+        for name, value in row.items():
+            if not math.isfinite(value):
+                raise NotFiniteError(f"its {name} is {value}")
+        row |= {"seconds": self.clock(), "reserve_seconds": 2 * (self.clock() - before) + self.evaluation_cost}
+        is_due = (
+            row["iteration"] % every == 0
+            if every
+            else self.clock() - self.evaluated >= self.settings.evaluation_seconds
+        )
+        if is_due := is_due or self.is_last(row):
+            self.evaluate(row)
+        try:
+            trainer.callbacks.observe(iteration := Iteration(trainer, folder.path, row))
+        except Exception:  # a fault in a user's code must not cost the work since the last checkpoint
             folder.log(row)
-            if clock() - saved >= settings.checkpoint_seconds:
-                _save(trainer, folder)
-                saved = clock()
-            bar.update(task, completed=progress(len(rows), clock()))
+            _save(trainer, folder)
+            raise
+        if iteration.stopped and not is_due:
+            self.evaluate(row)
+        self.logged |= iteration.logged
+        folder.log(row | iteration.logged)
+        return iteration.stopped
 
+    def evaluate(self, row: Metrics) -> None:
+        player, games, workers = self.trainer.player(), self.settings.evaluation_games, self.settings.local_cores()
+        row |= self.trainer.measure(seed := self.evaluation_seed())
+        for name, yardstick in self.yardsticks.items():
+            result = match(player.game, player, yardstick, games=games, seed=seed, workers=workers)
+            row |= {f"score/{name}": result.score, f"wins/{name}": result.wins / result.games}
+        self.evaluation_cost = self.clock() - row["seconds"]
+        row["seconds"] = self.evaluated = self.clock()
+        scores = ", ".join(f"{name} {score} ({wins} won)" for name, score, wins in scores_in(row))
+        self.console.print(f"{row['seconds'] / 60:5.1f} min  score against {scores}")
 
-def _evaluate(trainer: Trainer, yardsticks: dict[str, Agent], settings: RunSettings, iteration: int) -> Metrics:
-    seed = _EVALUATION_SEEDS + (settings.seed << 20) + iteration
-    player, metrics = trainer.player(), trainer.measure(seed)
-    workers = settings.local_cores()
-    for name, yardstick in yardsticks.items():
-        result = match(player.game, player, yardstick, games=settings.evaluation_games, seed=seed, workers=workers)
-        metrics[f"score/{name}"] = result.score
-        metrics[f"wins/{name}"] = result.wins / result.games
-    return metrics
+    def evaluation_seed(self) -> int:
+        return _EVALUATION_SEEDS + (self.settings.seed << 20) + len(self.folder.rows)

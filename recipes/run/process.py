@@ -2,20 +2,18 @@
 
 import argparse
 import contextlib
-import importlib
 import os
 import signal
 import socket
 import sys
 import threading
 import time
-import traceback
 import warnings
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from bonspiel.envs.core import InputError
+from bonspiel.envs.importing import import_module
 
 IMPORT_HELP = "Every command takes --import MODULE, a file or a module that registers your own games, agents and more."
 _ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -31,23 +29,8 @@ def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
         parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE")
         found, rest = parser.parse_known_args(arguments)
         for module in found.modules:
-            _import(module)
+            import_module(module)
         yield rest
-
-
-def _import(module: str) -> None:
-    """Under its own name, so that its compiled rules are cached and it can import its neighbours."""
-    path = Path(module).expanduser().absolute()
-    is_path = path.suffix == ".py" or (path / "__init__.py").is_file()
-    sys.path.append(str(path.parent if is_path else Path.cwd()))
-    try:
-        imported = importlib.import_module(path.stem if is_path else module)
-    except Exception as error:
-        where = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-        place = f"{where[-1].filename}, line {where[-1].lineno}: " if where else ""
-        raise InputError(f"cannot import {module}: {place}{type(error).__name__}: {error}") from None
-    if path.suffix == ".py" and Path(getattr(imported, "__file__", None) or "").resolve() != path.resolve():
-        raise InputError(f"cannot import {module}: its name is taken by {imported!r}; rename it")
 
 
 @contextlib.contextmanager

@@ -3,24 +3,24 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Annotated, Any, Self
 
 import tyro
 from pydantic import WrapValidator
 
-from bonspiel.agents import Agent
+from bonspiel.agents import Agent, AgentFactory
 from bonspiel.agents.agent import function_name
 from bonspiel.envs.core import Amount, Checked, CountOrZero, Range, Share
 
-MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray"})
+MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray", "history"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
 _A_YEAR = 365 * 24 * 60
 
 
 def _or_an_agent_itself(given: Any, as_text: Callable[[Any], str]) -> Any:
-    return given if callable(given) or isinstance(given, Agent) else as_text(given)
+    return given if callable(given) or isinstance(given, Agent | AgentFactory) else as_text(given)
 
 
 AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
@@ -50,6 +50,10 @@ class RunSettings(Checked):
     checkpoint_seconds: Amount = 30.0
     stop_at: Share = 0.0
     """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
+    init: Annotated[str, tyro.conf.arg(metavar="AGENT")] = field(default="", kw_only=True)
+    """Start from the network of `pretrained` or of a run, which then also sets the `network` settings."""
+    history: Annotated[int, Range(0, 1000)] = field(default=12, kw_only=True)
+    """The most agents to keep from along the way, evenly spaced. The report rates them."""
 
     def local_cores(self) -> int:
         return min(getattr(self, "workers", 1), os.cpu_count() or 1)
@@ -82,6 +86,6 @@ def _as_json(value: Any) -> Any:
         return {name: _as_json(each) for name, each in vars(value).items()}
     if isinstance(value, tuple):
         return [_as_json(each) for each in value]
-    if isinstance(value, Agent):
+    if isinstance(value, Agent | AgentFactory):
         return f"<agent {value.name}>"
     return f"<function {function_name(value)}>" if callable(value) else value

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from bonspiel.agents.networks.stored import without_memory
 from bonspiel.envs.core import check_memory
 
 _COPIES_OF_A_WEIGHT = 8
@@ -12,8 +13,8 @@ _COPIES_OF_A_WEIGHT = 8
 
 
 def check_network_size(new_network: Callable[[], torch.nn.Module]) -> None:
-    with torch.device("meta"):
-        count = sum(weights.numel() for weights in new_network().parameters())
+    network = without_memory(new_network)
+    count = sum(weights.numel() for weights in network.parameters()) if network else 0
     check_memory(f"a network of {count:,} weights", 4 * _COPIES_OF_A_WEIGHT * count)
 
 

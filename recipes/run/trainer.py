@@ -1,11 +1,14 @@
 """What a recipe is, and how its presets are put together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
+
+import numpy as np
 
 from bonspiel.agents import Agent, Weights
 from bonspiel.agents.trained import agent_from
-from bonspiel.envs.core import RECIPES, BoardGame, Game, InputError, Profile, game_spec, unknown
+from bonspiel.envs.core import RECIPES, BoardGame, Checked, Game, InputError, Profile, game_spec, unknown
+from bonspiel.recipes.run.callbacks import Callbacks
 from bonspiel.recipes.run.settings import RunSettings
 
 Metrics = dict[str, float]
@@ -33,6 +36,9 @@ class Trainer:
     plots: ClassVar[tuple[str, ...]] = ()
     """The metrics that the report draws, beside the scores."""
     game_class: ClassVar[type] = BoardGame
+    takes_losses: ClassVar[bool] = False
+    """Whether its gradient steps add `self.callbacks.losses(...)`."""
+    callbacks = Callbacks()
 
     def __init__(self, game: Any, settings: Any) -> None:
         self.game, self.settings = game, settings
@@ -44,6 +50,22 @@ class Trainer:
     @classmethod
     def check_new_run(cls, game: Any, settings: Any) -> None:
         """Refuse settings that cannot work. A run that exists is not asked, so that it always resumes."""
+
+    @classmethod
+    def settings_to_start_from(cls, settings: Any, weights: Weights) -> Any:
+        """For `init`: the preset, changed to have the network that the weights are of."""
+        if not isinstance(network := getattr(settings, "network", None), Checked):
+            return settings
+        own = {name: value for name, value in weights.model.items() if hasattr(network, name)}
+        return settings.changed(
+            network=own, **{name: value for name, value in weights.model.items() if name not in own}
+        )
+
+    def start_from(self, weights: Weights) -> None:
+        """For `init`: take over the weights, before the first iteration of a new run."""
+        if not hasattr(network := getattr(self, "network", None), "take_weights"):
+            raise InputError("this recipe has no network to start from")
+        network.take_weights(weights)  # type: ignore[union-attr]
 
     def iterate(self, progress: float) -> Metrics:
         """Learn a little. `progress` is the share of the budget that is spent."""
@@ -70,6 +92,12 @@ class Trainer:
 
     def close(self) -> None:
         pass
+
+
+def mean_of(steps: Sequence[Metrics]) -> Metrics:
+    """Each metric, over the steps that have it."""
+    names = dict.fromkeys(name for step in steps for name in step)
+    return {name: float(np.mean([step[name] for step in steps if name in step])) for name in names}
 
 
 def preset_names(recipe: str, game: Game) -> list[str]:

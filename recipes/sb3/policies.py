@@ -1,5 +1,6 @@
 """Our networks where SB3 would build its own, so that all recipes share one weights format."""
 
+from collections.abc import Callable
 from typing import Any, Self, cast
 
 import torch
@@ -10,6 +11,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
 from bonspiel.agents.networks.stored import finite
+from bonspiel.recipes.run.callbacks import Minibatch
 
 
 class _Heads(nn.Module):
@@ -22,11 +24,31 @@ class _Heads(nn.Module):
         finite(outputs.detach().sum() + values.detach().sum())  # or sampling would fail, and hide the cause
         return outputs, values[:, None]
 
+    def forward_actor(self, features: Tensor) -> Tensor:
+        return self(features)[0]
+
     def forward_critic(self, features: Tensor) -> Tensor:
         return self(features)[1]
 
 
-class _OnOurNetwork(nn.Module):
+class _WithLoss(torch.autograd.Function):
+    """Passes values on unchanged, and makes any backward pass through them minimise one more loss.
+
+    That is how a term joins the loss that SB3's own `train` builds.
+    """
+
+    @staticmethod
+    def forward(_: Any, values: Tensor, loss: Tensor) -> Tensor:
+        return values.clone()
+
+    @staticmethod
+    def backward(_: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+        return gradients[0], gradients[0].new_ones(())
+
+
+class OnOurNetwork(nn.Module):
+    added_loss: Callable[[Minibatch], Tensor | None] | None = None
+
     def __init__(self, *args: Any, network: nn.Module, **kwargs: Any) -> None:
         self._heads = [_Heads(network)]  # in a list, since a module cannot be stored before __init__
         super().__init__(*args, **kwargs)
@@ -37,6 +59,20 @@ class _OnOurNetwork(nn.Module):
         self.value_net: Any = nn.Identity()
         self.log_std: Any = getattr(self.mlp_extractor.network, "log_std", None)
         self.optimizer: Any = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+
+    def evaluate_actions(self, *args: Any, **masks: Any) -> Any:
+        observations, actions = args[:2]
+        passes: list[Any] = []
+        with self.mlp_extractor.register_forward_hook(lambda _, __, outputs: passes.append(outputs)):
+            values, *others = super().evaluate_actions(*args, **masks)  # type: ignore[misc]
+        if self.added_loss:
+            network, (logits, predicted) = self.mlp_extractor.network, passes[0]
+            legal = masks["action_masks"] != 0 if masks else None
+            loss = self.added_loss(
+                Minibatch(network, observations.float(), legal, logits, predicted[:, 0], {"actions": actions})
+            )
+            values = values if loss is None else _WithLoss.apply(values, loss)
+        return values, *others
 
 
 class MaskedChoice(MaskableCategoricalDistribution):
@@ -64,11 +100,11 @@ class MaskedChoice(MaskableCategoricalDistribution):
         return self._log_policy.argmax(dim=1)
 
 
-class MaskedPolicy(_OnOurNetwork, MaskableActorCriticPolicy):
+class MaskedPolicy(OnOurNetwork, MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
         self.action_dist = MaskedChoice(int(cast(spaces.Discrete, self.action_space).n))
 
 
-class ContinuousPolicy(_OnOurNetwork, ActorCriticPolicy):
+class ContinuousPolicy(OnOurNetwork, ActorCriticPolicy):
     pass

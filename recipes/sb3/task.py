@@ -1,17 +1,18 @@
 """What a PPO learner trains on: its network, its starting positions and its rewards."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
+from torch import Tensor, nn
 
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.stored import StoredNetwork
 from bonspiel.agents.search.alphabeta import AlphaBeta, is_decided
 from bonspiel.envs.core import ENDING, RESULT, Batch, BoardGame, Ending, Game, InputError, Start, sign_of
+from bonspiel.envs.core.batch import Trail
+from bonspiel.envs.core.views import View
 from bonspiel.envs.kernels import Array, draw_below
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
-from bonspiel.wrappers.transforms.batched import CanonicalSymmetry, ExtraPlanes
 
 _RANDOM_GAMES = 2**18
 
@@ -19,23 +20,50 @@ _RANDOM_GAMES = 2**18
 class PolicyTask:
     """For a board game. Another kind of game names its own in its `RecipeProfile`."""
 
+    network_class: type[StoredNetwork] = Network
+
     def __init__(self, game: Any, settings: Any) -> None:
         self.game, self.settings = game, settings
 
     def new_network(self) -> StoredNetwork:
         if self.settings.grid:
             raise InputError("grid is for games with continuous actions")
-        if self.settings.network.threats:
-            raise InputError("threat planes are for the alphazero recipe")
         return Network(self.game, self.settings.network)
 
     def new_batch(self) -> OpponentBatch:
-        games: OpponentBatch = TrainingBatch(self.game, self.settings)
-        games = games.transformed(partial(ExtraPlanes, names=self.settings.network.planes))
-        return games.transformed(CanonicalSymmetry) if self.settings.network.canonical else games
+        shape = self.settings.network
+        games = TrainingBatch(self.game, self.settings).transformed(View("extra_planes", {"names": shape.planes}))
+        games = games.transformed(View("threat_planes", {})) if shape.threats else games
+        return games.transformed(View("canonical_symmetry", {})) if shape.canonical else games
+
+    @staticmethod
+    def for_stock_model(network: Any) -> tuple[nn.Module, list[View]]:
+        """A module that does as much of its own encoding as it can, and the wrappers that it still needs."""
+        names = network.architecture.planes
+        return _SelfEncoding(network), [] if set(names) <= {"ones"} else [View("extra_planes", {"names": names})]
 
     def unused_settings(self) -> list[str]:
         return ["network.depth"] * (self.settings.network.kind == "study")
+
+
+class _SelfEncoding(nn.Module):
+    """Takes plain observations, and turns its logits back, so that nobody has to know of the network's symmetry."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        network, space = self.network, self.network.game.observation_space()
+        planes = observations.cpu().numpy().astype(space.dtype).reshape(len(observations), *space.shape[:2], -1)
+        planes = network.with_threats(
+            network.extra_planes.append(planes) if planes.shape[1:] == space.shape else planes
+        )
+        if not network.architecture.canonical:
+            return network(network.tensor(planes))
+        which = network.symmetries.canonical(planes)
+        logits, values = network(network.tensor(network.symmetries.turn_observations(planes, which)))
+        return logits.gather(1, network.tensor(np.argsort(network.symmetries.actions)[which]).long()), values
 
 
 def random_positions(game: Game, most_plies: int, undecided_plies: int, seed: int) -> Array:
@@ -70,6 +98,8 @@ class TrainingBatch(OpponentBatch):
         self.games.states[exploring] = self.positions[draw_below(self.games.choice, exploring, len(self.positions))]
         self.seats[exploring] = self.games.movers(exploring)
         self.moves[rows] = 0
+        for row in exploring if self.games.trails else ():
+            self.games.trails[row] = Trail(self.games.states[row].copy())
 
     def play(self, rows: Array, actions: Array) -> Array:
         rewards, ended = super().play(rows, actions), self.games.over(rows)
@@ -82,6 +112,6 @@ class TrainingBatch(OpponentBatch):
 
     def arrays(self) -> list[Any]:
         """The arrays that make up this batch's state, to save or to overwrite."""
-        turns = [each.which for each in self.transforms if hasattr(each, "which")]
+        turns = [each.which for each in self.stack.transforms if hasattr(each, "which")]
         games = self.games
         return [games.states, games.chance, games.choice, self.seats, self.moves, *self.latest.observed, *turns]

@@ -36,13 +36,14 @@ class Muon(torch.optim.AdamW):
         groups: dict[bool, list[Tensor]] = {False: [], True: []}
         for name, weights in network.named_parameters():
             is_output = any(part in ("heads", "policy", "value") for part in name.split("."))
-            groups[min(_as_matrices(weights).shape[1:]) >= _SMALLEST_SIDE and not is_output].append(weights)
+            is_matrix = weights.ndim > 1 and min(_as_matrices(weights).shape[1:]) >= _SMALLEST_SIDE
+            groups[is_matrix and not is_output].append(weights)
         super().__init__([{"params": group} for group in groups.values()], weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         matrices = self.param_groups[1]
-        for weights in matrices["params"]:
+        for weights in (each for each in matrices["params"] if each.grad is not None):
             if not self.state[weights]:  # Adam expects every saved state to have a step
                 self.state[weights].update(step=torch.zeros(()), momentum=torch.zeros_like(weights))
             momentum = self.state[weights]["momentum"]

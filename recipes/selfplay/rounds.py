@@ -1,13 +1,12 @@
 """One worker's games against itself, and the training samples that they give."""
 
+from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bonspiel.agents.networks.board import Network
-from bonspiel.agents.networks.players import NetworkEvaluator
-from bonspiel.agents.search.cache import EvaluationCache
-from bonspiel.agents.search.guided import GuidedSearch
+from bonspiel.agents.searching import Search
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, Start, sign_of
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
@@ -62,17 +61,16 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     rng.bit_generator.state = worker.generator
     network = Network.from_weights(job.weights).to(job.device)
     games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
-    evaluator = NetworkEvaluator(network, job.weights.tactics)
-    evaluate = EvaluationCache(evaluator, games, settings.cache) if settings.cache else evaluator
-    search = GuidedSearch(network.game, evaluate, settings.search, len(games), skips_forced_moves=True)
+    options = asdict(settings.search) | dict(tactics=job.weights.tactics, cache=settings.cache, skip_forced=True)
+    search = Search(network.game, network, options.pop("simulations"), seed=rng, **options)
     if not len(worker.moves.rows):
         _open(games, games.rows, settings.opening_plies, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
     numbers, final_states, plies = games.rows.copy(), dict[int, Array](), [worker.moves]
     while len(final_states) < settings.games:
-        found = search.run(games.states, rng)
-        policies = found.policies.astype(np.float16)
+        found = search.run_arrays(games.states, explore=True)
+        policies = found.policy.astype(np.float16)
         plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, found.proofs != 0))
         games.play(games.rows, found.actions)
         ended = np.flatnonzero(games.over(games.rows))
@@ -85,14 +83,14 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     moves = Moves(*map(np.concatenate, zip(*plies, strict=True)))
     finished = np.isin(moves.rows, list(results))
     targets = _value_targets(moves.rows, moves.seen, moves.values, results, settings.value_lambda).astype(np.float32)
-    kept = finished & (~(moves.proved & evaluator.tactics) | (rng.random(len(finished)) < _PROVED_SAMPLES_KEPT))
+    kept = finished & (~(moves.proved & search.tactics) | (rng.random(len(finished)) < _PROVED_SAMPLES_KEPT))
     finals = np.array([final_states[number] for number in moves.rows[kept].tolist()], moves.seen.dtype)
     samples = Samples(moves.seen[kept], moves.policies[kept], targets[kept], finals.reshape(-1, len(games.start)))
     row_of = np.zeros(len(games) + len(results), np.int64)
     row_of[numbers] = games.rows
     going_on = Moves(*(part[~finished] for part in moves._replace(rows=row_of[moves.rows])))
     worker = WorkerState(rng.bit_generator.state, games.states, going_on)
-    return Round(worker, samples, list(results.values()), int(finished.sum()), evaluator.evaluations)
+    return Round(worker, samples, list(results.values()), int(finished.sum()), search.evaluations)
 
 
 def _open(games: Batch, rows: Array, most_plies: int, rng: np.random.Generator) -> None:

@@ -19,7 +19,7 @@ from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import Metrics, Trainer
+from bonspiel.recipes.run.trainer import Metrics, Trainer, mean_of
 from bonspiel.recipes.selfplay.muon import Muon
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
@@ -70,6 +70,8 @@ class SelfPlayJob(NamedTuple):
 
 
 class SelfPlayTrainer(Trainer):
+    takes_losses = True
+
     def __init__(self, game: Any, settings: Any) -> None:
         super().__init__(game, settings)
         torch.manual_seed(settings.seed)
@@ -80,7 +82,7 @@ class SelfPlayTrainer(Trainer):
         if self.recorded is not None:
             self.recorded.add(samples)
         self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
-        self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0}
+        self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0, "frames": 0}
         self.last_rated = self.weights()
         is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
         self.worker_device = "cpu" if settings.ray or is_shared_mps else settings.device
@@ -111,6 +113,17 @@ class SelfPlayTrainer(Trainer):
         """The terms of the loss on a batch, and the log-policy."""
         raise NotImplementedError
 
+    def start_from(self, weights: Weights) -> None:
+        super().start_from(weights)
+        self.last_rated = self.weights()
+
+    def count_frames(self, moves: int) -> Metrics:
+        """The moves of self-play so far, unless the run began before they were counted."""
+        if "frames" not in self.counters:
+            return {}
+        self.counters["frames"] += moves
+        return {"frames": self.counters["frames"]}
+
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
 
@@ -127,7 +140,7 @@ class SelfPlayTrainer(Trainer):
         torch.set_num_threads(settings.local_cores())
         self.counters["iterations"] += 1
         steps = self.update(draw, new_samples, progress) if len(source) else [{}]
-        return {name: float(np.mean([step[name] for step in steps])) for name in steps[0]}
+        return mean_of(steps)
 
     def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
         settings = self.settings
@@ -169,6 +182,7 @@ class SelfPlayTrainer(Trainer):
             "generator": self.rng.bit_generator.state,
             "counters": self.counters,
             "last_rated": self.last_rated.arrays,
+            "torch_generator": torch.get_rng_state(),  # for a user's network with dropout
         }
 
     def restore(self, state: Any) -> None:
@@ -177,6 +191,7 @@ class SelfPlayTrainer(Trainer):
         self.buffer.restore(state["buffer"])
         self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
         self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
+        torch.set_rng_state(state.get("torch_generator", torch.get_rng_state()))
 
     def close(self) -> None:
         self.workers.close()

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from bonspiel.envs.core import Array, InputError
+from bonspiel.envs.core.views import Layout, Observed, Transform
 from bonspiel.envs.curling.encodings import GRID, PLANES, grid_actions, study_planes
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import Physics
 from bonspiel.wrappers.adapters import wrap
-from bonspiel.wrappers.transforms.batched import Layout, Observed, Transform
 
 
 def _physics(layout: Layout, wrapper: str) -> Physics:

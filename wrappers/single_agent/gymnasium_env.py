@@ -4,11 +4,11 @@ from typing import Any
 
 import gymnasium
 
-from bonspiel.envs.core import GameSpec, checked_actions
+from bonspiel.envs.core import GameSpec, State, checked_actions
+from bonspiel.envs.core.views import Observed
 from bonspiel.envs.kernels import Array, seeds_for
 from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
 from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
-from bonspiel.wrappers.transforms.batched import Observed
 
 
 class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
@@ -33,6 +33,10 @@ class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
     def game_state(self) -> Array:
         """A copy of the array that the rules work on."""
         return self.batch.games.states[0].copy()
+
+    def snapshot(self) -> State:
+        """The position as a `State`, which the env's later moves leave alone."""
+        return self.batch.snapshots()[0]
 
     @property
     def observed(self) -> Observed:

@@ -1,17 +1,18 @@
 """A batch of games seen from one seat, with the opponent inside: the core of the Gymnasium and SB3 envs."""
 
-import copy
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bonspiel.agents import AgentSpec, make_agent
-from bonspiel.envs.core import ENDING, GameSpec, InputError, checked_actions, make_game, sign_of, unknown
-from bonspiel.envs.core.batch import ATTEMPTS, Batch, Start, Trail, parse_start
-from bonspiel.envs.kernels import Array, Seed, draw_below, seeds_for
+from bonspiel.envs.core import ENDING, GameSpec, InputError, checked_actions, sign_of, unknown
+from bonspiel.envs.core.batch import ATTEMPTS, Start, Trail
+from bonspiel.envs.core.views import Observed, TransformFactory
+from bonspiel.envs.kernels import Array, Seed, draw_below
+from bonspiel.envs.render.notebook import png_of
 from bonspiel.envs.render.renderer import Renderer
-from bonspiel.wrappers.transforms.batched import Layout, Observed, Transform, TransformFactory
+from bonspiel.wrappers.viewed_batch import ViewedBatch
 
 _SEATS = {"0": 0, "1": 1, "player_0": 0, "player_1": 1, "first": 0, "second": 1, "random": None}
 
@@ -38,32 +39,14 @@ class TimeStep(NamedTuple):
             whole[rows] = part
 
 
-class OpponentBatch:
-    """Options that are not named here go to the game."""
-
+class OpponentBatch(ViewedBatch):
     def __init__(
-        self,
-        game: GameSpec,
-        size: int,
-        /,
-        *,
-        opponent: AgentSpec = "random",
-        seat: int | str = 0,
-        strict: bool = False,
-        opening_plies: int = 0,
-        batched: bool = True,
-        **options: Any,
+        self, game: GameSpec, size: int, /, *, opponent: AgentSpec = "random", seat: int | str = 0, **options: Any
     ) -> None:
         if str(seat) not in _SEATS:
             raise unknown("seat", seat, _SEATS)
-        self.game = make_game(game, **options)
-        self.games = Batch(self.game, size, strict=strict, batched=batched)
-        self.rows = self.games.rows
-        self.seats = np.zeros_like(self.rows)
-        self.layout = Layout.of(self.game)
-        self.transforms: tuple[Transform, ...] = ()
-        self._seat = _SEATS[str(seat)]
-        self._start = parse_start(self.game, None, opening_plies)
+        super().__init__(game, size, **options)
+        self.seats, self._seat = np.zeros_like(self.rows), _SEATS[str(seat)]
         self._latest: TimeStep | None = None
         self.set_opponent(opponent)
 
@@ -72,11 +55,13 @@ class OpponentBatch:
         if (self.opponent.needs_trail or self.opponent.reads_trail) and not self.games.trails:
             self.games.trails = [Trail(state.copy()) for state in self.games.states]
 
-    def transformed(self, make_transform: TransformFactory) -> "OpponentBatch":
-        """The same games through one more transform, ready to be reset."""
-        outer, transform = copy.copy(self), make_transform(self.layout, len(self.rows))
-        outer.transforms, outer.layout, outer._latest = (*self.transforms, transform), transform.layout, None
+    def transformed(self, make_transform: TransformFactory) -> Self:
+        outer = super().transformed(make_transform)
+        outer._latest = None
         return outer
+
+    def close(self) -> None:
+        self.opponent.close()
 
     @property
     def latest(self) -> TimeStep:
@@ -86,14 +71,7 @@ class OpponentBatch:
         return self._latest
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None, rows: Array | None = None) -> None:
-        start = parse_start(self.game, options, self._start.opening_plies) if options else self._start
-        seeds = seeds_for(seed, len(self.rows))
-        if rows is not None:
-            chosen = set(rows.tolist())
-            seeds = [each if row in chosen else None for row, each in enumerate(seeds)]
-        self.games.seed(seeds)
-        for transform in self.transforms:
-            transform.seed(seeds)
+        start = self.seeded_start(seed, options, rows)
         if rows is None:
             self._latest = self._restart(self.rows, start)
         else:
@@ -102,7 +80,7 @@ class OpponentBatch:
     def restart(self, rows: Array) -> None:
         """Begin new games from the usual start."""
         if len(rows):
-            self.latest.put(rows, self._restart(rows, self._start))
+            self.latest.put(rows, self._restart(rows, self.usual_start))
 
     def step(self, actions: Any, rows: Array | None = None) -> Array:
         """Play the learner's moves and the replies in `rows`, given an action for every game; return rewards."""
@@ -110,14 +88,11 @@ class OpponentBatch:
         rows, rewards = self.rows if rows is None else rows, np.zeros(len(self.rows))
         if self.latest.endings[rows].any():
             raise InputError("that game is over; call reset() first")
-        actions = actions[rows]
-        for transform in reversed(self.transforms):
-            actions = transform.act(actions, rows)
-        rewards[rows] = self.play(rows, actions)
+        rewards[rows] = self.play(rows, self.inner_actions(actions[rows], rows))
         if len(rows) == len(self.rows):
-            self._latest = self._look(rows)
+            self._latest = self._time_step(rows)
         else:
-            self.latest.put(rows, self._look(rows))
+            self.latest.put(rows, self._time_step(rows))
         return rewards
 
     def play(self, rows: Array, actions: Array) -> Array:
@@ -129,15 +104,18 @@ class OpponentBatch:
         self.seats[rows] = draw_below(self.games.choice, rows, 2) if self._seat is None else self._seat
 
     def _restart(self, rows: Array, start: Start) -> TimeStep:
+        self.begin_games(rows, start)
+        return self._time_step(rows)
+
+    def begin_games(self, rows: Array, start: Start) -> None:
         before, trails, waiting = (self.games.states[rows], self.seats[rows]), list(self.games.trails), rows
         for _ in range(ATTEMPTS):
             self.begin(waiting, start)
             self._reply(waiting)
             waiting = waiting[self.games.over(waiting)]
             if not len(waiting):
-                for transform in self.transforms:
-                    transform.restart(rows)
-                return self._look(rows)
+                self.stack.restart(rows)
+                return
         (self.games.states[rows], self.seats[rows]), self.games.trails = before, trails
         raise InputError("from this start the opponent ends the game before the learner has a move")
 
@@ -148,11 +126,11 @@ class OpponentBatch:
             rewards[due] += games.play(rows[due], self.opponent.act(games, rows[due]), by_caller=False)
         return rewards
 
-    def _look(self, rows: Array) -> TimeStep:
-        observed = Observed.of(self.games, rows, self.seats[rows])
-        for transform in self.transforms:
-            observed = transform.see(observed, rows)
-        return TimeStep(observed, self.games.states[rows, ENDING].astype(np.int64))
+    def look(self, rows: Array) -> Observed:
+        return self.stack.see(Observed.of(self.games, rows, self.seats[rows]), rows)
+
+    def _time_step(self, rows: Array) -> TimeStep:
+        return TimeStep(self.look(rows), self.games.states[rows, ENDING].astype(np.int64))
 
 
 class AgainstOpponent:
@@ -171,4 +149,7 @@ class AgainstOpponent:
 
     def close(self, **_: Any) -> None:
         self._renderer.close()
-        self.batch.opponent.close()
+        self.batch.close()
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self.batch.game, *self.batch.games.states[:4])

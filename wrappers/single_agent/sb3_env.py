@@ -6,10 +6,10 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from bonspiel.envs.core import Array, GameSpec, InputError
+from bonspiel.envs.core import Array, GameSpec, InputError, State
+from bonspiel.envs.core.views import TransformFactory
 from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
 from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
-from bonspiel.wrappers.transforms.batched import TransformFactory
 
 
 def sb3_vec_env(
@@ -85,6 +85,8 @@ class OpponentVecEnv(AgainstOpponent, VecEnv):
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name == "action_masks":
             return self.action_masks() if indices is None else self.action_masks()[list(self._get_indices(indices))]
+        if method_name == "snapshot":
+            return [State.of(self.batch.games, row) for row in self._get_indices(indices)]
         if indices is not None:
             raise InputError(f"{method_name} acts on the whole batch, so it takes no indices")
         return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs

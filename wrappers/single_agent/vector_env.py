@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from bonspiel.envs.core import GameSpec, InputError, Option, Range, check_memory, unknown
+from bonspiel.envs.core import GameSpec, InputError, Option, Range, State, check_memory, unknown
+from bonspiel.envs.core.starts import take_reset_mask
+from bonspiel.envs.core.views import TransformFactory
 from bonspiel.envs.kernels import Array, Seed, seeds_for
 from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
 from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
-from bonspiel.wrappers.transforms.batched import TransformFactory
 
 _EPISODE_STEPS = Option("max_episode_steps", int, None, Range(1, 10**18))
 
@@ -67,6 +68,8 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
                 return tuple(map(self.game.format_position, batch.games.states))
             case "game_state":
                 return tuple(batch.games.states.copy())
+            case "snapshot":
+                return tuple(batch.snapshots())
             case "render":
                 return self.render()
             case "observation_space" | "action_space":
@@ -75,6 +78,10 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
                 raise InputError(f"call {name} on the vector env itself")
         found = getattr(self, name)
         return (found(*args, **kwargs) if callable(found) else found,) * self.num_envs
+
+    def snapshots(self) -> list[State]:
+        """Each game's position as a `State`."""
+        return self.batch.snapshots()
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
@@ -85,13 +92,8 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
         self.set_opponent(values)
 
     def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        chosen, rows = np.ones(self.num_envs, bool), None
-        options = dict(options or {})
-        if (mask := options.pop("reset_mask", None)) is not None:
-            chosen = np.asarray(mask)
-            if chosen.dtype != bool or chosen.shape != (self.num_envs,) or not chosen.any():
-                raise InputError(f"reset_mask is an array of {self.num_envs} bools, at least one of them true")
-            rows = np.flatnonzero(chosen)
+        options, rows = take_reset_mask(options, self.num_envs)
+        chosen = np.ones(self.num_envs, bool) if rows is None else np.isin(self.batch.rows, rows)
         self.batch.reset(seed, options, rows)
         self._steps[chosen] = 0
         first_seed = seeds_for(seed, self.num_envs)[0]

@@ -1,87 +1,14 @@
 """Transforms: changes to what a player sees, written once for batches and adapted to every kind of environment."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from gymnasium import spaces
 
-from bonspiel.envs.core import LAST_MOVE, Batch, BoardGame, Game, InputError, Option, Permutations, Range, mask_size
-from bonspiel.envs.core.aec import masked_space
+from bonspiel.envs.core import BoardGame, InputError, Option, Permutations, Range
 from bonspiel.envs.core.planes import NamedPlanes
-from bonspiel.envs.core.symmetry import Symmetries
+from bonspiel.envs.core.views import Layout, Observed, Transform
 from bonspiel.envs.kernels import Array, Purpose, draw_below, new_streams, reseed
-
-
-class Observed(NamedTuple):
-    """What some players see, a row each."""
-
-    observations: Array
-    masks: Array
-    last_moves: Array
-    players: Array
-    to_move: Array
-
-    @classmethod
-    def of(cls, games: Batch, rows: Array, players: Array) -> "Observed":
-        last_moves = games.states[rows, LAST_MOVE].astype(np.int64)
-        to_move = (games.movers(rows) == players) & ~games.over(rows)
-        return cls(*games.observe(rows, players), last_moves, players, to_move)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The form of the observations and actions at one point in a stack of transforms."""
-
-    game: Game
-    features: spaces.Box
-    action_space: spaces.Discrete | spaces.Box
-    symmetries: Symmetries | None
-    """None once a transform has rearranged the observation."""
-    mask_in_observation: bool = False
-
-    @classmethod
-    def of(cls, game: Game) -> "Layout":
-        return cls(game, game.observation_space(), game.action_space(), game.symmetries())
-
-    @property
-    def mask_size(self) -> int:
-        return mask_size(self.action_space)
-
-    def observation_space(self) -> spaces.Space[Any]:
-        return masked_space(self.features, self.mask_size) if self.mask_in_observation else self.features
-
-    def pack(self, observed: Observed, row: int | slice = slice(None)) -> Any:
-        if self.mask_in_observation:
-            return {"observation": observed.observations[row].copy(), "action_mask": observed.masks[row].copy()}
-        return observed.observations[row].copy()
-
-    def with_features(self, low: Array, high: Array, symmetries: Symmetries | None) -> "Layout":
-        return replace(self, features=spaces.Box(low, high, dtype=low.dtype.type), symmetries=symmetries)
-
-
-class Transform:
-    """The transform that changes nothing. `see` is called once for each position that a row reaches."""
-
-    def __init__(self, inner: Layout, size: int) -> None:
-        self.layout = inner
-
-    def seed(self, seeds: Sequence[int | None]) -> None:
-        pass
-
-    def restart(self, rows: Array) -> None:
-        pass
-
-    def see(self, observed: Observed, rows: Array) -> Observed:
-        return observed
-
-    def act(self, actions: Array, rows: Array) -> Array:
-        """The inner actions that this transform's stand for."""
-        return actions
-
-
-TransformFactory = Callable[[Layout, int], Transform]
 
 
 def _plane_symmetries(layout: Layout, wrapper: str) -> Permutations:
@@ -119,6 +46,8 @@ class Flatten(Transform):
 
 
 class History(Transform):
+    remembers = True
+
     def __init__(self, inner: Layout, size: int, length: int) -> None:
         length = Option("length", int, 2, Range(1, 64)).parse(length)
         symmetries = first = _plane_symmetries(inner, "history")
@@ -138,14 +67,27 @@ class History(Transform):
         return observed._replace(observations=stacked)
 
 
+def _with_more_planes(inner: Layout, count: int) -> Layout:
+    symmetries = _plane_symmetries(inner, "extra_planes").with_channels(np.arange(count))
+    padding = ((0, 0), (0, 0), (0, count))
+    low, high = np.pad(inner.features.low, padding), np.pad(inner.features.high, padding, constant_values=1)
+    return inner.with_features(low, high, symmetries)
+
+
+class ThreatPlanes(Transform):
+    def __init__(self, inner: Layout, size: int) -> None:
+        assert isinstance(inner.game, BoardGame)
+        self.layout, self._game = _with_more_planes(inner, inner.game.threat_planes), inner.game
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        return observed._replace(observations=self._game.with_threat_planes(observed.observations))
+
+
 class ExtraPlanes(Transform):
     def __init__(self, inner: Layout, size: int, names: tuple[str, ...]) -> None:
-        symmetries = _plane_symmetries(inner, "extra_planes").with_channels(np.arange(len(names)))
+        self.layout = _with_more_planes(inner, len(names))
         assert isinstance(inner.game, BoardGame)
         self._planes = NamedPlanes(inner.game, names)
-        padding = ((0, 0), (0, 0), (0, len(names)))
-        low, high = np.pad(inner.features.low, padding), np.pad(inner.features.high, padding, constant_values=1)
-        self.layout = inner.with_features(low, high, symmetries)
 
     def see(self, observed: Observed, rows: Array) -> Observed:
         planes = self._planes.append(observed.observations, observed.masks, observed.last_moves, observed.players)

@@ -98,14 +98,18 @@ class ShotNetworkEvaluator:
         self.network, self.candidates, self.win_probabilities = network, network.candidates, network.win_probabilities()
 
     @torch.inference_mode()
-    def _head(self, head: nn.Module, states: Array) -> Tensor:
-        return head(self.network.trunk(self.network.tensor(self.network.encode(states, self.win_probabilities))))
+    def _head(self, which: int, states: Array) -> Tensor:
+        network = self.network
+        inputs = network.tensor(network.encode(states, self.win_probabilities))
+        if network.is_exported:
+            return network(inputs)[which]
+        return (network.policy, network.value)[which](network.trunk(inputs))
 
     def logits(self, states: Array) -> Array:
-        return finite(self._head(self.network.policy, states))
+        return finite(self._head(0, states))
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
-        return flipped_for_hammer(states, finite(self._head(self.network.value, states).softmax(dim=1)))
+        return flipped_for_hammer(states, finite(self._head(1, states).softmax(dim=1)))
 
 
 class NetworkAgent(KernelAgent):

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor, nn
 
 from bonspiel.agents import Agent
-from bonspiel.agents.agent import sample_actions
+from bonspiel.agents.models import pick_actions
 from bonspiel.agents.networks.architecture import Depth, Width
 from bonspiel.agents.networks.layers import DenseTrunk, small
 from bonspiel.agents.networks.stored import StoredNetwork, finite
@@ -68,5 +67,4 @@ class ShotPolicyAgent(Agent):
         outputs = finite(self.network(self.network.tensor(games.observe(rows, games.movers(rows))[0]))[0])
         if not self.network.architecture.grid:
             return outputs.clip(-1, 1).astype(np.float64)
-        shots = sample_actions(softmax(outputs, axis=1), games.choice, rows) if self.sample else outputs.argmax(axis=1)
-        return grid_actions(self.network.game.ice())[shots]
+        return grid_actions(self.network.game.ice())[pick_actions(outputs, self.sample, games, rows)]

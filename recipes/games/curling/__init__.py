@@ -3,11 +3,12 @@
 from bonspiel.agents import Architecture
 from bonspiel.agents.games.curling.policy import PolicyArchitecture, ShotPolicy
 from bonspiel.envs.core import make_game
+from bonspiel.envs.core.views import View
 from bonspiel.recipes import RecipeProfile
 from bonspiel.recipes.sb3.task import PolicyTask, TrainingBatch
-from bonspiel.wrappers.games.curling import CurlingGrid
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
 
+_GRID = View("curling_grid", {})
 _AGAINST_RULES = dict(yardsticks=("random", "rules"), opponent="rules")
 _PPO: dict[str, object] = _AGAINST_RULES | dict(minutes=15, evaluation_games=40, evaluation_seconds=60)
 _PPO |= dict(network=Architecture("mlp", width=128, depth=1, canonical=True, bounded_value=False))
@@ -15,6 +16,8 @@ _PPO |= dict(steps=32, batch_size=1024, epochs=2, learning_rate=1e-3, gamma=0.9,
 
 
 class ShotTask(PolicyTask):
+    network_class = ShotPolicy
+
     def new_network(self) -> ShotPolicy:
         shape = self.settings.network
         return ShotPolicy(self.game, PolicyArchitecture(shape.width, shape.depth, self.settings.grid))
@@ -22,7 +25,11 @@ class ShotTask(PolicyTask):
     def new_batch(self) -> OpponentBatch:
         """Paid for each end, since a win comes too long after most shots."""
         games = TrainingBatch(make_game(self.game, reward="points"), self.settings)
-        return games.transformed(CurlingGrid) if self.settings.grid else games
+        return games.transformed(_GRID) if self.settings.grid else games
+
+    @staticmethod
+    def for_stock_model(network: ShotPolicy) -> tuple[ShotPolicy, list[View]]:
+        return network, [_GRID] * network.architecture.grid
 
     def unused_settings(self) -> list[str]:
         shape = ("kind", "planes", "threats", "canonical", "bounded_value")

@@ -5,11 +5,10 @@ import pytest
 from helpers import random_games, tactics
 from references import windows
 
-from bonspiel.agents import make_agent
+from bonspiel.agents import Search, make_agent
+from bonspiel.agents.models import Model
 from bonspiel.agents.search.alphabeta import WIN, is_decided
-from bonspiel.agents.search.cache import EvaluationCache
-from bonspiel.agents.search.guided import GuidedSearch, SearchSettings, _halving_schedule
-from bonspiel.agents.search.tree import Evaluation
+from bonspiel.agents.search.guided import _halving_schedule
 from bonspiel.arena import analyse
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Batch, replayed
@@ -18,23 +17,21 @@ from bonspiel.envs.gomoku.threats import with_threat_planes
 each_root = pytest.mark.parametrize("root", ["puct", "gumbel"])
 
 
-def clueless(games, rows):
-    masks = games.observe(rows, games.movers(rows))[1]
-    return Evaluation(
-        masks, np.zeros(masks.shape, np.float32), np.zeros(len(rows), np.float32), np.zeros(len(rows), int)
-    )
+def clueless(observations, masks):
+    return np.zeros(masks.shape), np.zeros(len(masks))
 
 
-def exact(solver):
+class Exact(Model):
     """True values and a policy of the moves that keep them, but no proofs: the search must get the signs right."""
 
-    def evaluate(games, rows):
-        moves = solver.move_values(games.states[rows])
-        outcomes = np.where(moves.legal, np.sign(moves.values), -2)
-        values = outcomes.max(axis=1).astype(np.float32)
-        return clueless(games, rows)._replace(logits=np.float32(2) * (outcomes == values[:, None]), values=values)
+    def __init__(self, solver):
+        self.game, self.solver = solver.game, solver
 
-    return evaluate
+    def judge(self, games, rows):
+        moves = self.solver.move_values(games.states[rows])
+        outcomes = np.where(moves.legal, np.sign(moves.values), -2)
+        values = outcomes.max(axis=1)
+        return 2 * (outcomes == values[:, None]), values
 
 
 def assert_perfect(solver, states, actions):
@@ -49,12 +46,12 @@ def assert_perfect(solver, states, actions):
 @each_root
 @pytest.mark.parametrize("leaves", [1, 4])
 @pytest.mark.parametrize(("spec", "plies"), [("tictactoe", 1), ("reversi:size=4", 4), ("duel:max_plies=30", 12)])
-def test_with_an_exact_evaluator_it_plays_perfectly(spec, plies, root, leaves):
+def test_with_an_exact_evaluator_it_plays_perfectly(spec, plies, root, leaves, monkeypatch):
     games, solver = random_games(spec, 12, plies), make_agent("perfect", spec)
-    settings = SearchSettings(40, root, considered=20, leaves_per_step=leaves)
-    search = GuidedSearch(games.game, exact(solver), settings, 5)  # fewer trees than games
+    monkeypatch.setattr("bonspiel.agents.search.guided._MOST_TREE_BYTES", 5 * 41 * 12 * games.mask_size)  # five trees
+    search = Search(spec, Exact(solver), 40, root=root, considered=20, leaves_per_step=leaves)
     while len(rows := np.flatnonzero(~games.over(games.rows))):
-        actions = search.run(games.states[rows]).actions
+        actions = search.run_arrays(games.states[rows]).actions
         assert_perfect(solver, games.states[rows], actions)
         games.play(rows, actions)
     if spec.startswith("reversi"):
@@ -64,7 +61,7 @@ def test_with_an_exact_evaluator_it_plays_perfectly(spec, plies, root, leaves):
 @pytest.mark.parametrize(("spec", "plies"), [("tictactoe", 4), ("reversi:size=4", 7)])
 def test_small_trees_are_proved_with_no_knowledge_at_all(spec, plies):
     games, solver = random_games(spec, 40, plies), make_agent("perfect", spec)
-    found = GuidedSearch(games.game, clueless, SearchSettings(4000, "puct", exploration=8), 40).run(games.states)
+    found = Search(spec, clueless, 4000, exploration=8, leaves_per_step=1).run_arrays(games.states)
     best = assert_perfect(solver, games.states, found.actions)
     assert (found.values == best).all()
     assert set(best) == {-1, 0, 1}
@@ -73,27 +70,27 @@ def test_small_trees_are_proved_with_no_knowledge_at_all(spec, plies):
 @each_root
 def test_exploring_varies_the_move_and_keeps_the_policy_legal(root):
     games = Batch(make_game("reversi"), 64)
-    search = GuidedSearch(games.game, clueless, SearchSettings(16, root), 64)
-    found, masks = search.run(games.states, np.random.default_rng(0)), clueless(games, games.rows).masks
+    search = Search("reversi", clueless, 16, seed=0, root=root)
+    found, masks = search.run_arrays(games.states, explore=True), games.masks(games.rows)
     assert set(found.actions) == set(np.flatnonzero(masks[0]))
-    assert np.allclose((found.policies * masks).sum(axis=1), 1)
-    assert len(set(search.run(games.states).actions)) == 1
+    assert np.allclose((found.policy * masks).sum(axis=1), 1)
+    assert len(set(search.run_arrays(games.states).actions)) == 1
 
 
 def test_the_cache_changes_no_result_and_spares_evaluations():
-    games, asked = random_games("reversi", 8, 20), []
+    games, found = random_games("reversi", 8, 20), []
 
-    def counted(games, rows):
-        asked.append(len(rows))
-        return clueless(games, rows)._replace(values=np.sin(games.states[rows].sum(axis=1) % 1000).astype(np.float32))
+    def varied(observations, masks):
+        return masks, np.sin(observations.reshape(len(masks), -1) @ np.arange(128))
 
-    found = []
-    for evaluate in (counted, EvaluationCache(counted, games, 64), EvaluationCache(counted, games, 2**16)):
-        search = GuidedSearch(games.game, evaluate, SearchSettings(30, "puct"), 8)
-        asked.clear()
-        found.append(([search.run(games.states).policies for _ in range(2)], sum(asked)))
+    for cache in (0, 64, 2**16):
+        search = Search(games.game, varied, 30, cache=cache)
+        found.append(([search.run_arrays(games.states).policy for _ in range(2)], search.evaluations))
     assert all(np.array_equal(policies, found[0][0]) for policies, _ in found)
     assert found[2][1] < 0.51 * found[0][1]
+    search.clear_cache()
+    search.run_arrays(games.states)
+    assert search.evaluations == 2 * found[2][1]
 
 
 def test_sequential_halving_by_hand():

@@ -1,0 +1,136 @@
+"""An ONNX file as an agent: one that `export` wrote, or any other."""
+
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.agents.agent import Agent
+from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
+from bonspiel.agents.external.sb3 import Sims
+from bonspiel.agents.external.wrapped import stack_for, wrappers_named
+from bonspiel.agents.models import checked_logits, checked_values
+from bonspiel.agents.networks.architecture import Architecture
+from bonspiel.agents.networks.encoding import EncodedModel
+from bonspiel.agents.profile import AgentProfile
+from bonspiel.agents.searching import agent_for
+from bonspiel.agents.storage import Weights, stored_game
+from bonspiel.agents.trained import fitted_to
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, WrongGameError, game_spec, parse_json
+from bonspiel.envs.core.views import Observed
+
+
+def saved_model(game: Game, *, sims: Sims = 0, sample: bool = False, wrappers: str = "", path: str) -> Agent:
+    """The agent `onnx`."""
+    session = _Session(Path(path).expanduser())
+    if session.facts and wrappers:
+        raise InputError(f"{path} is from Bonspiel and knows its own inputs, so it takes no wrappers")
+    return _exported(game, session, sims, sample) if session.facts else _other(game, session, wrappers, sims, sample)
+
+
+saved_model.code_options = ("wrappers",)  # type: ignore[attr-defined]
+
+
+class _Session:
+    """The first input takes observations, and a second one takes masks."""
+
+    def __init__(self, path: Path) -> None:
+        if not importlib.util.find_spec("onnxruntime"):
+            raise InputError("onnx: needs the onnx extra: pip install '.[onnx]' in a clone of Bonspiel")
+        import onnxruntime
+
+        if not path.is_file():
+            raise InputError(f"there is no file {path}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4  # a match has its own threads
+        try:
+            self.runtime = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no base class
+            raise InputError(f"cannot load {path} as an ONNX model: {error}") from None
+        self.path, self.inputs = path.absolute(), self.runtime.get_inputs()
+        self.facts = self.runtime.get_modelmeta().custom_metadata_map.get("bonspiel")
+        if not 1 <= len(self.inputs) <= 2 or not all(each.shape for each in self.inputs):
+            raise InputError(f"{path} must take a batch of observations, and may take their masks as a second input")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Session, (self.path,)
+
+    def __call__(self, observations: Any, masks: Any = None) -> list[Array]:
+        observations = observations["observation"] if isinstance(observations, dict) else observations
+        size = self.inputs[0].shape[0]
+        if not isinstance(size, int):
+            return self._run(observations, masks)
+        rows = np.arange(len(observations))  # its batch has a fixed size, so the last one is filled up
+        shares = np.resize(rows, (-(-len(rows) // size), size))
+        parts = [self._run(observations[share], None if masks is None else masks[share]) for share in shares]
+        return [np.concatenate([np.atleast_1d(part) for part in output])[rows] for output in zip(*parts, strict=True)]
+
+    def _run(self, *arrays: Any) -> list[Array]:
+        try:
+            pairs = zip(self.inputs, arrays, strict=False)
+            return self.runtime.run(None, {each.name: np.asarray(array, _dtype_of(each)) for each, array in pairs})
+        except Exception as error:
+            raise InputError(f"{self.path} cannot take this game's observations: {error}") from None
+
+    def first(self, observations: Any, masks: Any) -> Array:
+        return self(observations, masks)[0]
+
+    def score(self, observations: Any, masks: Any = None) -> tuple[Array, Array | None]:
+        logits, *others = self(observations, masks)
+        return logits, others[0] if others else None
+
+
+def _dtype_of(node: Any) -> str:
+    kind = node.type.removeprefix("tensor(").removesuffix(")")
+    return "float32" if kind == "float" else kind
+
+
+class _ExportedNetwork(EncodedModel):
+    def __init__(self, game: BoardGame, architecture: Architecture, session: _Session) -> None:
+        self.set_encoding(game, architecture)
+        self.session = session
+
+    def outputs(self, planes: Array) -> tuple[Array, Array]:
+        logits, values = self.session.score(planes)
+        return checked_logits(logits, np.ones((len(planes), self.game.action_count()), bool)), checked_values(
+            values, len(planes)
+        )
+
+
+def _exported(game: Game, session: _Session, sims: int, sample: bool) -> Agent:
+    try:
+        facts = parse_json(session.facts)
+        buffers = {name: np.array(values, np.float32) for name, values in facts.get("buffers", {}).items()}
+        weights = Weights(stored_game(facts), dict(facts["model"]), buffers)
+        if weights.game.observation_space().shape != game.observation_space().shape:  # the file has one size of board
+            raise WrongGameError(f"{session.path} plays {game_spec(weights.game)}, not {game_spec(game)}")
+        weights = fitted_to(game, weights, session.path)
+        if agent := AgentProfile.of(game).load_exported(weights, session, sims, sample):
+            return agent
+        assert isinstance(game, BoardGame)
+        network = _ExportedNetwork(game, Architecture(**weights.model), session)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"the description in {session.path} is damaged ({error})") from None
+    return agent_for(network, sims, tactics=True, sample=sample)
+
+
+def _other(game: Game, session: _Session, wrappers: str, sims: int, sample: bool) -> Agent:
+    """Its first output is logits, or the actions themselves. A second one is values."""
+    shape = session.inputs[0].shape[1:]
+    space = spaces.Box(0, 1, shape) if all(isinstance(length, int) for length in shape) else None
+    stack = stack_for(game, wrappers_named(wrappers), space)
+    start = Batch(game)
+    seen = stack.see(Observed.of(start, start.rows, start.movers(start.rows)), start.rows)
+    first, actions = session.first(seen.observations, seen.masks), stack.layout.mask_size
+    if actions and first.dtype.kind == "f":
+        if first.shape != (1, actions):
+            raise WrongGameError(
+                f"{session.path} gives logits of shape {first.shape[1:]}, and {game_spec(game)} has {actions} actions"
+            )
+        return scoring_agent(stack, session.score, sims, sample)
+    refuse_search(sims)
+    return BatchedAgent(stack, session.first)

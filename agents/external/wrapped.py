@@ -1,0 +1,135 @@
+"""The wrappers that a model was trained behind, as transforms that an agent can put between it and a game."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from bonspiel.envs.core import Array, Game, InputError, WrongGameError, game_spec
+from bonspiel.envs.core.views import (
+    OTHER_LIBRARY,
+    VIEWS_ATTRIBUTE,
+    Layout,
+    Observed,
+    Transform,
+    TransformFactory,
+    TransformStack,
+    View,
+)
+from bonspiel.envs.importing import import_object
+
+Wrapper = Callable[[Any], Any]
+Wrappers = Wrapper | Sequence[Wrapper] | None
+"""A function from a Gymnasium env to a wrapped one, or several, innermost first."""
+_IN_OBSERVATION = View("mask_place", {"in_observation": True})
+
+
+class BlankEnv(gymnasium.Env[Any, Any]):
+    """An env with no game in it, which only notes the wrappers that it is given."""
+
+    def __init__(self, stack: TransformStack) -> None:
+        self.stack = stack
+        self.observation_space, self.action_space = stack.layout.observation_space(), stack.layout.action_space
+
+    def transformed(self, make_transform: TransformFactory) -> "BlankEnv":
+        return BlankEnv(self.stack.extended(make_transform))
+
+    def action_masks(self) -> Array:
+        """ActionMasker looks for this."""
+        return np.ones(self.stack.layout.mask_size, bool)
+
+    @classmethod
+    def like(cls, env: Any) -> "BlankEnv":
+        """One that stands for a blank env with other libraries' wrappers around it."""
+        if isinstance(env, BlankEnv):
+            return env
+        if not isinstance(env, gymnasium.Wrapper):
+            raise InputError(f"a wrapper takes a Gymnasium env and returns one, not {env!r:.80}")
+        inner = cls.like(env.env)
+        changes_observations = isinstance(env, gymnasium.ObservationWrapper)
+        if changes_observations and isinstance(env.observation_space, spaces.Box) and not hasattr(env, "obs_rms"):
+            return inner.transformed(partial(_OtherObservations, wrapper=env))
+        if isinstance(env, gymnasium.ActionWrapper) and isinstance(env.action_space, spaces.Box):
+            return inner.transformed(partial(_OtherActions, wrapper=env))
+        if changes_observations or (env.observation_space, env.action_space) != (
+            inner.observation_space,
+            inner.action_space,
+        ):
+            raise InputError(f"an agent cannot play behind {type(env).__name__}; do its work in a batched() policy")
+        return inner
+
+
+class _OtherObservations(Transform):
+    def __init__(self, inner: Layout, size: int, wrapper: Any) -> None:
+        self._inner, self._wrapper = inner, wrapper
+        self.layout = replace(inner, features=wrapper.observation_space, symmetries=None, mask_in_observation=False)
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        changed = [self._wrapper.observation(self._inner.pack(observed, row)) for row in range(len(rows))]
+        return observed._replace(observations=np.array(changed))
+
+
+class _OtherActions(Transform):
+    def __init__(self, inner: Layout, size: int, wrapper: Any) -> None:
+        self.layout, self._wrapper = replace(inner, action_space=wrapper.action_space, symmetries=None), wrapper
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        return np.array([self._wrapper.action(action) for action in actions])
+
+
+def wrappers_named(references: str) -> list[Wrapper] | None:
+    """Those of a spec: `module:name`, or several joined by +."""
+    return [import_object(each) for each in references.split("+")] if references else None
+
+
+def stack_for(game: Game, wrappers: Wrappers, space: spaces.Space[Any] | None = None) -> TransformStack:
+    """The transforms that turn the game's observations into those of a model whose observation space is `space`.
+
+    Without `wrappers` they are those that the space has noted, or else the plain changes of shape that lead to it.
+    """
+    features = space.get("observation") if isinstance(space, spaces.Dict) else space
+    if wrappers is not None:
+        env: Any = BlankEnv(TransformStack(game, 1))
+        for wrapper in wrappers if isinstance(wrappers, list | tuple) else [wrappers]:
+            if not callable(wrapper):
+                raise InputError(f"a wrapper is a function of an env, such as wrappers.flatten, not {wrapper!r:.80}")
+            env = wrapper(env)
+        stack = BlankEnv.like(env).stack
+    elif noted := getattr(features, VIEWS_ATTRIBUTE, None):
+        stack = _noted_stack(game, noted)
+    else:
+        stack = _reshaped_to(TransformStack(game, 1), getattr(features, "shape", None))
+    if isinstance(space, spaces.Dict) and stack.layout.mask_size and not stack.layout.mask_in_observation:
+        stack = stack.extended(_IN_OBSERVATION)
+    if space is not None and _shapes(space) != _shapes(stack.layout.observation_space()):
+        raise WrongGameError(
+            f"the model takes observations of shape {_shapes(space)}, and {game_spec(game)} gives "
+            f"{_shapes(stack.layout.observation_space())}; name the game and the wrappers that it was trained with"
+        )
+    return stack
+
+
+def _noted_stack(game: Game, noted: Sequence[tuple[str, dict[str, Any]]]) -> TransformStack:
+    if any(name == OTHER_LIBRARY for name, _ in noted):
+        raise InputError("the model was trained behind another library's wrapper; give all its wrappers as `wrappers`")
+    try:
+        return TransformStack(game, 1, [View(*each) for each in noted])
+    except InputError as error:
+        raise WrongGameError(f"the model's wrappers do not fit {game_spec(game)}: {error}") from None
+
+
+def _reshaped_to(stack: TransformStack, shape: tuple[int, ...] | None) -> TransformStack:
+    if len(own := stack.layout.features.shape) == 3 and shape != own:
+        if shape == (own[2], *own[:2]):
+            return stack.extended(View("channels_first", {}))
+        if shape == (np.prod(own),):
+            return stack.extended(View("flatten", {}))
+    return stack
+
+
+def _shapes(space: spaces.Space[Any]) -> Any:
+    return {key: each.shape for key, each in space.items()} if isinstance(space, spaces.Dict) else space.shape

@@ -1,0 +1,36 @@
+"""Results as tables, which a terminal, a report and a notebook each draw in their own way."""
+
+import base64
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    title: str = ""
+    notes: Sequence[str] = ()
+
+    def html(self) -> str:
+        def tagged(tag: str, cells: Sequence[object]) -> str:
+            return "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells)
+
+        lines = [f"<tr>{tagged('th', self.header)}</tr>", *(f"<tr>{tagged('td', row)}</tr>" for row in self.rows)]
+        parts = tagged("p", [self.title] if self.title else []), "<table>", *lines, "</table>", tagged("p", self.notes)
+        # Without these classes, a notebook would read the text between two dollar signs as mathematics.
+        return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+
+
+class Tabular:
+    """A result that shows itself in a notebook."""
+
+    def table(self) -> Table:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+
+def embedded_png(picture: bytes, description: str) -> str:
+    return f'<img src="data:image/png;base64,{base64.b64encode(picture).decode()}" alt="{html.escape(description)}">'

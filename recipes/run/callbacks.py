@@ -1,0 +1,106 @@
+"""A user's own code inside a training run."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bonspiel.agents import Agent
+from bonspiel.envs.core import InputError
+
+_OUR_METRICS = ("score/", "wins/")
+
+
+class Iteration:
+    """An iteration that has just ended, as a callback sees it."""
+
+    def __init__(self, trainer: Any, folder: Path, metrics: Mapping[str, float]) -> None:
+        self.number = int(metrics["iteration"])
+        """From 1. It counts on when a run is resumed."""
+        self.metrics = dict(metrics)
+        """Its row so far. Scores are there only if it ended with an evaluation."""
+        self.folder, self.game, self.settings = folder, trainer.game, trainer.settings
+        self.network = getattr(trainer, "network", None)
+        """The `torch.nn.Module` that is being trained, if the recipe has one."""
+        self.logged: dict[str, float] = {}
+        self.stopped, self._trainer = False, trainer
+
+    def agent(self) -> Agent:
+        """A copy of the agent so far, as evaluations play it."""
+        return self._trainer.player()
+
+    def log(self, name: str, value: Any) -> None:
+        """Add a number to the row, and so to TensorBoard, the report and `compare`."""
+        if not isinstance(name, str) or name.startswith(_OUR_METRICS) or name in self.metrics.keys() - self.logged:
+            raise InputError(f"cannot log {name!r:.80}: a metric needs a name that the run does not use itself")
+        try:
+            number = float(value)
+        except (TypeError, ValueError, RuntimeError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"cannot log {name}: {value!r:.80} is not a finite number")
+        self.metrics[name] = self.logged[name] = number
+
+    def stop(self) -> None:
+        """End the run here, with a last evaluation and its report. It can be resumed."""
+        self.stopped = True
+
+
+class Minibatch(NamedTuple):
+    """The positions of one gradient step, as tensors with a row for each. The outputs carry gradients."""
+
+    network: Any
+    inputs: Any
+    """As the network was given them, after any symmetry."""
+    masks: Any
+    """True for each legal action. It is None where actions are continuous."""
+    logits: Any
+    values: Any
+    targets: Mapping[str, Any]
+    """From self-play, `policy` and `value`. From PPO, `actions`."""
+
+
+class Callback:
+    """Override either method. A plain function in place of a callback is its `on_iteration`."""
+
+    def on_iteration(self, iteration: Iteration) -> None:
+        """Called after each iteration, and after its evaluation if it has one."""
+
+    def loss(self, batch: Minibatch) -> Any:
+        """A scalar tensor to add to the loss of a gradient step, a dict of them by name, or None."""
+        return None
+
+
+AnyCallback = Callback | Callable[[Iteration], object]
+
+
+class Callbacks:
+    def __init__(self, given: AnyCallback | Iterable[AnyCallback] = ()) -> None:
+        self._observers: list[Callable[[Iteration], object]] = []
+        self.with_losses: list[Callback] = []
+        for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+            callback: Any = each() if isinstance(each, type) and issubclass(each, Callback) else each
+            if not isinstance(callback, Callback) and not callable(callback):
+                raise InputError(f"a callback is a Callback or a function of an iteration, not {callback!r:.80}")
+            self._observers.append(callback.on_iteration if isinstance(callback, Callback) else callback)
+            if isinstance(callback, Callback) and type(callback).loss is not Callback.loss:
+                self.with_losses.append(callback)
+
+    def observe(self, iteration: Iteration) -> None:
+        for observer in self._observers:
+            observer(iteration)
+
+    def losses(self, batch: Minibatch, own: Mapping[str, Any]) -> dict[str, Any]:
+        """A recipe's own terms of the loss, with those that the callbacks add."""
+        losses = dict(own)
+        for callback in self.with_losses:
+            found, title = callback.loss(batch), type(callback).__name__
+            for name, loss in (
+                found if isinstance(found, Mapping) else {} if found is None else {title: found}
+            ).items():
+                if getattr(loss, "shape", None) != () or not hasattr(loss, "backward"):
+                    raise InputError(f"the loss {name} from {title} must be a scalar tensor, not {loss!r:.80}")
+                if name in own:
+                    raise InputError(f"the recipe has its own loss named {name}; give that of {title} another name")
+                losses[name] = losses.get(name, 0) + loss
+        return losses
