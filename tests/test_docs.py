@@ -14,11 +14,14 @@ from bonspiel.cli import main
 from bonspiel.web.roster import Roster
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
+SAMPLE = re.compile(r"```(python|sh|toml(?=\n# ))\n(.*?)```", re.DOTALL)
+# The tutorial runs as a notebook, in a test of its own.
+WITH_SAMPLES = [page for page in PAGES if SAMPLE.search(page.read_text()) and page.stem != "tutorial"]
 SHORTER = {
-    "train": "--iterations 1 --yardsticks",
+    "train": "--iterations 1 --history 0 --evaluation-games 2 --yardsticks random",
     "match": "--games 2",
     "tournament": "--games 2",
+    "collect": "--games 2",
     "exam": "--positions 5",
 }
 
@@ -31,15 +34,16 @@ def run_command(line):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("passing_registrations")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if SAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", WITH_SAMPLES, ids=lambda page: page.name)
 def test_the_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("bonspiel.web.play", lambda runs, **_: Roster(runs))
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     for language, sample in SAMPLE.findall(page.read_text()):
         if language == "python":
             exec(sample, {"__name__": __name__})
+        elif language == "toml":
+            Path(sample.splitlines()[0].removeprefix("# ")).write_text(sample)
         else:
             for line in sample.splitlines():
                 run_command(line)
@@ -64,7 +68,7 @@ def test_links_lead_somewhere():
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("package", ["envs", "agents", "wrappers"])
+@pytest.mark.parametrize("package", ["envs", "agents", "wrappers", "recipes"])
 def test_names_that_load_lazily_are_listed_for_sphinx_and_for_completion(package):
     script = f"from bonspiel import {package} as package; print(set(package.__all__) - set(dir(package)))"
     assert run_python("-c", script).stdout == "set()\n"

@@ -5,6 +5,8 @@ import re
 import pytest
 from helpers import ROOT, run_python
 
+import bonspiel
+
 pytestmark = pytest.mark.slow
 
 
@@ -31,3 +33,12 @@ def test_a_video(tmp_path):
     run_example("record_video", tmp_path)
     (video,) = (tmp_path / "videos").glob("*.mp4")
     assert video.read_bytes()[4:8] == b"ftyp"
+
+
+def test_a_short_alphazero_loop_on_public_names_becomes_unbeatable(tmp_path):
+    source = (ROOT / "examples" / "own_alphazero.py").read_text()
+    assert len(source.splitlines()) < 80
+    assert all(
+        name in getattr(bonspiel, package).__all__ for package, name in re.findall(r"bonspiel\.(\w+)\.(\w+)", source)
+    )
+    assert run_example("own_alphazero", tmp_path).count("It cannot be beaten") == 2

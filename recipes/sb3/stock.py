@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3 import PPO
@@ -34,6 +35,7 @@ class _Saved(OnOurNetwork):
     def __init__(self, *args: Any, game: str, model: dict[str, Any], **kwargs: Any) -> None:
         task = _task_for(rules := make_game(game))
         network = task.network_class(rules, task.network_class.architecture_class(**model))
+        network.to(memory_format=torch.contiguous_format)  # as SB3's `parameters_to_vector` needs
         super().__init__(*args, network=task.for_stock_model(network)[0], **kwargs)
         self._described = {"game": game, "model": model}
 

@@ -145,7 +145,7 @@ def test_a_forced_block_is_the_only_move_left():
 @pytest.mark.slow
 def test_every_wipeout_is_a_win_by_alpha_beta_and_none_in_one_is_missed():
     games = random_games("reversi:size=6", 20_000, 12)
-    masks = clueless(games, games.rows).masks
+    masks = games.masks(games.rows)
     proved = np.flatnonzero(tactics(games, masks))
     after = Batch.holding(games.game, games.states.copy())
     after.play(after.rows, make_agent("alphabeta:depth=1", games.game).act(after, after.rows))
@@ -180,7 +180,7 @@ def test_a_chain_of_fours_is_the_shortest_that_there_is():
 @pytest.mark.slow
 def test_a_network_analyses_a_forced_move_by_its_whole_search():
     games = random_games("reversi", 3000, 54)
-    forced = np.flatnonzero(clueless(games, games.rows).masks.sum(axis=1) == 1)[:60]
+    forced = np.flatnonzero(games.masks(games.rows).sum(axis=1) == 1)[:60]
     network, solver = make_agent("pretrained", "reversi"), make_agent("perfect", "reversi")
     found = [network.analyse(games, row) for row in forced]
     assert {each.best == 64 for each in found} == {True, False}  # passes and placements

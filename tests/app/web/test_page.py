@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,10 @@ import sys
 import pytest
 from helpers import DATA, ROOT
 from playwright.sync_api import expect, sync_playwright
+from sb3_contrib import MaskablePPO
 
 from bonspiel.arena import read_records
+from bonspiel.wrappers import OpponentEnv
 
 pytestmark = [
     pytest.mark.slow,
@@ -27,8 +30,22 @@ PATIENCE = 120_000  # ms; a cold server compiles first
 
 
 @pytest.fixture(scope="module")
-def address():
-    command = [sys.executable, "-m", "bonspiel", "play", "--port", "0", "--no-browser", "--import", CONNECT_FOUR]
+def address(tmp_path_factory):
+    MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0).save(
+        model := tmp_path_factory.mktemp("sb3") / "model.zip"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "bonspiel",
+        "play",
+        f"sb3:path={model}",
+        "--port",
+        "0",
+        "--no-browser",
+        "--import",
+        CONNECT_FOUR,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield server.stdout.readline().split()[-1]
         server.kill()
@@ -194,3 +211,14 @@ def test_names_stay_text_and_a_bad_file_loses_nothing(visit, tmp_path):
     page.set_input_files("#file", tmp_path / "bad.txt")
     expect(page.locator("#error")).to_contain_text("bad.txt, game 1 (line 1): cannot play move 2")
     assert player.saved(tmp_path).moves == ["f5", "d6"]
+
+
+def test_an_sb3_model_from_the_command_line_plays_a_whole_game(visit, tmp_path):
+    player = visit()
+    player.open("tictactoe")
+    for seat, name in enumerate(("hard", "model.zip")):
+        player.page.select_option(f"#player{seat}", name)
+        player.settle()
+    player.press("#new")
+    expect(player.page.locator("#status")).to_contain_text(re.compile("wins|Draw"))
+    assert player.saved(tmp_path).players == ("hard", "model.zip")

@@ -1,0 +1,66 @@
+"""What a real IPython shell shows, for the tutorial's cells and for every form of env."""
+
+import json
+import re
+
+import pytest
+from helpers import ROOT, run_python
+
+pytestmark = pytest.mark.slow
+NOTEBOOK = """
+import json, sys
+from IPython.core.interactiveshell import InteractiveShell
+shell, shown = InteractiveShell.instance(), []
+for cell in json.load(sys.stdin):
+    done = shell.run_cell(cell)
+    done.raise_error()
+    formats = shell.display_formatter.format(done.result)[0]
+    shown.append({kind: value if isinstance(value, str) else value[1:4].decode() for kind, value in formats.items()})
+json.dump(shown, open("shown.json", "w"))
+"""
+
+
+def shown_by(cells, folder):
+    printed = run_python("-c", NOTEBOOK, cwd=folder, stdin=json.dumps(cells), IPYTHONDIR=str(folder)).stdout
+    assert "Traceback" not in printed
+    return json.loads((folder / "shown.json").read_text())
+
+
+def test_every_form_of_env_shows_its_position(tmp_path):
+    ours = [
+        "pettingzoo.make('aec', 'bonspiel/duel-v0')",
+        "wrappers.flatten(pettingzoo.make('aec', 'bonspiel/duel-v0'))",
+        "gymnasium.make('bonspiel/Curling-v0')",
+        "wrappers.flatten(gymnasium.make('bonspiel/Reversi-v0'))",
+        "gymnasium.make_vec('bonspiel/Reversi-v0', 9)",
+        "wrappers.sb3_vec_env('gomoku', 2)",
+        "wrappers.TwoSidedBatch('tictactoe', 1)",
+        "arena.match('tictactoe', 'random', 'random', games=1).records[0].replay()",
+    ]
+    cells = [
+        "import gymnasium, pettingzoo; from bonspiel import arena, wrappers",
+        *ours,
+        "gymnasium.make('CartPole-v1')",
+    ]
+    assert [each.get("image/png") for each in shown_by(cells, tmp_path)] == [None, *["PNG"] * len(ours), None]
+
+
+def test_the_tutorial_goes_the_whole_way(tmp_path):
+    cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
+    # Its last cell serves the page until it is interrupted, so here it asks the page's routes for one move instead.
+    page = """
+import bonspiel.web, fastapi.testclient, bonspiel.web.roster, bonspiel.web.server
+def play(agents):
+    app = bonspiel.web.server.make_app(bonspiel.web.roster.Roster(agents))
+    client = fastapi.testclient.TestClient(app, base_url="http://127.0.0.1")
+    return client.post("/api/move", json={"record": {"format": 1, "game": GAME, "moves": []}, "agent": "mine"}).json()
+bonspiel.web.play = play
+"""
+    shown = shown_by(
+        [*cells[:-1], page, cells[-1], "result.ratings[-1].agent, best.ratings[-1].interval[0] > 0"], tmp_path
+    )
+    html = "".join(each.get("text/html", "") for each in shown)
+    assert any(each.get("image/png") == "PNG" for each in shown)
+    assert html.count("data:image/png") == 2 and "Elo (95%)" in html and "95% interval" in html
+    assert "'move'" in shown[-2]["text/plain"]
+    assert shown[-1]["text/plain"] == "('random', True)"
