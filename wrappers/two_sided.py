@@ -40,7 +40,8 @@ class _SelfPlayBatch(ViewedBatch):
 
     def begin_games(self, rows: Array, start: Start) -> None:
         self.games.restart(rows, start)
-        self.stack.restart(np.concatenate([rows, rows + len(self.rows)]))
+        if self.stack.transforms:
+            self.stack.restart(np.concatenate([rows, rows + len(self.rows)]))
 
     def inner_actions(self, actions: Array, rows: Array) -> Array:
         if not self.stack.changes_actions:
@@ -48,7 +49,7 @@ class _SelfPlayBatch(ViewedBatch):
         return self.stack.act(actions, self._view_rows(rows, self.games.movers(rows)))
 
     def play(self, rows: Array, actions: Array) -> Array:
-        signs = sign_of(self.games.movers(rows))
+        signs = sign_of(self.games.states[:, MOVER])  # every game moves at once
         return self.games.play(rows, actions) * signs + 0.0
 
     def look(self, rows: Array) -> Observed:
@@ -105,7 +106,7 @@ class TwoSidedBatch:
         actions = checked_actions(self.single_action_space, actions, rows.shape)
         rewards = batch.play(rows, batch.inner_actions(actions, rows))
         endings = batch.games.states[:, ENDING].astype(np.int64)
-        batch.begin_games(np.flatnonzero(endings), batch.usual_start)
+        batch.begin_games(np.flatnonzero(endings != 0), batch.usual_start)
         return self._report(rewards, endings)
 
     def random_actions(self) -> Array:

@@ -4,6 +4,7 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from bonspiel.agents import AgentSpec
 from bonspiel.envs.core import InputError
@@ -31,4 +32,9 @@ def play(runs: Sequence[AgentSpec] = (), *, host: str = "127.0.0.1", port: int =
         threading.Thread(target=roster.warm_up, daemon=True).start()
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        uvicorn.Server(uvicorn.Config(make_app(roster, host), log_level="warning", ws="none")).run([listener])
+        server = uvicorn.Server(uvicorn.Config(make_app(roster, host), log_level="warning", ws="none"))
+        with ThreadPoolExecutor(1) as pool:  # the server needs an event loop of its own, and a notebook has one running
+            try:
+                pool.submit(server.run, [listener]).result()
+            finally:
+                server.should_exit = server.force_exit = True

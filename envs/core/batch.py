@@ -126,8 +126,8 @@ class Batch:
         else:
             forfeits = _play(self.game, self.states, self.chance, rows, actions, rewards)
         if self.trails:
-            for row, action in zip(rows, actions.tolist(), strict=True):
-                if self.states[row, ENDING] != Ending.FORFEIT:
+            for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
+                if self.states.item(row, ENDING) != Ending.FORFEIT:
                     self.trails[row].moves.append(action)
         if forfeits and by_caller and not self._warned:
             self._warned = True

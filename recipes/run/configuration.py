@@ -40,6 +40,8 @@ class Config:
         text = source.text()
         with located(source.name):
             found = _with_plain_keys(parse_json(text) if text.lstrip().startswith("{") else _parse_toml(text))
+            if not found:
+                raise InputError("it holds no settings")
             check_format(found.get("format", FORMAT), FORMAT, "it")
             is_from_run, nested = found.pop("format", None) is not None, found.pop("settings", {})
             game, recipe, preset = (found.pop(name, None) for name in _NOT_SETTINGS)

@@ -8,21 +8,40 @@ from helpers import ROOT, run_python
 
 pytestmark = pytest.mark.slow
 NOTEBOOK = """
-import json, sys
+import asyncio, json, os, signal, sys
 from IPython.core.interactiveshell import InteractiveShell
 shell, shown = InteractiveShell.instance(), []
-for cell in json.load(sys.stdin):
-    done = shell.run_cell(cell)
-    done.raise_error()
-    formats = shell.display_formatter.format(done.result)[0]
-    shown.append({kind: value if isinstance(value, str) else value[1:4].decode() for kind, value in formats.items()})
-json.dump(shown, open("shown.json", "w"))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+async def run_all():  # inside an event loop, as in Jupyter
+    for cell in json.load(sys.stdin):
+        done = shell.run_cell(cell)
+        if not isinstance(done.error_in_exec, KeyboardInterrupt):
+            done.raise_error()
+        formats = shell.display_formatter.format(done.result)[0].items()
+        shown.append({kind: value if isinstance(value, str) else value[1:4].decode() for kind, value in formats})
+
+asyncio.new_event_loop().run_until_complete(run_all())
+with open("shown.json", "w") as file:
+    json.dump(shown, file)
+os._exit(0)
+"""
+# In place of a browser, this asks the page for one move and then interrupts the cell that serves it.
+VISITOR = """
+import os, signal, webbrowser, httpx
+def visit(address):
+    global answer
+    try:
+        question = {"record": {"format": 1, "game": GAME, "moves": []}, "agent": "mine"}
+        answer = httpx.post(address + "api/move", json=question, timeout=200, trust_env=False).json()
+    finally:
+        os.kill(os.getpid(), signal.SIGINT)
+webbrowser.open = visit
 """
 
 
 def shown_by(cells, folder):
-    printed = run_python("-c", NOTEBOOK, cwd=folder, stdin=json.dumps(cells), IPYTHONDIR=str(folder)).stdout
-    assert "Traceback" not in printed
+    run_python("-c", NOTEBOOK, cwd=folder, stdin=json.dumps(cells), IPYTHONDIR=str(folder))
     return json.loads((folder / "shown.json").read_text())
 
 
@@ -47,18 +66,8 @@ def test_every_form_of_env_shows_its_position(tmp_path):
 
 def test_the_tutorial_goes_the_whole_way(tmp_path):
     cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
-    # Its last cell serves the page until it is interrupted, so here it asks the page's routes for one move instead.
-    page = """
-import bonspiel.web, fastapi.testclient, bonspiel.web.roster, bonspiel.web.server
-def play(agents):
-    app = bonspiel.web.server.make_app(bonspiel.web.roster.Roster(agents))
-    client = fastapi.testclient.TestClient(app, base_url="http://127.0.0.1")
-    return client.post("/api/move", json={"record": {"format": 1, "game": GAME, "moves": []}, "agent": "mine"}).json()
-bonspiel.web.play = play
-"""
-    shown = shown_by(
-        [*cells[:-1], page, cells[-1], "result.ratings[-1].agent, best.ratings[-1].interval[0] > 0"], tmp_path
-    )
+    learnt = "result.ratings[-1].agent, best.ratings[-1].interval[0] > 0"
+    shown = shown_by([*cells[:-1], VISITOR, cells[-1], "answer", learnt], tmp_path)
     html = "".join(each.get("text/html", "") for each in shown)
     assert any(each.get("image/png") == "PNG" for each in shown)
     assert html.count("data:image/png") == 2 and "Elo (95%)" in html and "95% interval" in html

@@ -52,7 +52,7 @@ class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        rewards = self.batch.step(checked_actions(self.action_space, action, ())[None])
+        rewards = self.batch.step_checked(checked_actions(self.action_space, action, ())[None])
         observation, info = self._report()
         return observation, float(rewards[0]), info["ending"] != 0, False, info
 

@@ -84,7 +84,9 @@ class OpponentBatch(ViewedBatch):
 
     def step(self, actions: Any, rows: Array | None = None) -> Array:
         """Play the learner's moves and the replies in `rows`, given an action for every game; return rewards."""
-        actions = checked_actions(self.layout.action_space, actions, self.rows.shape)
+        return self.step_checked(checked_actions(self.layout.action_space, actions, self.rows.shape), rows)
+
+    def step_checked(self, actions: Array, rows: Array | None = None) -> Array:
         rows, rewards = self.rows if rows is None else rows, np.zeros(len(self.rows))
         if self.latest.endings[rows].any():
             raise InputError("that game is over; call reset() first")

@@ -227,6 +227,7 @@ def test_a_run_json_of_the_first_release_is_a_config(stored, tmp_path):
         ('ray = "127.0.0.1:1"', "would run code"),
         ('callback = "os:abort"', "unknown setting 'callback'"),
         ("batch_size = 0", "mine.toml: batch_size must be"),
+        ("", "holds no settings"),
         ("network = 3", "network must be"),
         ("batch_size = 2\nbatch-size = 4", "set twice"),
         ("My settings\nseed = 1", "line 1"),
