@@ -6,11 +6,12 @@ from torch import nn
 
 import bonspiel
 
-GAME, GAMES, ITERATIONS = "tictactoe", 512, 30
+GAME, GAMES, ITERATIONS = "tictactoe", 1024, 30
 torch.manual_seed(0)
 rng = np.random.default_rng(0)
 network = nn.Sequential(nn.Flatten(), nn.Linear(18, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 10))
 optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
+schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, ITERATIONS)
 
 
 def forward(observations, masks):
@@ -24,8 +25,9 @@ search = bonspiel.agents.Search(GAME, torch.no_grad()(forward), sims=32, root="g
 def opening():
     """A few random moves, so that the network also meets the positions that good play avoids."""
     state = bonspiel.envs.initial_state(GAME)
-    for _ in range(rng.integers(5)):
-        state.apply_action(rng.choice(state.legal_actions()))
+    for _ in range(rng.integers(7)):
+        if not state.is_terminal():
+            state.apply_action(rng.choice(state.legal_actions()))
     return state
 
 
@@ -50,6 +52,7 @@ for _ in range(ITERATIONS):
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+    schedule.step()
 
 bare = bonspiel.agents.batched(lambda observations, masks: forward(observations, masks)[0].argmax(dim=1).numpy())
 print("With search:", bonspiel.arena.exam(GAME, search.agent()).verdict())

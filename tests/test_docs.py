@@ -18,7 +18,7 @@ SAMPLE = re.compile(r"```(python|sh|toml(?=\n# ))\n(.*?)```", re.DOTALL)
 # The tutorial runs as a notebook, in a test of its own.
 WITH_SAMPLES = [page for page in PAGES if SAMPLE.search(page.read_text()) and page.stem != "tutorial"]
 SHORTER = {
-    "train": "--iterations 1 --history 0 --evaluation-games 2 --yardsticks random",
+    "train": "--iterations 1 --history 2 --evaluation-games 2 --yardsticks random",
     "match": "--games 2",
     "tournament": "--games 2",
     "collect": "--games 2",

@@ -1,6 +1,7 @@
 """The wrappers that a model was trained behind, as transforms that an agent can put between it and a game."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -93,12 +94,7 @@ def stack_for(game: Game, wrappers: Wrappers, space: spaces.Space[Any] | None = 
     """
     features = space.get("observation") if isinstance(space, spaces.Dict) else space
     if wrappers is not None:
-        env: Any = BlankEnv(TransformStack(game, 1))
-        for wrapper in wrappers if isinstance(wrappers, list | tuple) else [wrappers]:
-            if not callable(wrapper):
-                raise InputError(f"a wrapper is a function of an env, such as wrappers.flatten, not {wrapper!r:.80}")
-            env = wrapper(env)
-        stack = BlankEnv.like(env).stack
+        stack = _given_stack(game, wrappers if isinstance(wrappers, Sequence) else [wrappers])
     elif noted := getattr(features, VIEWS_ATTRIBUTE, None):
         stack = _noted_stack(game, noted)
     else:
@@ -113,11 +109,27 @@ def stack_for(game: Game, wrappers: Wrappers, space: spaces.Space[Any] | None = 
     return stack
 
 
+def _given_stack(game: Game, wrappers: Sequence[Wrapper]) -> TransformStack:
+    env: Any = BlankEnv(TransformStack(game, 1))
+    for wrapper in wrappers:
+        if not callable(wrapper):
+            raise InputError(f"a wrapper is a function of an env, such as wrappers.flatten, not {wrappers!r:.80}")
+        with _fitting(game):
+            env = wrapper(env)
+    return BlankEnv.like(env).stack
+
+
 def _noted_stack(game: Game, noted: Sequence[tuple[str, dict[str, Any]]]) -> TransformStack:
     if any(name == OTHER_LIBRARY for name, _ in noted):
         raise InputError("the model was trained behind another library's wrapper; give all its wrappers as `wrappers`")
-    try:
+    with _fitting(game):
         return TransformStack(game, 1, [View(*each) for each in noted])
+
+
+@contextlib.contextmanager
+def _fitting(game: Game) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise WrongGameError(f"the model's wrappers do not fit {game_spec(game)}: {error}") from None
 

@@ -38,20 +38,16 @@ class Network(StoredNetwork, EncodedModel):
     def all_outputs(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Also the ownership of each cell, if the network predicts that."""
         planes, actions = planes.reshape(-1, *self.input_shape), self.game.action_count()
-        match self.body(planes):
-            case (Tensor(ndim=2) as logits, Tensor() as values) if (
-                logits.shape[1] >= actions and values.numel() == planes.shape[0]
-            ):
-                values = values.tanh() if self.architecture.bounded_value else values
-                return logits[:, :actions], values.reshape(-1), logits[:, actions:]
-            case outputs:
-                shapes = (
-                    [tuple(getattr(each, "shape", ())) for each in outputs] if isinstance(outputs, tuple) else "no pair"
-                )
-                raise InputError(
-                    f"the network {self.architecture.kind} must return logits of shape {(len(planes), actions)} and "
-                    f"values of shape {(len(planes),)}, but gave {shapes}"
-                )
+        outputs = self.body(planes)
+        if not _fit(outputs, planes.shape[0], actions):
+            parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+            raise InputError(
+                f"the network {self.architecture.kind} must return logits of shape {(len(planes), actions)} and "
+                f"values of shape {(len(planes),)}, but gave {[tuple(getattr(each, 'shape', ())) for each in parts]}"
+            )
+        logits, values = outputs
+        values = values.tanh() if self.architecture.bounded_value else values
+        return logits[:, :actions], values.reshape(-1), logits[:, actions:]
 
     def inputs(self, games: Batch) -> Array:
         planes = self.encode(games, games.rows)[0]
@@ -63,3 +59,10 @@ class Network(StoredNetwork, EncodedModel):
     def outputs(self, planes: Array) -> tuple[Array, Array]:
         logits, values = self(self.tensor(planes))
         return finite(logits), finite(values)
+
+
+def _fit(outputs: object, positions: int, actions: int) -> bool:
+    match outputs:
+        case (Tensor(ndim=2) as logits, Tensor() as values):
+            return logits.shape[1] >= actions and values.numel() == positions
+    return False

@@ -12,7 +12,7 @@ from typing import Any
 from bonspiel.agents import Agent, AgentSpec, Weights, make_agent
 from bonspiel.agents.agent import function_name
 from bonspiel.agents.profile import perfect
-from bonspiel.agents.registry import agent_names, parse_agent_spec, runs_code
+from bonspiel.agents.registry import agent_names, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import AGENTS, Batch, Game, InputError, WrongGameError, game_names, unknown
 from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
@@ -34,10 +34,11 @@ def _title(spec: AgentSpec) -> str:
     if label != os.fspath(spec):  # type: ignore[arg-type]
         return label
     if "path" in options:
-        return Path(options["path"]).resolve().name + (
-            f" at {options['checkpoint']}" if "checkpoint" in options else ""
-        )
-    return options["object"].rpartition(":")[2] if "object" in options else name if "command" in options else label
+        file = Path(options["path"]).resolve().name
+        return f"{file} at {options['checkpoint']}" if "checkpoint" in options else file
+    if "object" in options:
+        return options["object"].rpartition(":")[2]
+    return name if "command" in options else label
 
 
 def _plays(spec: AgentSpec, game: Game) -> bool:
@@ -110,8 +111,8 @@ class Roster:
         torch.set_num_threads(1)  # so that one search leaves the other cores to other tabs
         for levels_first in (True, False):
             for game in map(sample_game, game_names()):
-                for name, spec in self._specs(game).items():
-                    # A user's own code is offered for every game, but may be written for one.
-                    if (name in _LEVELS) == levels_first and isinstance(spec, str | Path) and not runs_code(str(spec)):
+                for name in self._specs(game):
+                    # The given ones may be offered for games that they were not written for.
+                    if (name in _LEVELS) == levels_first and name not in self._given:
                         with self.agent(game, name) as agent:
                             agent.act(games := Batch(game), games.rows)

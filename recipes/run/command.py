@@ -42,9 +42,8 @@ def train(recipe: str | None, arguments: Sequence[str]) -> None:
     folder = run_path(common.out, recipe, game := make_game(spec))
     replaced = [flag[2:].partition("=")[0].replace("-", "_") for flag in flags if flag.startswith("--")]
     defaults = settings_before_changes(recipe, game, common.preset, config, common.init, folder, replaced)
-    defaults = defaults.changed(
-        **{name: value for name in ("iterations", "init") if (value := getattr(common, name)) is not None}
-    )
+    early = {"iterations": common.iterations, "init": common.init}
+    defaults = defaults.changed(**{name: value for name, value in early.items() if value is not None})
     about = f"{parser.format_usage()}\nPresets: {', '.join(preset_names(recipe, game))}.\n\n{IMPORT_HELP}"
     settings = tyro.cli(type(defaults), default=defaults, args=flags, prog=parser.prog, description=about)
     settings.warn_of_unused_changes(defaults, game)

@@ -174,11 +174,13 @@ main(sys.argv[1:])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
-def test_a_disk_that_fills_ends_the_run_and_it_resumes_later(tmp_path):
+@pytest.mark.parametrize(("history", "first_too_large"), [(0, "tensorboard"), (12, r"history/\d+.safetensors")])
+def test_a_disk_that_fills_ends_the_run_and_it_resumes_later(history, first_too_large, tmp_path):
     line = "tictactoe monte-carlo --games 1 --checkpoint-seconds 0 --evaluation-seconds 1e9 --yardsticks"
+    line += f" --history {history}"
     done = run_python("-c", FILLING_DISK, "train", *line.split(), "--iterations", 400, "--out", tmp_path, check=False)
     assert done.returncode == 2
-    assert re.fullmatch(r"error: .*too large.*tensorboard'\n", done.stderr)
+    assert re.fullmatch(rf"error: .*too large.*{first_too_large}'\n", done.stderr)
     train(f"{line} --iterations 5", tmp_path)
     rows = map(strict_json, (tmp_path / "metrics.jsonl").read_text().splitlines())
     assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5]
