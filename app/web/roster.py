@@ -53,7 +53,9 @@ def _plays(spec: AgentSpec, game: Game) -> bool:
 class Roster:
     def __init__(self, agents: Sequence[AgentSpec]) -> None:
         self._given: dict[str, AgentSpec] = {}
-        for spec in agents:
+        for given in agents:
+            # Here a folder wins over a built-in name, since the built-in agents are on offer anyway.
+            spec = Path(given) if isinstance(given, str) and os.path.exists(given) else given  # noqa: PTH110
             self._check(spec)
             name = _title(spec)
             while name in (*self._given, *AGENTS, "person"):

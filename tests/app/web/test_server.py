@@ -2,6 +2,7 @@
 
 import json
 import mimetypes
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from fastapi.testclient import TestClient
 from helpers import DATA
 
 from bonspiel.agents.search.alphabeta import AlphaBeta
-from bonspiel.envs import InputError
+from bonspiel.envs import InputError, make_game
 from bonspiel.web.roster import Roster
 from bonspiel.web.server import make_app
 
@@ -122,3 +123,9 @@ def test_a_slow_search_holds_up_no_other_request(monkeypatch):
 def test_scripts_get_their_media_type_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")  # as in the registry of some Windows machines
     assert client_of().get("/main.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_run_folder_may_have_the_name_of_a_built_in_agent(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(stored / "monte-carlo", "run")
+    assert "run'" in Roster(["run"]).opponents(make_game("tictactoe"))
