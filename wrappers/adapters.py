@@ -59,7 +59,7 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Spa
 
 def _inner_action(transform: Transform, action: Any, row: Array) -> Any:
     """One that the transform leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
-    if type(transform).act is Transform.act:
+    if not transform.changes_actions:
         return action
     return transform.act(checked_actions(transform.layout.action_space, action, ())[None], row)[0]
 
@@ -74,11 +74,11 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
     __module__ = "bonspiel.wrappers"  # stored specs name the class by this
 
     def __init__(self, env: gymnasium.Env[Any, Any], view: str, **options: Any) -> None:
-        as_json = {name: np.asarray(value).tolist() for name, value in options.items()}
-        gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **as_json)
+        make_transform = View(view, options)
+        gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **make_transform.plain_options())
         super().__init__(env)
         inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
-        self._transform, self._game_seen = View(view, options)(inner, 1), 0
+        self._transform, self._game_seen = make_transform(inner, 1), 0
         self.layout = self._transform.layout
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
 

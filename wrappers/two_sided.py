@@ -146,8 +146,7 @@ class TwoSidedBatch:
     def _report(self, rewards: Array, endings: Array, changed: Array | None = None) -> Step:
         batch = self._batch
         if self._latest and changed is not None:
-            for whole, part in zip(self._latest, batch.look(changed), strict=True):
-                whole[changed] = part
+            self._latest.put(changed, batch.look(changed))
         elif not self._is_bare():
             self._latest = batch.look(batch.rows)
         if latest := self._latest:

@@ -37,6 +37,10 @@ class Observed(NamedTuple):
         to_move = (games.movers(rows) == players) & ~games.over(rows)
         return cls(*games.observe(rows, players), last_moves, players, to_move)
 
+    def put(self, rows: Array, other: "Observed") -> None:
+        for whole, part in zip(self, other, strict=True):
+            whole[rows] = part
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -83,6 +87,10 @@ class Transform:
     def __init__(self, inner: Layout, size: int) -> None:
         self.layout = inner
 
+    @property
+    def changes_actions(self) -> bool:
+        return type(self).act is not Transform.act
+
     def seed(self, seeds: Sequence[int | None]) -> None:
         pass
 
@@ -109,26 +117,35 @@ class View:
 
     def __call__(self, inner: Layout, size: int) -> Transform:
         transform: Transform = TRANSFORMS[self.name](inner, size, **self.options)
-        as_json = {name: np.asarray(value).tolist() for name, value in self.options.items()}
-        transform.layout = replace(transform.layout, views=(*inner.views, (self.name, as_json)))
+        transform.layout = replace(transform.layout, views=(*inner.views, (self.name, self.plain_options())))
         return transform
+
+    def plain_options(self) -> dict[str, Any]:
+        """As JSON can hold them."""
+        return {name: np.asarray(value).tolist() for name, value in self.options.items()}
 
 
 class TransformStack:
     """Transforms for `size` rows, one over another."""
 
     def __init__(self, game: Game, size: int, factories: Sequence[TransformFactory] = ()) -> None:
-        self.size, self.factories, self.layout = size, tuple(factories), Layout.of(game)
-        self.transforms: list[Transform] = []
+        self.size, self.layout, self.remembers, self.changes_actions = size, Layout.of(game), False, False
+        self.factories: tuple[TransformFactory, ...] = ()
+        self.transforms: tuple[Transform, ...] = ()
         for factory in factories:
-            self.transforms.append(factory(self.layout, size))
-            self.layout = self.transforms[-1].layout
-        self.remembers = any(each.remembers for each in self.transforms)
-        self.changes_actions = any(type(each).act is not Transform.act for each in self.transforms)
+            self._add(factory)
 
     def extended(self, factory: TransformFactory) -> "TransformStack":
-        """A new stack with one more transform on top."""
-        return TransformStack(self.layout.game, self.size, (*self.factories, factory))
+        """A stack that shares these transforms, and has one more on top."""
+        outer = copy.copy(self)
+        outer._add(factory)
+        return outer
+
+    def _add(self, factory: TransformFactory) -> None:
+        top = factory(self.layout, self.size)
+        self.factories, self.transforms, self.layout = (*self.factories, factory), (*self.transforms, top), top.layout
+        self.remembers |= top.remembers
+        self.changes_actions |= top.changes_actions
 
     def seed(self, seeds: Sequence[int | None]) -> None:
         for transform in self.transforms:

@@ -35,8 +35,8 @@ class TimeStep(NamedTuple):
         return TimeStep(Observed(*(part[rows] for part in self.observed)), self.endings[rows])
 
     def put(self, rows: Array, other: "TimeStep") -> None:
-        for whole, part in zip((*self.observed, self.endings), (*other.observed, other.endings), strict=True):
-            whole[rows] = part
+        self.observed.put(rows, other.observed)
+        self.endings[rows] = other.endings
 
 
 class OpponentBatch(ViewedBatch):

@@ -166,3 +166,12 @@ def test_the_vector_env_answers_calls_and_seeds_its_generator():
         assert same(ours.call(name), theirs.call(name))
     assert ours.get_attr("action_space") == theirs.get_attr("action_space")
     assert (ours.np_random_seed, ours.np_random.random()) == (7, theirs.envs[0].np_random.random())
+
+
+def test_one_more_wrapper_keeps_the_seeds_of_those_below_it():
+    def first_view():
+        inner = wrappers.random_symmetry(gymnasium.make_vec("bonspiel/Reversi-v0", 32))
+        inner.reset(seed=0)
+        return wrappers.flatten(inner).reset()[0]
+
+    assert np.array_equal(first_view(), first_view())
