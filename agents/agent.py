@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
-from bonspiel.envs.core import Array, Batch, BoardGame, Game, checked_actions, located
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, Range, checked_actions, located
 from bonspiel.envs.kernels.streams import draw_uniform
 
 Policy = Callable[[Array, Array | None], Any]
+Sims = Annotated[int, Range(0, 100_000)]
+"""Simulations for each move, where 0 is no search."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import copy
 import os
 import re
 from functools import partial
+from typing import NamedTuple
 
 from bonspiel.agents.agent import Agent, AgentFactory, FunctionAgent, Policy
 from bonspiel.envs.core import AGENTS, Game, GameSpec, WrongGameError, game_spec, make_game, unknown
@@ -33,10 +34,10 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     if callable(spec):
         return FunctionAgent(game, spec)
 
-    if (parsed := parse_agent_spec(spec)) is None:
+    label, name, options = parse_agent_spec(spec)
+    if not name:
         others = "the path of a run folder", "from_sb3(model)" if hasattr(spec, "predict") else "or --import your own"
         raise unknown("agent", spec, [*agent_names(game), *others])
-    label, name, options = parsed
     if not _plays(name, game):
         raise WrongGameError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
     made = AGENTS[name](game, **parse_options(name, AGENTS[name], options))
@@ -45,16 +46,21 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     return agent
 
 
-def parse_agent_spec(spec: object) -> tuple[str, str, dict[str, str]] | None:
-    """What tables call the agent, its registered name and its options; or None for an unknown agent."""
-    if not isinstance(spec, str | os.PathLike):
-        return None
-    if found := _name_and_options(spec):
-        return os.fspath(spec), *found
+class ParsedSpec(NamedTuple):
+    label: str
+    """What tables call the agent."""
+    name: str
+    """The registered one. It is empty for an unknown agent, and for anything but text or a path."""
+    options: dict[str, str]
+
+
+def parse_agent_spec(spec: object) -> ParsedSpec:
+    if isinstance(spec, str | os.PathLike) and (found := _name_and_options(spec)):
+        return ParsedSpec(os.fspath(spec), *found)
     labelled = re.fullmatch(r"([^:=]+)=(.+)", spec, re.DOTALL) if isinstance(spec, str) else None
     if labelled and (found := _name_and_options(labelled[2])):
-        return labelled[1].strip(), *found
-    return None
+        return ParsedSpec(labelled[1].strip(), *found)
+    return ParsedSpec("", "", {})
 
 
 def _name_and_options(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]] | None:
@@ -65,7 +71,7 @@ def _name_and_options(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]
 
 
 def runs_code(spec: str) -> bool:
-    _, name, options = parse_agent_spec(spec) or ("", "", {})
+    _, name, options = parse_agent_spec(spec)
     return bool(options) and any(option in options for option in getattr(AGENTS[name], "code_options", ()))
 
 

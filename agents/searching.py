@@ -106,11 +106,11 @@ class Evaluator:
     """An agent's network as `evaluate(observations, masks)`."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self._space = model, model.game.observation_space()
 
     def __call__(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         game, observations, masks = self.model.game, np.asarray(observations), np.asarray(masks)
-        space, count = game.observation_space(), observations.shape[:1]
+        space, count = self._space, observations.shape[:1]
         wanted = (*count, *space.shape), (*count, game.action_count())
         if (observations.shape, masks.shape) != wanted:
             raise InputError(

@@ -33,7 +33,7 @@ def fitted_to(game: Game, weights: Weights, source: object) -> Weights:
 
 def stored_weights(game: Game, spec: str | os.PathLike[str]) -> Weights:
     """Those of `pretrained` or of a run, whatever options of the game they were trained with. It runs no code."""
-    _, name, options = parse_agent_spec(spec) or ("", "", {})
+    _, name, options = parse_agent_spec(spec)
     if name not in ("run", "pretrained"):
         raise InputError(f"{spec} is neither `pretrained`, a run folder, nor a file of weights")
     given = parse_options(name, AGENTS[name], options)

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import gymnasium
-from pettingzoo.utils import BaseWrapper
-
 from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES, TRANSFORMS
-from bonspiel.envs.render.notebook import show_through
+from bonspiel.envs.render.notebook import show_through_wrappers
 from bonspiel.registration import register_agent, register_game, register_network, register_recipe
 
 for title, layers in {
@@ -65,4 +62,4 @@ TRANSFORMS.add("with_action_masks", "bonspiel.wrappers.transforms.batched:Transf
 for registry in (GAMES, AGENTS, NETWORKS, RECIPES):
     registry.built_in.update(registry.entries)
 
-show_through(gymnasium.Wrapper, gymnasium.vector.VectorWrapper, BaseWrapper)
+show_through_wrappers()

@@ -37,10 +37,8 @@ def train(arguments: Sequence[str]) -> None:
         print(f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings.")
     elif len(names) == 2:
         command.train(arguments[1], [arguments[0], *arguments[2:]])
-    elif any(word.partition("=")[0] == "--config" for word in arguments):
-        command.train(None, arguments)
     else:
-        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
+        command.train(None, arguments)
 
 
 def compare(

@@ -56,7 +56,7 @@ def train(
     come before the keywords, and which may name the game and the recipe.
     """
     file = Config.read(config)
-    game, recipe = file.game if game is None else game, recipe or (file.recipe or "").lower()
+    game, recipe = file.game if game is None else game, recipe or file.recipe
     if game is None or not recipe:
         raise InputError("name a game and a recipe, or a config that has them")
     folder = run_path(out, recipe, game := make_game(game))

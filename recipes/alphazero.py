@@ -83,12 +83,12 @@ class AlphaZero(SelfPlayTrainer):
             return self.learn(self.recorded, len(self.recorded), progress)
         rounds = self.play()
         new_samples = sum(self.buffer.add(each.samples) for each in rounds)
-        games = sum(len(each.results) for each in rounds)
+        games, plies = sum(len(each.results) for each in rounds), sum(each.plies for each in rounds)
         self.counters["games"] += games
         metrics = {
             "games": self.counters["games"],
-            **self.count_frames(sum(each.plies for each in rounds)),
-            "game_length": sum(each.plies for each in rounds) / games,
+            **self.count_frames(plies),
+            "game_length": plies / games,
             "evaluations": sum(each.evaluations for each in rounds),
         }
         return metrics | self.learn(self.buffer, new_samples, progress)

@@ -19,6 +19,7 @@ from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
 
 from bonspiel.agents import Agent, Architecture, Weights
+from bonspiel.agents.agent import Sims
 from bonspiel.agents.networks.stored import checked_device
 from bonspiel.agents.search.alphabeta import AlphaBeta
 from bonspiel.agents.search.mcts import PureMCTS
@@ -35,7 +36,7 @@ from bonspiel.recipes.run.torch_state import check_network_size, restore_optimis
 from bonspiel.recipes.run.trainer import Metrics, mean_of
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy
-from bonspiel.recipes.sb3.task import PolicyTask
+from bonspiel.recipes.sb3.task import PolicyTask, task_class
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200
@@ -82,7 +83,7 @@ class Settings(RunSettings):
     exploring_moves: Annotated[CountOrZero, tyro.conf.arg(aliases=["--drill-moves"])] = 0
     """If above 0, their games end after this many moves."""
 
-    sims: Annotated[int, Range(0, 100_000)] = 0
+    sims: Sims = 0
     """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
     workers: Annotated[int, Range(1, 256)] = 2
     """Threads, for torch and for evaluations."""
@@ -108,7 +109,7 @@ _PAPER = _PAPER.changed(network=Architecture("mlp", width=64, depth=2, bounded_v
 
 
 def _task(game: Game, settings: Settings) -> PolicyTask:
-    return (RecipeProfile.of(game).policy_task or PolicyTask)(game, settings)
+    return task_class(game)(game, settings)
 
 
 class PPO(Trainer):

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.agents.agent import Agent
+from bonspiel.agents.agent import Agent, Sims
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
-from bonspiel.agents.external.sb3 import Sims
 from bonspiel.agents.external.wrapped import stack_for, wrappers_named
 from bonspiel.agents.models import checked_logits, checked_values
 from bonspiel.agents.networks.architecture import Architecture

@@ -3,16 +3,14 @@
 import zipfile
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from gymnasium import spaces
 
-from bonspiel.agents.agent import Agent, AgentFactory
+from bonspiel.agents.agent import Agent, AgentFactory, Sims
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
 from bonspiel.agents.external.wrapped import Wrappers, stack_for, wrappers_named
-from bonspiel.envs.core import Array, Game, InputError, Range, WrongGameError, game_spec, mask_size
-
-Sims = Annotated[int, Range(0, 100_000)]
+from bonspiel.envs.core import Array, Game, InputError, WrongGameError, game_spec, mask_size
 
 
 def from_sb3(

@@ -28,9 +28,9 @@ def _needs_options(agent: str) -> bool:
 
 def _title(spec: AgentSpec) -> str:
     """A menu shows a file's name, and not where it is."""
-    if (parsed := parse_agent_spec(spec)) is None:
+    label, name, options = parse_agent_spec(spec)
+    if not name:
         return getattr(spec, "name", None) or function_name(spec)  # type: ignore[arg-type]
-    label, name, options = parsed
     if label != os.fspath(spec):  # type: ignore[arg-type]
         return label
     if "path" in options:
@@ -66,7 +66,7 @@ class Roster:
 
     @staticmethod
     def _check(spec: AgentSpec) -> None:
-        _, name, options = parse_agent_spec(spec) or ("", "", {})
+        _, name, options = parse_agent_spec(spec)
         if name == "run" and "path" in options:
             make_agent(spec, Weights.load(Path(options["path"]).expanduser()).game)
         elif not isinstance(spec, Agent) and not any(_plays(spec, sample_game(each)) for each in game_names()):

@@ -18,7 +18,7 @@ def png_of(game: Any, *states: Any) -> bytes:
     return file.getvalue()
 
 
-def show_through(*wrapper_classes: type) -> None:
+def show_through_wrappers() -> None:
     """Gymnasium's and PettingZoo's wrappers hide the methods that a notebook looks for."""
 
     def inner_png(wrapper: Any) -> bytes | None:
@@ -26,5 +26,8 @@ def show_through(*wrapper_classes: type) -> None:
         return env._repr_png_() if type(env).__module__.startswith("bonspiel.") else None
 
     if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        for wrapper_class in wrapper_classes:
+        import gymnasium
+        from pettingzoo.utils import BaseWrapper
+
+        for wrapper_class in (gymnasium.Wrapper, gymnasium.vector.VectorWrapper, BaseWrapper):
             shell.display_formatter.formatters["image/png"].for_type(wrapper_class, inner_png)

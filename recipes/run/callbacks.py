@@ -95,9 +95,9 @@ class Callbacks:
         losses = dict(own)
         for callback in self.with_losses:
             found, title = callback.loss(batch), type(callback).__name__
-            for name, loss in (
-                found if isinstance(found, Mapping) else {} if found is None else {title: found}
-            ).items():
+            if not isinstance(found, Mapping):
+                found = {} if found is None else {title: found}
+            for name, loss in found.items():
                 if getattr(loss, "shape", None) != () or not hasattr(loss, "backward"):
                     raise InputError(f"the loss {name} from {title} must be a scalar tensor, not {loss!r:.80}")
                 if name in own:

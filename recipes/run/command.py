@@ -35,10 +35,10 @@ def train(recipe: str | None, arguments: Sequence[str]) -> None:
     names_game = bool(arguments) and not arguments[0].startswith("-")
     common, flags = parser.parse_known_args(arguments[names_game:])
     config = Config.read(common.config)
+    if not (recipe := recipe or config.recipe):
+        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
     if not (spec := arguments[0] if names_game else config.game):
         raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
-    if not (recipe := recipe or (config.recipe or "").lower()):
-        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
     folder = run_path(common.out, recipe, game := make_game(spec))
     replaced = [flag[2:].partition("=")[0].replace("-", "_") for flag in flags if flag.startswith("--")]
     defaults = settings_before_changes(recipe, game, common.preset, config, common.init, folder, replaced)

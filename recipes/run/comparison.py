@@ -138,7 +138,7 @@ def _grouped(folders: list[Path]) -> dict[str, list[Path]]:
     settings = {}
     for folder in folders:
         run = read_description(folder)
-        settings[folder] = dict(_flat({"game": run["game"], "recipe": run["recipe"], "init": ""} | run["settings"]))
+        settings[folder] = dict(_flat({"game": run["game"], "recipe": run["recipe"]} | run["settings"]))
     groups: dict[str, list[Path]] = {}
     for folder, own in settings.items():
         peers = [each for each in settings.values() if each["recipe"] == own["recipe"]]

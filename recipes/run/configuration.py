@@ -26,8 +26,8 @@ class Config:
 
     name: str = ""
     game: str | None = None
-    recipe: str | None = None
-    preset: str | None = None
+    recipe: str = ""
+    preset: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     is_from_run: bool = False
 
@@ -48,7 +48,7 @@ class Config:
             if not isinstance(nested, dict) or not all(isinstance(each, str | None) for each in (game, recipe, preset)):
                 raise InputError("game, recipe and preset are text, and settings is a table")
         found.pop("game_version", None)
-        return cls(source.name, game, recipe, preset, found | nested, is_from_run)
+        return cls(source.name, game, (recipe or "").lower(), (preset or "").lower(), found | nested, is_from_run)
 
     def applied_to(self, settings: RunSettings, overridden: Collection[str]) -> RunSettings:
         """A file is data, so it may not name what runs code. A Ray cluster would send pickles."""
@@ -97,9 +97,9 @@ def settings_before_changes(
     recipe: str, game: Game, preset: str | None, config: Config, init: Any, out: Path, changed: Collection[str]
 ) -> RunSettings:
     """`changed` names the settings that the caller is about to replace."""
-    if config.recipe and config.recipe.lower() != recipe:
+    if config.recipe and config.recipe != recipe:
         raise InputError(f"{config.name} is for the recipe {config.recipe}, not {recipe}")
-    settings = preset_for(recipe, preset or (config.preset or "quick").lower(), game)
+    settings = preset_for(recipe, preset or config.preset or "quick", game)
     if init := settings.changed(init=config.settings.get("init", settings.init) if init is None else init).init:
         with located(f"cannot start from {init}"):
             # A run that resumes has the network itself, and where it came from may be gone.

@@ -44,7 +44,7 @@ class RunFolder:
                 raise InputError(f"{self.path} holds something other than a run; choose another --out")
             return
         stored, own = read_description(self.path), dict[str, Any](self.description)
-        theirs, ours = ({"init": ""} | run | run["settings"] for run in (stored, own))  # the first runs had no init
+        theirs, ours = (run | run["settings"] for run in (stored, own))
         if not self.has_checkpoint():
             if (self.path / AGENT_FILE).exists():
                 raise InputError(
@@ -128,7 +128,7 @@ def read_description(run: Path) -> dict[str, Any]:
         return stored | {
             "game": str(stored["game"]),
             "recipe": str(stored["recipe"]),
-            "settings": {**stored["settings"]},
+            "settings": {"init": "", **stored["settings"]},  # the first runs had no init
         }
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{file} is damaged ({error})") from None

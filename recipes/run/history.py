@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bonspiel.agents import named
+from bonspiel.agents.agent import Sims
 from bonspiel.agents.storage import history_file, kept_iterations, stored_game
 from bonspiel.agents.trained import agent_from, weights_for
 from bonspiel.arena.matches import MATCH_GAMES
 from bonspiel.arena.tournaments import rate_pairs
-from bonspiel.envs.core import InputError, Option, Range
+from bonspiel.envs.core import InputError, Option
 from bonspiel.recipes.run.folder import read_description, read_rows
 
 _GAPS = (1, 2, 4)
 """Each agent plays those that are this many places after it. Wider gaps would be one-sided, and tell little."""
-_SIMS = Option("sims", int, 0, Range(0, 100_000))
+_SIMS = Option.annotated("sims", Sims)
 
 
 class CheckpointRating(NamedTuple):

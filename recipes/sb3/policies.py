@@ -61,18 +61,17 @@ class OnOurNetwork(nn.Module):
         self.optimizer: Any = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
 
     def evaluate_actions(self, *args: Any, **masks: Any) -> Any:
-        observations, actions = args[:2]
+        evaluate = super().evaluate_actions  # type: ignore[misc]
+        if not self.added_loss:
+            return evaluate(*args, **masks)
         passes: list[Any] = []
         with self.mlp_extractor.register_forward_hook(lambda _, __, outputs: passes.append(outputs)):
-            values, *others = super().evaluate_actions(*args, **masks)  # type: ignore[misc]
-        if self.added_loss:
-            network, (logits, predicted) = self.mlp_extractor.network, passes[0]
-            legal = masks["action_masks"] != 0 if masks else None
-            loss = self.added_loss(
-                Minibatch(network, observations.float(), legal, logits, predicted[:, 0], {"actions": actions})
-            )
-            values = values if loss is None else _WithLoss.apply(values, loss)
-        return values, *others
+            values, *others = evaluate(*args, **masks)
+        (observations, actions), (logits, predicted), network = args[:2], passes[0], self.mlp_extractor.network
+        legal = masks["action_masks"] != 0 if masks else None
+        batch = Minibatch(network, observations.float(), legal, logits, predicted[:, 0], {"actions": actions})
+        loss = self.added_loss(batch)
+        return values if loss is None else _WithLoss.apply(values, loss), *others
 
 
 class MaskedChoice(MaskableCategoricalDistribution):

@@ -12,12 +12,11 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from bonspiel.agents.registry import parse_agent_spec
 from bonspiel.agents.trained import fitted_to, stored_weights
-from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
+from bonspiel.envs.core import GameSpec, InputError, game_spec, located, make_game
 from bonspiel.envs.core.views import TransformStack
 from bonspiel.recipes.run.folder import RUN_FILE, read_description, read_rows
-from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.recipes.sb3.policies import OnOurNetwork
-from bonspiel.recipes.sb3.task import PolicyTask
+from bonspiel.recipes.sb3.task import task_class
 from bonspiel.wrappers.adapters import wrap
 from bonspiel.wrappers.single_agent.sb3_env import sb3_vec_env
 
@@ -25,15 +24,11 @@ _LEARNING = {"gamma": "gamma", "gae_lambda": "gae_lambda", "n_epochs": "epochs",
 _ROLLOUT = {"n_steps": "steps", "batch_size": "batch_size"}
 
 
-def _task_for(game: Game) -> Any:
-    return RecipeProfile.of(game).policy_task or PolicyTask
-
-
 class _Saved(OnOurNetwork):
     """Builds its network from plain data, which is all that a saved model then holds."""
 
     def __init__(self, *args: Any, game: str, model: dict[str, Any], **kwargs: Any) -> None:
-        task = _task_for(rules := make_game(game))
+        task = task_class(rules := make_game(game))
         network = task.network_class(rules, task.network_class.architecture_class(**model))
         network.to(memory_format=torch.contiguous_format)  # as SB3's `parameters_to_vector` needs
         super().__init__(*args, network=task.for_stock_model(network)[0], **kwargs)
@@ -58,11 +53,9 @@ def to_sb3(game: GameSpec, agent: str | os.PathLike[str], env: Any = None, **set
     A run of `ppo` passes on its settings, and other keywords change those.
     """
     game = make_game(game)
-    weights, task = fitted_to(game, stored_weights(game, agent), agent), _task_for(game)
-    try:
+    weights, task = fitted_to(game, stored_weights(game, agent), agent), task_class(game)
+    with located(f"{os.fspath(agent)} has no network that PPO could train"):
         network, views = task.for_stock_model(task.network_class.from_weights(weights))
-    except InputError as error:
-        raise InputError(f"{os.fspath(agent)} has no network that PPO could train: {error}") from None
     run = _ppo_run(agent)
     inherited = {
         theirs: run[ours] for theirs, ours in (_LEARNING | (_ROLLOUT if env is None else {})).items() if ours in run
@@ -86,7 +79,7 @@ def to_sb3(game: GameSpec, agent: str | os.PathLike[str], env: Any = None, **set
 
 def _ppo_run(agent: Any) -> dict[str, Any]:
     """The settings of a run of `ppo`, with its frames and its learning rate at its end."""
-    path = (parse_agent_spec(agent) or ("", "", {}))[2].get("path")
+    path = parse_agent_spec(agent).options.get("path")
     if path is None or not ((folder := Path(path).expanduser()) / RUN_FILE).exists():
         return {}
     run = read_description(folder)

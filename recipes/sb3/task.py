@@ -12,6 +12,7 @@ from bonspiel.envs.core import ENDING, RESULT, Batch, BoardGame, Ending, Game, I
 from bonspiel.envs.core.batch import Trail
 from bonspiel.envs.core.views import View
 from bonspiel.envs.kernels import Array, draw_below
+from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
 
 _RANDOM_GAMES = 2**18
@@ -44,6 +45,10 @@ class PolicyTask:
 
     def unused_settings(self) -> list[str]:
         return ["network.depth"] * (self.settings.network.kind == "study")
+
+
+def task_class(game: Game) -> Any:
+    return RecipeProfile.of(game).policy_task or PolicyTask
 
 
 class _SelfEncoding(nn.Module):

@@ -12,6 +12,7 @@ import tyro
 from torch import Tensor
 
 from bonspiel.agents import Agent, Weights
+from bonspiel.agents.agent import Sims
 from bonspiel.agents.networks.stored import checked_device
 from bonspiel.agents.trained import agent_from
 from bonspiel.arena import match
@@ -50,9 +51,9 @@ class SelfPlaySettings(RunSettings):
     final_learning_rate: Amount = 5e-5
     weight_decay: Amount = 1e-2
 
-    sims: Annotated[int, Range(0, 100_000)] = 400
+    sims: Sims = 400
     """The trained agent's simulations a move, unless its spec says otherwise."""
-    evaluation_sims: Annotated[int, Range(0, 100_000)] = 16
+    evaluation_sims: Sims = 16
     workers: Annotated[int, Range(1, 4096)] = 2
     """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
     device: DeviceSetting = "cpu"
