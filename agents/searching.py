@@ -13,6 +13,7 @@ from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.registry import AgentSpec, make_agent
 from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import GuidedSearch, SearchResult, SearchSettings
+from bonspiel.agents.search.traps import with_traps
 from bonspiel.agents.search.tree import Evaluation
 from bonspiel.envs.core import (
     Array,
@@ -143,13 +144,17 @@ def _as_model(game: BoardGame, evaluate: "Evaluate | Model") -> Model:
 class SearchAgent(ModelAgent):
     deterministic = True
 
-    def __init__(self, network: Model, sims: int, tactics: bool, **settings: Any) -> None:
+    def __init__(self, network: Model, sims: int, tactics: bool, traps: int = 0, **settings: Any) -> None:
         super().__init__(network)
+        self.traps = traps
         self._new_search = partial(Search, self.game, network, sims, seed=0, tactics=tactics, **settings)
         self._new_search()  # which checks the settings
 
     def act(self, games: Batch, rows: Array) -> Array:
-        return self._new_search(skip_forced=True).run_arrays(games.states[rows]).actions
+        found = self._new_search(skip_forced=True).run_arrays(states := games.states[rows])
+        if self.traps > 1:
+            return with_traps(self.network, self._new_search().run_arrays, states, found, self.traps)
+        return found.actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         found = self._new_search().run_arrays(games.states[[row]])
@@ -157,5 +162,5 @@ class SearchAgent(ModelAgent):
         return Analysis(int(found.actions[0]), float(found.values[0]), plies, found.policy[0], found.action_values[0])
 
 
-def agent_for(model: Model, sims: int, tactics: bool, sample: bool = False) -> Agent:
-    return SearchAgent(model, sims, tactics) if sims else PolicyAgent(model, sample)
+def agent_for(model: Model, sims: int, tactics: bool, sample: bool = False, traps: int = 0) -> Agent:
+    return SearchAgent(model, sims, tactics, traps) if sims else PolicyAgent(model, sample)

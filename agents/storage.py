@@ -10,10 +10,11 @@ import safetensors
 import safetensors.numpy
 
 from bonspiel.agents.output_files import write_file
-from bonspiel.envs.core import Array, Game, InputError, game_spec, make_game
+from bonspiel.envs.core import Array, Game, InputError, Option, Range, game_spec, make_game
 
 FORMAT = 1
 AGENT_FILE, HISTORY_FOLDER = "agent.safetensors", "history"
+TRAP_HORIZONS = Range(0, 6)
 LATEST = -1
 _OTHER_SPECS = {".zip": "sb3", ".onnx": "onnx"}
 
@@ -85,10 +86,12 @@ class Weights:
     """The simulations a move that it plays with, unless told otherwise."""
     tactics: bool = False
     """Whether its search proves short wins and losses itself."""
+    traps: int = 0
+    """If above 1, in even positions its search sets traps for an opponent who sees this many plies ahead."""
 
     def save(self, path: Path) -> None:
-        facts = {**game_facts(self.game), "model": self.model, "sims": self.sims, "tactics": self.tactics}
-        write_arrays(path, self.arrays, facts)
+        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps")}
+        write_arrays(path, self.arrays, game_facts(self.game) | facts)
 
     @classmethod
     def load(cls, path: Path) -> "Weights":
@@ -100,6 +103,7 @@ class Weights:
         try:
             trained, model = stored_game(facts), dict(facts["model"])
             sims, tactics = int(facts["sims"]), bool(facts["tactics"])
+            traps = Option("traps", int, 0, TRAP_HORIZONS).parse(facts.get("traps", 0))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
-        return cls(trained, model, arrays, sims, tactics)
+        return cls(trained, model, arrays, sims, tactics, traps)

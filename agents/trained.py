@@ -58,7 +58,7 @@ def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False) -
     from bonspiel.agents.networks.board import Network
     from bonspiel.agents.searching import agent_for
 
-    return agent_for(Network.from_weights(weights), sims, weights.tactics, sample)
+    return agent_for(Network.from_weights(weights), sims, weights.tactics, sample, weights.traps)
 
 
 class RunAgent(Agent):

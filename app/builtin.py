@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import gymnasium
+
 from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES, TRANSFORMS
 from bonspiel.envs.render.notebook import show_through_wrappers
 from bonspiel.registration import register_agent, register_game, register_network, register_recipe
@@ -19,6 +21,14 @@ for title, layers in {
     }
     register_game(name, f"bonspiel.envs.{name}:{title}", **profiles)
 GAMES.default = "reversi"
+
+for task in ("draw", "takeout", "last-stone"):
+    gymnasium.register(
+        f"bonspiel/Curling{task.title().replace('-', '')}-v0",
+        entry_point="bonspiel.wrappers.games.curling_tasks:CurlingTaskEnv",
+        vector_entry_point="bonspiel.wrappers.games.curling_tasks:CurlingTaskVectorEnv",
+        kwargs={"task": task},
+    )
 
 for name, factory in {
     "random": "agent:RandomAgent",
@@ -44,6 +54,8 @@ for name, body in dict(
     mlp="Dense", symmetric="Symmetric", resnet="Residual", convnet="Convolutional", study="Study"
 ).items():
     register_network(name, f"bonspiel.agents.networks.bodies:{body}")
+
+register_network("lines", "bonspiel.agents.networks.lines:LineNetwork")
 
 for name, recipe in {
     "monte-carlo": "MonteCarlo",

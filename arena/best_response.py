@@ -3,10 +3,11 @@
 import numpy as np
 
 from bonspiel.agents import Agent, Solver
+from bonspiel.agents.searching import SearchAgent
 from bonspiel.envs.core import ENDING, MOVER, Array, Batch, replayed
 
-MOST_POSITIONS = 200_000
-"""For each seat. Past this the question stays open."""
+MOST_POSITIONS, _MOST_TO_SEARCH = 200_000, 5_000
+"""For each seat; the second is for a network with a search. Past this the question stays open."""
 
 
 def find_winning_line(agent: Agent, solver: Solver, seed: int) -> tuple[bool | None, list[str] | None]:
@@ -22,9 +23,10 @@ def find_winning_line(agent: Agent, solver: Solver, seed: int) -> tuple[bool | N
 def _find_blunder(agent: Agent, solver: Solver, seat: int, seed: int) -> tuple[list[int] | None, bool]:
     """The shortest line after which the agent is lost, if any, and whether its whole tree was searched."""
     states, lines, searched = solver.game.start()[None], np.zeros((1, 0), np.int16), 0
+    most = _MOST_TO_SEARCH if isinstance(agent.core(), SearchAgent) else MOST_POSITIONS
     while len(states):
         is_agents = states[:, MOVER] == seat
-        if (searched := searched + is_agents.sum()) > MOST_POSITIONS:
+        if (searched := searched + is_agents.sum()) > most:
             return None, False
         games, parents, actions = _branch(states, is_agents, agent, solver, seed)
         games.play(games.rows, actions, by_caller=False)

@@ -27,6 +27,8 @@ PAIRINGS = {
     "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
     "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
     "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
+    "curling:physics=fcv1": [("pretrained", "kr-uct")],
+    "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
     "curling:ends=1": LEVELS,
 }
 

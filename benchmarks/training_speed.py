@@ -74,8 +74,8 @@ def memory() -> None:
     print("Memory while the buffer fills six times, MB:", *(f"{size:.0f}" for size in sizes[:: len(sizes) // 6]))
 
 
-def first_end() -> Batch:
-    replay = match("curling", "medium", "easy", games=1).records[0].replay()
+def first_end(spec: str = "curling") -> Batch:
+    replay = match(spec, "medium", "easy", games=1).records[0].replay()
     return Batch.holding(replay.game, replay.states[:16])
 
 
@@ -117,9 +117,11 @@ def curling_shots() -> None:
     def one_at_a_time(agent: Agent) -> int:
         return len([agent.act(games, np.array([row])) for row in games.rows])
 
-    games = first_end()
-    found = rates({spec: partial(one_at_a_time, make_agent(spec, "curling")) for spec in ("kr-uct", "pretrained")}, 3)
-    print("Seconds a shot:", ", ".join(f"{spec} {1 / rate:.3f}" for spec, rate in found.items()))
+    for physics in ("dc1", "fcv1"):
+        games = first_end(f"curling:physics={physics}")
+        agents = {spec: partial(one_at_a_time, make_agent(spec, games.game)) for spec in ("kr-uct", "pretrained")}
+        seconds = ", ".join(f"{spec} {1 / rate:.3f}" for spec, rate in rates(agents, 3).items())
+        print(f"Seconds a shot on {physics}: {seconds}")
 
 
 def growth() -> None:

@@ -12,7 +12,8 @@ from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import SearchSettings
-from bonspiel.envs.core import Amount, Array, Batch, BoardGame, Range, check_memory
+from bonspiel.agents.storage import TRAP_HORIZONS
+from bonspiel.envs.core import Amount, Array, Batch, BoardGame, CountOrZero, Range, check_memory
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
 from bonspiel.recipes.run.trainer import Metrics
@@ -30,12 +31,20 @@ class Settings(SelfPlaySettings):
     search: SearchSettings = _GUMBEL
     tactics: bool = True
     """Prove short wins and losses before asking the network."""
+    traps: Annotated[int, TRAP_HORIZONS] = 0
+    """If above 1, the trained agent sets traps in even positions, for an opponent who sees this many plies ahead."""
     cache: Annotated[int, Range(0, 2**24)] = 2**16
     """The evaluations that each worker remembers."""
     parallel_games: Annotated[int, Range(1, 65536)] = 128
     """That each worker searches in step."""
     opening_plies: Annotated[int, Range(0, 400)] = 4
     """Self-play games start with up to this many random plies."""
+    opening_undecided: Annotated[int, Range(0, 4)] = 0
+    """Those starts are not won or lost within this many plies."""
+    opening_candidates: Annotated[int, Range(1, 64)] = 1
+    """Each start is the one among this many that the network thinks most decided."""
+    game_plies: CountOrZero = 0
+    """If above 0, a game is called drawn after this many."""
     kl_target: Amount = 0.0
     """If above 0, use the update of Li's study: one step for each game, by Adam at a rate that adapts."""
 
@@ -43,8 +52,7 @@ class Settings(SelfPlaySettings):
         yield from super().unused(game)
         other_root = ("noise", "temperature") if self.search.root == "gumbel" else ("considered", "q_scale")
         yield from (f"search.{name}" for name in other_root)
-        if self.network.kind == "study":
-            yield "network.depth"
+        yield from self.network.unused()
         if self.kl_target:
             yield from ("reuse", "final_learning_rate")
         if not self.warm_start:
@@ -170,7 +178,7 @@ class AlphaZero(SelfPlayTrainer):
         return joined(board_samples(self.game, replays_for(self.game, self.settings.warm_start)))
 
     def weights(self) -> Weights:
-        return replace(super().weights(), tactics=self.settings.tactics)
+        return replace(super().weights(), tactics=self.settings.tactics, traps=self.settings.traps)
 
     def state(self) -> Any:
         workers = [dict(generator=w.generator, states=w.states, **w.moves._asdict()) for w in self.worker_states]

@@ -1,7 +1,7 @@
-"""PPO against a fixed opponent, a rising ladder, or a pool of its own past selves.
+"""PPO against a fixed opponent, a rising ladder, or itself and a pool of its past selves.
 
-Numbered actions get MaskablePPO, and continuous ones get SB3's plain PPO.
-The opponent lives inside the environment, so that every step returns to the learner and no value changes sign.
+Numbered actions get MaskablePPO, and continuous ones get SB3's plain PPO. An opponent lives inside the environment.
+In a game without one the learner moves for both players, and the sign of each return follows the mover.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -31,12 +31,14 @@ from bonspiel.envs.kernels import Threads
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.run.trainer import Metrics, mean_of
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy
 from bonspiel.recipes.sb3.task import PolicyTask, task_class
+from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200
@@ -55,6 +57,8 @@ class Settings(RunSettings):
     pool_size: Annotated[int, Range(2, 64)] = 6
     pool_every: Count = 4
     """Iterations between copies that join the pool."""
+    both_sides: Share = 0.0
+    """Against `self`, the share of games in which the learner makes, and learns from, the moves of both players."""
 
     network: Architecture = _RESNET
     """Where actions are continuous, only its width and depth count."""
@@ -67,6 +71,8 @@ class Settings(RunSettings):
     epochs: Count = 1
     learning_rate: Amount = 2e-3
     """It falls in a straight line to a tenth of this."""
+    optimiser: Literal["adam", "muon"] = "adam"
+    """Muon is the optimiser of the self-play recipes."""
     gamma: Share = 0.97
     gae_lambda: Share = 0.8
     entropy: Amount = 0.01
@@ -96,7 +102,7 @@ class Settings(RunSettings):
         if self.opponent != "ladder":
             yield from ("ladder", "promote_at")
         if "self" not in (self.ladder if self.opponent == "ladder" else [self.opponent]):
-            yield from ("pool_size", "pool_every")
+            yield from ("pool_size", "pool_every", "both_sides")
         if not self.exploring_starts:
             yield from (f"exploring_{name}" for name in _EXPLORING)
 
@@ -156,10 +162,14 @@ class PPO(Trainer):
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
+            rollout_buffer_class=MaskableTwoSidedBuffer if algorithm is MaskablePPO else TwoSidedBuffer,
+            rollout_buffer_kwargs={"games": self.games},
             policy_kwargs={"network": self.network},
             seed=settings.seed,
             device=checked_device(settings.device),
         )
+        if settings.optimiser == "muon":
+            self.model.policy.optimizer = Muon(self.network, weight_decay=0)
         self.model.set_logger(Logger(None, []))
         self.model.learn(0)  # resets the envs
 
@@ -213,6 +223,7 @@ class PPO(Trainer):
 
     def _climb_to(self, rung: int) -> None:
         self.rung, opponent = rung, self.rungs[rung]
+        self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
         searches = isinstance(opponent, AlphaBeta | PureMCTS)
         self.games.set_opponent(Threaded(opponent, self.threads) if searches else opponent)
 

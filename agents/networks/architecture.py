@@ -17,7 +17,7 @@ class Architecture(Checked):
     """The `network` settings of a board game's recipes."""
 
     kind: Annotated[str, tyro.conf.arg(metavar="KIND")] = "resnet"
-    """mlp, symmetric, resnet, convnet, study, or one that is registered."""
+    """mlp, symmetric, resnet, convnet, lines, study, or one that is registered."""
     width: Width = 32
     """Units of a dense layer, or channels of a convolution."""
     depth: Depth = 4
@@ -36,6 +36,10 @@ class Architecture(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "kind", self.kind.strip().lower())
+
+    def unused(self) -> list[str]:
+        """The settings that have no effect on this kind."""
+        return {"study": ["network.depth"], "lines": ["network.planes", "network.threats"]}.get(self.kind, [])
 
     def check_ownership(self, game: BoardGame) -> None:
         if self.ownership and not game.has_ownership:

@@ -32,11 +32,11 @@ class Symmetric(nn.Module):
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        if len(symmetries := spec.symmetries) != 8 or spec.width % 8:
-            raise InputError("a symmetric network needs a game with eight symmetries, and a width that divides by 8")
+        if len(symmetries := spec.symmetries) != 8:
+            raise InputError("a symmetric network needs a game with eight symmetries")
         ownership = [1 + spec.actions + symmetries.cells] * spec.ownership
         outputs = np.hstack([np.zeros((8, 1), int), 1 + symmetries.actions, *ownership])
-        self.layers = SymmetricDense(symmetries.entries(), outputs, spec.width // 8, spec.depth)
+        self.layers = SymmetricDense(symmetries.entries(), outputs, math.ceil(spec.width / 8), spec.depth)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.layers(planes)

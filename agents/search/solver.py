@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
-from bonspiel.envs.core import Batch, BoardGame, Game, InputError, game_spec
+from bonspiel.envs.core import Batch, BoardGame, Game, InputError, children_of, game_spec
 from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, RESULT, copy_state, sign_of
 from bonspiel.envs.kernels import Array, check_interrupt, i64, kernel, new_streams, recursive, u64
 
@@ -82,9 +82,7 @@ class Solver(Agent):
 
     def move_values(self, states: Array) -> MoveValues:
         legal = Batch.holding(self.game, states).masks(np.arange(len(states))).astype(bool)
-        parents, actions = (np.ascontiguousarray(part) for part in np.nonzero(legal))
-        children = Batch.holding(self.game, states[parents], seed=None)
-        children.play(children.rows, actions)
+        children, parents, _ = children_of(self.game, states, legal)
         (values, plies), solved = np.zeros((2, *legal.shape), np.int64), self.solve(children.states)
         values[legal] = np.where(children.states[:, MOVER] == states[parents, MOVER], solved.values, -solved.values)
         plies[legal] = (solved.plies + 1) * (solved.values != 0) * (not self.solves_endgames)

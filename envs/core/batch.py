@@ -219,6 +219,14 @@ class Start:
     trail: Trail | list[Trail] | None = None
 
 
+def children_of(game: Game, states: Array, masks: Array) -> tuple[Batch, Array, Array]:
+    """A game for each marked move of each state, after that move; and for each, its state's row and the move."""
+    parents, actions = (np.ascontiguousarray(part) for part in np.nonzero(masks))
+    children = Batch.holding(game, states[parents], seed=None)
+    children.play(children.rows, actions)
+    return children, parents, actions
+
+
 def replayed(game: Game, position: Any = None, moves: Any = None, seed: int | None = 0) -> Batch:
     """A batch of one game, played from `position`, or from the usual start, through `moves`."""
     games = Batch(game, trails=True)

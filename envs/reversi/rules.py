@@ -10,6 +10,7 @@ from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new
 from bonspiel.envs.kernels import Array, below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
+from bonspiel.envs.reversi.mobility import MOBILITY_PLANES, with_mobility_planes
 
 DISCS = HEADER  # Black's, then White's
 PLACEMENTS = HEADER + 2  # the mover's; they follow from the discs, and ending the game needs them anyway
@@ -37,6 +38,7 @@ class Reversi(BoardGame, Options):
 
     allocates = False
     match_opening_plies = 4
+    threat_planes = MOBILITY_PLANES
     side_names = ("Black", "White")
 
     def board_shape(self) -> tuple[int, int]:
@@ -47,6 +49,9 @@ class Reversi(BoardGame, Options):
 
     def pass_action(self) -> int:
         return self.size * self.size
+
+    def with_threat_planes(self, observations: Array) -> Array:
+        return with_mobility_planes(self, observations)
 
     def square_of(self, action: int) -> int:
         return _SQUARE_OF[u64(self.size - 1), u64(action)]

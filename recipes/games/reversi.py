@@ -8,8 +8,10 @@ _ALPHAZERO = dict(network=_NETWORK, yardsticks=("alphabeta:depth=2", "alphabeta:
 _ALPHAZERO |= dict(parallel_games=256, games=128, opening_plies=10, batch_size=512, reuse=1.5)
 _STRONG = dict(network=dict(width=512, depth=4), cache=2**18, parallel_games=384, games=256)
 _STRONG |= dict(batch_size=1024, reuse=2, window_share=0.25)
-_PPO = dict(network=Architecture("mlp", width=256, depth=2, canonical=True, bounded_value=False), promote_at=0.97)
-_PPO |= dict(envs=512, steps=32, batch_size=2048, epochs=2, learning_rate=1e-3, gamma=1, gae_lambda=0.85)
+_PPO = dict(network=Architecture("symmetric", width=256, depth=2, threats=True, bounded_value=False), ladder=("self",))
+_PPO |= dict(both_sides=0.9, pool_size=2, pool_every=10, exploring_starts=0.6, exploring_plies=56)
+_PPO |= dict(envs=1024, steps=32, batch_size=2048, optimiser="muon", learning_rate=1.5e-3)
+_PPO |= dict(gamma=1, gae_lambda=0.75, entropy=0.1, final_entropy=0.06)
 
 
 class ReversiRecipes(RecipeProfile):

@@ -9,7 +9,7 @@ _ALPHAZERO = _EVALUATION | dict(minutes=0.5, network=Architecture("symmetric", w
 _ALPHAZERO |= dict(tactics=False, opening_plies=5, games=256)
 _PPO = _EVALUATION | dict(network=Architecture("mlp", width=128, depth=2, canonical=True, bounded_value=False))
 _PPO |= dict(minutes=1, envs=512, batch_size=1024, epochs=2, entropy=0.4, final_entropy=0.04)
-_PPO |= dict(opponent="self", exploring_starts=0.9, exploring_plies=7)
+_PPO |= dict(opponent="self", both_sides=0.5, exploring_starts=0.9, exploring_plies=7)
 
 
 class TicTacToeRecipes(RecipeProfile):

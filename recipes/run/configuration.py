@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from bonspiel.agents.storage import AGENT_FILE, check_format
 from bonspiel.agents.trained import stored_weights
 from bonspiel.arena import Source
 from bonspiel.envs.core import RECIPES, Game, InputError, game_name, located, parse_json
-from bonspiel.recipes.run.folder import CHECKPOINT_FILE, FORMAT, RUN_FILE
-from bonspiel.recipes.run.settings import RunSettings
+from bonspiel.recipes.run.folder import CHECKPOINT_FILE, FORMAT, PRESETS_EDITION, RUN_FILE, presets_edition
+from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
 from bonspiel.recipes.run.trainer import preset_for
 
 _MOST_BYTES = 2**16
@@ -47,7 +47,8 @@ class Config:
             game, recipe, preset = (found.pop(name, None) for name in _NOT_SETTINGS)
             if not isinstance(nested, dict) or not all(isinstance(each, str | None) for each in (game, recipe, preset)):
                 raise InputError("game, recipe and preset are text, and settings is a table")
-        found.pop("game_version", None)
+        for fact in ("game_version", "presets") if is_from_run else ("game_version",):
+            found.pop(fact, None)
         return cls(source.name, game, (recipe or "").lower(), (preset or "").lower(), found | nested, is_from_run)
 
     def applied_to(self, settings: RunSettings, overridden: Collection[str]) -> RunSettings:
@@ -60,7 +61,13 @@ class Config:
                     raise InputError(
                         f"{name} is {value!r:.80}, which would run code; if you trust that, give {flag} yourself"
                     )
-            return settings.changed(**own)
+            return settings.changed(**self._added_since(settings) | own)
+
+    def _added_since(self, settings: RunSettings) -> dict[str, Any]:
+        """A setting that a run is too old to have was at its class's default there, whatever the preset says now."""
+        stored = {*self.settings, *(name for name, old in settings.stored_names.items() if old in self.settings)}
+        lacking = (each for each in fields(settings) if self.is_from_run and each.name not in stored)
+        return {each.name: each.default for each in lacking if each.default is not MISSING}
 
 
 def _parse_toml(text: str) -> dict[str, Any]:
@@ -106,6 +113,8 @@ def settings_before_changes(
             resumes = (out / CHECKPOINT_FILE).exists() and (out / AGENT_FILE).exists()
             weights = Weights.load(out) if resumes else stored_weights(game, init)
             settings = RECIPES[recipe].settings_to_start_from(settings, weights)
+    if presets_edition(out) != PRESETS_EDITION and (earlier := Config.read(out)).recipe == recipe:
+        settings = earlier.applied_to(settings, {*changed, *config.settings, *MAY_CHANGE})
     configured = config.applied_to(settings, changed)
     if not config.is_from_run:
         configured.warn_of_unused_changes(settings, game)

@@ -19,6 +19,8 @@ from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 
 FORMAT = 1
+PRESETS_EDITION = 2
+"""Raise it in a release that changes a preset. A run of an earlier edition resumes with the settings that it stored."""
 CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
 RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.json"
 
@@ -29,6 +31,7 @@ class RunFolder:
     def __init__(self, path: Path, recipe: str, game: Game, settings: RunSettings) -> None:
         self.path, self.settings = path, settings
         self.description = {"format": FORMAT, "recipe": recipe, **game_facts(game), "settings": settings.as_json()}
+        self.description["presets"] = presets_edition(path)
         self.rows: list[Metrics] = []
         self.trainer_state: Any = None
         self.saved_iterations = 0
@@ -117,6 +120,12 @@ class RunFolder:
         save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
         weights.save(self.path / AGENT_FILE)
         self.saved_iterations = len(self.rows)
+
+
+def presets_edition(run: Path) -> Any:
+    """The one that a run began with."""
+    has_begun = (run / RUN_FILE).exists() and (run / CHECKPOINT_FILE).exists()
+    return read_description(run).get("presets", 1) if has_begun else PRESETS_EDITION
 
 
 def read_description(run: Path) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.stored import StoredNetwork
-from bonspiel.agents.search.alphabeta import AlphaBeta, is_decided
-from bonspiel.envs.core import ENDING, RESULT, Batch, BoardGame, Ending, Game, InputError, Start, sign_of
+from bonspiel.envs.core import ENDING, RESULT, Ending, Game, InputError, Start, sign_of
 from bonspiel.envs.core.batch import Trail
 from bonspiel.envs.core.views import View
 from bonspiel.envs.kernels import Array, draw_below
+from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
 
@@ -44,7 +44,7 @@ class PolicyTask:
         return _SelfEncoding(network), [] if set(names) <= {"ones"} else [View("extra_planes", {"names": names})]
 
     def unused_settings(self) -> list[str]:
-        return ["network.depth"] * (self.settings.network.kind == "study")
+        return self.settings.network.unused()
 
 
 def task_class(game: Game) -> Any:
@@ -71,17 +71,6 @@ class _SelfEncoding(nn.Module):
         return logits.gather(1, network.tensor(np.argsort(network.symmetries.actions)[which]).long()), values
 
 
-def random_positions(game: Game, most_plies: int, undecided_plies: int, seed: int) -> Array:
-    """Positions after 0 to `most_plies` random plies, without those that a short search already decides."""
-    games = Batch(game, _RANDOM_GAMES)
-    games.seed(seed * _RANDOM_GAMES)
-    games.play_randomly(games.rows % (most_plies + 1))
-    rows = games.unfinished()
-    if undecided_plies and isinstance(game, BoardGame):
-        rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows).values)]
-    return games.states[rows] if len(rows) else games.start[None]
-
-
 class TrainingBatch(OpponentBatch):
     """The first rows have exploring starts: random positions, whose games may be called drawn after a few moves.
 
@@ -91,29 +80,44 @@ class TrainingBatch(OpponentBatch):
     def __init__(self, game: Game, settings: Any) -> None:
         super().__init__(game, settings.envs, seat="random")
         self.settings, self.explorers = settings, round(settings.exploring_starts * settings.envs)
-        limits = settings.exploring_plies, settings.exploring_undecided
-        self.positions = random_positions(game, *limits, settings.seed) if self.explorers else self.games.start[None]
+        limits = _RANDOM_GAMES if self.explorers else 1, settings.exploring_plies, settings.exploring_undecided
+        self.positions = random_positions(game, *limits, settings.seed * _RANDOM_GAMES)
         self.moves = np.zeros(settings.envs, np.int64)
         self.results: list[float] = []
-        """Of the games from the usual start that have ended, for the trainer to read and clear."""
+        """Of the games against the opponent from the usual start that have ended, for the trainer to read and clear."""
+        self.two_sided = np.zeros(settings.envs, bool)
+        self.last_seats = self.seats.copy()
+        """Those in which the learner made its latest moves."""
+
+    def play_both_sides(self, share: float) -> None:
+        """In this share of the games, which are spread over the kinds of start and over a pool's members."""
+        self.two_sided[:] = np.random.default_rng(0).permutation(len(self.rows)) < share * len(self.rows)
 
     def begin(self, rows: Array, start: Start) -> None:
         super().begin(rows, start)
         exploring = rows[rows < self.explorers]
         self.games.states[exploring] = self.positions[draw_below(self.games.choice, exploring, len(self.positions))]
-        self.seats[exploring] = self.games.movers(exploring)
+        self._take_movers_seat(rows[(rows < self.explorers) | self.two_sided[rows]])
         self.moves[rows] = 0
         for row in exploring if self.games.trails else ():
             self.games.trails[row] = Trail(self.games.states[row].copy())
 
     def play(self, rows: Array, actions: Array) -> Array:
         rewards, ended = super().play(rows, actions), self.games.over(rows)
-        whole = rows[ended & (rows >= self.explorers)]
+        self.last_seats[rows] = self.seats[rows]
+        self._take_movers_seat(rows[self.two_sided[rows]])
+        whole = rows[ended & (rows >= self.explorers) & ~self.two_sided[rows]]
         self.results += (self.games.states[whole, RESULT] * sign_of(self.seats[whole])).tolist()
         self.moves[rows] += 1
         spent = (rows < self.explorers) & ~ended & (self.moves[rows] == self.settings.exploring_moves)
         self.games.states[rows[spent], ENDING] = Ending.PLY_LIMIT
         return rewards - self.settings.move_cost
+
+    def _take_movers_seat(self, rows: Array) -> None:
+        self.seats[rows] = self.games.movers(rows)
+
+    def opponent_is_due(self, rows: Array) -> Array:
+        return super().opponent_is_due(rows) & ~self.two_sided[rows]
 
     def arrays(self) -> list[Any]:
         """The arrays that make up this batch's state, to save or to overwrite."""

@@ -7,9 +7,11 @@ import numpy as np
 
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.searching import Search
-from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, Start, sign_of
+from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
+from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
+_FEWEST_STARTS = 256
 _PROVED_SAMPLES_KEPT = 0.25
 """With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
 
@@ -63,21 +65,25 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
     options = asdict(settings.search) | dict(tactics=job.weights.tactics, cache=settings.cache, skip_forced=True)
     search = Search(network.game, network, options.pop("simulations"), seed=rng, **options)
+    starts = _starts(network, settings, rng)
     if not len(worker.moves.rows):
-        _open(games, games.rows, settings.opening_plies, rng)
+        games.states[:] = rng.choice(starts, len(games))
 
     # A game's number is its row at first. Each new game takes the next free one.
-    numbers, final_states, plies = games.rows.copy(), dict[int, Array](), [worker.moves]
+    numbers, lengths = games.rows.copy(), np.bincount(worker.moves.rows, minlength=len(games))
+    final_states, plies = dict[int, Array](), [worker.moves]
     while len(final_states) < settings.games:
         found = search.run_arrays(games.states, explore=True)
         policies = found.policy.astype(np.float16)
-        plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, found.proofs != 0))
+        unvisited = (found.proofs != 0) & ~found.visits.any(axis=1)
+        plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, unvisited))
         games.play(games.rows, found.actions)
-        ended = np.flatnonzero(games.over(games.rows))
+        lengths += 1
+        ended = np.flatnonzero(games.over(games.rows) | (lengths == settings.game_plies))
         for row in ended:
             final_states[int(numbers[row])] = games.states[row].copy()
             numbers[row] = len(games) + len(final_states) - 1
-        _open(games, ended, settings.opening_plies, rng)
+        games.states[ended], lengths[ended] = rng.choice(starts, len(ended)), 0
 
     results = {number: int(state[RESULT]) for number, state in final_states.items()}
     moves = Moves(*map(np.concatenate, zip(*plies, strict=True)))
@@ -93,11 +99,19 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     return Round(worker, samples, list(results.values()), int(finished.sum()), search.evaluations)
 
 
-def _open(games: Batch, rows: Array, most_plies: int, rng: np.random.Generator) -> None:
-    """New games after 0 to `most_plies` random plies, so that the network meets more than its favourite lines."""
-    plies = rng.integers(most_plies, size=len(rows), endpoint=True)
-    for count in np.unique(plies):
-        games.restart(rows[plies == count], Start(games.start, int(count)))
+def _starts(network: Network, settings: Any, rng: np.random.Generator) -> Array:
+    """Where this round's new games begin."""
+    choice = settings.opening_candidates
+    limits = settings.opening_plies, settings.opening_undecided, int(rng.integers(2**53))
+    positions = random_positions(network.game, 2 * choice * max(settings.games, _FEWEST_STARTS), *limits)
+    if choice == 1:
+        return positions
+    games = Batch.holding(network.game, positions, seed=None)
+    decidedness = np.concatenate(
+        [abs(network.judge(games, rows)[1]) for rows in np.array_split(games.rows, choice) if len(rows)]
+    )
+    drawn = rng.integers(len(positions), size=(len(positions), choice))
+    return positions[np.take_along_axis(drawn, decidedness[drawn].argmax(axis=1, keepdims=True), axis=1)[:, 0]]
 
 
 def _value_targets(owners: Array, seen: Array, values: Array, results: dict[int, int], weight: float) -> Array:

@@ -18,10 +18,10 @@ from bonspiel.agents.trained import agent_from
 from bonspiel.arena import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
+from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.run.trainer import Metrics, Trainer, mean_of
-from bonspiel.recipes.selfplay.muon import Muon
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
 

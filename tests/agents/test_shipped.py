@@ -5,16 +5,17 @@ import pytest
 from helpers import BOARD_GAMES, ROOT, random_games, run_python
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.trained import stored_weights
 from bonspiel.arena import exam, match
-from bonspiel.envs import RESULT, InputError
+from bonspiel.envs import RESULT, InputError, make_game
 
 
 def test_each_is_small_and_has_a_card():
     files = list((ROOT / "agents" / "pretrained").glob("*.safetensors"))
-    assert {file.stem for file in files} == {*BOARD_GAMES, "curling"}
+    assert {file.stem for file in files} == {*BOARD_GAMES, "curling", "curling-fcv1"}
     for file in files:
         assert file.stat().st_size <= 3_000_000
-        assert f"bonspiel train {file.stem} " in file.with_suffix(".md").read_text()
+        assert f"bonspiel train {file.stem.replace('-', ':physics=')} " in file.with_suffix(".md").read_text()
 
 
 @pytest.mark.slow
@@ -31,6 +32,11 @@ def test_a_short_search_beats_alpha_beta(game, depth, least_score):
 @pytest.mark.parametrize("physics", ["dc1", "fcv1"])
 def test_a_short_search_beats_rules_on_either_ice(physics):
     assert match(f"curling:ends=2,physics={physics}", "pretrained:sims=50", "rules", games=40).score > 0.65
+
+
+@pytest.mark.parametrize("physics", ["dc1", "fcv1"])
+def test_each_ice_has_a_network_that_was_trained_on_it(physics):
+    assert stored_weights(game := make_game(f"curling:physics={physics}"), "pretrained").game == game
 
 
 def test_tictactoe_cannot_be_beaten():

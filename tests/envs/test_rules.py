@@ -249,3 +249,12 @@ def test_a_bad_start_is_refused_and_changes_nothing(spec, options, cause):
     with pytest.raises(InputError, match=cause):
         env.reset(options=options)
     assert env.position == before
+
+
+@pytest.mark.parametrize("size", [5, 8])
+def test_reversis_mobility_planes_are_each_sides_legal_placements(size):
+    games = random_games(f"reversi:size={size}", 30, 9)
+    planes = games.game.with_threat_planes(observations := games.observe(games.rows, games.movers(games.rows))[0])
+    assert np.array_equal(planes[..., :2], observations)
+    assert np.array_equal(planes[..., 2].reshape(30, -1), games.masks(games.rows)[:, :-1])
+    assert np.array_equal(planes[..., 3], games.game.with_threat_planes(observations[..., ::-1])[..., 2])

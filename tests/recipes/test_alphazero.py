@@ -19,8 +19,8 @@ from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import train
 from bonspiel.recipes.alphazero import AlphaZero
+from bonspiel.recipes.run.muon import orthogonalised
 from bonspiel.recipes.run.trainer import preset_for
-from bonspiel.recipes.selfplay.muon import orthogonalised
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.rounds import WorkerState, _value_targets, play_round
 

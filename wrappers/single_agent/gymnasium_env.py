@@ -15,9 +15,10 @@ class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
     """Takes `opponent`, `seat`, `strict`, `opening_plies` and the game's own options."""
 
     metadata = RENDER_METADATA
+    batch_class: Any = OpponentBatch
 
     def __init__(self, game: GameSpec, *, render_mode: str | None = None, **options: Any) -> None:
-        self.batch = OpponentBatch(game, 1, batched=False, **options)
+        self.batch = self.batch_class(game, 1, batched=False, **options)
         self.game, self.layout, self.render_mode = self.batch.game, self.batch.layout, render_mode
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
         self._renderer = Renderer(self.game, render_mode)

@@ -124,15 +124,21 @@ class OpponentBatch(ViewedBatch):
     def _reply(self, rows: Array) -> Array:
         """Let the opponent move until it is the learner's turn, and return player 0's rewards."""
         games, rewards = self.games, np.zeros(len(rows))
-        while (due := (games.movers(rows) != self.seats[rows]) & ~games.over(rows)).any():
+        while (due := self.opponent_is_due(rows)).any():
             rewards[due] += games.play(rows[due], self.opponent.act(games, rows[due]), by_caller=False)
         return rewards
+
+    def opponent_is_due(self, rows: Array) -> Array:
+        return (self.games.movers(rows) != self.seats[rows]) & ~self.games.over(rows)
 
     def look(self, rows: Array) -> Observed:
         return self.stack.see(Observed.of(self.games, rows, self.seats[rows]), rows)
 
+    def endings(self, rows: Array) -> Array:
+        return self.games.states[rows, ENDING].astype(np.int64)
+
     def _time_step(self, rows: Array) -> TimeStep:
-        return TimeStep(self.look(rows), self.games.states[rows, ENDING].astype(np.int64))
+        return TimeStep(self.look(rows), self.endings(rows))
 
 
 class AgainstOpponent:

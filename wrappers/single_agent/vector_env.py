@@ -22,6 +22,7 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
     """Equal, step for step, to a SyncVectorEnv of `OpponentEnv`, whose options it takes."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
+    batch_class: Any = OpponentBatch
 
     def __init__(
         self,
@@ -38,7 +39,7 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
         except ValueError:
             raise unknown("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode)) from None
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._adopt(OpponentBatch(game, num_envs, **options))
+        self._adopt(self.batch_class(game, num_envs, **options))
         self.game, self.render_mode = self.batch.game, render_mode
         self._most_steps = math.inf if max_episode_steps in (None, -1) else _EPISODE_STEPS.parse(max_episode_steps)
         self._steps = np.zeros(self.num_envs, np.int64)

@@ -1,6 +1,7 @@
 """Curling's agents. Inside this package, a score is the end's, for the team that throws first in it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from bonspiel.agents import Agent, AgentProfile, Level, Weights
@@ -11,6 +12,10 @@ class CurlingAgents(AgentProfile):
     easy = Level("rules", slip_rate=0.6)
     medium = Level("rules")
     hard = Level("kr-uct")
+
+    def pretrained(self) -> Path:
+        """Each ice has a network of its own."""
+        return super().pretrained().with_stem("curling-fcv1") if self.game.physics else super().pretrained()
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent:
         return self._agent(weights, lambda kind: kind.from_weights(weights), sims, sample)

@@ -20,5 +20,5 @@ class GomokuAgents(AgentProfile):
         return find_threats(self.game, games.states, rows, masks)
 
     def accepts(self, weights: Any) -> bool:
-        fits_the_board = super().accepts(weights) or weights.model.get("kind") == "convnet"
+        fits_the_board = super().accepts(weights) or weights.model.get("kind") in ("convnet", "lines")
         return fits_the_board and weights.game.connect == self.game.connect

@@ -1,0 +1,53 @@
+"""A network for games of lines, after the idea of Rapfi's Mixnet.
+
+A small network turns every line pattern into features at once, so a position needs only lookups in that table. No
+weight depends on the size of the board.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.networks.architecture import NetworkSpec
+from bonspiel.agents.networks.layers import before_relu, normal_weights, only_plays, small
+from bonspiel.agents.networks.line_patterns import PATTERNS, lines_of, read_lines
+from bonspiel.envs.core import InputError
+
+_HIDDEN, _OPINIONS = 64, 8
+_ONE_HOT_PATTERNS = torch.from_numpy((PATTERNS[..., None] == np.arange(1, 4)).astype(np.float32)).flatten(1)
+
+
+class LineNetwork(nn.Module):
+    """Reads the first two planes. Each cell has a few opinions, and the whole board weighs them into its logit."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        rows, columns, _ = spec.input_shape
+        if spec.actions != rows * columns:
+            raise InputError("a network of lines needs a game with one action for each cell")
+        self._lines = lines_of(rows, columns)
+        self._frozen_table: Tensor | None = None
+        first = before_relu(nn.Linear(_ONE_HOT_PATTERNS.shape[1], _HIDDEN))
+        self.patterns = nn.Sequential(first, nn.ReLU(inplace=True), nn.Linear(_HIDDEN, spec.width))
+        self.opinions = normal_weights(1 / math.sqrt(spec.width), _OPINIONS, spec.width)
+        self.whole = nn.Sequential()
+        for inputs in [2 * spec.width] + [_HIDDEN] * (spec.depth - 1):
+            self.whole.extend([before_relu(nn.Linear(inputs, _HIDDEN)), nn.ReLU()])
+        self.policy, self.value = small(nn.Linear(_HIDDEN, _OPINIONS)), small(nn.Linear(_HIDDEN, 1))
+
+    def table(self) -> Tensor:
+        """[pattern, feature]. A loaded network keeps it."""
+        if only_plays(self) and self._frozen_table is not None:
+            return self._frozen_table
+        table = self.patterns(_ONE_HOT_PATTERNS.to(self.opinions))
+        if not torch.compiler.is_exporting():
+            self._frozen_table = table if only_plays(self) else None
+        return table
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        stones = torch.add(planes[..., 0], planes[..., 1], alpha=2).flatten(1)
+        opinions, peaks, totals = read_lines(self.table(), self.opinions, stones, self._lines)
+        whole = self.whole(torch.cat([peaks, (totals / 4).log1p()], dim=1))
+        return (self.policy(whole)[..., None] * opinions).sum(dim=1), self.value(whole)
