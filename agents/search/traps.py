@@ -11,12 +11,13 @@ import numpy as np
 from bonspiel.agents.models import Model
 from bonspiel.agents.search.alphabeta import AlphaBeta, is_decided
 from bonspiel.agents.search.guided import SearchResult
-from bonspiel.envs.core import MOVER, Array, Batch, children_of
+from bonspiel.envs.core import MOVER, RESULT, Array, Batch, children_of, sign_of
 
 _EVEN = 0.6
 """With a higher value than this, the search is already playing for a win."""
 _WORST_REPLY, _WORST_VALUE, _MOST_GIVEN_UP = -0.4, -0.2, 0.5
-_VARIETY = 0.05
+_VARIETY, _FORCED_WIN = 0.05, 2.0
+"""On the scale of a move's promise, where 1 means that the model takes every plausible reply to lose."""
 
 
 def with_traps(
@@ -43,19 +44,22 @@ def with_traps(
 
 def _promise(model: Model, children: Batch, setters: Array, horizon: int) -> Array:
     """How surely, by the model's values, the replies that look safe lose. Minus infinity where a move is no trap."""
-    game, promise = model.game, np.full(len(children), -np.inf)
-    if not (replies := children.masks(children.rows) * (children.states[:, MOVER] != setters)[:, None]).any():
-        return promise
-    after, parents, _ = children_of(game, children.states, replies)
-    rows = np.flatnonzero(~after.over(after.rows) & (after.states[:, MOVER] == setters[parents]))
-    is_refuted = np.zeros(len(children), bool)
+    is_trap = (children.states[:, MOVER] != setters) & ~children.over(children.rows)
+    if not is_trap.any():
+        return np.full(len(children), -np.inf)
+    after, parents, _ = children_of(model.game, children.states, children.masks(children.rows) * is_trap[:, None])
+    signs, rows = sign_of(setters[parents]), after.unfinished()
+    values, is_seen = (after.states[:, RESULT] * signs).astype(float), after.states[:, RESULT] != 0
+    signs *= sign_of(after.states[:, MOVER])
     for depth in (1, horizon - 1):  # most bad replies lose at once, and the deeper search is spared those
-        seen = AlphaBeta(game, depth=depth).search(after, rows).values
-        is_refuted[parents[rows[is_decided(seen) & (seen < 0)]]] = True
-        rows = rows[~is_decided(seen)]
-    if not len(rows := rows[~is_refuted[parents[rows]]]):
-        return promise
-    values, parents = np.asarray(model.judge(after, rows)[1]), parents[rows]
-    promise[parents] = np.bincount(parents, values.clip(min=0) ** 2)[parents] / np.bincount(parents)[parents]
-    promise[parents[values < _WORST_REPLY]] = -np.inf
-    return promise
+        found = AlphaBeta(model.game, depth=depth).search(after, rows).values
+        values[rows], is_seen[rows] = np.sign(found) * signs[rows], is_decided(found)
+        rows = rows[~is_seen[rows]]
+    if len(rows):
+        values[rows] = model.judge(after, rows)[1] * signs[rows]
+
+    is_trap[parents[values < _WORST_REPLY]] = False
+    plausible, losing = (
+        np.bincount(parents[~is_seen], each[~is_seen], len(children)) for each in (~is_seen, values.clip(min=0) ** 2)
+    )
+    return np.where(is_trap, np.where(plausible > 0, losing / plausible.clip(min=1), _FORCED_WIN), -np.inf)

@@ -7,8 +7,8 @@ _NETWORK = Architecture("convnet", width=16, depth=2, threats=True)
 _ALPHAZERO = dict(network=_NETWORK, yardsticks=("mcts:playouts=400", "alphabeta:depth=2"), opening_plies=8)
 _STRONG = dict(network=dict(width=24, depth=3), buffer=500_000, learning_rate=1.5e-3)
 _PPO = dict(network=Architecture("lines", width=32, depth=1, bounded_value=False), opponent="self", both_sides=0.9)
-_PPO |= dict(pool_size=2, pool_every=20, exploring_starts=0.5, exploring_plies=30, envs=1024, steps=8, batch_size=1024)
-_PPO |= dict(optimiser="muon", learning_rate=5e-3, gamma=0.98, gae_lambda=0.7, entropy=0.1, final_entropy=0.04)
+_PPO |= dict(pool_size=2, pool_every=20, exploring_starts=0.5, exploring_plies=30, envs=1024, steps=16, batch_size=2048)
+_PPO |= dict(optimiser="muon", learning_rate=5e-3, gamma=0.98, gae_lambda=0.75, entropy=0.1, final_entropy=0.05)
 
 
 class GomokuRecipes(RecipeProfile):

@@ -11,7 +11,7 @@ from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
-_FEWEST_STARTS = 256
+_STARTS_A_ROUND = 512, 8192
 _PROVED_SAMPLES_KEPT = 0.25
 """With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
 
@@ -103,7 +103,7 @@ def _starts(network: Network, settings: Any, rng: np.random.Generator) -> Array:
     """Where this round's new games begin."""
     choice = settings.opening_candidates
     limits = settings.opening_plies, settings.opening_undecided, int(rng.integers(2**53))
-    positions = random_positions(network.game, 2 * choice * max(settings.games, _FEWEST_STARTS), *limits)
+    positions = random_positions(network.game, choice * int(np.clip(2 * settings.games, *_STARTS_A_ROUND)), *limits)
     if choice == 1:
         return positions
     games = Batch.holding(network.game, positions, seed=None)

@@ -124,7 +124,10 @@ def test_a_transformer_from_outside_is_killed_resumes_and_learns(tmp_path):
     [
         ("reversi:size=6", {}),
         ("gomoku:size=6", {}),
-        ("gomoku:size=6", {"network": {"threats": True, "canonical": True, "planes": ("last_move", "ones")}}),
+        (
+            "gomoku:size=6",
+            {"network": {"kind": "resnet", "threats": True, "canonical": True, "planes": ("last_move", "ones")}},
+        ),
         ("curling:ends=1", {}),
         ("curling:ends=1", {"grid": True}),
     ],

@@ -66,7 +66,7 @@ class Favours(Callback):
     ("spec", "recipe", "settings"),
     [
         ("tictactoe", "ppo", {}),
-        ("tictactoe", "alphazero", {}),
+        ("tictactoe", "alphazero", {"reuse": 6}),
         pytest.param("curling:ends=1", "kr-dl-uct", TINY_CURLING, marks=pytest.mark.slow),
     ],
 )
