@@ -51,7 +51,7 @@ def _promise(model: Model, children: Batch, setters: Array, horizon: int) -> Arr
     signs, rows = sign_of(setters[parents]), after.unfinished()
     values, is_seen = (after.states[:, RESULT] * signs).astype(float), after.states[:, RESULT] != 0
     signs *= sign_of(after.states[:, MOVER])
-    for depth in (1, horizon - 1):  # most bad replies lose at once, and the deeper search is spared those
+    for depth in sorted({1, horizon - 1}):  # most bad replies lose at once, and the deeper search is spared those
         found = AlphaBeta(model.game, depth=depth).search(after, rows).values
         values[rows], is_seen[rows] = np.sign(found) * signs[rows], is_decided(found)
         rows = rows[~is_seen[rows]]
@@ -59,7 +59,6 @@ def _promise(model: Model, children: Batch, setters: Array, horizon: int) -> Arr
         values[rows] = model.judge(after, rows)[1] * signs[rows]
 
     is_trap[parents[values < _WORST_REPLY]] = False
-    plausible, losing = (
-        np.bincount(parents[~is_seen], each[~is_seen], len(children)) for each in (~is_seen, values.clip(min=0) ** 2)
-    )
+    plausible = np.bincount(parents[~is_seen], minlength=len(children))
+    losing = np.bincount(parents[~is_seen], values[~is_seen].clip(min=0) ** 2, len(children))
     return np.where(is_trap, np.where(plausible > 0, losing / plausible.clip(min=1), _FORCED_WIN), -np.inf)

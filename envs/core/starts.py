@@ -13,7 +13,7 @@ from bonspiel.envs.core.state import arrays_of
 from bonspiel.envs.errors import InputError, located, unknown
 from bonspiel.envs.kernels import Array
 
-_OPTIONS = ("position", "moves", "opening_plies", "state")
+RESET_OPTIONS = ("position", "moves", "opening_plies", "state")
 
 
 def parse_start(game: Game, options: Mapping[str, Any] | None, opening_plies: int = 0, games: int = 1) -> Start:
@@ -71,10 +71,10 @@ def take_reset_mask(options: Mapping[str, Any] | None, games: int) -> tuple[Any,
 def _check_names(options: Any) -> None:
     """PettingZoo's and Gymnasium's tools pass keys of their own, so only a misspelling of one of ours is refused."""
     if not isinstance(options, Mapping):
-        raise InputError(f"the options of reset are a dict of {', '.join(_OPTIONS)}, not {options!r:.80}")
-    for key in options.keys() - _OPTIONS:
-        problem, name = unknown("option of reset", key, _OPTIONS), str(key).lower()
+        raise InputError(f"the options of reset are a dict of {', '.join(RESET_OPTIONS)}, not {options!r:.80}")
+    for key in options.keys() - RESET_OPTIONS:
+        problem, name = unknown("option of reset", key, RESET_OPTIONS), str(key).lower()
         # Other tools' keys, such as `start` and `stage`, are as near to so short a word as `state`.
-        if name in ("state", "states") or difflib.get_close_matches(name, _OPTIONS[:-1], cutoff=0.7):
+        if name in ("state", "states") or difflib.get_close_matches(name, RESET_OPTIONS[:-1], cutoff=0.7):
             raise problem
         warnings.warn(f"ignoring the {problem}", stacklevel=4)

@@ -158,8 +158,8 @@ class CurlingRules(Game, Options):
 
 
 def sheet_of(state: Array, at: int = SHEET) -> Array:
-    """A view of a state's stones, for Python code."""
-    return state[at : at + 2 * STONES].reshape(STONES, 2)
+    """A view of the stones of a state, or of each of many, for Python code."""
+    return state[..., at : at + 2 * STONES].reshape(*state.shape[:-1], STONES, 2)
 
 
 @jit

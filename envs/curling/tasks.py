@@ -8,7 +8,7 @@ import numpy as np
 
 from bonspiel.envs.core import MOVER
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import LAST_SHOT, SHEET, SHOT
+from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import RADIUS, STONES, Physics, end_score
 from bonspiel.envs.kernels import Array, below, jit, kernel, matrix_at, uniform
 
@@ -37,10 +37,6 @@ class Task(NamedTuple):
     """From sheets, and two random shares for each."""
     rewards: Callable[[Curling, Array, Array], Array]
     """From the sheets after the shot, and the targets."""
-
-
-def sheets_of(states: Array) -> Array:
-    return states[:, SHEET:LAST_SHOT].reshape(-1, STONES, 2)
 
 
 def _distances(points: Array, targets: Array | float = 0.0) -> Array:

@@ -47,8 +47,9 @@ class Config:
             game, recipe, preset = (found.pop(name, None) for name in _NOT_SETTINGS)
             if not isinstance(nested, dict) or not all(isinstance(each, str | None) for each in (game, recipe, preset)):
                 raise InputError("game, recipe and preset are text, and settings is a table")
-        for fact in ("game_version", "presets") if is_from_run else ("game_version",):
-            found.pop(fact, None)
+        found.pop("game_version", None)
+        if is_from_run:
+            found.pop("presets", None)
         return cls(source.name, game, (recipe or "").lower(), (preset or "").lower(), found | nested, is_from_run)
 
     def applied_to(self, settings: RunSettings, overridden: Collection[str]) -> RunSettings:

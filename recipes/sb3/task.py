@@ -80,8 +80,10 @@ class TrainingBatch(OpponentBatch):
     def __init__(self, game: Game, settings: Any) -> None:
         super().__init__(game, settings.envs, seat="random")
         self.settings, self.explorers = settings, round(settings.exploring_starts * settings.envs)
-        limits = _RANDOM_GAMES if self.explorers else 1, settings.exploring_plies, settings.exploring_undecided
-        self.positions = random_positions(game, *limits, settings.seed * _RANDOM_GAMES)
+        self.positions = self.games.start[None]
+        if self.explorers:
+            limits = settings.exploring_plies, settings.exploring_undecided
+            self.positions = random_positions(game, _RANDOM_GAMES, *limits, settings.seed * _RANDOM_GAMES)
         self.moves = np.zeros(settings.envs, np.int64)
         self.results: list[float] = []
         """Of the games against the opponent from the usual start that have ended, for the trainer to read and clear."""

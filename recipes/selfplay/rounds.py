@@ -13,7 +13,7 @@ from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 _STARTS_A_ROUND = 512, 8192
 _PROVED_SAMPLES_KEPT = 0.25
-"""With tactics, the network rarely sees a proved position. Without, those are its first lessons, and all are kept."""
+"""Of the positions that tactics prove, which the network is never asked about. Those that the tree proves all stay."""
 
 
 class Samples(NamedTuple):
@@ -75,8 +75,8 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     while len(final_states) < settings.games:
         found = search.run_arrays(games.states, explore=True)
         policies = found.policy.astype(np.float16)
-        unvisited = (found.proofs != 0) & ~found.visits.any(axis=1)
-        plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, unvisited))
+        proved_by_tactics = (found.proofs != 0) & ~found.visits.any(axis=1)
+        plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, proved_by_tactics))
         games.play(games.rows, found.actions)
         lengths += 1
         ended = np.flatnonzero(games.over(games.rows) | (lengths == settings.game_plies))

@@ -10,8 +10,9 @@ from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 import bonspiel  # noqa: F401
 from bonspiel.envs import InputError, curling
+from bonspiel.envs.curling.rules import sheet_of
 from bonspiel.envs.curling.sheet import PHYSICS
-from bonspiel.envs.curling.tasks import THROWN, observations_of, sheets_of
+from bonspiel.envs.curling.tasks import THROWN, observations_of
 
 IDS = [f"bonspiel/Curling{name}-v0" for name in ("Draw", "Takeout", "LastStone")]
 
@@ -74,7 +75,7 @@ def test_rewards_follow_from_the_public_simulator(name, physics):
 def test_the_order_of_a_teams_stones_does_not_show():
     envs = gymnasium.make_vec(IDS[2], 200)
     seen, _ = envs.reset(seed=0)
-    sheets, targets = sheets_of(np.array(envs.call("game_state"))), np.zeros((200, 2))
+    sheets, targets = sheet_of(np.array(envs.call("game_state"))), np.zeros((200, 2))
     sheets[0, [0, 2]] = (0.5, 0.25), (-0.5, 0.25)  # equally near the tee
     order = np.arange(16)
     order[0:12:2], order[1:12:2] = [10, 4, 2, 0, 8, 6], [5, 9, 1, 11, 3, 7]

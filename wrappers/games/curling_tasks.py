@@ -7,10 +7,11 @@ import numpy as np
 
 from bonspiel.agents.games.curling.task_search import best_shot
 from bonspiel.envs.core import Array, Ending, InputError, Start, unknown
+from bonspiel.envs.core.starts import RESET_OPTIONS
 from bonspiel.envs.core.views import Observed
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHOT
-from bonspiel.envs.curling.tasks import FARTHEST, SEEN, TASKS, THROWN, deal_stones, observations_of, sheets_of
+from bonspiel.envs.curling.rules import ENGINES, SHOT, sheet_of
+from bonspiel.envs.curling.tasks import FARTHEST, SEEN, TASKS, THROWN, deal_stones, observations_of
 from bonspiel.envs.kernels.streams import Seed, draw_uniform
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
@@ -35,7 +36,7 @@ class TaskBatch(OpponentBatch):
         self.stack.layout = self.layout.with_features(-high, high, None)
 
     def seeded_start(self, seed: Seed, options: Mapping[str, Any] | None, rows: Array | None) -> Start:
-        if isinstance(options, Mapping) and options.keys() & {"position", "moves", "state", "opening_plies"}:
+        if isinstance(options, Mapping) and options.keys() & set(RESET_OPTIONS):
             raise InputError("a curling task deals its own stones, so reset takes only a seed")
         return super().seeded_start(seed, options, rows)
 
@@ -44,25 +45,25 @@ class TaskBatch(OpponentBatch):
         games = self.games
         deal_stones(self.game, self.task.deal, games.states, games.choice, rows)
         shares = np.column_stack([draw_uniform(games.choice, rows) for _ in range(2)])
-        self.targets[rows] = self.task.targets(sheets_of(games.states[rows]), shares)
+        self.targets[rows] = self.task.targets(sheet_of(games.states[rows]), shares)
         games.restart(rows, Start(games.states))  # so that a snapshot's moves start from the dealt stones
 
     def play(self, rows: Array, actions: Array) -> Array:
         self.games.play(rows, actions)
-        return self.task.rewards(self.game, sheets_of(self.games.states[rows]), self.targets[rows])
+        return self.task.rewards(self.game, sheet_of(self.games.states[rows]), self.targets[rows])
 
     def endings(self, rows: Array) -> Array:
         return np.where(self.games.states[rows, SHOT] > THROWN, Ending.LAST_END.value, 0)
 
     def look(self, rows: Array) -> Observed:
-        seen = observations_of(sheets_of(self.games.states[rows]), self.targets[rows])
+        seen = observations_of(sheet_of(self.games.states[rows]), self.targets[rows])
         return self.stack.see(Observed.of(self.games, rows, self.seats[rows])._replace(observations=seen), rows)
 
     def reference_actions(self, seed: int | None) -> Array:
         if self.latest.endings.any():
             raise InputError("that episode is over; call reset() first")
         rng, positions = np.random.default_rng(seed), zip(self.games.states, self.targets, strict=True)
-        game = self.game._replace(engine=Curling().engine)
+        game = self.game._replace(engine=ENGINES.names.index("compiled"))
         return np.array([best_shot(game, self.task, *each, rng) for each in positions], np.float32)
 
 

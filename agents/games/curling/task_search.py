@@ -7,7 +7,8 @@ import numpy as np
 
 from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.tasks import Task, sheets_of
+from bonspiel.envs.curling.rules import sheet_of
+from bonspiel.envs.curling.tasks import Task
 
 _FIRST_SHOTS, _LOWEST, _HIGHEST = 1024, (-0.75, -0.5, -1), (0.75, 1, 1)
 _ROUNDS = ((1, 48), (4, 16), (16, 4), (64, 1))
@@ -20,7 +21,7 @@ def best_shot(game: Curling, task: Task, state: Array, target: Array, rng: np.ra
     for throws, kept in _ROUNDS:
         games = Batch.holding(game, np.tile(state, (len(shots) * throws, 1)), int(rng.integers(2**53)))
         games.play(games.rows, shots.repeat(throws, axis=0))
-        means = task.rewards(game, sheets_of(games.states), target).reshape(-1, throws).mean(axis=1)
+        means = task.rewards(game, sheet_of(games.states), target).reshape(-1, throws).mean(axis=1)
         best = shots[np.argsort(-means, kind="stable")[:kept]]
         shots = np.vstack([best, rng.normal(best.repeat(_NEIGHBOURS, axis=0), _SPREAD).clip(-1, 1)])
     return shots[0]
