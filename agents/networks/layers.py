@@ -1,9 +1,14 @@
 """The pieces that networks are built from."""
 
+import copy
 import math
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
 def normal_weights(spread: float, *shape: int) -> nn.Parameter:
@@ -67,3 +72,12 @@ class ResidualTrunk(nn.Module):
 def normalised_convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
     """With batch norm and no ReLU yet, as in the studies' networks."""
     return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2), nn.BatchNorm2d(outputs))
+
+
+def with_batch_norm_folded(network: _Module) -> _Module:
+    """A faster copy that only plays: each normalised convolution becomes a plain one."""
+    folded = copy.deepcopy(network).eval()
+    for pair in list(folded.modules()):
+        if isinstance(pair, nn.Sequential) and isinstance(norm := pair[-1], nn.BatchNorm2d):
+            pair[0], pair[1] = fuse_conv_bn_eval(pair[0], norm), nn.Identity()  # type: ignore[type-var]
+    return folded

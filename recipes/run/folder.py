@@ -19,7 +19,7 @@ from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 
 FORMAT = 1
-PRESETS_EDITION = 2
+PRESETS_EDITION = 3
 """Raise it in a release that changes a preset. A run of an earlier edition resumes with the settings that it stored."""
 CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
 RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.json"

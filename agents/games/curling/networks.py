@@ -12,7 +12,7 @@ from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS
 from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
 from bonspiel.agents.networks.architecture import Depth, Width
-from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small
+from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small, with_batch_norm_folded
 from bonspiel.agents.networks.stored import StoredNetwork, finite
 from bonspiel.envs.core import Array, Batch, Checked, InputError
 from bonspiel.envs.curling.encodings import GRID, PLANES, study_planes
@@ -88,14 +88,16 @@ class _Block(nn.Module):
         self.first, self.second = (normalised_convolution(width, width, 3) for _ in range(2))
 
     def forward(self, planes: Tensor) -> Tensor:
-        return (self.second(self.first(planes).relu()) + planes).relu()
+        return self.second(self.first(planes).relu_()).add_(planes).relu_()
 
 
 class ShotNetworkEvaluator:
     samples = 1
 
     def __init__(self, network: ShotNetwork) -> None:
-        self.network, self.candidates, self.win_probabilities = network, network.candidates, network.win_probabilities()
+        self.candidates, self.win_probabilities = network.candidates, network.win_probabilities()
+        has_batch_norm = network.architecture.kind == "planes" and not network.is_exported
+        self.network = with_batch_norm_folded(network) if has_batch_norm else network
 
     @torch.inference_mode()
     def _head(self, which: int, states: Array) -> Tensor:
@@ -103,7 +105,7 @@ class ShotNetworkEvaluator:
         inputs = network.tensor(network.encode(states, self.win_probabilities))
         if network.is_exported:
             return network(inputs)[which]
-        return (network.policy, network.value)[which](network.trunk(inputs))
+        return (network.policy, network.value)[which](network.trunk(inputs)).float()
 
     def logits(self, states: Array) -> Array:
         return finite(self._head(0, states))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_aims
 from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
@@ -21,6 +22,8 @@ TARGET_SHOTS = 12
 """A policy target keeps this many of the candidates."""
 _SHARPNESS = 2
 """A shot's target is its W to this power: every first candidate has had one visit, however bad it is."""
+_OFF_THE_GRID = 3.0
+"""A shot that is this many standard deviations from every candidate counts in full for the nearest."""
 _LATE_STARTS, _LEADS = 0.3, (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
 
 
@@ -33,6 +36,10 @@ class Samples(NamedTuple):
     """A distribution, for the thrower."""
 
 
+def precision(network: ShotNetwork, bfloat16: bool) -> torch.autocast:
+    return torch.autocast(network.played_ends.device.type, torch.bfloat16, enabled=bfloat16)
+
+
 def play_ends(job: SelfPlayJob, seed: int) -> tuple[Samples, Array]:
     """Also returns how often whole ends gave the first thrower each score."""
     settings, network = job.settings, ShotNetwork.from_weights(job.weights).to(job.device)
@@ -42,7 +49,8 @@ def play_ends(job: SelfPlayJob, seed: int) -> tuple[Samples, Array]:
     starts, turns = games.states.copy(), []
     for stone in range(STONES):
         if len(rows := np.flatnonzero(starts[:, SHOT] <= stone)):
-            found, states = agent.search(games, rows), games.states[rows]
+            with precision(network, settings.bfloat16):
+                found, states = agent.search(games, rows), games.states[rows]
             target = policy_targets(game, network.candidates, states, found.aims, found.spins, found.visits)
             turns.append((rows, states, target, found.scores))
             games.play(rows, found.actions)
@@ -83,7 +91,8 @@ def policy_targets(
         same_spin = offered_spins[row] == spins[row, tried, None]
         apart = offered[row].astype(np.complex64) - aims[row, tried, None].astype(np.complex64)
         squared = np.where(same_spin, apart.real**2 + apart.imag**2, np.inf)
-        density[row] = visits[row, tried] @ np.exp((squared.min() - squared) / 2)  # the nearest counts, however far
+        nearest = squared.min(axis=1, keepdims=True)
+        density[row] = visits[row, tried] @ np.exp((nearest * (nearest > _OFF_THE_GRID**2) - squared) / 2)
     shots = np.argsort(-density, axis=1)[:, :TARGET_SHOTS]
     shares = np.take_along_axis(density, shots, axis=1) ** _SHARPNESS
     return shots.astype(np.int16), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float16)
