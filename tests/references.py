@@ -109,3 +109,42 @@ def plain_draw(physics, vx, vy, spin):
         if abs(place.real - 2.375 * dc1) >= 2.23 or (place.imag <= 2.905 if dc1 else place.imag >= 40.379):
             return None
     return [place.real, place.imag] if (place.imag < 11.135 if dc1 else place.imag > 32.149) else None
+
+
+def _run_through(black, stone, way):
+    run = {stone}
+    for sign in (1, -1):
+        place = stone
+        while (place := (place[0] + sign * way[0], place[1] + sign * way[1])) in black:
+            run.add(place)
+    return frozenset(run)
+
+
+def plain_renju(black, empty, stone):
+    """`five`, `forbidden` or `allowed`, by trying stones on sets of places, word for word as the rules define them."""
+    ways, black, empty = ((0, 1), (1, 0), (1, 1), (1, -1)), black | {stone}, empty - {stone}
+
+    def near(way, among):
+        return [
+            place for step in range(-4, 5) if (place := (stone[0] + step * way[0], stone[1] + step * way[1])) in among
+        ]
+
+    def fours(stones, free, way):
+        """The four stones of each way to make exactly five."""
+        runs = ((place, _run_through(stones | {place}, stone, way)) for place in near(way, free))
+        return [run - {place} for place, run in runs if len(run) == 5 and place in run]
+
+    def is_three(way):
+        for place in near(way, empty):
+            found = [four for four in fours(black | {place}, empty - {place}, way) if place in four]
+            if len(set(found)) < len(found) and plain_renju(black, empty, place) == "allowed":
+                return True
+        return False
+
+    lengths = [len(_run_through(black, stone, way)) for way in ways]
+    if 5 in lengths:
+        return "five"
+    if max(lengths) > 5 or sum(len(set(fours(black, empty, way))) for way in ways) > 1:
+        return "forbidden"
+    open_ways = [way for way in ways if len(near(way, black)) >= 3]
+    return "forbidden" if len(open_ways) > 1 and sum(map(is_three, open_ways)) > 1 else "allowed"

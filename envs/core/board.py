@@ -15,6 +15,8 @@ from bonspiel.envs.kernels import Array, below, jit
 
 SIDES = "XO"
 EMPTY = "-"
+_BLACK_STAR = str.maketrans("*", SIDES[0])
+_MOVE_OR_NUMBER = re.compile(r"\s*+(?:[0-9]++\.+|([a-zA-Z][0-9]++|(?i:pass)|[^\s,]+)|,|$)")
 
 
 @jit
@@ -144,8 +146,8 @@ class BoardGame(Game):
 
     def parse_position(self, position: Any) -> Array:
         rows, columns = self.board_shape()
-        *lines, side = (position.split() if isinstance(position, str) else None) or [""]
-        cells = "".join(lines)
+        text = "".join(position.split()) if isinstance(position, str) else ""
+        cells, side = text[:-1], text[-1:].translate(_BLACK_STAR)
         if len(cells) != rows * columns or side.upper() not in tuple(SIDES):
             raise InputError(
                 f"a position is {rows * columns} cells row by row, a space, and X or O to move; got {position!r:.120}"
@@ -177,9 +179,14 @@ class BoardGame(Game):
         return canvas.picture()
 
 
+def split_cells(text: str) -> list[str]:
+    """Moves that are cells' names, which may run together and may be numbered."""
+    return list(filter(None, _MOVE_OR_NUMBER.findall(text)))
+
+
 def parse_stones(cells: str) -> Array:
-    """0 for an empty cell, 1 for X and 2 for O."""
-    cells = cells.upper().replace(".", EMPTY)
+    """0 for an empty cell, 1 for X or *, and 2 for O."""
+    cells = cells.upper().replace(".", EMPTY).translate(_BLACK_STAR)
     if strange := set(cells) - set(EMPTY + SIDES):
         raise InputError(f"a cell is X, O or -, not {min(strange)!r}")
     return np.array([(EMPTY + SIDES).index(cell) for cell in cells])

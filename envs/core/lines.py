@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
+from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones, split_cells
 from bonspiel.envs.core.header import HEADER, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.core.symmetry import Permutations, square_symmetries
 from bonspiel.envs.errors import InputError
@@ -27,6 +27,13 @@ class LineGame(BoardGame):
     def overline_wins(self) -> bool:
         return True
 
+    def overline_wins_for(self, stone: int) -> bool:
+        return self.overline_wins()
+
+    def is_stuck(self, state: Array) -> bool:
+        """Whether the mover may take none of the empty cells."""
+        return False
+
     def is_legal(self, state: Array, action: int) -> bool:
         return state[u64(CELLS + action)] == 0
 
@@ -34,11 +41,13 @@ class LineGame(BoardGame):
         mover = state[MOVER]
         state[CELLS + action] = mover + 1
         state[STONES] += 1
+        end_turn(state, action)
         if self.makes_line(state, action, mover + 1):
             finish(state, sign_of(mover), Ending.LINE)
         elif state[STONES] == self.action_count():
             finish(state, 0, Ending.FULL_BOARD)
-        end_turn(state, action)
+        elif self.is_stuck(state):
+            finish(state, 0, Ending.NO_MOVES)
 
     def makes_line(self, state: Array, cell: int, stone: int) -> bool:
         """Whether `stone` on `cell` is part of a winning line, whatever is on that cell now."""
@@ -49,7 +58,7 @@ class LineGame(BoardGame):
             row, column = divmod(cell, size)
             length = 1 + self.run_from(state, row, column, down, right, stone)
             length += self.run_from(state, row, column, -down, -right, stone)
-            if length == self.line_length() or (length > self.line_length() and self.overline_wins()):
+            if length == self.line_length() or (length > self.line_length() and self.overline_wins_for(stone)):
                 return True
         return False
 
@@ -127,6 +136,9 @@ class LineGame(BoardGame):
         _settle(self, state)
         return state
 
+    def split_moves(self, text: str) -> list[str]:
+        return split_cells(text)
+
     def winning_cells(self, state: Array) -> list[int]:
         return [cell for cell, stone in enumerate(state[CELLS:]) if stone and _in_line(self, state, cell)]
 
@@ -140,6 +152,8 @@ def _in_line(game: LineGame, state: Array, cell: int) -> bool:
 def _settle(game: LineGame, state: Array) -> None:
     if state[STONES] == game.action_count():
         finish(state, 0, Ending.FULL_BOARD)
+    elif game.is_stuck(state):
+        finish(state, 0, Ending.NO_MOVES)
     for cell in range(game.action_count()):
         stone = state[CELLS + cell]
         if stone and game.makes_line(state, cell, stone):

@@ -12,5 +12,5 @@ _PPO |= dict(optimiser="muon", learning_rate=5e-3, gamma=0.98, gae_lambda=0.75, 
 
 
 class GomokuRecipes(RecipeProfile):
-    minor_options = ("exact",)
+    minor_options = ("exact", "renju")
     presets = {"alphazero": {"quick": _ALPHAZERO, "strong": _STRONG}, "ppo": {"quick": _PPO}}

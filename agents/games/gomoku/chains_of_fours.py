@@ -43,7 +43,9 @@ def _find_threats(game: Gomoku, states: Array, rows: Array, masks: Array, proofs
         proofs[index] = move != _NO_CELL
         if move == _NO_CELL:
             move, second = _winning_cells(game, board, 1 - mover, board.windows.all)
-            if second != _NO_CELL:
+            if move != _NO_CELL and game.forbids(board.state, move, mover):
+                move, proofs[index] = _NO_CELL, -2
+            elif second != _NO_CELL:
                 proofs[index] = -2
             else:
                 first, proofs[index] = _shortest_chain(game, board, mover, i64(move))
@@ -116,8 +118,12 @@ def _find_chain(game: Gomoku, board: _Board, player: int, forced: int, most_plie
             for cell in board.windows.cells[window]:
                 if board.state[CELLS + cell] or (forced != _NO_CELL and cell != forced):
                     continue
+                if game.forbids(board.state, cell, player):
+                    continue
                 block, second = _threats_after(game, board, cell, player)
                 plies = 3 if second != _NO_CELL else 0
+                if block != _NO_CELL and game.forbids(board.state, block, 1 - player):
+                    block, plies = _NO_CELL, 0 if game.forbids_every_cell(board.state, 1 - player) else 3
                 if not only_double and block != _NO_CELL and board.budget[0] > 0:
                     board.budget[0] -= 1
                     counter, second_counter = _threats_after(game, board, block, 1 - player)

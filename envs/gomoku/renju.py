@@ -1,0 +1,105 @@
+"""Renju's forbidden moves: Black may not make an overline, two fours or two open threes, except with a five.
+
+A line is read as two sets of 11 bits, Black's stones and the empty cells, with the new stone at bit 5.
+"""
+
+from bonspiel.envs.core.lines import CELLS, DIRECTIONS
+from bonspiel.envs.kernels import Array, count_bits, i64, jit, lowest_bit, recursive, stack_matrix, u64
+
+_BLACK, _MIDDLE = 1, 5
+_ALLOWED, _FIVE, _FORBIDDEN = 0, 1, 2
+_FEWEST_NEIGHBOURS = 4
+"""Two threes through a cell need this many other stones, and so do two fours in one line."""
+
+
+@recursive
+def is_forbidden(state: Array, size: int, cell: int) -> bool:
+    """For an empty cell."""
+    row, column = divmod(cell, size)
+    neighbours = 0
+    for down, right in DIRECTIONS:
+        for step in range(-4, 5):
+            at_row, at_column = row + step * down, column + step * right
+            if u64(at_row) < u64(size) and u64(at_column) < u64(size):
+                neighbours += state[CELLS + at_row * size + at_column] == _BLACK
+    if neighbours < _FEWEST_NEIGHBOURS:
+        return False
+    board = stack_matrix(20, 20)  # stones are tried on a copy, since threads may share a state
+    for other in range(size * size):
+        board[other // size, other % size] = state[CELLS + other]
+    return _verdict(board, i64(size), i64(row), i64(column)) == _FORBIDDEN
+
+
+@recursive
+def _verdict(board: Array, size: int, row: int, column: int) -> int:
+    fours, lines_with_a_three, has_overline = 0, 0, False
+    for down, right in DIRECTIONS:
+        black, empty = _line(board, size, row, column, down, right)
+        length = _run_length(black)
+        if length == 5:
+            return i64(_FIVE)
+        has_overline |= length > 5
+        fours += _count_fours(black, empty)
+        lines_with_a_three += _open_four_cells(black, empty) != 0
+    if has_overline or fours > 1:
+        return i64(_FORBIDDEN)
+    if lines_with_a_three < 2:
+        return i64(_ALLOWED)
+
+    # A three counts only if the move that makes it an open four is itself allowed, and is no five.
+    board[row, column], threes = _BLACK, 0
+    for down, right in DIRECTIONS:
+        black, empty = _line(board, size, row, column, down, right)
+        cells = _open_four_cells(black, empty)
+        while cells:
+            step = i64(lowest_bit(u64(cells))) - _MIDDLE
+            if _verdict(board, size, row + step * down, column + step * right) == _ALLOWED:
+                threes += 1
+                break
+            cells &= cells - 1
+    board[row, column] = 0
+    return i64(_FORBIDDEN if threes > 1 else _ALLOWED)
+
+
+@jit
+def _line(board: Array, size: int, row: int, column: int, down: int, right: int) -> tuple[int, int]:
+    black = empty = 0
+    for bit in range(2 * _MIDDLE + 1):
+        at_row, at_column = row + (bit - _MIDDLE) * down, column + (bit - _MIDDLE) * right
+        if u64(at_row) < u64(size) and u64(at_column) < u64(size):
+            black |= (board[at_row, at_column] == _BLACK) << bit
+            empty |= (board[at_row, at_column] == 0) << bit
+    return black | 1 << _MIDDLE, empty & ~(1 << _MIDDLE)
+
+
+@jit
+def _run_length(black: int) -> int:
+    first = last = _MIDDLE
+    while first > 0 and black >> (first - 1) & 1:
+        first -= 1
+    while black >> (last + 1) & 1:
+        last += 1
+    return last - first + 1
+
+
+@jit
+def _count_fours(black: int, empty: int) -> int:
+    """An open four fills two windows with the same stones, and counts once."""
+    count = latest = 0
+    for first in range(1, _MIDDLE + 1):
+        window, ends = 0b11111 << first, 0b1000001 << (first - 1)
+        stones = black & window
+        if count_bits(u64(stones)) == 4 and empty & window and not black & ends and stones != latest:
+            count, latest = count + 1, stones
+    return count
+
+
+@jit
+def _open_four_cells(black: int, empty: int) -> int:
+    """Where one more stone would give four in a row that can become exactly five at both ends."""
+    cells = 0
+    for first in range(2, _MIDDLE + 1):
+        window, ends, beyond = 0b1111 << first, 0b100001 << (first - 1), 0b10000001 << (first - 2)
+        if count_bits(u64(black & window)) == 3 and empty & ends == ends and not black & beyond:
+            cells |= empty & window
+    return cells
