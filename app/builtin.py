@@ -41,6 +41,7 @@ for name, factory in {
     **{level: f"levels:{level.title()}" for level in ("easy", "medium", "hard")},
     "pretrained": "trained:Pretrained",
     "gtp": "games.reversi.gtp:GtpEngine",
+    "nboard": "games.reversi.nboard:NBoardEngine",
     "gomocup": "games.gomoku.gomocup:GomocupEngine",
     "dcp": "games.curling.dcp:DcpEngine",
     "run": "trained:RunAgent",

@@ -2,10 +2,11 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, takewhile
+from itertools import takewhile
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,9 +17,9 @@ from tyro.conf import arg
 from bonspiel import agents, arena, recipes, terminal, web
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.plots import check_plot_file
-from bonspiel.arena.records.record import UnsavedResultError
+from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
 from bonspiel.catalogue import catalogue
-from bonspiel.envs.core import GAMES, RECIPES, InputError, unknown
+from bonspiel.envs.core import RECIPES, InputError, make_game, unknown
 from bonspiel.recipes.run import command
 from bonspiel.recipes.run.process import IMPORT_HELP, command_line
 
@@ -69,11 +70,11 @@ class MatchFlags:
     opening_plies: int | None = None
     """Random plies that start each game. Each game has its own default."""
     openings: Path | None = None
-    """A file with a list of moves or a position on each line."""
+    """A file with a list of moves or a position on each line, or a file of records."""
     workers: int | None = None
     """Threads; by default one for each core. The result does not depend on it."""
     record: Path | None = None
-    """Write the games to this file as JSON lines."""
+    """Write the games to this file: as .sgf, .pgn or .ggf by its suffix, and otherwise as JSON lines."""
 
 
 _Flags = Annotated[MatchFlags, arg(name="")]
@@ -157,31 +158,58 @@ def replay(
     files: tuple[Path, ...],
     /,
     *,
-    game: Annotated[str, arg(metavar="GAME")] = GAMES.default,
+    game: Annotated[str | None, arg(metavar="GAME")] = None,
     gif: Path | None = None,
     number: int = 1,
+    out: Path | None = None,
     json: bool = False,
 ) -> None:
-    """Check records against the rules and print their results, or draw one game.
+    """Check records against the rules and print their results, convert them, or draw one game.
 
     Args:
-        files: Our own .jsonl, lists of moves, or a game's own formats, such as .pgn, .wtb, .psq, .dcl and .dcl2.
+        files: Our own .jsonl, lists of moves, .sgf, or a game's own formats: .pgn, .ggf, .wtb, .psq, .dcl and .dcl2.
         game: That of bare lists of moves, which do not name theirs.
         gif: Draw one game to this file.
         number: Which game to draw, counting from 1 through all the files.
+        out: Write the good games to this .jsonl, .sgf, .pgn or .ggf file.
     """
     if not files:
         raise InputError("name at least one file of games")
-    if gif:
-        check_writable(gif)
-    replays = (each for file in files for each in arena.replay(file, game))
-    if gif:
-        chosen = [each for count, each in enumerate(islice(replays, max(number, 0)), 1) if count == number]
-        if not chosen:
-            raise InputError(f"there is no game number {number}")
-        chosen[0].save_gif(gif)
-    for each in chosen if gif else replays:
+    for path in filter(None, (gif, out)):
+        check_writable(path)
+    if out and out.suffix.lower() not in (suffixes := [".jsonl", *sorted(written_suffixes())]):
+        raise unknown("format to write", out.suffix, suffixes)
+    if out and out.exists() and any(file.exists() and out.samefile(file) for file in files):
+        raise InputError(f"{out} is one of the files to read; writing it would lose its comments and any bad game")
+    errors, kept = list[InputError](), []
+
+    def report(error: InputError) -> None:
+        errors.append(error)
+        print(f"error: {error}", file=sys.stderr)
+
+    for count, each in enumerate(_replays(files, game and make_game(game), report), 1):
+        if gif and count + len(errors) != number:
+            continue
         _print(each, json, terminal.show_replay)
+        kept += [each.record] if out or gif else []
+        if gif:
+            each.save_gif(gif)
+            break
+    if out and kept:
+        arena.write_records(out, kept)
+    if gif and not kept:
+        raise InputError(f"there is no {'good ' * bool(errors)}game number {number}")
+    if errors:
+        raise SystemExit(2)
+
+
+def _replays(files: Sequence[Path], game: Any, report: Callable[[InputError], None]) -> Iterator[arena.Replay]:
+    """A file that cannot be read at all does not stop the others either."""
+    for file in files:
+        try:
+            yield from arena.replay(file, game, report)
+        except InputError as error:
+            report(error)
 
 
 def play(

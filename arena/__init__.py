@@ -8,6 +8,7 @@ from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.files import read_records, replay
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.text import Source
+from bonspiel.arena.records.writing import write_records
 from bonspiel.arena.serving import serve
 from bonspiel.arena.tournaments import TournamentResult, tournament
 
@@ -29,4 +30,5 @@ __all__ = [
     "replay",
     "serve",
     "tournament",
+    "write_records",
 ]

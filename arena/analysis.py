@@ -10,7 +10,7 @@ from bonspiel.agents.profile import has_solver
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.plots import check_plot_file, save_figure
 from bonspiel.arena.profile import ArenaProfile
-from bonspiel.arena.records.text import read_starts
+from bonspiel.arena.records.files import read_starts
 from bonspiel.envs.core import Batch, GameSpec, InputError, make_game, parse_start
 
 

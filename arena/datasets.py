@@ -13,7 +13,7 @@ from bonspiel.agents import AgentSpec
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.matches import match
 from bonspiel.arena.minari_export import check_minari_id, write_minari
-from bonspiel.arena.records.files import replay
+from bonspiel.arena.records.files import numbered_replays
 from bonspiel.arena.records.record import Replay
 from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import ENDING, Array, Batch, Ending, Game, GameSpec, InputError, game_spec, make_game, sign_of
@@ -110,7 +110,7 @@ _Played = tuple[Array, Array, tuple[str, str]]
 
 def _recorded(game: Game, files: Iterable[str | Path]) -> Iterator[tuple[Replay, int]]:
     for file in files:
-        for number, each in enumerate(replay(file, game), 1):
+        for number, each in numbered_replays(file, game):
             if each.game != game:
                 raise InputError(f"{file}, game {number}, is of {each.record.game}, not {game_spec(game)}")
             yield each, 0

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import Agent, AgentSpec, make_agent
-from bonspiel.agents.output_files import check_writable
-from bonspiel.arena.records.record import Record, write_records
-from bonspiel.arena.records.text import read_starts
+from bonspiel.arena.records.files import read_starts
+from bonspiel.arena.records.record import Record
+from bonspiel.arena.records.writing import check_record_file, save_played
 from bonspiel.arena.statistics import score_interval
 from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import Batch, Game, GameSpec, Option, Range, Start, game_spec, make_game
@@ -101,7 +101,7 @@ def match(
     game, games = make_game(game), MATCH_GAMES.parse(games)
     workers = WORKERS.parse(min(os.cpu_count() or 1, 256) if workers is None else workers)
     if record is not None:
-        check_writable(Path(record))
+        check_record_file(Path(record), game)
     with opened_agents(game, [first, second]) as agents:
         schedule = _Schedule(game, games, SEED.parse(seed), opening_plies, openings)
         records = _play_all(schedule, agents, workers if all(a.threadsafe for a in agents) else 1, on_progress)
@@ -127,7 +127,7 @@ def match(
         opening_lengths=schedule.opening_lengths.tolist(),
     )
     if record is not None:
-        write_records(Path(record), records, result)
+        save_played(Path(record), records, result)
     return result
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from bonspiel.agents import Agent, AgentSpec
-from bonspiel.envs.core import Array, InputError, Profile, game_name, game_spec
+from bonspiel.envs.core import GAMES, Array, Game, InputError, Profile, game_name, game_spec, make_game
+from bonspiel.envs.core.specs import sample_game
 
 
 class ArenaProfile(Profile):
@@ -14,7 +15,24 @@ class ArenaProfile(Profile):
     analyst = "alphabeta:depth=4"
     """The agent that `analyse` uses where none is named and the solver does not reach."""
     readers: Mapping[str, Callable[..., Iterator[Any]]] = {}
-    """By a file's suffix, or its first character: a function from a `Source` to its games, each a `Replay`."""
+    """By a file's suffix, or how its text starts: a function from a `Source` to its games. It yields a `Replay` for
+    each good game, and an `InputError` for each bad one."""
+    writers: Mapping[str, Callable[[Any], str]] = {}
+    """By a file's suffix: a function from a `Replay` to the text of that game."""
+    sgf_number = 0
+    """The `GM` of a board game that SGF knows."""
+
+    def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Any:
+        """From `SZ` and `RU`, which may be empty. With `is_given`, the user has named this profile's game."""
+        return make_game(self.game, size=size) if size else self.game
+
+    def sgf_rules(self) -> str:
+        """The game's `RU`."""
+        return ""
+
+    def is_foul(self, state: Array, action: Any) -> bool:
+        """Whether an illegal move is of a kind that players write down as the one that lost the game."""
+        return False
 
     def summary(self, state: Array) -> dict[str, Any]:
         """What `replay` reports of a last position, beside the winner."""
@@ -28,10 +46,15 @@ class ArenaProfile(Profile):
         """An agent's replies to the commands of the game's tournament protocol."""
         raise InputError(f"{game_spec(self.game)} has no tournament protocol")
 
-    def connect(self, agent: AgentSpec, seed: int | None, address: str) -> None:
-        """Play one game on a server."""
+    def connect(self, agent: AgentSpec, seed: int | None, address: str) -> str | None:
+        """Play one game on a server, and say how it ended."""
         raise InputError(f"{game_spec(self.game)} has no server to connect to")
 
     def heat_map(self, agent: Agent, state: Array, best: Any) -> Any:
         """A matplotlib figure of what each move is worth."""
         raise InputError(f"{game_spec(self.game)} has no heat map")
+
+
+def arena_profiles(first: Game | None = None) -> list[ArenaProfile]:
+    """Those of all the registered games, after that of `first`."""
+    return [ArenaProfile.of(game) for game in (first, *map(sample_game, GAMES)) if game is not None]

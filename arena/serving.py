@@ -21,11 +21,12 @@ def serve(
 ) -> None:
     """Answer the commands of the game's tournament protocol, by default on standard input and output.
 
-    With `connect`, a `HOST:PORT`, play one game on that server instead.
+    With `connect`, a `HOST:PORT`, play one game on that server instead, and print its result.
     """
     profile = ArenaProfile.of(make_game(game))
     if connect is not None:
-        profile.connect(agent, seed, connect)
+        if result := profile.connect(agent, seed, connect):
+            print(result, file=replies or sys.stdout)
         return
     if commands is None:
         commands = (message.decode(errors="replace") for message in messages_from(sys.stdin.buffer))

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import AgentSpec, named
-from bonspiel.agents.output_files import check_writable
 from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
 from bonspiel.arena.plots import save_figure
-from bonspiel.arena.records.record import write_records
+from bonspiel.arena.records.writing import check_record_file, save_played
 from bonspiel.arena.statistics import fit_elo
 from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
@@ -86,13 +85,13 @@ def tournament(
     if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
-        check_writable(Path(record))
+        check_record_file(Path(record), game)
     specs = [named(*each) for each in agents.items()] if isinstance(agents, Mapping) else agents
     common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
     pairs = list(itertools.combinations(range(len(specs)), 2))
     result = rate_pairs(game, specs, pairs, games, seed, on_progress=on_progress, **common)
     if record is not None:
-        write_records(Path(record), [played for each in result.matches for played in each.records], result)
+        save_played(Path(record), [played for each in result.matches for played in each.records], result)
     return result
 
 

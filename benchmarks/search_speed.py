@@ -18,7 +18,7 @@ from timing import rates, show_machine, show_ratio
 from bonspiel.agents import make_agent
 from bonspiel.agents.games.reversi.endgame import solve_endgame
 from bonspiel.arena import match
-from bonspiel.arena.records.text import read_starts
+from bonspiel.arena.records.files import read_starts
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Batch, replayed
 from bonspiel.recipes.monte_carlo import MonteCarlo

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import queue
+import re
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,8 @@ from bonspiel.envs.kernels import Array, check_interrupt
 
 Seconds = Annotated[float, Range(0.01, 86_400)]
 _LONGEST_LINE = 65_536
+_TIME_TO_READ = 0.001 if sys.platform == "linux" else 0.03
+"""Only Linux tells a writer whether its pipe has been read, so elsewhere an engine is simply given longer."""
 
 
 class EngineError(Exception):
@@ -32,8 +35,8 @@ class EngineError(Exception):
 class EngineProcess:
     """A running program that is talked to in lines. Whatever it started ends with it."""
 
-    def __init__(self, arguments: list[str]) -> None:
-        self.arguments, self.deadline = arguments, 0.0
+    def __init__(self, arguments: list[str], unterminated: re.Pattern[bytes] | None = None) -> None:
+        self.arguments, self.unterminated, self.deadline = arguments, unterminated, 0.0
         self._start()
 
     def _start(self) -> None:
@@ -47,10 +50,11 @@ class EngineProcess:
         watching = [sys.executable, "-I", "-S", watchdog.__file__, str(process.pid)]
         guard = subprocess.Popen(watching, stdin=pipe, stdout=subprocess.DEVNULL, **apart)
         self._heard: queue.Queue[bytes] = queue.Queue(1024)
-        self._to_say: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        stopped = threading.Event()
+        self._to_say: queue.Queue[bytes] = queue.Queue()
+        self._input, stopped = process.stdin, threading.Event()
         # Both pipes can block for ever, so each has a thread, and only the wait for an answer has a deadline.
-        threading.Thread(target=_listen, args=(process.stdout, self._heard, stopped), daemon=True).start()
+        listening = process.stdout, self.unterminated, self._heard, stopped
+        threading.Thread(target=_listen, args=listening, daemon=True).start()
         threading.Thread(target=_speak, args=(process.stdin, self._to_say), daemon=True).start()
         self.stop = weakref.finalize(self, _stop, process, guard, self._to_say, stopped)
 
@@ -61,31 +65,61 @@ class EngineProcess:
     def send(self, lines: Iterable[str], line_end: str = "\n") -> None:
         self._to_say.put("".join(line + line_end for line in lines).encode())
 
+    def send_singly(self, lines: Iterable[str]) -> None:
+        """For an engine that takes each read for one message. What it says meanwhile is no answer, and is dropped."""
+        for line in lines:
+            self.send([line])
+            while True:
+                time.sleep(min(self._seconds_left(), _TIME_TO_READ))
+                if not (self._to_say.unfinished_tasks or _has_unread_bytes(self._input)):
+                    break
+                self._drop_what_was_heard()
+        self._drop_what_was_heard()
+
+    def _drop_what_was_heard(self) -> None:
+        for _ in range(self._heard.qsize()):
+            self.receive()
+
+    def _seconds_left(self) -> float:
+        check_interrupt()
+        if (seconds := self.deadline - time.monotonic()) <= 0:
+            raise EngineError("it ran out of time")
+        return seconds
+
     def receive(self) -> str:
-        while (seconds := self.deadline - time.monotonic()) > 0:
-            check_interrupt()
+        while True:
             with contextlib.suppress(queue.Empty):
-                if not (line := self._heard.get(timeout=min(seconds, 0.1))):
+                if not (line := self._heard.get(timeout=min(self._seconds_left(), 0.1))):
                     raise EngineError("it exited")
                 return line.decode(errors="replace").strip("\0").strip()
-        raise EngineError("it ran out of time")
 
 
-def messages_from(pipe: IO[bytes]) -> Iterator[bytes]:
-    """Each ends with a line end or with NUL. One that is too long is cut up."""
+def _has_unread_bytes(pipe: Any) -> bool:
+    if sys.platform != "linux":
+        return False
+    import fcntl
+    import termios
+
+    return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+
+
+def messages_from(pipe: IO[bytes], unterminated: re.Pattern[bytes] | None = None) -> Iterator[bytes]:
+    """Each ends with CR, LF or NUL, or as soon as it matches `unterminated`. One that is too long is cut up."""
     message = bytearray()
     while byte := pipe.read(1):
         message += byte
-        if byte in b"\n\0" or len(message) >= _LONGEST_LINE:
+        if byte in b"\r\n\0" or len(message) >= _LONGEST_LINE or (unterminated and unterminated.fullmatch(message)):
             yield bytes(message)
             message.clear()
     if message:
         yield bytes(message)
 
 
-def _listen(pipe: IO[bytes], heard: queue.Queue[bytes], stopped: threading.Event) -> None:
+def _listen(
+    pipe: IO[bytes], unterminated: re.Pattern[bytes] | None, heard: queue.Queue[bytes], stopped: threading.Event
+) -> None:
     with pipe:
-        for line in itertools.chain(messages_from(pipe), [b""]):
+        for line in itertools.chain(messages_from(pipe, unterminated), [b""]):
             while not stopped.is_set():
                 with contextlib.suppress(queue.Full):
                     heard.put(line, timeout=0.1)
@@ -94,17 +128,18 @@ def _listen(pipe: IO[bytes], heard: queue.Queue[bytes], stopped: threading.Event
                 return
 
 
-def _speak(pipe: IO[bytes], to_say: queue.SimpleQueue[bytes]) -> None:
+def _speak(pipe: IO[bytes], to_say: queue.Queue[bytes]) -> None:
     with contextlib.suppress(OSError), pipe:
         for text in iter(to_say.get, b""):
             pipe.write(text)
             pipe.flush()
+            to_say.task_done()
 
 
 def _stop(
     process: subprocess.Popen[bytes],
     guard: subprocess.Popen[bytes],
-    to_say: queue.SimpleQueue[bytes],
+    to_say: queue.Queue[bytes],
     stopped: threading.Event,
 ) -> None:
     stopped.set()
@@ -123,6 +158,8 @@ class EngineAgent(Agent):
     """Keeps a process for each thread that needs one. `timeout` is for one move, start-up included."""
 
     code_options = ("command",)
+    unterminated: re.Pattern[bytes] | None = None
+    """The messages that the protocol lets an engine send with nothing after them."""
 
     def __init__(self, game: Game, *, command: str, timeout: Seconds = 60.0) -> None:
         super().__init__(game)
@@ -148,7 +185,7 @@ class EngineAgent(Agent):
             try:
                 process = self._idle.pop()
             except IndexError:
-                process = EngineProcess(self.arguments)
+                process = EngineProcess(self.arguments, self.unterminated)
             process.deadline = time.monotonic() + self.timeout
             try:
                 actions[index] = self.ask(process, games, row)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import numpy as np
 from fastapi import Body, FastAPI, Request, Response
@@ -15,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, ValidationError
 
 from bonspiel.arena import Record, Replay, Source
-from bonspiel.arena.records.files import replays_in
+from bonspiel.arena.records.files import replays_in, summary_of
 from bonspiel.envs.core import GAMES, Batch, Choice, InputError, Option, game_name, game_names, game_spec
 from bonspiel.envs.core.header import ENDING, MOVER, sign_of, winner_of
 from bonspiel.envs.core.specs import options_of, sample_game, shown_options
@@ -136,8 +137,12 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
 
     @app.post("/api/records")
     def records(name: str, game: str | None = None, content: Annotated[bytes, Body()] = b"") -> Any:
-        """`name` only tells the format and labels errors."""
-        return JSONResponse([each.record.to_json() for each in replays_in(Source(name[-100:], content), game)])
+        """`name` only tells the format and labels errors. A header names the games that were left out."""
+        bad: list[InputError] = []
+        good = [each.record.to_json() for each in replays_in(Source(name[-100:], content), game, bad.append)]
+        if not good:
+            raise InputError(summary_of(bad))
+        return JSONResponse(good, headers={"Bad-Games": quote(summary_of(bad), errors="replace")} if bad else {})
 
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)

@@ -1,9 +1,8 @@
 """Our own game records: a JSON object a line, which replays exactly."""
 
+import functools
 import io
-import json
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,13 +12,20 @@ import numpy as np
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.agents.storage import check_format, game_facts, stored_game
 from bonspiel.arena.profile import ArenaProfile
-from bonspiel.envs.core import Batch, Game, InputError, Option, Range, checked_actions, located, replayed
+from bonspiel.envs.core import GAMES, Batch, Game, InputError, Option, Range, Start, checked_actions, located, replayed
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.render.notebook import png_of
 
 FORMAT = 1
 _SEED = Option("seed", int, 0, Range(0, 2**64))
+# A file has thousands of records of one game, and setting that game up would cost more than replaying them.
+_new_game = functools.lru_cache(64)(replayed)
+
+
+@functools.lru_cache(64)
+def _named_game(spec: str, version: int, *_registered: object) -> Game:
+    return stored_game({"game": spec, "game_version": version})
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Record:
             **game_facts(game),
             players=players,
             position=None if trail.start.tobytes() == games.start.tobytes() else game.format_position(trail.start),
-            moves=[game.format_move(action) for action in trail.moves],
+            moves=list(map(games.single.format_move, trail.moves)),
             seed=seed,
             winner=winner_of(state),
             ending=game.ending_name(state),
@@ -70,7 +76,7 @@ class Record:
     def replay(self) -> "Replay":
         """Raises if the moves or the result break the rules."""
         seed = 0 if self.seed is None else _SEED.parse(self.seed)
-        games = replayed(stored_game(vars(self)), self.position, seed=seed)
+        games = self._at_its_start(seed)
         state, visited, unused_luck = games.states[0], [games.states[0].copy()], games.chance.copy()
         try:
             games.game.check_start(state)
@@ -85,8 +91,21 @@ class Record:
             visited[-1] = state.copy()
         if self.ending is not None and winner_of(state) != self.winner:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
-        record = replace(Record.of(games, 0, self.players, seed), outcomes=self.outcomes)
+        record = Record.of(games, 0, self.players, seed)
+        record = record if self.outcomes is None else replace(record, outcomes=self.outcomes)
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
+
+    def _at_its_start(self, seed: int) -> Batch:
+        is_plain = isinstance(self.game, str) and isinstance(self.game_version, int)
+        game = (
+            _named_game(self.game, self.game_version, *GAMES.entries.values()) if is_plain else stored_game(vars(self))
+        )
+        games = _new_game(game).copy()
+        if seed:
+            games.seed(seed)
+        if self.position is not None:
+            games.restart(games.rows, Start(game.parse_position(self.position)))
+        return games
 
     def _play_logged(self, games: Batch, visited: list[Array]) -> int:
         if not (isinstance(self.outcomes, list) and isinstance(self.moves, list)):
@@ -133,18 +152,3 @@ class Replay(NamedTuple):
         durations = [1000 * seconds] * len(rest) + [4000 * seconds]
         first.save(film := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
         write_file(Path(path), film.getvalue())
-
-
-class UnsavedResultError(OSError):
-    """The games were played, but their record could not be written. `result` is what the call would have returned."""
-
-    result: Any
-
-
-def write_records(path: Path, records: Iterable[Record], result: Any) -> None:
-    try:
-        write_file(path, "".join(json.dumps(each.to_json()) + "\n" for each in records).encode())
-    except OSError as error:
-        unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
-        unsaved.result = result
-        raise unsaved from None

@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bonspiel.envs.core import BoardGame, Game, InputError, Start, located, parse_start
+from bonspiel.envs.core import BoardGame, Game, InputError
 
 MAX_BYTES = 256 * 2**20
 SEPARATORS = r"""[\s,;|"']"""
+_FIRST_MOVE = re.compile(r"([0-9]+\.+ ?)?([a-z][0-9]|pass\b)", re.IGNORECASE)
+_LETTERS_OR_OFFSETS = re.compile(r"[a-z]($| [a-z]\b)|([+-]?[0-9]{1,2}( |$)){2,}$", re.IGNORECASE)
+_RATED_MOVE = re.compile(r"\w+ ?: ?[+-]?[0-9]")
+"""In an `.obf` file a position is followed by its moves' scores."""
 
 
 class Source(NamedTuple):
@@ -54,35 +58,26 @@ class Source(NamedTuple):
         warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=3)
 
 
-def start_lines(game: Game, source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line is a position, with anything after it ignored as in `.obf` files, or a list of moves."""
+def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
+    """Each line is a list of moves, a position, or a position and then moves. Other words after one are ignored."""
     if not isinstance(game, BoardGame):
         yield from ((number, {"moves" if line[0] == "[" else "position": line}) for number, line in source.lines())
         return
     cells, found_any = game.board_shape()[0] * game.board_shape()[1], False
-    position = re.compile(rf"([-./\\xonesw]{{{cells}}}) ([xo])(?: |$)", re.IGNORECASE)
+    position = re.compile(rf"[-./\\xonesw*]{{{cells}}}(?: [xo*]|[xo*](?! [xo*]( |$)))( |$)", re.IGNORECASE)
     for number, line in source.lines():
-        text = re.sub(f"{SEPARATORS}+", " ", line).strip()
-        if not text or text[0] in "#%":
+        if not (text := re.sub(f"{SEPARATORS}+", " ", re.split("[#%]", line, maxsplit=1)[0]).strip()):
             continue
         if found := position.match(text):
-            yield number, {"position": found[0]}
-        elif re.match(r"[a-z]([0-9]|$| [a-z]\b)|pass\b", text, re.IGNORECASE):
+            rest = text[found.end() :]
+            has_moves = _FIRST_MOVE.match(rest) and not _RATED_MOVE.match(rest)
+            yield number, {"position": found[0], "moves": rest if has_moves else ()}
+        elif _FIRST_MOVE.match(text) or _LETTERS_OR_OFFSETS.match(text):
             yield number, {"moves": text}
         elif found_any or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
-            problem = f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves"
-            raise InputError(f"{source.name}, line {number}: {problem}")
+            yield number, InputError(f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves")
         else:
-            source.warn_of_title(number)
+            if warns:
+                source.warn_of_title(number)
             continue
         found_any = True
-
-
-def read_starts(game: Game, path: str | Path) -> list[Start]:
-    starts = []
-    for number, options in start_lines(game, Source.read(path)):
-        with located(f"{path}, line {number}"):
-            starts.append(parse_start(game, options))
-    if not starts:
-        raise InputError(f"{path} holds no position and no list of moves")
-    return starts

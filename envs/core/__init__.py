@@ -1,7 +1,7 @@
 """The game contract, and all that works on any game through it."""
 
 from bonspiel.envs.core.aec import GameEnv
-from bonspiel.envs.core.batch import Batch, Start, children_of, replayed
+from bonspiel.envs.core.batch import Batch, Start, Trail, children_of, replayed
 from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
 from bonspiel.envs.core.checking import Amount, Checked, Choice, Count, CountOrZero, Option, Range, Share, check_memory
 from bonspiel.envs.core.contract import Game, checked_actions, has_rules_of, mask_size

@@ -1,5 +1,7 @@
 """Many games of one kind, stepped together: the one way from Python to the compiled rules."""
 
+import contextlib
+import copy
 import math
 import warnings
 from dataclasses import dataclass, field
@@ -18,6 +20,7 @@ BATCH_SIZE = Option("the number of games", int, 1, Range(1, 2**23))
 OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
 ATTEMPTS = 100
 """How often a random start is drawn again because it ended the game."""
+_MOVES_AT_ONCE = 512
 
 
 @dataclass
@@ -62,6 +65,13 @@ class Batch:
         games.states[:] = states
         games.seed(seed)
         return games
+
+    def copy(self) -> "Batch":
+        """The same games, to be played on apart from these."""
+        other = copy.copy(self)
+        other.states, other.chance, other.choice = self.states.copy(), self.chance.copy(), self.choice.copy()
+        other.trails = [Trail(trail.start, list(trail.moves)) for trail in self.trails]
+        return other
 
     def __len__(self) -> int:
         return len(self.states)
@@ -199,7 +209,8 @@ class Batch:
                 visited.append(state.copy())
             return True
 
-        for number, move in enumerate(moves, first_number):
+        taken = self._play_named_moves(row, moves[:_MOVES_AT_ONCE], visited)
+        for number, move in enumerate(moves[taken:], first_number + taken):
             try:
                 is_text = isinstance(move, str)
                 action = self.game.parse_move(move) if is_text else checked_actions(self.action_space, move, ())
@@ -207,6 +218,21 @@ class Batch:
                     raise InputError("the game is already over" if state[ENDING] else "it is illegal there")
             except InputError as error:
                 raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
+
+    def _play_named_moves(self, row: int, moves: Any, visited: list[Array] | None) -> int:
+        """The usual case in one compiled call. It returns how many moves it took, and leaves any wrong one."""
+        actions = []
+        if self.mask_size and not self._has_python_rules and set(map(type, moves)) == {str}:
+            with contextlib.suppress(InputError):
+                actions = list(map(self.single.parse_move, moves))
+        if not actions:
+            return 0
+        taken, played, states = self.single.play_while_legal(self.states[row], actions, self.chance[row])
+        if self.trails:
+            self.trails[row].moves += played
+        if visited is not None:
+            visited.extend(states)
+        return taken
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.envs.core.contract import Game, mask_size
-from bonspiel.envs.core.header import ENDING, MOVER
+from bonspiel.envs.core.header import ENDING, MOVER, copy_state
 from bonspiel.envs.kernels import Array, jit, kernel, new_streams
 from bonspiel.envs.kernels.compiling import bound
 
@@ -21,6 +21,8 @@ class SingleGame:
         self.action_space, seen = game.action_space(), game.observation_space()
         self.mask_size, self._shape, self._dtype = mask_size(self.action_space), seen.shape, seen.dtype
         self._an_action = 0 if self.mask_size else np.zeros(self.action_space.shape or ())
+        self.parse_move = lru_cache(4096)(game.parse_move)
+        self.format_move = lru_cache(4096)(game.format_move) if self.mask_size else game.format_move
 
     def __reduce__(self) -> tuple[Any, ...]:
         return single_game, (self.game, self.batched)
@@ -41,6 +43,14 @@ class SingleGame:
 
         return play_in_python
 
+    def play_while_legal(self, state: Array, actions: list[int], chance: Array) -> tuple[int, list[int], Array]:
+        """Numbered actions, with forced passes filled in. Returns how many were taken, the plies, and their states."""
+        passing, room = self.game.pass_action(), 2 * len(actions)
+        played, visited = np.empty(room, np.int64), np.empty((room, len(state)), state.dtype)
+        listed = np.array(actions, np.int64)
+        taken, plies = self._play_list(state, listed, -1 if passing is None else passing, chance, played, visited)
+        return taken, played[:plies].tolist(), visited[:plies]
+
     def observe(self, state: Array, player: int) -> tuple[Array, Array]:
         observation, mask = np.empty(self._shape, self._dtype), np.empty(self.mask_size, np.int8)
         self._observe(state, player, observation, mask)
@@ -49,6 +59,11 @@ class SingleGame:
     def legal_actions(self, state: Array) -> list[int]:
         actions = np.empty(self.mask_size + 1, np.int64)
         return actions[: self._legal_actions(state, actions)].tolist()
+
+    @cached_property
+    def _play_list(self) -> Callable[..., tuple[int, int]]:
+        actions = np.empty(0, np.int64)
+        return bound(_play_list, self.game, self.start, actions, 0, new_streams(1)[0], actions, self.start[None])
 
     @cached_property
     def _observe(self) -> Callable[..., None]:
@@ -95,6 +110,22 @@ def _may_play(game: Game, state: Array, action: Any) -> bool:
 @kernel
 def _play(game: Game, state: Array, action: Any, chance: Array) -> float:
     return reward_of_move(game, state, action, chance) if may_play(game, state, action) else math.nan
+
+
+@kernel
+def _play_list(
+    game: Game, state: Array, actions: Array, passing: int, chance: Array, played: Array, visited: Array
+) -> tuple[int, int]:
+    taken = plies = 0
+    while taken < len(actions) and plies < len(played):
+        is_listed = may_play(game, state, actions[taken])
+        if not (is_listed or may_play(game, state, passing)):
+            break
+        played[plies] = actions[taken] if is_listed else passing
+        game.play(state, played[plies], chance)
+        copy_state(state, visited[plies])
+        taken, plies = taken + is_listed, plies + 1
+    return taken, plies
 
 
 @kernel

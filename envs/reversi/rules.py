@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from bonspiel.envs.core import EMPTY, SIDES, BoardGame, Permutations, Range, end_turn, parse_stones, square_symmetries
+from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.kernels import Array, below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
@@ -14,6 +15,7 @@ from bonspiel.envs.reversi.mobility import MOBILITY_PLANES, with_mobility_planes
 
 DISCS = HEADER  # Black's, then White's
 PLACEMENTS = HEADER + 2  # the mover's; they follow from the discs, and ending the game needs them anyway
+_SCORE = re.compile(r":?[+-][0-9]+(\.[0-9]+)?|\(?[0-9]+[-:][0-9]+\)?|1/2-1/2|0+|\*")
 
 
 def _squares(size: int, lines: set[int]) -> int:
@@ -158,7 +160,12 @@ class Reversi(BoardGame, Options):
         return self.size == 4
 
     def split_moves(self, text: str) -> list[str]:
-        return re.findall(r"pass|[a-z][0-9]+|[^\s,]+", text, re.IGNORECASE)
+        """A transcript may end with its score."""
+        moves = split_cells(text)
+        return moves[:-1] if moves and _SCORE.fullmatch(moves[-1]) else moves
+
+    def parse_move(self, move: str) -> int:
+        return self.pass_action() if move.lower() == "pa" else super().parse_move(move)
 
     def black_margin(self, state: Array) -> int | None:
         """Black's disc lead, with the empty cells going to the winner. None unless the game was played out."""

@@ -7,7 +7,7 @@ from helpers import SHORT_GAMES
 
 from bonspiel.agents.games.duel.tablebase import TablebaseSolver
 from bonspiel.arena import analyse, exam, match, read_records, tournament
-from bonspiel.arena.records.text import read_starts
+from bonspiel.arena.records.files import read_starts
 from bonspiel.arena.statistics import ELO_PER_LOGIT, fit_elo, score_interval
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import ENDING, replayed

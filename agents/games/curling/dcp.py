@@ -1,6 +1,7 @@
 """DCP, the text protocol of first-generation Digital Curling, and an outside engine that speaks it."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,9 +35,13 @@ def parse_throw(words: Sequence[str]) -> tuple[float, float, int]:
 
 
 class DcpEngine(EngineAgent):
-    """It is told that it has half of `timeout` for each of its remaining shots."""
+    """It is told that it has half of `timeout` for each of its remaining shots.
+
+    The protocol's own sample engine takes each read for one message, ends none of its own, and says each shot twice.
+    """
 
     game: Curling
+    unterminated = re.compile(rb"READYOK|CONCEDE|BESTSHOT [^ ]{1,40} [^ ]{1,40} -?[0-9]", re.IGNORECASE)
 
     @classmethod
     def plays(cls, game: Game) -> bool:
@@ -50,15 +55,16 @@ class DcpEngine(EngineAgent):
             _wait_for(process, "READYOK")
         # One process may serve many games in turn, so a game is retold as ends that add up to its score.
         if process.memory != (end, lead):
-            process.send(["GAMEOVER DRAW"] * (process.memory is not None) + ["NEWGAME first second"])
+            process.send_singly(["GAMEOVER DRAW"] * (process.memory is not None) + ["NEWGAME first second"])
             for earlier in range(end):
                 points = math.floor(lead * (earlier + 1) / end) - math.floor(lead * earlier / end)
-                process.send([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
+                process.send_singly([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
             process.memory = end, lead
         sheet = " ".join(f"{number:.6f}" for number in np.nan_to_num(to_official(DC1, sheet_of(state))).flat)
         clock = round(500 * self.timeout * (max(self.game.ends - end, 1) * STONES - shot + 1) / 2)
         turn = f"{shot} {end} {self.game.ends} {int(state[MOVER])}"
-        process.send([f"POSITION {sheet}", f"SETSTATE {turn}", f"GO {clock} {clock}"])
+        process.send_singly([f"POSITION {sheet}", f"SETSTATE {turn}"])
+        process.send([f"GO {clock} {clock}"])
         try:
             return action_of(*parse_throw(_wait_for(process, "BESTSHOT")))
         except InputError as error:

@@ -6,14 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess
-from bonspiel.envs.core import LAST_MOVE, Batch, Game
+from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess, Seconds
+from bonspiel.envs.core import LAST_MOVE, Batch, Game, InputError
 from bonspiel.envs.core.lines import CELLS
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _LINE_END = "\r\n"
 _PAUSE = 0.01
 """Rapfi prints its move before it listens again, and drops a command that comes sooner than this."""
+
+
+def rule_of(game: Gomoku) -> int:
+    return 4 if game.renju else int(game.exact)
 
 
 def format_point(game: Gomoku, cell: int) -> str:
@@ -34,13 +38,21 @@ class _Memory(NamedTuple):
 
 
 class GomocupEngine(EngineAgent):
-    """The engine is told that it has half of `timeout` for a move.
+    """The engine is told that it has half of `timeout` for a move. `info` has more to tell it: `max_depth=4;rule=1`.
 
     One process may serve several games in turn. It hears only the last move of a game that it has been following.
     """
 
     game: Gomoku
     reads_trail = True
+
+    def __init__(self, game: Gomoku, *, info: str = "", command: str, timeout: Seconds = 60.0) -> None:
+        super().__init__(game, command=command, timeout=timeout)
+        self.facts: dict[str, object] = {"rule": rule_of(game), "timeout_match": 0, "timeout_turn": int(timeout * 500)}
+        for fact in filter(str.strip, info.split(";")):
+            if not (found := re.fullmatch(r"(\w+)[ =]+([^\0\r\n]+)", fact.strip())):
+                raise InputError(f"info is key=value;key=value, and {fact!r:.60} is no such pair")
+            self.facts[found[1].lower()] = found[2]
 
     @classmethod
     def plays(cls, game: Game) -> bool:
@@ -62,7 +74,10 @@ class GomocupEngine(EngineAgent):
         else:  # 1 marks the engine's stones, and the last stone is the other side's
             listed = (f"{point},{1 + (len(stones) - ply) % 2}" for ply, point in enumerate(points))
             process.send(["BOARD", *listed, "DONE"], _LINE_END)
-        if (cell := parse_point(self.game, answer := _answer(process))) is None:
+        if (answer := _answer(process)).upper().startswith("SUGGEST "):
+            process.send([f"PLAY {answer.partition(' ')[2].strip()}"], _LINE_END)
+            answer = _answer(process)
+        if (cell := parse_point(self.game, answer)) is None:
             raise EngineError(f"it answered {answer!r:.60} when asked for a move")
         process.memory = _Memory([*stones, cell], time.monotonic())
         return cell
@@ -76,8 +91,7 @@ class GomocupEngine(EngineAgent):
         process.send([f"START {self.game.size}"], _LINE_END)
         if (answer := _answer(process)).upper() != "OK":
             raise EngineError(f"it refused a board of size {self.game.size}: {answer:.60}")
-        facts = {"rule": int(self.game.exact), "timeout_match": 0, "timeout_turn": int(self.timeout * 500)}
-        process.send((f"INFO {key} {value}" for key, value in facts.items()), _LINE_END)
+        process.send((f"INFO {key} {value}" for key, value in self.facts.items()), _LINE_END)
 
 
 def _in_playing_order(games: Batch, row: int) -> list[int]:

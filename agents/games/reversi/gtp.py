@@ -25,13 +25,16 @@ class GtpEngine(EngineAgent):
             commands, known = [*commands, "clear_board"], []
         for ply in range(len(known), len(trail.moves)):
             commands.append(f"play {COLOURS[ply % 2]} {self.game.format_move(trail.moves[ply])}")
-        answer = _run(process, [*commands, f"genmove {COLOURS[state[MOVER]]}"])
-        try:
-            action = self.game.parse_move(answer)
-        except InputError:
-            raise EngineError(f"it answered {answer!r:.60} when asked for a move") from None
+        action = answered_move(self.game, _run(process, [*commands, f"genmove {COLOURS[state[MOVER]]}"]))
         process.memory = [*trail.moves, action]
         return action
+
+
+def answered_move(game: Reversi, answer: str) -> int:
+    try:
+        return game.parse_move(answer)
+    except InputError:
+        raise EngineError(f"it answered {answer!r:.60} when asked for a move") from None
 
 
 def _run(process: EngineProcess, commands: list[str]) -> str:

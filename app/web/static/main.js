@@ -112,10 +112,12 @@ const study = (index) => update({ record: library[index], ply: library[index].mo
 
 async function load(file) {
   if (file.size > uploadLimit) throw new Error(`${file.name} is over the limit of ${uploadLimit / 2 ** 20} MB.`);
-  library = await upload(file, scene.game === defaultGame ? scene.record.game : defaultGame);
+  let badGames;
+  library = await upload(file, scene.game === defaultGame ? scene.record.game : defaultGame, (text) => (badGames = text));
   remember("library", library);
   drawLibrary(library, 0);
   await study(0);
+  if (badGames) throw new Error(`Left out: ${badGames}`);
 }
 
 const clicks = {

@@ -32,8 +32,8 @@ class CurlingArena(ArenaProfile):
             raise InputError("fcv1 is played on a Digital Curling 3 server; give --connect HOST:PORT")
         return DcpServer(self.game, agent, seed).answers(commands)
 
-    def connect(self, agent: AgentSpec, seed: int | None, address: str) -> None:
-        play_on_server(address, agent, seed)
+    def connect(self, agent: AgentSpec, seed: int | None, address: str) -> str:
+        return play_on_server(address, agent, seed)
 
     def heat_map(self, agent: Agent, state: Array, best: Array) -> Any:
         from bonspiel.arena.games.curling.heat_map import plot_heat_map

@@ -3,11 +3,12 @@
 import json
 import socket
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from bonspiel.agents import AgentSpec, make_agent
 from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet
+from bonspiel.arena.clocks import limit_next_move
 from bonspiel.arena.games.curling import dc3
 from bonspiel.envs.core import Batch, InputError, make_game, parse_json, parse_start
 from bonspiel.envs.curling.game import Curling
@@ -15,7 +16,8 @@ from bonspiel.envs.curling.positions import reported_stones
 from bonspiel.envs.curling.sheet import PHYSICS, STONES
 from bonspiel.envs.curling.shots import launch_of
 
-_SHARE_OF_THE_CLOCK = 0.7
+_KEEP_THE_HAMMER = 1
+"""Of the four ways to place the stones before an end of mixed doubles."""
 _LONGEST_MESSAGE = 2**24
 """A server may be set to send every frame of a shot."""
 
@@ -33,7 +35,7 @@ class _Thrower:
         position = dict(stones=reported_stones(self.game, stones), shot=shot, end=end, score=score, hammer=hammer)
         self.games.restart(self.games.rows, parse_start(self.game, {"position": position}))
         own_shots = (max(self.game.ends - end, 1) * STONES - shot + 1) // 2
-        self.agent.core().limit_time(_SHARE_OF_THE_CLOCK * seconds / own_shots)
+        limit_next_move(self.agent, seconds, own_shots)
         actions = self.agent.act(self.games, self.games.rows)
         legal = self.games.legal(self.games.rows, actions)[0]
         return launch_of(actions[0], list(PHYSICS)[self.game.physics]) if legal else None
@@ -45,6 +47,7 @@ class DcpServer:
     def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
         self.spec, self.seed, self.thrower = spec, seed, _Thrower(game._replace(extra_ends=2), spec, seed)
         self.stones, self.turn, self.scores = parse_sheet(["0"] * 2 * STONES), [0, 0, game.ends, 0], list[int]()
+        self.is_mixed_doubles = False
 
     def answers(self, messages: Iterable[str]) -> Iterator[str]:
         """An answer ends as its question did: with NUL, or as a line."""
@@ -67,6 +70,12 @@ class DcpServer:
                 return "READYOK"
             case "NEWGAME":
                 self.scores = []
+            case "GAMEINFO":
+                self.is_mixed_doubles = words[:1] == ["1"]
+            case "SETORDER":
+                return "SETORDER 0 1" if self.is_mixed_doubles else "SETORDER 0 1 2 3"
+            case "PUTSTONE":
+                return f"PUTSTONE {_KEEP_THE_HAMMER}"
             case "POSITION":
                 self.stones = parse_sheet(words)
             case "SETSTATE":
@@ -90,8 +99,8 @@ class DcpServer:
         return f"BESTSHOT {throw[0]:.6f} {throw[1]:.6f} {int(throw[2] < 0)}" if throw else "CONCEDE"
 
 
-def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> None:
-    """One game, on the Digital Curling 3 server at `HOST:PORT`."""
+def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> str:
+    """One game, on the Digital Curling 3 server at `HOST:PORT`. Returns a line that says how it ended."""
     host, _, port = address.rpartition(":")
     if not (host and port.isascii() and port.isdigit() and int(port[:6]) < 2**16):
         raise InputError(f"a server's address is HOST:PORT, not {address!r:.80}")
@@ -101,32 +110,36 @@ def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> None:
     except OSError as error:
         raise InputError(f"cannot connect to {address}: {error.strerror}") from None
     with connection, connection.makefile("rb") as lines, dc3.well_formed():
+        messages = map(parse_json, iter(lambda: lines.readline(_LONGEST_MESSAGE), b""))
         try:
-            for answer in _answer_dc3(map(parse_json, iter(lambda: lines.readline(_LONGEST_MESSAGE), b"")), spec, seed):
-                connection.sendall(json.dumps(answer).encode() + b"\n")
+            return _play_dc3(
+                messages, lambda answer: connection.sendall(f"{json.dumps(answer)}\n".encode()), spec, seed
+            )
         except ConnectionError as error:
             raise InputError(f"the server closed the connection before the game was over: {error.strerror}") from None
 
 
-def _answer_dc3(messages: Iterator[Any], spec: AgentSpec, seed: int | None) -> Iterator[dict[str, Any]]:
-    thrower, team = None, None
+def _play_dc3(messages: Iterator[Any], send: Callable[[Any], None], spec: AgentSpec, seed: int | None) -> str:
+    thrower, team, result = None, "", "The server ended the game with no result."
     for message in messages:
         match message["cmd"]:
             case "dc":
                 if message["version"]["major"] != 1:
                     raise InputError(f"the server speaks protocol {message['version']['major']}, and this client 1")
-                yield {"cmd": "dc_ok", "name": "Bonspiel"}
+                send({"cmd": "dc_ok", "name": "Bonspiel"})
             case "is_ready":
                 game = make_game(dc3.spec_of(message["game"]))
                 assert isinstance(game, Curling)
                 thrower, team = _Thrower(game, spec, seed), message["team"]
-                yield {"cmd": "ready_ok", "player_order": [0, 1, 2, 3]}
-            case "update" if thrower and message["next_team"] == team and not message["state"]["game_result"]:
+                send({"cmd": "ready_ok", "player_order": [0, 1, 2, 3]})
+            case "update" if message["state"]["game_result"]:
+                result = dc3.result_for(team, message["state"])
+            case "update" if thrower and message["next_team"] == team:
                 state = message["state"]
                 score, hammer = dc3.points_of(state), dc3.TEAMS.index(state["hammer"])
                 seconds = state["thinking_time_remaining"][team]
                 throw = thrower.throw(dc3.stones_of(state), state["shot"], state["end"], score, hammer, seconds)
-                yield {"cmd": "move", "move": dc3.move_of(*throw) if throw else {"type": "concede"}}
+                send({"cmd": "move", "move": dc3.move_of(*throw) if throw else {"type": "concede"}})
             case "game_over":
-                return
+                return result
     raise InputError("the server closed the connection before the game was over")

@@ -1,16 +1,39 @@
 """Gomoku's records and protocol."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
 from bonspiel.arena.games.gomoku.gomocup import GomocupServer
-from bonspiel.arena.games.gomoku.psq import read_psq
-from bonspiel.envs.core import InputError, game_spec
+from bonspiel.arena.games.gomoku.psq import read_psq, rule_named
+from bonspiel.envs.core import EMPTY, Array, Game, InputError, game_spec, make_game
+from bonspiel.envs.gomoku.rules import Gomoku
+
+_SGF_SIZE = 15
 
 
 class GomokuArena(ArenaProfile):
-    readers = {".psq": read_psq}
+    sgf_number = 4
+
+    def __init__(self, game: Gomoku) -> None:
+        super().__init__(game)
+        self.readers = dict.fromkeys((".psq", "Piskvorky"), partial(read_psq, given=game))
+
+    def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Game:
+        """A line of another length than five is noted as in `freestyle 4 in a row`."""
+        options = {"size": size or (self.game.size if is_given else _SGF_SIZE)}
+        if (rule := rule_named(rules)) is not None:
+            options |= rule | {"connect": rules.split()[-4] if rules.endswith(" in a row") else 5}
+        return make_game(self.game, **options)
+
+    def sgf_rules(self) -> str:
+        rule = "renju" if self.game.renju else "standard" if self.game.exact else "freestyle"
+        return rule if self.game.connect == 5 else f"{rule} {self.game.connect} in a row"
+
+    def is_foul(self, state: Array, action: int) -> bool:
+        """An empty cell can only be illegal by being forbidden."""
+        return self.game.cells(state)[action] == EMPTY
 
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
         if self.game.connect != 5:

@@ -1,19 +1,28 @@
 """Any Gomoku agent as a Gomocup engine. The manager sets the board size and the rule."""
 
 import itertools
+import math
+import re
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
+import numpy as np
+
 from bonspiel.agents import AgentSpec, make_agent
-from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point
+from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point, rule_of
+from bonspiel.arena.clocks import limit_next_move
 from bonspiel.envs.core import EMPTY, LAST_MOVE, SIDES, Batch, InputError, make_game, parse_start
 from bonspiel.envs.gomoku.rules import Gomoku
+
+_RULES = {"0": (False, False), "1": (True, False), "4": (False, True), "5": (False, True)}
+"""The protocol's bit mask, as `exact` and `renju`."""
+_OPENINGS_TRIED, _OPENING_AREA, _MOVES_PLANNED = 8, 5, 25
 
 
 class GomocupServer:
     def __init__(self, game: Gomoku, agent: AgentSpec, seed: int | None) -> None:
         self.spec, self.seed = agent, seed
-        self.rule = str(int(game.exact))
+        self.info = {"rule": str(rule_of(game))}
         self.own: dict[int, bool] = {}
         """For each stone, in the order played, whether it is the engine's."""
         self._set_up(game)
@@ -61,25 +70,31 @@ class GomocupServer:
                 return self._reply(self._with_stone(self.own, rest, False))
             case "BOARD":
                 return self._reply(self._read_board(pending))
+            case "SWAP2BOARD":
+                return self._swap2(self._lines_until_done(pending))
             case "TAKEBACK":
                 if self.own.pop(self._cell(rest), None) is None:
                     raise InputError(f"there is no stone on {rest}")
                 return "OK"
             case "INFO":
                 key, _, value = rest.partition(" ")
-                self.rule = value.strip() if key.lower() == "rule" else self.rule
+                if key.lower() in ("rule", "timeout_turn", "time_left"):
+                    self.info[key.lower()] = value.strip()
                 return None
             case "ABOUT":
                 return f'name="Bonspiel", version="{version("bonspiel")}"'
         return f"UNKNOWN {command:.40}"
 
-    def _read_board(self, pending: Iterator[str]) -> dict[int, bool]:
+    def _lines_until_done(self, pending: Iterator[str]) -> list[str]:
         lines = itertools.takewhile(lambda line: line.upper() != "DONE", pending)
         listed = list(itertools.islice(lines, self.game.size**2 + 1))  # one too many is sure to be refused
         for _ in lines:
             pass
+        return listed
+
+    def _read_board(self, pending: Iterator[str]) -> dict[int, bool]:
         own: dict[int, bool] = {}
-        for line in listed:
+        for line in self._lines_until_done(pending):
             point, _, who = line.rpartition(",")
             if who.strip() not in ("1", "2"):
                 raise InputError(f"a stone is x,y,1 or x,y,2, not {line:.40}")
@@ -96,18 +111,57 @@ class GomocupServer:
             raise InputError(f"there is already a stone on {point}")
         return own | {cell: is_own}
 
-    def _reply(self, own: dict[int, bool]) -> str:
-        # INFO has no answer, so a rule that we lack is refused at the next move.
-        if self.rule not in ("0", "1"):
-            raise InputError(f"rule {self.rule:.40} is not supported; only 0 (five or more) and 1 (exactly five)")
-        self._change(exact=self.rule == "1")
-        seat = len(own) % 2
-        cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
-        start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})
-        start.state[LAST_MOVE] = next(reversed(own), -1)
-        self.games.restart(self.games.rows, start)
+    def _swap2(self, points: list[str]) -> str:
+        """It offers the most even of a few random openings, and takes Black only where its agent prefers Black."""
+        if len(points) not in (0, 3, 5):
+            raise InputError(f"SWAP2BOARD has 0, 3 or 5 stones, not {len(points)}")
+        if not points:
+            offers = ({cell: ply != 1 for ply, cell in enumerate(cells)} for cells in self._random_openings())
+            self.own = min(offers, key=lambda own: abs(self._value(_swapped(own), _OPENINGS_TRIED)))
+            return " ".join(format_point(self.game, cell) for cell in self.own)
+        as_white: dict[int, bool] = {}
+        for ply, point in enumerate(points):
+            as_white = self._with_stone(as_white, point, ply % 2 == 1)
+        if self._value(as_white, 2) >= 0:
+            return self._reply(as_white, 2)
+        self.own = _swapped(as_white)
+        return "SWAP"
+
+    def _random_openings(self) -> Iterator[list[int]]:
+        rng, size = np.random.default_rng(self.seed), self.game.size
+        for top, left in rng.integers(size - _OPENING_AREA + 1, size=(_OPENINGS_TRIED, 2)):
+            rows, columns = np.divmod(rng.choice(_OPENING_AREA**2, 3, replace=False), _OPENING_AREA)
+            yield ((top + rows) * size + left + columns).tolist()
+
+    def _value(self, own: dict[int, bool], searches: int) -> float:
+        self._prepare(own, searches)
+        return self.agent.analyse(self.games, 0).value or 0
+
+    def _reply(self, own: dict[int, bool], searches: int = 1) -> str:
+        self._prepare(own, searches)
         actions = self.agent.act(self.games, self.games.rows)
         if not self.games.legal(self.games.rows, actions)[0]:
             raise InputError("the agent found no legal move")
         self.own = own | {int(actions[0]): True}
         return format_point(self.game, int(actions[0]))
+
+    def _prepare(self, own: dict[int, bool], searches: int) -> None:
+        """Set the position up with the engine to move, and limit each of this turn's searches."""
+        # INFO has no answer, so a rule that we lack is refused at the next move.
+        if (rule := self.info["rule"]) not in _RULES:
+            raise InputError(f"rule {rule:.40} is not supported; only 0 (five or more), 1 (exactly five) and 4 (renju)")
+        self._change(exact=_RULES[rule][0], renju=_RULES[rule][1])
+        seat = len(own) % 2
+        cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
+        start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})
+        start.state[LAST_MOVE] = next(reversed(own), -1)
+        self.games.restart(self.games.rows, start)
+        seconds = min(self._seconds("timeout_turn"), self._seconds("time_left") / _MOVES_PLANNED)
+        limit_next_move(self.agent, seconds, searches)
+
+    def _seconds(self, key: str) -> float:
+        return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text := self.info.get(key, "")) else math.inf
+
+
+def _swapped(own: dict[int, bool]) -> dict[int, bool]:
+    return {cell: not is_own for cell, is_own in own.items()}

@@ -1,23 +1,33 @@
-"""Reversi's records and protocol."""
+"""Reversi's records and protocols."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
+from bonspiel.arena.games.reversi.ggf import format_ggf, read_ggf
 from bonspiel.arena.games.reversi.gtp import GtpServer
-from bonspiel.arena.games.reversi.pgn import read_pgn
+from bonspiel.arena.games.reversi.nboard import NBoardServer
+from bonspiel.arena.games.reversi.pgn import format_pgn, read_pgn
 from bonspiel.arena.games.reversi.wthor import read_wthor
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.kernels import Array
 
 
 class ReversiArena(ArenaProfile):
-    readers = {".wtb": read_wthor, ".pgn": read_pgn, "[": read_pgn}
+    readers: dict[str, Any] = {".wtb": read_wthor, ".pgn": read_pgn, "[": read_pgn}
+    readers |= dict.fromkeys((".ggf", "(;GM[Othello]", "1 (;", "2 (;"), read_ggf)
+    writers = {".pgn": format_pgn, ".ggf": format_ggf}
+    sgf_number = 2
 
     def summary(self, state: Array) -> dict[str, Any]:
         return {"margin": self.game.black_margin(state)}
 
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
+        """NBoard names itself in its first command. Any other means GTP."""
         with opened_agents(self.game, [agent]) as (player,):
-            yield from GtpServer(self.game, player, seed).answers(commands)
+            lines = filter(str.strip, commands)
+            first = next(lines, "")
+            server = NBoardServer if first.lower().split()[:1] == ["nboard"] else GtpServer
+            yield from server(self.game, player, seed).answers(itertools.chain([first], lines))

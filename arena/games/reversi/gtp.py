@@ -1,13 +1,37 @@
 """Any Reversi agent as a GTP engine."""
 
+import inspect
+import math
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 
 from bonspiel.agents import Agent
 from bonspiel.agents.games.reversi.gtp import COLOURS
-from bonspiel.envs.core import ENDING, MOVER, Batch, InputError
+from bonspiel.arena.clocks import limit_next_move
+from bonspiel.envs.core import EMPTY, ENDING, MOVER, Batch, InputError
 from bonspiel.envs.reversi.rules import PLACEMENTS, Reversi
+
+_GAME = "Othello"
+
+
+class _Clock:
+    """One side's time, in Canadian byo-yomi. Between the controller's reports it counts down by itself."""
+
+    def __init__(self, main: float = math.inf, period: float = 0, period_stones: int = 0) -> None:
+        self.seconds, self.stones, self.period = (
+            math.inf if period and not period_stones else main,
+            0,
+            (period, period_stones),
+        )
+        self.spend(0, stones=0)
+
+    def spend(self, seconds: float, stones: int = 1) -> None:
+        is_in_overtime = self.stones > 0
+        self.seconds, self.stones = self.seconds - seconds, max(self.stones - stones, 0)
+        if self.period[1] and not self.stones and (is_in_overtime or self.seconds <= 0):
+            self.seconds, self.stones = self.period
 
 
 class GtpServer:
@@ -18,6 +42,7 @@ class GtpServer:
         self.games.seed(seed)
         self.state = self.games.states[0]
         self.undo_marks: list[int] = []
+        self.time_settings("0", "1", "0")
         self.commands: dict[str, Callable[..., str | None]] = {
             "protocol_version": lambda: "2",
             "name": lambda: "Bonspiel",
@@ -25,12 +50,17 @@ class GtpServer:
             "known_command": lambda name: str(name in self.commands).lower(),
             "list_commands": lambda: "\n".join(self.commands),
             "quit": lambda: None,
+            "list_games": lambda: _GAME,
+            "set_game": self.set_game,
             "boardsize": self.boardsize,
             "clear_board": self.clear_board,
             "komi": lambda _: None,
             "play": self.play,
             "genmove": self.genmove,
+            "reg_genmove": self.reg_genmove,
             "undo": self.undo,
+            "time_settings": self.time_settings,
+            "time_left": self.time_left,
             "showboard": lambda: "\n" + game.describe(self.state),
             "final_score": self.final_score,
         }
@@ -51,10 +81,22 @@ class GtpServer:
     def _run(self, words: list[str]) -> str | None:
         if not words or words[0] not in self.commands:
             raise InputError("unknown command")
-        wanted = {"play": 2, "known_command": 1, "boardsize": 1, "komi": 1, "genmove": 1}.get(words[0], 0)
-        if len(words) != wanted + 1:
+        if len(words) != len(inspect.signature(self.commands[words[0]]).parameters) + 1:
             raise InputError("syntax error")
         return self.commands[words[0]](*words[1:])
+
+    def set_game(self, name: str) -> None:
+        if name not in (_GAME.lower(), "reversi"):
+            raise InputError("unsupported game")
+
+    def time_settings(self, main: str, period: str, stones: str) -> None:
+        self.timing = _number(main), _number(period), int(_number(stones))
+        self.clocks = [_Clock(*self.timing) for _ in COLOURS]
+
+    def time_left(self, colour: str, seconds: str, stones: str) -> None:
+        clock = self.clocks[_player(colour)]
+        clock.seconds, clock.stones = _number(seconds), int(_number(stones))
+        clock.spend(0, stones=0)
 
     def boardsize(self, size: str) -> None:
         if size != str(self.game.size):
@@ -64,6 +106,7 @@ class GtpServer:
     def clear_board(self) -> None:
         self.games.restart(self.games.rows)
         self.undo_marks.clear()
+        self.clocks = [_Clock(*self.timing) for _ in COLOURS]
 
     def play(self, colour: str, move: str) -> None:
         player = _player(colour)
@@ -82,6 +125,19 @@ class GtpServer:
         self.undo_marks.append(len(moves))
 
     def genmove(self, colour: str) -> str:
+        started, move = time.monotonic(), self._make_move(colour)
+        self.clocks[_player(colour)].spend(time.monotonic() - started)
+        return move
+
+    def reg_genmove(self, colour: str) -> str:
+        """The move that `genmove` would make."""
+        moves, marks, choice = list(self.games.trails[0].moves), list(self.undo_marks), self.games.choice.copy()
+        move = self._make_move(colour)
+        self._replay(moves)
+        self.undo_marks, self.games.choice = marks, choice
+        return move
+
+    def _make_move(self, colour: str) -> str:
         player = _player(colour)
         if self.state[ENDING]:
             return "pass"
@@ -90,6 +146,8 @@ class GtpServer:
         mark = len(self.games.trails[0].moves)
         if player != self.state[MOVER]:
             self.games.play_listed(0, ["pass"])
+        clock, own_moves = self.clocks[player], (self.game.cells(self.state).count(EMPTY) + 1) // 2
+        limit_next_move(self.agent, clock.seconds, min(clock.stones or own_moves, own_moves))
         actions = self.agent.act(self.games, self.games.rows)
         if not self.games.legal(self.games.rows, actions)[0]:
             return "resign"
@@ -113,6 +171,12 @@ class GtpServer:
     def _replay(self, moves: list[int]) -> None:
         self.games.restart(self.games.rows)
         self.games.play_listed(0, moves)
+
+
+def _number(word: str) -> float:
+    if not re.fullmatch(r"-?[0-9]{1,10}(\.[0-9]*)?", word):
+        raise InputError("syntax error")
+    return max(float(word), 0)
 
 
 def _player(colour: str) -> int:

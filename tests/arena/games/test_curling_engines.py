@@ -126,6 +126,14 @@ def test_the_client_plays_the_logged_game(team):
         assert moves[0]["move"]["velocity"] == pytest.approx(theirs[0]["velocity"], abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("team", "result"), [("team0", "lost as team0, with 0 to 1"), ("team1", "won as team1, with 1 to 0")]
+)
+def test_the_client_prints_the_result(team, result, capsys):
+    play_logged_game("rules", team)
+    assert capsys.readouterr().out == f"Bonspiel {result}. The server's reason is 'score'.\n"
+
+
 def test_the_client_reads_the_state_and_the_clock():
     spy = Spy(make_game("curling:ends=2"))
     play_logged_game(spy, "team0")

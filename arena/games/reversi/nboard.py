@@ -1,0 +1,86 @@
+"""Any Reversi agent as an engine for the NBoard program, in version 2 of its protocol."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bonspiel.agents import Agent, Solver
+from bonspiel.arena.games.reversi.ggf import replay_ggf
+from bonspiel.envs.core import Batch, InputError, Start, game_spec
+from bonspiel.envs.reversi.ggf import move_in, move_text
+from bonspiel.envs.reversi.rules import Reversi
+
+
+class NBoardServer:
+    """Unknown commands are ignored, as the protocol asks. It has no errors, so those go to the status line."""
+
+    def __init__(self, game: Reversi, agent: Agent, seed: int | None) -> None:
+        self.game, self.agent, self.games = game, agent, Batch(game, trails=True)
+        self.games.seed(seed)
+        self.is_lost = False
+        """After a game or a move that could not be followed, no position is known."""
+
+    def answers(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            command, rest, *_ = *line.split(maxsplit=1), "", ""
+            if command.lower() == "quit":
+                return
+            try:
+                answers = self._run(command.lower(), rest.strip())
+            except InputError as error:
+                answers = [f"status {error}"]
+            yield from (answer + "\n" for answer in answers)
+
+    def _run(self, command: str, rest: str) -> list[str]:
+        match command:
+            case "nboard":
+                return ["set myname Bonspiel"]
+            case "ping":
+                return [f"pong {rest}"]
+            case "learn":
+                return ["learned"]
+            case "set" if rest.lower().startswith("game"):
+                self._set_game(rest)
+            case "move" if not self.is_lost:
+                self.is_lost = True
+                self.games.play_listed(0, [move_in(rest)])
+                self.is_lost = False
+            case "go" | "hint" if self.is_lost:
+                raise InputError("the position is unknown until the next set game")
+            case "go":
+                return [self._go()]
+            case "hint" if len(self.games.unfinished()):
+                return [*self._hints(int(rest[:4]) if rest.isdecimal() else 1), "status"]
+        return []
+
+    def _set_game(self, text: str) -> None:
+        self.is_lost = True
+        if (played := replay_ggf(text)).game != self.game:
+            raise InputError(f"this engine plays {game_spec(self.game)}, not {played.record.game}")
+        self.games.restart(self.games.rows, Start(played.states[-1], trail=played.games.trails[0]))
+        self.is_lost = False
+
+    def _go(self) -> str:
+        """The move is not made: the board sends it back if it stands."""
+        if not len(self.games.unfinished()):
+            return "=== PA"
+        started, actions = time.monotonic(), self.agent.act(self.games, self.games.rows)
+        return f"=== {self._legal_text(actions[0])}//{time.monotonic() - started:.2f}"
+
+    def _hints(self, count: int) -> list[str]:
+        """The agent's move, and then the next best of those that it has a value for."""
+        found, core = self.agent.analyse(self.games, 0), self.agent.core()
+        values = {found.best: found.value or 0}
+        if found.move_values is not None:
+            is_rated = np.isfinite(found.move_values) & (self.games.masks(self.games.rows)[0] != 0)
+            for action in sorted(np.flatnonzero(is_rated).tolist(), key=found.move_values.__getitem__, reverse=True):
+                values.setdefault(action, found.move_values[action])
+        depth = "100%" if isinstance(core, Solver) else getattr(core, "depth", 0)
+        best = list(values.items())[: max(count, 1)]
+        return [f"search {self._legal_text(action)} {value:.2f} 0 {depth}" for action, value in best]
+
+    def _legal_text(self, action: int) -> str:
+        if not self.games.legal(self.games.rows, np.array([action]))[0]:
+            raise InputError("the agent found no legal move")
+        return move_text(self.game, action)

@@ -1,0 +1,59 @@
+"""Writing files of games, in the format that the suffix names."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.arena.profile import ArenaProfile, arena_profiles
+from bonspiel.arena.records.record import Record, Replay
+from bonspiel.arena.records.sgf import format_sgf
+from bonspiel.envs.core import Game, InputError, game_spec
+
+
+class UnsavedResultError(OSError):
+    """The games were played, but their record could not be written. `result` is what the call would have returned."""
+
+    result: Any
+
+
+def write_records(path: str | Path, records: Iterable[Record]) -> None:
+    """Write games as SGF, or in a game's own format, if the suffix names one. Any other suffix gets our JSON lines."""
+    if (path := Path(path)).suffix.lower() in written_suffixes():
+        texts = (_writer_for(path, played.game)(played) for played in map(Record.replay, records))
+    else:
+        texts = (json.dumps(each.to_json()) + "\n" for each in records)
+    write_file(path, "".join(texts).encode(errors="replace"))
+
+
+def check_record_file(path: Path, game: Game) -> None:
+    """For before the games are played."""
+    check_writable(path)
+    if path.suffix.lower() in written_suffixes():
+        _writer_for(path, game)
+
+
+def save_played(path: Path, records: Iterable[Record], result: Any) -> None:
+    try:
+        write_records(path, records)
+    except OSError as error:
+        unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
+        unsaved.result = result
+        raise unsaved from None
+
+
+def written_suffixes() -> set[str]:
+    """Other than our own."""
+    return {suffix for profile in arena_profiles() for suffix in _writers(profile)}
+
+
+def _writers(profile: ArenaProfile) -> dict[str, Callable[[Replay], str]]:
+    return {**({".sgf": format_sgf} if profile.sgf_number else {}), **profile.writers}
+
+
+def _writer_for(path: Path, game: Game) -> Callable[[Replay], str]:
+    if (suffix := path.suffix.lower()) not in (writers := _writers(ArenaProfile.own(game))):
+        choices = ", ".join([".jsonl", *writers])
+        raise InputError(f"cannot write {path}: {suffix} does not hold {game_spec(game)}; choose from {choices}")
+    return writers[suffix]
