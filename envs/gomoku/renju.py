@@ -5,6 +5,7 @@ A line is read as two sets of 11 bits, Black's stones and the empty cells, with 
 
 from bonspiel.envs.core.lines import CELLS, DIRECTIONS
 from bonspiel.envs.kernels import Array, count_bits, i64, jit, lowest_bit, recursive, stack_matrix, u64
+from bonspiel.envs.kernels.deferred import deferred
 
 _BLACK, _MIDDLE = 1, 5
 _ALLOWED, _FIVE, _FORBIDDEN = 0, 1, 2
@@ -12,9 +13,9 @@ _FEWEST_NEIGHBOURS = 4
 """Two threes through a cell need this many other stones, and so do two fours in one line."""
 
 
-@recursive
-def is_forbidden(state: Array, size: int, cell: int) -> bool:
-    """For an empty cell."""
+@deferred
+def is_forbidden(state: Array, size: int, cell: int) -> int:
+    """1 or 0, for an empty cell."""
     row, column = divmod(cell, size)
     neighbours = 0
     for down, right in DIRECTIONS:
@@ -23,11 +24,11 @@ def is_forbidden(state: Array, size: int, cell: int) -> bool:
             if u64(at_row) < u64(size) and u64(at_column) < u64(size):
                 neighbours += state[CELLS + at_row * size + at_column] == _BLACK
     if neighbours < _FEWEST_NEIGHBOURS:
-        return False
+        return 0
     board = stack_matrix(20, 20)  # stones are tried on a copy, since threads may share a state
     for other in range(size * size):
         board[other // size, other % size] = state[CELLS + other]
-    return _verdict(board, i64(size), i64(row), i64(column)) == _FORBIDDEN
+    return int(_verdict(board, size, row, column) == _FORBIDDEN)
 
 
 @recursive

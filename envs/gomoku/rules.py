@@ -8,7 +8,7 @@ from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.lines import CELLS, LineGame
 from bonspiel.envs.gomoku.renju import is_forbidden
 from bonspiel.envs.gomoku.threats import THREAT_PLANES, with_threat_planes
-from bonspiel.envs.kernels import i64, u64
+from bonspiel.envs.kernels import u64
 
 _BLACK = 0
 
@@ -43,7 +43,7 @@ class Gomoku(LineGame, Options):
 
     def forbids(self, state: Array, cell: int, player: int) -> bool:
         """For an empty cell."""
-        return self.renju and player == _BLACK and is_forbidden(state, i64(self.size), i64(cell))
+        return self.renju and player == _BLACK and is_forbidden(state, self.size, cell) == 1
 
     def forbids_every_cell(self, state: Array, player: int) -> bool:
         for cell in range(self.action_count()):
