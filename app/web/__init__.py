@@ -19,8 +19,9 @@ def play(runs: Sequence[AgentSpec] = (), *, host: str = "127.0.0.1", port: int =
 
     from bonspiel.web.roster import Roster
     from bonspiel.web.server import make_app
+    from bonspiel.web.work import Traffic
 
-    roster = Roster(runs)
+    roster, traffic = Roster(runs), Traffic()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -29,10 +30,10 @@ def play(runs: Sequence[AgentSpec] = (), *, host: str = "127.0.0.1", port: int =
         shown = "127.0.0.1" if host == "0.0.0.0" else f"[{host}]" if ":" in host else host
         address = f"http://{shown}:{listener.getsockname()[1]}/"
         print(f"Playing at {address}", flush=True)
-        threading.Thread(target=roster.warm_up, daemon=True).start()
+        threading.Thread(target=roster.warm_up, args=[traffic.wait_for_quiet], daemon=True).start()
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server = uvicorn.Server(uvicorn.Config(make_app(roster, host), log_level="warning", ws="none"))
+        server = uvicorn.Server(uvicorn.Config(make_app(roster, host, traffic), log_level="warning", ws="none"))
         with ThreadPoolExecutor(1) as pool:  # the server needs an event loop of its own, and a notebook has one running
             try:
                 pool.submit(server.run, [listener]).result()

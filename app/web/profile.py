@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import Agent, Analysis
-from bonspiel.envs.core import ENDING, Array, Batch, InputError, Profile, game_name
+from bonspiel.envs.core import ENDING, LAST_MOVE, MOVER, Array, Batch, InputError, Profile, game_name
 
 
 class PageProfile(Profile):
@@ -26,10 +26,17 @@ class PageProfile(Profile):
             "shape": game.board_shape(),
             "cells": game.cells(state),
             "status": game.status(state),
+            "note": self._note_on_passes(state, legal),
             "last": game.last_cell(state),
             "line": game.winning_cells(state) if state[ENDING] else [],
             "moves": [{"name": game.format_move(action), "cell": game.cell_of(action)} for action in legal],
         }
+
+    def _note_on_passes(self, state: Array, legal: list[int]) -> str:
+        passing, names = self.game.pass_action(), self.game.side_names
+        if legal == [passing]:
+            return f"{names[state[MOVER]]} has no legal move, and must pass."
+        return f"{names[1 - state[MOVER]]} had no legal move, and passed." if state[LAST_MOVE] == passing else ""
 
     def analysis(self, agent: Agent, found: Analysis, state: Array, in_full: bool) -> dict[str, Any]:
         """What the page shows beside the best move and the value."""

@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from bonspiel.agents.agent import function_name
 from bonspiel.agents.profile import perfect
 from bonspiel.agents.registry import agent_names, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
-from bonspiel.envs.core import AGENTS, Batch, Game, InputError, WrongGameError, game_names, unknown
+from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_names, unknown
 from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
 from bonspiel.web.profile import PageProfile
 
 _LEVELS = ("easy", "medium", "hard")
+_FIRST_OPPONENT = "medium"
 _QUICK_EMPTIES = 12
 
 
@@ -61,6 +63,8 @@ class Roster:
             while name in (*self._given, *AGENTS, "person"):
                 name += "'"
             self._given[name] = spec
+        self.on_show = GAMES.default
+        """The name of the game that a page asked for last."""
         self._specs = functools.lru_cache(64)(self._find_specs)
         self._agent, self._lock = functools.lru_cache(32)(self._make_agent), threading.Lock()
 
@@ -104,17 +108,25 @@ class Roster:
     def _make_agent(self, game: Game, name: str) -> Agent:
         if name not in self._specs(game):
             raise unknown("agent", name[:80], self._specs(game))
-        return make_agent(self._specs(game)[name], game)
+        agent = make_agent(self._specs(game)[name], game)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # so that one search leaves the other cores to other tabs
+        return agent
 
-    def warm_up(self) -> None:
-        """Compile and load ahead of the first request."""
-        import torch
+    def warm_up(self, wait: Callable[[], None]) -> None:
+        """Compile and load ahead of need, with the game on show first. It calls `wait` before each step."""
+        steps = {name: self._preparing(name) for name in game_names()}
+        while steps:
+            wait()
+            name = self.on_show if self.on_show in steps else next(iter(steps))
+            if not next(steps[name], False):
+                del steps[name]
 
-        torch.set_num_threads(1)  # so that one search leaves the other cores to other tabs
-        for levels_first in (True, False):
-            for game in map(sample_game, game_names()):
-                for name in self._specs(game):
-                    # The given ones may be offered for games that they were not written for.
-                    if (name in _LEVELS) == levels_first and name not in self._given:
-                        with self.agent(game, name) as agent:
-                            agent.act(games := Batch(game), games.rows)
+    def _preparing(self, name: str) -> Iterator[bool]:
+        games = Batch(game := sample_game(name))
+        PageProfile.of(game).scene(games)
+        # The given ones may be offered for games that they were not written for.
+        for offered in sorted(self._specs(game).keys() - self._given, key=lambda each: (each != _FIRST_OPPONENT, each)):
+            yield True
+            with self.agent(game, offered) as agent:
+                agent.act(games, games.rows)

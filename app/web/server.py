@@ -1,6 +1,7 @@
 """The routes. The server keeps no game: each request carries its record, and is checked against the rules."""
 
 import inspect
+import json
 import mimetypes
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -17,13 +18,15 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bonspiel.arena import Record, Replay, Source
 from bonspiel.arena.records.files import replays_in, summary_of
-from bonspiel.envs.core import GAMES, Batch, Choice, InputError, Option, game_name, game_names, game_spec
+from bonspiel.envs.core import GAMES, Batch, BoardGame, Choice, InputError, Option, game_name, game_names, game_spec
 from bonspiel.envs.core.header import ENDING, MOVER, sign_of, winner_of
 from bonspiel.envs.core.specs import options_of, sample_game, shown_options
 from bonspiel.envs.kernels import new_streams
+from bonspiel.envs.kernels.activity import is_compiling
 from bonspiel.web.guard import MAX_BODY_BYTES, refusal
 from bonspiel.web.profile import PageProfile
 from bonspiel.web.roster import Roster
+from bonspiel.web.work import Traffic, while_wanted
 
 MAX_MOVES = 2000
 _HEADERS = {
@@ -33,6 +36,13 @@ _HEADERS = {
 }
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 """On Windows, Python takes these from the registry, where a wrong one would make browsers refuse the file."""
+
+
+class _Json(JSONResponse):
+    """In ASCII, since a name from a record may hold half of a surrogate pair, which UTF-8 cannot."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
 
 
 class Moment(BaseModel):
@@ -53,7 +63,6 @@ class Moment(BaseModel):
         games = self.replay().games
         if games.over(games.rows)[0]:
             raise InputError("that game is over")
-        games.choice = new_streams(1)
         return games
 
 
@@ -66,14 +75,15 @@ class Aim(Moment, extra="allow"):
     """The game's profile reads the other fields."""
 
 
-def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
-    """Routes that are not async run in threads, so a slow search holds up no other."""
-    app = FastAPI(openapi_url=None)
+def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = None) -> FastAPI:
+    """All work on games runs in threads, so a slow search holds up no other."""
+    app, requests = FastAPI(openapi_url=None, default_response_class=_Json), traffic or Traffic()
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         refused = refusal(request.headers, host)
-        response = _error(*refused) if refused else await answer(request)
+        with requests.request():
+            response = _error(*refused) if refused else await answer(request)
         response.headers.update(_HEADERS)
         return response
 
@@ -86,6 +96,15 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
     def bad_request(_: Request, error: RequestValidationError) -> Response:
         return _error(400, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()[:3]))
 
+    @app.exception_handler(Exception)
+    def fault(_: Request, error: Exception) -> Response:
+        """Most likely in a user's own agent or game. The server's log has the rest."""
+        return _error(500, f"The server failed with {type(error).__name__}. Its terminal has the details.")
+
+    @app.get("/api/compiling")
+    async def compiling() -> Any:
+        return is_compiling()
+
     @app.get("/api/games")
     def games() -> Any:
         listed = {name: _describe(name) for name in game_names()}
@@ -94,7 +113,7 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
     @app.post("/api/scene")
     def scene(moment: Moment) -> Any:
         replayed = moment.replay()
-        state = replayed.states[-1]
+        state, roster.on_show = replayed.states[-1], game_name(replayed.game)
         return PageProfile.of(replayed.game).scene(replayed.games) | {
             "mover": int(state[MOVER]),
             "over": bool(state[ENDING]),
@@ -109,21 +128,12 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
         }
 
     @app.post("/api/move")
-    def move(question: Question) -> Any:
-        games = question.unfinished()
-        with roster.agent(games.game, question.agent) as agent:
-            return {"move": games.game.format_move(agent.act(games, games.rows)[0])}
+    async def move(question: Question, request: Request) -> Any:
+        return await while_wanted(request, lambda: _move(roster, question))
 
     @app.post("/api/analysis")
-    def analysis(question: Question) -> Any:
-        """`value` is player 0's, from -1 to 1. All else is for the mover."""
-        games = question.unfinished()
-        game, state = games.game, games.states[0]
-        with roster.agent(game, question.agent) as agent:
-            found = agent.analyse(games, 0)
-            details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
-        value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
-        return {"move": game.format_move(found.best), "value": value} | details
+    async def analysis(question: Question, request: Request) -> Any:
+        return await while_wanted(request, lambda: _analysis(roster, question))
 
     @app.post("/api/aim")
     def aim(aim: Aim) -> Any:
@@ -142,7 +152,7 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
         good = [each.record.to_json() for each in replays_in(Source(name[-100:], content), game, bad.append)]
         if not good:
             raise InputError(summary_of(bad))
-        return JSONResponse(good, headers={"Bad-Games": quote(summary_of(bad), errors="replace")} if bad else {})
+        return _Json(good, headers={"Bad-Games": quote(summary_of(bad), errors="replace")} if bad else {})
 
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
@@ -151,7 +161,28 @@ def make_app(roster: Roster, host: str = "127.0.0.1") -> FastAPI:
 
 
 def _error(status: int, message: str) -> Response:
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+    return _Json({"error": message}, status)
+
+
+def _move(roster: Roster, question: Question) -> dict[str, Any]:
+    games = question.unfinished()
+    games.choice = new_streams(1)  # an agent may answer a position differently each time, though an analysis does not
+    with roster.agent(games.game, question.agent) as agent:
+        actions = agent.act(games, games.rows)
+    if not games.legal(games.rows, actions)[0]:
+        raise InputError(f"{question.agent} found no legal move")
+    return {"move": games.game.format_move(actions[0])}
+
+
+def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
+    """`value` is player 0's, from -1 to 1. All else is for the mover."""
+    games = question.unfinished()
+    game, state = games.game, games.states[0]
+    with roster.agent(game, question.agent) as agent:
+        found = agent.analyse(games, 0)
+        details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
+    value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
+    return {"move": game.format_move(found.best), "value": value} | details
 
 
 def _describe(name: str) -> dict[str, Any]:
@@ -162,5 +193,9 @@ def _describe(name: str) -> dict[str, Any]:
 
     kind = GAMES[name]
     options = {key: values(option) for key, option in options_of(kind).items()}
-    about, first_options = inspect.cleandoc(kind.__doc__ or ""), game_spec(sample_game(name)).partition(":")[2]
-    return {"version": kind.version, "options": options, "about": about, "first_options": first_options}
+    game, about = sample_game(name), inspect.cleandoc(kind.__doc__ or "")
+    shape, first_options = (
+        game.board_shape() if isinstance(game, BoardGame) else None,
+        game_spec(game).partition(":")[2],
+    )
+    return {"version": kind.version, "options": options, "about": about, "first_options": first_options, "shape": shape}

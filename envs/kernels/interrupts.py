@@ -1,7 +1,8 @@
 """Stopping long work early. Python delivers Ctrl-C only to its main thread, and never inside compiled code."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -23,6 +24,17 @@ def check_interrupt() -> None:
     """
     if (abandoned := getattr(_job, "abandoned", None)) and abandoned.is_set():
         raise CancelledError
+
+
+@contextlib.contextmanager
+def unless(abandoned: threading.Event) -> Iterator[None]:
+    """This thread's work inside stops at its next check once the event is set."""
+    outer, _job.abandoned = getattr(_job, "abandoned", None), abandoned
+    try:
+        check_interrupt()
+        yield
+    finally:
+        _job.abandoned = outer
 
 
 @intrinsic
@@ -66,9 +78,8 @@ class Threads:
         abandoned = threading.Event()
 
         def run(job: Any) -> Result:
-            _job.abandoned = abandoned
-            check_interrupt()
-            return function(job)
+            with unless(abandoned):
+                return function(job)
 
         try:
             futures = [self._pool.submit(run, job) for job in jobs]

@@ -14,8 +14,10 @@ from typing import NoReturn
 
 from bonspiel.envs.core import InputError
 from bonspiel.envs.importing import import_module
+from bonspiel.envs.kernels.activity import on_slow_compiling
 
 IMPORT_HELP = "Every command takes --import MODULE, a file or a module that registers your own games, agents and more."
+_COMPILING = "Compiling for the first use on this machine. Later runs start at once."
 _ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
 _GRACE_SECONDS = 0.4
 _SHOW_CURSOR = b"\x1b[?25h"
@@ -28,9 +30,12 @@ def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
         parser = argparse.ArgumentParser("bonspiel", add_help=False, allow_abbrev=False)
         parser.add_argument("--import", dest="modules", action="append", default=[], metavar="MODULE")
         found, rest = parser.parse_known_args(arguments)
-        for module in found.modules:
-            import_module(module)
-        yield rest
+        # A program that runs an engine may read both of its outputs as one.
+        is_watched = arguments is None and (rest[:1] != ["engine"] or os.isatty(2))
+        with on_slow_compiling(lambda: is_watched and print(_COMPILING, file=sys.stderr)):
+            for module in found.modules:
+                import_module(module)
+            yield rest
 
 
 @contextlib.contextmanager

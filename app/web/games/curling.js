@@ -2,7 +2,7 @@
 
 import { ARROWS, byId, disc, label, line, ring, show, svg } from "../dom.js";
 
-const COLOURS = ["#e0413a", "#f2b705"], ICE = "#f6fafd", STONE = 14.5, FRAMES_A_SECOND = 60;
+const COLOURS = ["#e0413a", "#f2b705"], ICE = "#f6fafd", STONE = 14.5, FRAMES_A_SECOND = 60, SHEET_IN_SIGHT = "-345 -255 690 940";
 const place = ([x, y]) => [100 * x, -100 * y];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 let target = [0, 0];
@@ -50,6 +50,11 @@ function heat({ across, along, draws, hits }) {
 export class View {
   static moveName = (move, index) => `${(index >> 4) + 1}.${(index & 15) + 1}`;
 
+  static drawEmpty() {
+    byId("board").setAttribute("viewBox", SHEET_IN_SIGHT);
+    show(byId("board"), ice());
+  }
+
   // `aim` asks the server for the shot at a point.
   constructor(scene, before, play, aim) {
     Object.assign(this, { scene, before, play, aim, shot: null, ready: false });
@@ -58,7 +63,7 @@ export class View {
 
   async draw() {
     const { scene, play } = this, board = byId("board"), form = byId("shot");
-    board.setAttribute("viewBox", "-345 -255 690 940");
+    board.setAttribute("viewBox", SHEET_IN_SIGHT);
     board.onclick = (event) => {
       const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(board.getScreenCTM().inverse());
       this.aimAt([x / 100, -y / 100]);
@@ -67,7 +72,7 @@ export class View {
     form.onchange = () => this.aimAt(target);
     form.onsubmit = (event) => { event.preventDefault(); this.throw(); };
     [form.hidden, byId("throw").disabled] = [false, true];
-    show(byId("actions"));
+    show(byId("actions")).hidden = true;
     show(board, ice(), scoreboard(scene.shot === 0 && this.before ? this.before : scene), this.heat, this.advice, this.stones, this.preview);
     if (this.before && !matchMedia("(prefers-reduced-motion: reduce)").matches) await this.animate(scene.film);
     if (!this.stones.isConnected) return;

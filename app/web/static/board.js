@@ -3,6 +3,7 @@
 import { ARROWS, byId, disc, html, label, line, ring, show, signed, svg } from "./dom.js";
 
 const WOOD = { ground: "#dcb46e", grid: "#6b5128", onLines: true };
+const FINGER = 36; // px; a tap on a smaller cell has to be confirmed
 let cursor = 0;
 
 function stone(side, at, motion) {
@@ -10,10 +11,21 @@ function stone(side, at, motion) {
   return disc(at, 41, face, { stroke: rim, "stroke-width": 3, class: `${side} ${motion}` });
 }
 
+// Too long a number is squeezed into its badge.
+function badgeValue(value) {
+  const text = value === null ? "" : signed(value).replace(/\b0\./, ".");
+  return svg("text", { "font-size": 28, class: "value", textLength: text.length > 3 ? 64 : undefined, lengthAdjust: "spacingAndGlyphs" }, text);
+}
+
 export class Board {
+  // For while the server prepares the game.
+  static drawEmpty(shape, look) {
+    if (shape) new Board({ shape, cells: "-".repeat(shape[0] * shape[1]), moves: [], last: null }, null, null, null, { ...(look ?? WOOD), under: null }).draw();
+  }
+
   // `play` is null unless a person may move. `before` is the scene one move earlier, if that move was just made.
   constructor(scene, before, play, aim, look = WOOD) {
-    Object.assign(this, { scene, before, play, look, selected: null, analysis: null, hint: null });
+    Object.assign(this, { scene, before, play, look, selected: null, proposed: null, analysis: null, hint: null });
     [this.rows, this.columns] = scene.shape;
     this.margin = 7 * Math.max(this.rows, this.columns);
     this.overlay = svg("g");
@@ -36,9 +48,9 @@ export class Board {
     board.onclick = null;
     const pickable = new Set(this.play ? scene.moves.map((move) => move.from) : []);
     this.squares = [...scene.cells].map((_, cell) =>
-      this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "movable" : "", onclick: () => this.pick(cell) }));
+      this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "movable" : "", onclick: (event) => this.pick(cell, event) }));
     show(board, this.ground(), this.look.under?.(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, this.squares));
-    byId("shot").hidden = true;
+    [byId("shot").hidden, byId("actions").hidden] = [true, false];
     this.drawOverlay();
   }
 
@@ -71,19 +83,27 @@ export class Board {
   }
 
   drawOverlay() {
-    const { look, hint } = this, offered = this.offered(), isOnACell = (move) => move.cell !== null && move.cell !== move.from;
+    const { look, hint, proposed } = this, bold = 3 + this.rows, offered = this.offered(), isOnACell = (move) => move.cell !== null && move.cell !== move.from;
     const hinted = this.scene.moves.find((move) => move.name === hint?.move);
     show(this.overlay,
       look.dot && offered.filter(isOnACell).map((move) => disc(this.at(move.cell), 10, look.dot)),
       this.analysis?.moves && this.badges(),
       this.selected !== null && this.square(this.selected, { fill: "#ffffff22", stroke: "#38c98a", "stroke-width": 2 }),
-      hinted && hinted.cell !== null && ring(this.at(hinted.cell), 44, "#ff3df0", 5, { class: "hint" }),
+      hinted && hinted.cell !== null && svg("g", { class: "hint" }, ring(this.at(hinted.cell), 40, "#16181d", 1.7 * bold), ring(this.at(hinted.cell), 40, "#ff3df0", bold)),
+      proposed && this.crosshair(proposed.cell),
       this.square(cursor, { class: "cursor", fill: "none", stroke: "#5ab0ff", "stroke-width": 5 }));
     for (const square of this.squares) square.classList.remove("target");
     for (const move of offered.filter(isOnACell)) this.squares[move.cell].classList.add("target");
-    show(byId("actions"), offered.filter((move) => !isOnACell(move)).map((move) =>
+    const confirm = proposed && html("button", { class: "primary", onclick: () => this.play(proposed.name) }, `Play ${proposed.name}`);
+    show(byId("actions"), confirm, offered.filter((move) => !isOnACell(move)).map((move) =>
       html("button", { class: move === hinted ? "primary" : "", "data-move": move.name, onclick: () => this.play(move.name) },
         look.button?.(move.name) ?? move.name[0].toUpperCase() + move.name.slice(1))));
+  }
+
+  // A finger hides the cell itself.
+  crosshair(cell) {
+    const [x, y] = this.at(cell), arms = [[[0, y], [100 * this.columns, y]], [[x, 0], [x, 100 * this.rows]]];
+    return svg("g", { class: "proposed" }, arms.map((ends) => line(ends, "#0b5cc4", 10)), disc([x, y], 41, "#0b5cc4"));
   }
 
   // For each cell, its likeliest move: the blue grows with the policy, and the number is the value.
@@ -96,7 +116,7 @@ export class Board {
       return svg("g", { class: "badge", transform: `translate(${x + shift} ${y + shift}) scale(${shift ? 0.45 : size})` },
         disc([0, 0], 42, "#263245", { opacity: 0.75 }),
         disc([0, 0], 42, "#1284ff", { opacity: Math.sqrt(move.share / most) }),
-        svg("text", { "font-size": 26, class: "value" }, move.value === null ? "" : signed(move.value)));
+        badgeValue(move.value));
     });
   }
 
@@ -111,11 +131,13 @@ export class Board {
     this.drawOverlay();
   }
 
-  pick(cell) {
+  pick(cell, click) {
     cursor = cell;
     const move = this.offered().find((each) => each.cell === cell && each.from !== cell);
-    if (move) return this.play(move.name);
-    this.selected = this.play && cell !== this.selected && this.scene.moves.some((each) => each.from === cell) ? cell : null;
+    const isFiddly = click && matchMedia("(pointer: coarse)").matches && click.target.getBoundingClientRect().width < FINGER;
+    if (move && (!isFiddly || move === this.proposed)) return this.play(move.name);
+    this.proposed = move ?? null;
+    if (!move) this.selected = this.play && cell !== this.selected && this.scene.moves.some((each) => each.from === cell) ? cell : null;
     this.drawOverlay();
   }
 
@@ -123,9 +145,13 @@ export class Board {
     if (event.key in ARROWS) {
       const [right, down] = ARROWS[event.key], within = (place, size) => Math.min(Math.max(place, 0), size - 1);
       cursor = within(Math.floor(cursor / this.columns) + down, this.rows) * this.columns + within((cursor % this.columns) + right, this.columns);
+      byId("cursor").textContent = `${String.fromCharCode(97 + (cursor % this.columns))}${Math.floor(cursor / this.columns) + 1} ${this.scene.cells[cursor].replace(/[-.]/, "empty")}`;
       this.drawOverlay();
-    } else if (event.key === "Enter" || event.key === " ") this.pick(cursor);
-    else return;
+    } else if (event.key === "Enter" || event.key === " ") {
+      const [only, another] = this.offered();
+      if (only?.cell === null && !another) this.play(only.name);
+      else this.pick(cursor);
+    } else return;
     event.preventDefault();
   }
 }

@@ -14,13 +14,13 @@ export function drawGraph(values, plies, ply, sides, goTo) {
     line(points, "#5ab0ff", 2, { class: "values" }), Number.isFinite(values[ply]) && disc([x(ply), y(values[ply])], 3.5, "#fff"));
 }
 
-export function drawDetails(analysis) {
+export function drawDetails(analysis, mover) {
   const likeliest = analysis?.moves?.toSorted((one, other) => other.share - one.share || other.value - one.value).slice(0, 5);
   const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  show(byId("best"), likeliest && [row("th", ["Move", "Policy", "Value"]), likeliest.map((move) =>
+  show(byId("best"), likeliest && [row("th", ["Move", "Policy", `Value for ${mover}`]), likeliest.map((move) =>
     row("td", [move.name, `${Math.round(100 * move.share)}%`, move.value === null ? "" : signed(move.value)]))]);
   byId("scores").setAttribute("viewBox", "0 0 320 125");
-  show(byId("scores"), analysis?.scores && [scoreBars(analysis.scores), label([160, 117], "The thrower's score in this end", 11)]);
+  show(byId("scores"), analysis?.scores && [scoreBars(analysis.scores), label([160, 117], `${mover}'s score in this end`, 11)]);
 }
 
 function scoreBars(chances) {

@@ -33,3 +33,10 @@ export const signed = (value) =>
   value.toLocaleString("en", { signDisplay: "exceptZero", useGrouping: false, minimumFractionDigits: Number.isInteger(value) ? 0 : 2, maximumFractionDigits: 2 });
 
 export const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+
+// If drawing removes or disables the control that has the keyboard, the board takes it.
+export function keepingFocus(draw) {
+  const focused = document.activeElement;
+  draw();
+  if (!focused.isConnected || focused.disabled || focused.hidden) byId("board").focus({ preventScroll: true });
+}

@@ -1,8 +1,9 @@
 // The forms and lists round the board.
 
 import { byId, html, show } from "./dom.js";
+import { PERSON, hasOnlyAgents, isAtEnd, undone } from "./session.js";
 
-export const PERSON = "person";
+export const titleOf = (name, game) => game.title ?? name[0].toUpperCase() + name.slice(1);
 
 function offer(select, names, chosen) {
   if (select.dataset.names !== `${names}`) show(select, names.map((name) => html("option", { value: name }, name)));
@@ -10,7 +11,7 @@ function offer(select, names, chosen) {
 }
 
 export function drawTabs(games, start) {
-  show(byId("games"), Object.keys(games).map((name) => html("button", { "data-game": name, onclick: () => start(name) }, games[name].title ?? name[0].toUpperCase() + name.slice(1))));
+  show(byId("games"), Object.keys(games).map((name) => html("button", { "data-game": name, onclick: () => start(name) }, titleOf(name, games[name]))));
 }
 
 export function drawSetup(scene, game, session) {
@@ -23,6 +24,7 @@ export function drawSetup(scene, game, session) {
   offer(byId("analyst"), scene.analysts, session.analyst);
   byId("analysing").checked = session.analysing;
   byId("analysis").hidden = !session.analysing;
+  byId("library").value = session.chosen ?? "";
 
   if (byId("options").dataset.spec === scene.record.game) return; // keep what is being typed
   byId("options").dataset.spec = scene.record.game;
@@ -43,18 +45,40 @@ export function drawMoves({ record, ply }, goTo, name = (move) => move) {
     html("li", {}, html("button", { "aria-current": index + 1 === ply, tabindex: -1, onclick: () => goTo(index + 1) }, name(move, index)))));
   list.scrollTop = (list.children[ply - 1]?.offsetTop ?? 0) - 40;
   byId("names").textContent = record.players?.some(Boolean) ? record.players.join(" against ") : "";
-  for (const id of ["first", "back", "undo"]) byId(id).disabled = ply === 0;
-  for (const id of ["forward", "last"]) byId(id).disabled = ply === record.moves.length;
+}
+
+export function drawControls(session, scene, wasKept) {
+  const { record, ply, paused } = session, isLookingBack = !isAtEnd(session);
+  const canPause = hasOnlyAgents(session) && !isLookingBack && !scene.over;
+  const enabled = {
+    first: ply, back: ply, forward: isLookingBack, last: isLookingBack, undo: undone(session, scene.movers),
+    hint: false, pause: canPause, new: true, save: true,
+  };
+  for (const [id, isEnabled] of Object.entries(enabled)) byId(id).disabled = !isEnabled;
+  byId("pause").textContent = canPause && paused ? "Go on" : "Pause";
+  byId("resume").hidden = !isLookingBack;
+  byId("note").textContent = [
+    isLookingBack && `You are looking back at move ${ply} of ${record.moves.length}. Step forward, or play on from here.`,
+    canPause && paused && "The game is paused.",
+    scene.note,
+    wasKept && "The game as it was is under Earlier games.",
+  ].filter(Boolean).join(" ");
+}
+
+function summary({ players, moves, winner, ending }) {
+  const result = (ending ?? "none") === "none" ? "unfinished" : ["1–0", "0–1"][winner] ?? "½–½";
+  return [players?.some(Boolean) && players.join(" – "), result, `${moves.length} moves`].filter(Boolean).join(", ");
 }
 
 export function drawLibrary(records, chosen) {
-  const title = (record, index) => `${index + 1}. ${record.players.some(Boolean) ? record.players.join(" – ") : `${record.moves.length} moves`}`;
-  show(byId("library"), records.map((record, index) => html("option", { value: index }, title(record, index))));
-  Object.assign(byId("library"), { value: chosen, hidden: records.length < 2 });
+  show(byId("library"), records.map((record, index) => html("option", { value: index }, `${index + 1} of ${records.length}: ${summary(record)}`)));
+  Object.assign(byId("library"), { value: chosen ?? "", hidden: !records.length });
 }
 
-export function showError(error) {
-  Object.assign(byId("error"), { textContent: error?.message ?? "", hidden: !error });
+export function drawEarlier(sessions, restore) {
+  byId("kept").hidden = !sessions.length;
+  show(byId("earlier"), sessions.map((session) =>
+    html("li", {}, html("button", { onclick: () => restore(session) }, `${session.record.game.split(":")[0]}: ${summary(session.record)}`))));
 }
 
 export function download(name, text) {

@@ -1,135 +1,25 @@
 """The page in Chromium, by real clicks and keys."""
 
 import json
+import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 from helpers import DATA, ROOT
-from playwright.sync_api import expect, sync_playwright
-from sb3_contrib import MaskablePPO
+from playwright.sync_api import expect
 
-from bonspiel.arena import read_records
-from bonspiel.wrappers import OpponentEnv
+from bonspiel.arena import Record
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium"),
-    pytest.mark.xdist_group("page"),
-]
-SCREENS = {
-    "desktop": {"viewport": {"width": 1200, "height": 860}},
-    "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True},
-}
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("page")]
 OPTIONS = {"reversi": {"size": "6"}, "duel": {"max_plies": "30"}, "curling": {"ends": "1"}, "connect4": {"rows": "4"}}
-CONNECT_FOUR = ROOT / "examples" / "connect_four" / "connect_four"
-PATIENCE = 120_000  # ms; a cold server compiles first
+AXE = ROOT / "build" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
+TO_A_PASS = "d3 c3 b3 b2 f5 a3 a1 c1"
 
 
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0).save(
-        model := tmp_path_factory.mktemp("sb3") / "model.zip"
-    )
-    command = [
-        sys.executable,
-        "-m",
-        "bonspiel",
-        "play",
-        f"sb3:path={model}",
-        "--port",
-        "0",
-        "--no-browser",
-        "--import",
-        CONNECT_FOUR,
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        yield server.stdout.readline().split()[-1]
-        server.kill()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-
-
-class Player:
-    def __init__(self, page, touches):
-        self.page, self.touches = page, touches
-
-    def press(self, target, **where):
-        locator = self.page.locator(target) if isinstance(target, str) else target
-        (locator.tap if self.touches else locator.click)(**where)
-
-    def open(self, game):
-        self.press(f"[data-game={game}]")
-        expect(self.page.locator(f"[data-game={game}]")).to_have_attribute("aria-current", "true")
-        self.settle()
-
-    def settle(self):
-        expect(self.page.locator("main")).to_have_attribute("aria-busy", "false")
-
-    def wait_for_ply(self, ply):
-        expect(self.page.locator("main")).to_have_attribute("data-ply", str(ply))
-
-    def ply(self):
-        return int(self.page.locator("main").get_attribute("data-ply"))
-
-    def move(self, rng):
-        """Clicks at random on what the page offers, until that makes a move."""
-        page, before = self.page, self.ply()
-        if page.locator("#shot").is_visible():
-            box = page.locator("#board").bounding_box()
-            self.press("#board", position={"x": box["width"] * rng.uniform(0.45, 0.55), "y": box["height"] * 0.27})
-            self.press(f"[name=weight][value={rng.choice(['draw', 'tap', 'hit'])}]")
-            self.press("#throw")
-        else:
-            if not page.locator("#actions button, .target").count():
-                self.press(rng.choice(page.locator(".movable").all()))
-            self.press(rng.choice(page.locator("#actions button, .target").all()))
-        expect(page.locator("main")).not_to_have_attribute("data-ply", str(before))
-
-    def saved(self, folder):
-        with self.page.expect_download() as download:
-            self.press("#save")
-        download.value.save_as(folder / "saved.jsonl")
-        return read_records(folder / "saved.jsonl")[0]
-
-
-@pytest.fixture
-def visit(browser, address):
-    contexts, faults = [], []
-
-    def visit(screen="desktop", motion="reduce"):
-        contexts.append(browser.new_context(reduced_motion=motion, **SCREENS[screen]))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on(
-            "console",
-            lambda message: message.type == "error" and "400" not in message.text and faults.append(message.text),
-        )
-        page.on("pageerror", faults.append)
-        page.on(
-            "request",
-            lambda request: request.url.removeprefix("blob:").startswith(address) or faults.append(request.url),
-        )
-        page.goto(address)
-        player = Player(page, screen == "phone")
-        player.wait_for_ply(0)
-        return player
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-@pytest.mark.parametrize("screen", SCREENS)
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
 @pytest.mark.parametrize("game", ["tictactoe", "reversi", "gomoku", "duel", "curling", "connect4"])
 def test_a_whole_game(visit, game, screen, tmp_path):
     player, rng, seat = visit(screen), random.Random(0), int(screen == "phone")
@@ -222,3 +112,291 @@ def test_an_sb3_model_from_the_command_line_plays_a_whole_game(visit, tmp_path):
     player.press("#new")
     expect(player.page.locator("#status")).to_contain_text(re.compile("wins|Draw"))
     assert player.saved(tmp_path).players == ("hard", "model.zip")
+
+
+class Network:
+    """Holds back or fails the page's requests, as `treat` says: `pass`, `hold` or `fail` for a route's name."""
+
+    def __init__(self, page, treat=lambda name: "pass"):
+        self.page, self.treat, self.held = page, treat, []
+        page.route("**/api/*", self._answer)
+
+    def _answer(self, route):
+        treatment = self.treat(route.request.url.rpartition("/")[2].partition("?")[0])
+        {"pass": route.continue_, "fail": route.abort, "hold": lambda: self.held.append(route)}[treatment]()
+
+    def only(self, name, treatment):
+        self.treat = lambda each: treatment if each == name else "pass"
+
+    def wait_until_held(self):
+        while not self.held:
+            self.page.wait_for_timeout(20)
+
+    def mend(self):
+        self.treat = lambda name: "pass"
+        while self.held:
+            self.held.pop().continue_()
+
+
+def test_a_replaced_game_can_be_had_back(visit, tmp_path):
+    player = visit()
+    page = player.page
+    player.press("[data-cell='19']")
+    player.wait_for_ply(2)
+    moves = player.moves()
+    for replace in (
+        lambda: player.press("#new"),
+        lambda: page.press("[name=size]", "Enter"),
+        lambda: player.press("#undo"),
+        lambda: player.load(tmp_path / "a.txt", "f5\nf5d6c3", 1),
+        lambda: page.select_option("#library", "1"),
+    ):
+        replace()
+        expect(page.locator("#note")).to_contain_text("Earlier games")
+        player.press("#earlier button")
+        player.wait_for_ply(2)
+        assert player.moves() == moves
+
+
+def test_looking_back_deletes_nothing_and_a_loaded_game_is_played_on(visit, tmp_path):
+    player = visit()
+    page = player.page
+    player.load(tmp_path / "a.pgn", '[Black "Ann"]\n[White "Bo"]\ne6f4e3f6g5d6e7f5c5\n[Black "Cy"]\nf5', 9)
+    assert page.locator("#library option").all_inner_texts()[0] == "1 of 2: Ann \u2013 Bo, 1\u20130, 9 moves"
+    for button, ply in (("#back", 8), ("#undo", 7), ("#moves li:nth-child(3) button", 3)):
+        player.press(button)
+        player.wait_for_ply(ply)
+    assert (len(player.moves()), page.inner_text("#names")) == (9, "Ann against Bo")
+    assert "move 3 of 9" in page.inner_text("#note")
+    player.seat("person", "easy")
+    player.press("#resume")
+    player.wait_for_ply(4)
+    assert (len(player.moves()), page.inner_text("#names")) == (4, "person against easy")
+    player.seat("person", "person")
+    assert page.inner_text("#names") == "person against person"
+    for button, ply in (("#back", 3), ("#undo", 2)):
+        player.press(button)
+        player.wait_for_ply(ply)
+    assert len(player.moves()) == 4
+
+
+def test_the_graph_is_that_of_the_game_on_show(visit, tmp_path):
+    player = visit()
+    page = player.page
+    player.open("tictactoe")
+    player.load(tmp_path / "a.txt", "a1 b1 a2 b2 a3\nb1 a1 c2 a2 c3 a3", 5)
+    page.select_option("#analyst", "perfect")
+    page.check("#analysing")
+    heights = "[...document.querySelector('.values')?.points ?? []].map((point) => point.y).join()"
+    page.wait_for_function(f"() => {heights} == '50,50,4,4,4,4'")
+    page.select_option("#library", "1")
+    page.wait_for_function(f"() => {heights}.match(/^50,50,50(,\\d+){{3}},96$/)")
+
+
+@pytest.mark.parametrize("route", ["scene", "move"])
+def test_a_failed_request_leaves_a_message_and_retry(visit, route):
+    player = visit()
+    page, network = player.page, Network(player.page)
+    network.only(route, "fail")
+    player.press("[data-cell='19']")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+    expect(page.locator("#status.thinking")).to_have_count(0)
+    network.mend()
+    player.press("#retry")
+    player.wait_for_ply(2)
+    assert page.locator("#error").is_hidden()
+
+
+def test_the_page_starts_after_a_failure_and_shows_a_board_while_it_waits(visit):
+    networks = []
+    player = visit(prepare=lambda page: networks.append(Network(page, lambda name: "fail")))
+    page, (network,) = player.page, networks
+    expect(page.locator("#retry")).to_be_visible()
+    network.only("scene", "hold")
+    player.press("#retry")
+    expect(page.locator("#board [data-cell]")).to_have_count(64)
+    expect(page.locator("#working")).to_contain_text("…")
+    assert (page.inner_text("#status"), page.is_disabled("#hint")) == ("Preparing Reversi…", True)
+    page.keyboard.press("h")
+    network.mend()
+    player.wait_for_ply(0)
+    assert page.locator("#error").is_hidden()
+
+
+def test_a_second_action_waits_for_the_first(visit):
+    player = visit()
+    page, network = player.page, Network(player.page)
+    network.only("scene", "hold")
+    for cell in (19, 26):
+        player.press(f"[data-cell='{cell}']")
+    page.check("#analysing")
+    network.wait_until_held()
+    network.mend()
+    player.wait_for_ply(2)
+    assert (player.moves()[0], page.is_checked("#analysing")) == ("d3", True)
+
+
+def test_white_has_nothing_to_undo_before_its_first_move(visit):
+    player = visit()
+    player.seat("easy")
+    player.wait_for_ply(1)
+    player.seat("easy", "person")
+    player.press("#new")
+    expect(player.page.locator("#hint")).to_be_enabled()
+    player.wait_for_ply(1)
+    assert player.page.is_disabled("#undo")
+
+
+def test_two_agents_can_be_paused(visit):
+    player = visit()
+    page, network = player.page, Network(player.page)
+    network.only("move", "hold")
+    player.seat("easy", "easy")
+    network.wait_until_held()
+    player.press("#pause")
+    expect(page.locator("#note")).to_contain_text("paused")
+    network.mend()
+    page.wait_for_timeout(500)
+    assert player.ply() == 0
+    player.press("#pause")
+    expect(page.locator("#status.over")).to_be_visible()
+
+
+def test_a_pass_is_explained_and_the_scores_are_named(visit, tmp_path):
+    player = visit()
+    page = player.page
+    player.load(tmp_path / "a.txt", TO_A_PASS, 8)
+    assert page.inner_text("#note") == "Black has no legal move, and must pass."
+    assert page.inner_text("#status") == "Black to move. Black 8, White 4."
+    page.press("[data-move=pass]", "Enter")
+    player.wait_for_ply(9)
+    assert page.inner_text("#note") == "Black had no legal move, and passed."
+    expect(page.locator("#board")).to_be_focused()
+
+
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
+def test_the_duels_buttons_move_nothing_and_its_end_has_a_reason(visit, screen):
+    player, rng = visit(screen), random.Random(1)
+    page = player.page
+    player.open("duel")
+    player.seat("person", "person")
+    places = set()
+    for piece in page.locator(".movable").all():
+        places.add(page.locator("#undo").bounding_box()["y"])
+        player.press(piece)
+    assert len(places | {page.locator("#undo").bounding_box()["y"]}) == 1
+    while page.wait_for_selector("#status.over, #hint:enabled").get_attribute("id") == "hint":
+        player.move(rng)
+    assert re.search("hit (Orange's|Blue's|its own) gun", page.inner_text("#status"))
+
+
+def test_a_small_cell_is_confirmed_on_a_phone_and_badges_hold_their_numbers(visit):
+    player = visit("phone")
+    page = player.page
+    player.open("gomoku")
+    for cell in (44, 45):
+        player.press(f"[data-cell='{cell}']")
+    assert (page.inner_text("#actions"), player.moves()) == ("Play f5", [])
+    player.press("[data-cell='45']")
+    player.wait_for_ply(2)
+    page.check("#analysing")
+    expect(page.locator(".badge").first).to_be_attached()
+    assert 0 < max(page.locator(".badge text").evaluate_all("all => all.map((each) => each.getBBox().width)")) < 76
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_clicks_with_slow_and_failed_requests(visit, seed, tmp_path):
+    player, clicks, luck = visit(), random.Random(seed), random.Random(-seed - 1)
+    page = player.page
+    network = Network(page, lambda name: luck.choice(["pass"] * 4 + ["hold", "fail"]))
+    controls = ".target, .movable, #actions button, #table .row button, #new, #analysing, #earlier button"
+    controls += ", [data-game=reversi], [data-game=duel]"
+    shown = """() => [[...document.querySelectorAll("#moves button")].map((each) => each.textContent),
+        document.querySelector("main").dataset.ply, document.querySelector("nav [aria-current=true]").dataset.game,
+        document.querySelectorAll("#board .X, #board .O").length]"""
+    for _ in range(150):
+        if (draw := clicks.random()) < 0.1:
+            page.select_option(f"#player{clicks.randrange(2)}", clicks.choice(["person", "easy"]))
+        elif draw < 0.4 and network.held:
+            network.held.pop(clicks.randrange(len(network.held))).continue_()
+        else:
+            script = "(all, at) => all[Math.floor(at * all.length)]?.dispatchEvent(new MouseEvent('click'))"
+            page.locator(f":is({clicks.choice([controls, '.target'])}):visible:not(:disabled)").evaluate_all(
+                script, clicks.random()
+            )
+        page.wait_for_timeout(10)
+        moves, ply, game, discs = page.evaluate(shown)
+        played = Record(game, moves=moves).replay()
+        assert game != "reversi" or discs == 64 - played.game.cells(played.states[int(ply)]).count("-")
+
+    network.mend()
+    player.settle()
+    if page.is_visible("#retry"):
+        player.press("#retry")
+    player.open("reversi")
+    player.seat("easy", "easy")
+    player.press("#new")
+    player.settle()
+    expect(page.locator("#status.over")).to_be_visible()
+    assert page.locator("#error").is_hidden()
+    assert player.saved(tmp_path).ending == "no_moves"
+
+
+@pytest.mark.parametrize("game", ["reversi", "curling"])
+def test_a_whole_game_by_keyboard_alone(visit, game):
+    player, size = visit(), 4
+    page, keys = player.page, player.page.keyboard
+
+    def tab_to(selector):
+        while not page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            keys.press("Tab")
+
+    tab_to(f"[data-game={game}]")
+    keys.press("Enter")
+    field, value = ("[name=size]", size) if game == "reversi" else ("[name=ends]", 1)
+    page.wait_for_selector(field)
+    tab_to(field)
+    keys.type(f"{value}\n")
+    player.settle()
+    tab_to("#board")
+    while page.wait_for_selector("#status.over, #hint:enabled").get_attribute("id") == "hint":
+        before = player.ply()
+        if page.locator(".target").count():
+            row, column = divmod(int(page.locator(".target").first.get_attribute("data-cell")), size)
+            for key in ["Up", "Left"] * size + ["Down"] * row + ["Right"] * column:
+                keys.press(f"Arrow{key}")
+        keys.press("Enter")
+        expect(page.locator("main")).not_to_have_attribute("data-ply", str(before))
+    expect(page.locator("#board")).to_be_focused()
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="needs axe-core, which .ci/run installs")
+@pytest.mark.parametrize("screen", ["desktop", "phone"])
+def test_axe_finds_nothing_serious(visit, screen, tmp_path):
+    player = visit(screen)
+    page = player.page
+    page.evaluate(AXE.read_text())
+    player.press("[data-cell='19']")
+    player.wait_for_ply(2)
+    player.load(tmp_path / "a.txt", f"{TO_A_PASS}\nf5 a1\nf5", 8)
+    page.check("#analysing")
+    for game in ("reversi", "duel", "curling"):
+        player.open(game)
+        found = page.evaluate("axe.run()")["violations"]
+        assert [
+            (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
+        ] == []
+
+
+def test_with_an_empty_cache_the_board_comes_before_the_compiling(browser, tmp_path):
+    command = [sys.executable, "-m", "bonspiel", "play", "--port", "0", "--no-browser"]
+    pipes, cold = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE), os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    with subprocess.Popen(command, text=True, env=cold, **pipes) as server, browser.new_page() as page:
+        try:
+            page.goto(server.stdout.readline().split()[-1])
+            expect(page.locator("#working")).to_contain_text("Preparing the game")
+            assert page.locator("#board [data-cell]").count() == 64
+            expect(page.locator("#hint")).to_be_enabled()
+            assert "Compiling" in server.stderr.readline()
+        finally:
+            server.kill()

@@ -3,15 +3,20 @@
 import json
 import mimetypes
 import shutil
+import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from helpers import DATA
 
 from bonspiel.agents.search.alphabeta import AlphaBeta
 from bonspiel.envs import InputError, make_game
+from bonspiel.envs.kernels import check_interrupt
 from bonspiel.web.roster import Roster
 from bonspiel.web.server import make_app
 
@@ -129,3 +134,53 @@ def test_a_run_folder_may_have_the_name_of_a_built_in_agent(stored, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     shutil.copytree(stored / "monte-carlo", "run")
     assert "run'" in Roster(["run"]).opponents(make_game("tictactoe"))
+
+
+def test_any_name_survives_and_bad_games_are_named_beside_the_good(client):
+    named = json.dumps(record("reversi") | {"players": ["\ud800", "b"]})
+    answer = client.post("/api/records?name=a.jsonl", content=f"{named}\n{json.dumps(record('reversi', 'a1'))}")
+    assert [each["players"] for each in answer.json()] == [["\ud800", "b"]]
+    assert "game%202" in answer.headers["bad-games"]
+    answer = client.post("/api/scene", content=f'{{"record": {named}}}', headers={"content-type": "application/json"})
+    assert answer.json()["record"]["players"][0] == "\ud800"
+
+
+def test_an_analysis_repeats(client):
+    question = {"record": record("curling", [0, 0, 1]), "agent": "kr-uct", "in_full": False}
+    assert client.post("/api/analysis", json=question).json() == client.post("/api/analysis", json=question).json()
+
+
+def test_a_fault_in_a_users_agent_gets_a_message():
+    def broken(observation, mask):
+        raise KeyError
+
+    with TestClient(make_app(Roster([broken])), "http://127.0.0.1", raise_server_exceptions=False) as client:
+        answer = client.post("/api/move", json={"record": record("tictactoe"), "agent": "broken"})
+    assert (answer.status_code, "KeyError" in answer.json()["error"]) == (500, True)
+
+
+def test_an_abandoned_analysis_stops(monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+
+    def endless(*_):
+        started.set()
+        try:
+            for _ in range(12_000):
+                check_interrupt()
+                time.sleep(0.01)
+        except CancelledError:
+            stopped.set()
+            raise
+
+    monkeypatch.setattr(AlphaBeta, "analyse", endless)
+    server = uvicorn.Server(uvicorn.Config(make_app(Roster([])), log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        pool.submit(server.run, [listener])
+        browser, question = HTTPConnection(*listener.getsockname()), {"record": record("duel"), "agent": "hard"}
+        try:
+            browser.request("POST", "/api/analysis", json.dumps(question), {"content-type": "application/json"})
+            assert started.wait(120)
+            browser.close()
+            assert stopped.wait(100)
+        finally:
+            server.should_exit = True

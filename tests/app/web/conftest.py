@@ -1,0 +1,144 @@
+"""A real server, and a person at Chromium."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+from playwright.sync_api import expect, sync_playwright
+from sb3_contrib import MaskablePPO
+
+from bonspiel.arena import read_records
+from bonspiel.wrappers import OpponentEnv
+
+SCREENS = {
+    "desktop": {"viewport": {"width": 1200, "height": 860}},
+    "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True},
+}
+CONNECT_FOUR = ROOT / "examples" / "connect_four" / "connect_four"
+PATIENCE = 120_000  # ms; a cold server compiles first
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0).save(
+        model := tmp_path_factory.mktemp("sb3") / "model.zip"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "bonspiel",
+        "play",
+        f"sb3:path={model}",
+        "--port",
+        "0",
+        "--no-browser",
+        "--import",
+        CONNECT_FOUR,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield server.stdout.readline().split()[-1]
+        server.kill()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("needs Chromium")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+
+
+class Player:
+    def __init__(self, page, touches):
+        self.page, self.touches = page, touches
+
+    def press(self, target, **where):
+        locator = self.page.locator(target) if isinstance(target, str) else target
+        (locator.tap if self.touches else locator.click)(**where)
+
+    def open(self, game):
+        self.press(f"[data-game={game}]")
+        expect(self.page.locator(f"[data-game={game}]")).to_have_attribute("aria-current", "true")
+        self.settle()
+
+    def settle(self):
+        expect(self.page.locator("main")).to_have_attribute("aria-busy", "false")
+
+    def wait_for_ply(self, ply):
+        expect(self.page.locator("main")).to_have_attribute("data-ply", str(ply))
+
+    def ply(self):
+        return int(self.page.locator("main").get_attribute("data-ply"))
+
+    def move(self, rng):
+        """Clicks at random on what the page offers, until that makes a move."""
+        page, before = self.page, self.ply()
+        if page.locator("#shot").is_visible():
+            box = page.locator("#board").bounding_box()
+            self.press("#board", position={"x": box["width"] * rng.uniform(0.45, 0.55), "y": box["height"] * 0.27})
+            self.press(f"[name=weight][value={rng.choice(['draw', 'tap', 'hit'])}]")
+            self.press("#throw")
+        else:
+            if not page.locator("#actions button, .target").count():
+                self.press(rng.choice(page.locator(".movable").all()))
+            self.press(rng.choice(page.locator("#actions button, .target").all()))
+            if page.locator(".proposed").count():
+                self.press("#actions .primary")
+        expect(page.locator("main")).not_to_have_attribute("data-ply", str(before))
+
+    def moves(self):
+        return self.page.locator("#moves button").all_inner_texts()
+
+    def load(self, file, text, ply):
+        file.write_text(text)
+        self.page.set_input_files("#file", file)
+        self.wait_for_ply(ply)
+        self.settle()
+
+    def seat(self, *players):
+        for seat, name in enumerate(players):
+            self.page.select_option(f"#player{seat}", name)
+            self.settle()
+
+    def saved(self, folder):
+        with self.page.expect_download() as download:
+            self.press("#save")
+        download.value.save_as(folder / "saved.jsonl")
+        return read_records(folder / "saved.jsonl")[0]
+
+
+@pytest.fixture
+def visit(browser, address):
+    contexts, faults = [], []
+
+    def visit(screen="desktop", motion="reduce", prepare=None):
+        contexts.append(browser.new_context(reduced_motion=motion, **SCREENS[screen]))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE)
+        page.on(
+            "console",
+            lambda message: (
+                message.type == "error" and "Failed to load" not in message.text and faults.append(message.text)
+            ),
+        )
+        page.on("response", lambda response: response.status in (404, 500) and faults.append(response.url))
+        page.on("pageerror", faults.append)
+        page.on(
+            "request",
+            lambda request: request.url.removeprefix("blob:").startswith(address) or faults.append(request.url),
+        )
+        player = Player(page, screen == "phone")
+        if prepare:
+            prepare(page)
+        page.goto(address)
+        if not prepare:
+            player.wait_for_ply(0)
+        return player
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert faults == []
