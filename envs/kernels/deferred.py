@@ -1,4 +1,4 @@
-"""Rules that only a rare option needs. Kernels reach them through a pointer, so nobody else waits for their compiling."""
+"""Rules that only a rare option needs. Kernels reach them through a pointer, so others never compile them."""
 
 import ctypes
 from collections.abc import Callable
