@@ -75,7 +75,7 @@ def summary_of(errors: list[InputError]) -> str:
 def read_starts(game: Game, path: str | Path) -> list[Start]:
     """A start for each line of a file, or for the end of each game in a board game's file of records."""
     source, starts = Source.read(path), []
-    if isinstance(game, BoardGame) and _reader_for(source, _readers(game)):
+    if isinstance(game, BoardGame) and Path(path).suffix.lower() in known_suffixes():
         for number, each in enumerate(replays_in(source, game), 1):
             with located(f"{path}, game {number}"):
                 if type(each.game) is not type(game) or each.states.shape[1:] != game.start().shape:

@@ -11,6 +11,7 @@ from bonspiel.envs.core import BoardGame, Game, InputError
 
 MAX_BYTES = 256 * 2**20
 SEPARATORS = r"""[\s,;|"']"""
+_COMMENT = re.compile("(^| )[#%].*")
 _FIRST_MOVE = re.compile(r"([0-9]+\.+ ?)?([a-z][0-9]|pass\b)", re.IGNORECASE)
 _LETTERS_OR_OFFSETS = re.compile(r"[a-z]($| [a-z]\b)|([+-]?[0-9]{1,2}( |$)){2,}$", re.IGNORECASE)
 _RATED_MOVE = re.compile(r"\w+ ?: ?[+-]?[0-9]")
@@ -66,7 +67,7 @@ def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tupl
     cells, found_any = game.board_shape()[0] * game.board_shape()[1], False
     position = re.compile(rf"[-./\\xonesw*]{{{cells}}}(?: [xo*]|[xo*](?! [xo*]( |$)))( |$)", re.IGNORECASE)
     for number, line in source.lines():
-        if not (text := re.sub(f"{SEPARATORS}+", " ", re.split("[#%]", line, maxsplit=1)[0]).strip()):
+        if not (text := _COMMENT.sub("", re.sub(f"{SEPARATORS}+", " ", line)).strip()):
             continue
         if found := position.match(text):
             rest = text[found.end() :]

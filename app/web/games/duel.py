@@ -10,7 +10,7 @@ class DuelPage(PageProfile):
     script = Path(__file__).with_suffix(".js")
 
     def scene(self, games: Batch) -> dict[str, Any]:
-        scene = super().scene(games) | {
+        scene: dict[str, Any] = super().scene(games) | {
             "beam": self.game.last_beam(games.states[0]),
             "status": self._status(games.states[0]),
         }
