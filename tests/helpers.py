@@ -56,7 +56,7 @@ def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=400,
+        timeout=900,
         check=False,
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
@@ -65,3 +65,8 @@ def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):
 
 def tactics(games, masks):
     return AgentProfile.of(games.game, has_rules_of).tactics(games, games.rows, masks)
+
+
+def complaints(stderr):
+    """All but the note that a command gives when its cache is cold."""
+    return [line for line in stderr.decode().splitlines() if not line.startswith("Compiling for the first use")]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from helpers import complaints
 
 from bonspiel.cli import COMMANDS, main
 
@@ -94,7 +95,7 @@ def test_a_reader_that_leaves_early_is_no_error(line):
     command = [sys.executable, "-m", "bonspiel", *line.split()]
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (141, b"")
+    assert (done.returncode, complaints(done.stderr)) == (141, [])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from helpers import run_python
+from helpers import complaints, run_python
 from stopping_speed import is_alive
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
@@ -79,7 +79,7 @@ def test_no_engine_outlives_its_match(start, ending, status, tmp_path):
         children = psutil.Process(owner.pid).children(recursive=True)
         try:
             owner.send_signal(signal.Signals[ending])
-            assert (owner.wait(60), owner.stderr.read()) == (status, b"")
+            assert (owner.wait(60), complaints(owner.stderr.read())) == (status, [])
             assert len(children) >= 2
             deadline = time.monotonic() + 30
             while any(map(is_alive, children)) and time.monotonic() < deadline:
