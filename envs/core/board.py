@@ -185,7 +185,7 @@ def split_cells(text: str) -> list[str]:
 
 
 def parse_stones(cells: str) -> Array:
-    """0 for an empty cell, 1 for X or *, and 2 for O."""
+    """0 for an empty cell, 1 for X or a star, and 2 for O."""
     cells = cells.upper().replace(".", EMPTY).translate(_BLACK_STAR)
     if strange := set(cells) - set(EMPTY + SIDES):
         raise InputError(f"a cell is X, O or -, not {min(strange)!r}")

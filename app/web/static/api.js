@@ -8,7 +8,7 @@ let isCompiling = false, isAsking = false;
 
 async function drawWork() {
   const waited = performance.now() - Math.min(...[...waiting].map(({ since }) => since));
-  const what = isCompiling ? "Preparing the game for its first use" : [...waiting][0]?.label;
+  const what = isCompiling ? "Preparing the game" : [...waiting][0]?.label;
   byId("working").textContent = waited > PATIENCE ? `${what}… ${Math.round(waited / 1000)} s` : "";
   if (!waiting.size) isCompiling = false;
   if (waited <= PATIENCE || isAsking) return;
