@@ -194,8 +194,6 @@ def _describe(name: str) -> dict[str, Any]:
     kind = GAMES[name]
     options = {key: values(option) for key, option in options_of(kind).items()}
     game, about = sample_game(name), inspect.cleandoc(kind.__doc__ or "")
-    shape, first_options = (
-        game.board_shape() if isinstance(game, BoardGame) else None,
-        game_spec(game).partition(":")[2],
-    )
+    shape = game.board_shape() if isinstance(game, BoardGame) else None
+    first_options = game_spec(game).partition(":")[2]
     return {"version": kind.version, "options": options, "about": about, "first_options": first_options, "shape": shape}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bonspiel.agents.storage import stored_game
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.envs.core import ENDING, MOVER, Array, InputError
@@ -30,7 +31,7 @@ def replay_to_a_foul(record: Record, is_foul: Callable[[Array, Any], bool] | Non
         return record.replay()
     except InputError:
         with contextlib.suppress(InputError):
-            game = replace(record, moves=()).replay().game
+            game = stored_game(vars(record))
             moves = game.split_moves(record.moves) if isinstance(record.moves, str) else record.moves
             before, is_foul = replace(record, moves=moves[:-1]).replay(), is_foul or ArenaProfile.of(game).is_foul
             state = before.states[-1]
@@ -41,9 +42,9 @@ def replay_to_a_foul(record: Record, is_foul: Callable[[Array, Any], bool] | Non
 
 def check_movers(played: Replay, moves: Sequence[str], movers: Sequence[int]) -> None:
     """For formats that say whose each move is. They may leave passes out."""
-    game, passing = played.game, played.game.pass_action()
+    game, passing, parse_move = played.game, played.game.pass_action(), played.games.single.parse_move
     found = played.states[:-1, MOVER][played.actions != passing].tolist()
-    stated = [each for each in enumerate(zip(moves, movers, strict=True), 1) if game.parse_move(each[1][0]) != passing]
+    stated = [each for each in enumerate(zip(moves, movers, strict=True), 1) if parse_move(each[1][0]) != passing]
     for (number, (move, mover)), turn in zip(stated, found, strict=False):
         if mover != turn:
             raise InputError(f"move {number}, {move!r}, is {game.side_names[mover]}'s, but it is not their turn")

@@ -22,25 +22,25 @@ _Node = dict[str, list[bytes]]
 
 def read_sgf(source: Source, given: Game | None) -> Iterator[Entry]:
     """`given` supplies what a game leaves unsaid."""
-    start = 0
+    start, profiles = 0, [each for each in arena_profiles(given) if each.sgf_number]
     for number in itertools.count(1):
         tokens, end = sgf_grammar.tokenise(source.content, start)
         if not tokens:
             return
-        yield entry(f"{source.name}, game {number}", _read_game, source.content[start:end], given)
+        yield entry(f"{source.name}, game {number}", _read_game, source.content[start:end], profiles, given)
         if tokens[-1][0] == "I" and _UNENDED_VALUE.match(source.content, end):
             return
         start = end
 
 
-def _read_game(text: bytes, given: Game | None) -> Replay:
+def _read_game(text: bytes, profiles: list[ArenaProfile], given: Game | None) -> Replay:
     try:
         nodes: list[_Node] = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text)))
     except ValueError as error:
         raise InputError(f"this is not whole SGF: {error}") from None
     if any("" in node for node in nodes):
         raise InputError("the names of SGF's properties are in capitals")
-    root, game = nodes[0], _game_of(nodes[0], given)
+    root, game = nodes[0], _game_of(nodes[0], profiles, given)
     set_up, moves, movers = list[_Node](), list[str](), list[int]()
     for node in nodes:
         if node.keys() & {*_SET_UP, "PL"} and not moves:
@@ -68,8 +68,8 @@ def _text(root: _Node, name: str) -> str:
         raise InputError(f"its character set {encoding!r:.40} is unknown") from None
 
 
-def _game_of(root: _Node, given: Game | None) -> BoardGame:
-    profiles, number = [each for each in arena_profiles(given) if each.sgf_number], _text(root, "GM")
+def _game_of(root: _Node, profiles: list[ArenaProfile], given: Game | None) -> BoardGame:
+    number = _text(root, "GM")
     for profile in profiles:
         if number == str(profile.sgf_number) or (not number and profile.game is given and root.keys() & {"FF", "SZ"}):
             return profile.game_of_sgf(_text(root, "SZ"), _text(root, "RU"), is_given=profile.game is given)

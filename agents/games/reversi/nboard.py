@@ -27,10 +27,8 @@ class NBoardEngine(EngineAgent):
             return self.game.pass_action()
         if process.memory is None:
             process.send(["nboard 2", f"set depth {self.depth}"])
-        trail, process.memory = (
-            games.trails[row] if games.trails else Trail(games.states[row]),
-            (process.memory or 0) + 1,
-        )
+        process.memory = (process.memory or 0) + 1  # the pings so far
+        trail = games.trails[row] if games.trails else Trail(games.states[row])
         text = format_ggf(self.game, trail.start, trail.moves, dict(PB="Black", PW="White", RE="?", TI="999:00"))
         process.send([f"set game {text}", f"ping {process.memory}"])
         while process.receive().split() != ["pong", str(process.memory)]:

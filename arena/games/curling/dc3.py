@@ -83,11 +83,8 @@ def lead_of(state: dict[str, Any]) -> int:
 
 
 def result_for(team: str, state: dict[str, Any]) -> str:
-    (winner, reason), points, seat = (
-        map(state["game_result"].get, ("winner", "reason")),
-        points_of(state),
-        TEAMS.index(team),
-    )
+    winner, reason = map(state["game_result"].get, ("winner", "reason"))
+    points, seat = points_of(state), TEAMS.index(team)
     outcome = "won" if winner == team else "lost" if winner in TEAMS else "drew"
     score = f"{points[seat]} to {points[1 - seat]}"
     return f"Bonspiel {outcome} as {team}, with {score}. The server's reason is {reason!r:.40}."

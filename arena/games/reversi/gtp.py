@@ -19,12 +19,9 @@ _GAME = "Othello"
 class _Clock:
     """One side's time, in Canadian byo-yomi. Between the controller's reports it counts down by itself."""
 
-    def __init__(self, main: float = math.inf, period: float = 0, period_stones: int = 0) -> None:
-        self.seconds, self.stones, self.period = (
-            math.inf if period and not period_stones else main,
-            0,
-            (period, period_stones),
-        )
+    def __init__(self, main: float, period: float, period_stones: int) -> None:
+        self.seconds = math.inf if period and not period_stones else main
+        self.stones, self.period = 0, (period, period_stones)
         self.spend(0, stones=0)
 
     def spend(self, seconds: float, stones: int = 1) -> None:
