@@ -10,7 +10,10 @@ from bonspiel.envs.core import Array, Batch, BoardGame, Game, Range, checked_act
 from bonspiel.envs.kernels.streams import draw_uniform
 
 Policy = Callable[[Array, Array | None], Any]
-Sims = Annotated[int, Range(0, 100_000)]
+_REHEARSED_MOVES = 3
+"""Enough for a search to come to keep its tree."""
+MOST_SIMS = 100_000
+Sims = Annotated[int, Range(0, MOST_SIMS)]
 """Simulations for each move, where 0 is no search."""
 
 
@@ -51,6 +54,8 @@ class Agent:
     threadsafe = True
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""
+    plays_one_game = False
+    """Whether it keeps what it knows of a game between moves, so that a match should give it one at a time."""
     code_options: ClassVar[tuple[str, ...]] = ()
     """The options of its spec that make it run code. A file of settings may not give them."""
 
@@ -70,6 +75,10 @@ class Agent:
         """Its view of one game. By default that is only its move."""
         return Analysis(self.act(games, np.array([row]))[0].tolist())
 
+    def outlook(self, analysis: Analysis) -> float | None:
+        """The value of one of its analyses as an expected result, from -1 to 1."""
+        return None if analysis.value is None else float(np.clip(analysis.value, -1, 1))
+
     def resignation(self) -> float:
         """An action outside the action space, which forfeits the game."""
         return -1 if isinstance(self.game, BoardGame) else np.nan
@@ -79,7 +88,19 @@ class Agent:
         return self
 
     def limit_time(self, seconds: float) -> None:
-        """Ask for each move within this time. An agent whose effort is fixed ignores it."""
+        """Ask for each move within this time. An agent that makes no search ignores it."""
+        if (core := self.core()) is not self:
+            core.limit_time(seconds)
+
+    def prepare(self) -> None:
+        """Compile and load what its moves need, before any clock runs."""
+
+    def rehearse(self) -> None:
+        """For `prepare`: make the first moves of a game of no account."""
+        (games := Batch(self.game, trails=True)).seed(0)
+        for _ in range(_REHEARSED_MOVES):
+            if len(rows := games.unfinished()):
+                games.play(rows, self.act(games, rows), by_caller=False)
 
     def close(self) -> None:
         """Stop any process that the agent started."""
@@ -93,6 +114,7 @@ class Agent:
 
 class RandomAgent(Agent):
     game_class = Game
+    prepare = Agent.rehearse
 
     def act(self, games: Batch, rows: Array) -> Array:
         return games.random_actions(rows)

@@ -34,6 +34,11 @@ class _LevelAgent(Agent):
     def analyse(self, games: Batch, row: int) -> Analysis:
         return self.player.analyse(games, row)
 
+    def prepare(self) -> None:
+        self.player.prepare()
+        if self.level.slip_rate:
+            self.rehearse()
+
     def core(self) -> Agent:
         return self.player.core()
 

@@ -88,6 +88,10 @@ class PolicyAgent(ModelAgent):
         super().__init__(network)
         self.sample, self.deterministic = sample, not sample
 
+    def prepare(self) -> None:
+        if self.threadsafe:  # a user's own model is left alone
+            self.rehearse()
+
     def _evaluate(self, games: Batch, rows: Array) -> tuple[Array, Array | None]:
         logits, values = self.network.judge(games, rows)
         return np.where(games.masks(rows), logits, -np.inf), values

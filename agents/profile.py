@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from bonspiel.agents.agent import Agent
+from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.solver import Solver
 from bonspiel.agents.search.tactics import look_two_plies
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.core import Array, Batch, BoardGame, Game, Profile, Range, game_name, has_rules_of
+
+_SHIPPED = Path(__file__).parent / "pretrained"
 
 
 class Level(NamedTuple):
@@ -37,7 +40,15 @@ class AgentProfile(Profile):
 
     def pretrained(self) -> Path:
         """The weights file of the agent `pretrained`, which need not exist."""
-        return Path(__file__).parent / "pretrained" / f"{game_name(self.game)}.safetensors"
+        return _SHIPPED / f"{game_name(self.game)}.safetensors"
+
+    def expert(self) -> type[Expert] | None:
+        """The game's compiled search over a pattern evaluator, if it has one."""
+        return None
+
+    def expert_weights(self) -> Path:
+        """The weights file of the agent `expert`, which need not exist."""
+        return _SHIPPED / f"{game_name(self.game)}-expert.safetensors"
 
     def accepts(self, weights: Weights) -> bool:
         """Whether weights that were trained with other options of this game can play it."""

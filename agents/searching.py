@@ -1,18 +1,20 @@
 """The search that any model can guide. Users, our agents and our trainer all come in here."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from bonspiel.agents.agent import Agent, Analysis
+from bonspiel.agents.agent import MOST_SIMS, Agent, Analysis
 from bonspiel.agents.models import Evaluate, FunctionModel, Model, ModelAgent, PolicyAgent
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.registry import AgentSpec, make_agent
 from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import GuidedSearch, SearchResult, SearchSettings
+from bonspiel.agents.search.timed import Milliseconds, TimedAgent, Usual
 from bonspiel.agents.search.traps import with_traps
 from bonspiel.agents.search.tree import Evaluation
 from bonspiel.envs.core import (
@@ -32,7 +34,9 @@ from bonspiel.envs.core import (
 from bonspiel.envs.core.state import arrays_of
 from bonspiel.envs.kernels import seeds_for
 
-_SIMS, _CACHE = Option("sims", int, 200, Range(1, 100_000)), Option("cache", int, 0, Range(0, 2**24))
+_SIMS, _CACHE = Option("sims", int, 200, Range(1, MOST_SIMS)), Option("cache", int, 0, Range(0, 2**24))
+_MS = Option.annotated("ms", Milliseconds)
+_SHARE_BEFORE_TRAPS = 0.5
 
 
 class Search:
@@ -78,15 +82,23 @@ class Search:
         evaluate = partial(self._cache.get, self._evaluate) if self._cache else self._evaluate
         return self._trees.run(evaluate, states, self._rng if explore else None)
 
+    def _until(self, deadline: float, carries_on: bool = False) -> Self:
+        self._trees.deadline, self._trees.carries_on = deadline, carries_on
+        return self
+
     def clear_cache(self) -> None:
         """For after the model has learnt."""
         if self._cache:
             self._cache.clear()
 
-    def agent(self, name: str = "search") -> Agent:
-        """An agent that plays by this search, with the model as it is at each move."""
+    def agent(self, name: str = "search", ms: float = 0) -> Agent:
+        """An agent that plays by this search, with the model as it is at each move.
+
+        With `ms`, PUCT takes that long for each move in place of its simulations. Gumbel search takes at most that.
+        """
         settings = asdict(self.settings)
         (agent := SearchAgent(self.model, settings.pop("simulations"), self.tactics, **settings)).name = name
+        agent.set_ms(_MS.parse(ms), Usual() if self.settings.root == "puct" else self.settings.simulations)
         return agent
 
     def _evaluate(self, games: Batch, rows: Array) -> Evaluation:
@@ -141,23 +153,30 @@ def _as_model(game: BoardGame, evaluate: "Evaluate | Model") -> Model:
     return model
 
 
-class SearchAgent(ModelAgent):
+class SearchAgent(ModelAgent, TimedAgent):
     deterministic = True
 
     def __init__(self, network: Model, sims: int, tactics: bool, traps: int = 0, **settings: Any) -> None:
         super().__init__(network)
-        self.traps = traps
-        self._new_search = partial(Search, self.game, network, sims, seed=0, tactics=tactics, **settings)
-        self._new_search()  # which checks the settings
+        self.traps, self.tactics = traps, tactics
+        self.settings = Search(self.game, network, sims, **settings).settings
 
-    def act(self, games: Batch, rows: Array) -> Array:
-        found = self._new_search(skip_forced=True).run_arrays(states := games.states[rows])
+    def _new_search(self, skip_forced: bool = False) -> Search:
+        settings = vars(self.settings).copy()
+        sims = max(settings.pop("simulations"), self.is_uncounted * MOST_SIMS)
+        return Search(self.game, self.network, sims, seed=0, tactics=self.tactics, skip_forced=skip_forced, **settings)
+
+    def choose(self, games: Batch, rows: Array) -> Array:
+        deadline, states = self.deadline(), games.states[rows]
+        first_deadline = time.perf_counter() + _SHARE_BEFORE_TRAPS * self.seconds if self.traps > 1 else deadline
+        search = self.memory(games, partial(self._new_search, skip_forced=True))
+        found = search._until(first_deadline, self.keeps_memory(games)).run_arrays(states)
         if self.traps > 1:
-            return with_traps(self.network, self._new_search().run_arrays, states, found, self.traps)
+            return with_traps(self.network, self._new_search()._until(deadline).run_arrays, states, found, self.traps)
         return found.actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        found = self._new_search().run_arrays(games.states[[row]])
+        found = self._new_search()._until(self.deadline()).run_arrays(games.states[[row]])
         plies = abs(int(found.proofs[0])) or None
         return Analysis(int(found.actions[0]), float(found.values[0]), plies, found.policy[0], found.action_values[0])
 

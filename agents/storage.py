@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.numpy
 
 from bonspiel.agents.output_files import write_file
-from bonspiel.envs.core import Array, Game, InputError, Option, Range, game_spec, make_game
+from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range, game_spec, make_game
 
 FORMAT = 1
 AGENT_FILE, HISTORY_FOLDER = "agent.safetensors", "history"
@@ -88,9 +89,19 @@ class Weights:
     """Whether its search proves short wins and losses itself."""
     traps: int = 0
     """If above 1, in even positions its search sets traps for an opponent who sees this many plies ahead."""
+    expert: bool = False
+    """Whether it plays by its game's expert search, whose nodes then count as the simulations."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.model.get("kind"))
+
+    def check_finite(self) -> None:
+        if not all(np.isfinite(array).all() for array in self.arrays.values()):
+            raise NotFiniteError("the weights are damaged: some are not finite")
 
     def save(self, path: Path) -> None:
-        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps")}
+        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps", "expert")}
         write_arrays(path, self.arrays, game_facts(self.game) | facts)
 
     @classmethod
@@ -106,4 +117,4 @@ class Weights:
             traps = Option("traps", int, 0, TRAP_HORIZONS).parse(facts.get("traps", 0))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
-        return cls(trained, model, arrays, sims, tactics, traps)
+        return cls(trained, model, arrays, sims, tactics, traps, bool(facts.get("expert")))

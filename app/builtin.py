@@ -40,6 +40,7 @@ for name, factory in {
     "kr-uct": "games.curling.rollouts:KrUct",
     **{level: f"levels:{level.title()}" for level in ("easy", "medium", "hard")},
     "pretrained": "trained:Pretrained",
+    "expert": "trained:expert",
     "gtp": "games.reversi.gtp:GtpEngine",
     "nboard": "games.reversi.nboard:NBoardEngine",
     "gomocup": "games.gomoku.gomocup:GomocupEngine",
@@ -60,6 +61,7 @@ register_network("lines", "bonspiel.agents.networks.lines:LineNetwork")
 
 for name, recipe in {
     "monte-carlo": "MonteCarlo",
+    "td": "TemporalDifferences",
     "ppo": "PPO",
     "alphazero": "AlphaZero",
     "kr-dl-uct": "KrDlUct",

@@ -16,6 +16,7 @@ from tyro.conf import arg
 
 from bonspiel import agents, arena, recipes, terminal, web
 from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
 from bonspiel.catalogue import catalogue
@@ -69,8 +70,8 @@ class MatchFlags:
     seed: int = 0
     opening_plies: int | None = None
     """Random plies that start each game. Each game has its own default."""
-    openings: Path | None = None
-    """A file with a list of moves or a position on each line, or a file of records."""
+    openings: Annotated[str | None, arg(metavar="balanced|FILE")] = None
+    """The shipped even openings, a file with a list of moves or a position on each line, or a file of records."""
     workers: int | None = None
     """Threads; by default one for each core. The result does not depend on it."""
     record: Path | None = None
@@ -81,9 +82,24 @@ _Flags = Annotated[MatchFlags, arg(name="")]
 _MATCH, _TOURNAMENT = MatchFlags(games=200), MatchFlags(games=100)
 
 
-def match(game: str, first: str, second: str, /, *, flags: _Flags = _MATCH, json: bool = False) -> None:
-    """Two agents play each opening from both seats."""
-    _play(partial(arena.match, game, first, second, **vars(flags)), flags.games, json)
+def match(
+    game: str,
+    first: str,
+    second: str,
+    /,
+    *,
+    flags: _Flags = _MATCH,
+    sprt: bool = False,
+    sprt_elo: float = SPRT_ELO.default,
+    json: bool = False,
+) -> None:
+    """Two agents play each opening from both seats.
+
+    Args:
+        sprt: Stop before --games once it is clear whether the first agent is stronger.
+        sprt_elo: The gain that the test looks for. A smaller one needs more games.
+    """
+    _play(partial(arena.match, game, first, second, sprt=sprt, sprt_elo=sprt_elo, **vars(flags)), flags.games, json)
 
 
 def tournament(

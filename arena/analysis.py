@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from bonspiel.agents import AgentSpec, Solver
 from bonspiel.agents.profile import has_solver
+from bonspiel.agents.trained import has_expert
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.plots import check_plot_file, save_figure
 from bonspiel.arena.profile import ArenaProfile
@@ -53,8 +54,7 @@ def analyse(
         raise InputError("give a file, or moves and a position, but not both")
     starts = [parse_start(game, {"moves": moves, "position": position})] if file is None else read_starts(game, file)
     games = Batch(game, trails=True)
-    defaults = ["perfect:empties=20"] * has_solver(game) + [profile.analyst]
-    with opened_agents(game, defaults if agent is None else [agent]) as agents:
+    with opened_agents(game, _usual_analysts(profile) if agent is None else [agent]) as agents:
         for start in starts:
             games.seed(SEED.parse(seed))
             games.restart(games.rows, start)
@@ -67,3 +67,9 @@ def analyse(
                 save_figure(profile.heat_map(chosen, start.state, found.best), Path(heat_map), dpi=100)
             scores = None if found.scores is None else found.scores.tolist()
             yield Verdict(game.format_position(start.state), chosen.name, best, found.value, found.plies, scores)
+
+
+def _usual_analysts(profile: ArenaProfile) -> list[str]:
+    """The solver, for the positions that it reaches, and an agent for the rest."""
+    has_own = profile.analyst != ArenaProfile.analyst or not has_expert(profile.game)
+    return ["perfect:empties=20"] * has_solver(profile.game) + [profile.analyst if has_own else "expert"]

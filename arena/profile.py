@@ -1,6 +1,7 @@
 """What a game may supply to analysis, records and engine serving."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from bonspiel.agents import Agent, AgentSpec
@@ -13,7 +14,8 @@ class ArenaProfile(Profile):
 
     layer = "arena"
     analyst = "alphabeta:depth=4"
-    """The agent that `analyse` uses where none is named and the solver does not reach."""
+    """The agent that `analyse` uses where none is named and the solver does not reach. A game that has an `expert`
+    and leaves this as it is gets that."""
     readers: Mapping[str, Callable[..., Iterator[Any]]] = {}
     """By a file's suffix, or how its text starts: a function from a `Source` to its games. It yields a `Replay` for
     each good game, and an `InputError` for each bad one."""
@@ -21,6 +23,10 @@ class ArenaProfile(Profile):
     """By a file's suffix: a function from a `Replay` to the text of that game."""
     sgf_number = 0
     """The `GM` of a board game that SGF knows."""
+
+    def balanced_openings(self) -> Path:
+        """The file that `--openings balanced` names, which need not exist."""
+        return Path(__file__).parent / "openings" / f"{game_spec(self.game).replace(':', ',')}.txt"
 
     def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Any:
         """From `SZ` and `RU`, which may be empty. With `is_given`, the user has named this profile's game."""

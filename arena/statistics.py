@@ -1,7 +1,9 @@
-"""Intervals for scores, and Elo ratings."""
+"""Intervals for scores, a test that stops a match early, and Elo ratings."""
 
 import math
+from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from bonspiel.envs.kernels import Array
 
 Z_95 = NormalDist().inv_cdf(0.975)
 ELO_PER_LOGIT = 400 / math.log(10)
+UNDECIDED, _SPRT_BOUND = "undecided", math.log(0.95 / 0.05)
 _PRIOR_PAIRS = 4
 _RATING_PRIOR = 1000 / ELO_PER_LOGIT
 """The spread of a normal prior on ratings, which keeps a perfect score from an infinite rating."""
@@ -32,6 +35,30 @@ def score_interval(scores: Array) -> tuple[float, float]:
     centre = (mean + spread / 2) / (1 + spread)
     half_width = math.sqrt(spread * coin_variance + spread**2 / 4) / (1 + spread)
     return max(0.0, min(mean, centre - half_width)), min(1.0, max(mean, centre + half_width))
+
+
+@dataclass(frozen=True)
+class Sprt:
+    """A sequential probability ratio test of "no stronger" against "`elo` stronger". It errs on either in 5%."""
+
+    elo: float
+    log_likelihood_ratio: float
+    verdict: str
+    """stronger, not stronger, or undecided."""
+
+    @classmethod
+    def of(cls, scores: Array, elo: float) -> Self:
+        """By the normal approximation to the scores of pairs of games, whose noise leans towards that of coins."""
+        pairs, gain = scores[: len(scores) // 2 * 2].reshape(-1, 2).mean(axis=1), math.tanh(elo / ELO_PER_LOGIT / 2) / 2
+        squares = len(pairs) and float(pairs.var()) * len(pairs)
+        variance = (squares + _PRIOR_PAIRS / 8) / (len(pairs) + _PRIOR_PAIRS)
+        ratio = gain * float((pairs - 0.5 - gain / 2).sum()) / variance
+        return cls(elo, ratio, UNDECIDED if abs(ratio) < _SPRT_BOUND else "stronger" if ratio > 0 else "not stronger")
+
+    def sentence(self, agent: str) -> str:
+        found = "the games ran out first" if self.verdict == UNDECIDED else f"{agent} is {self.verdict}"
+        figures = f"LLR {self.log_likelihood_ratio:.2f}, bounds ±{_SPRT_BOUND:.2f}"
+        return f"SPRT of 0 against {self.elo:g} Elo: {found} ({figures})"
 
 
 def fit_elo(players: int, first: Array, second: Array, scores: Array) -> tuple[Array, Array, float]:

@@ -34,3 +34,7 @@ class Tabular:
 
 def embedded_png(picture: bytes, description: str) -> str:
     return f'<img src="data:image/png;base64,{base64.b64encode(picture).decode()}" alt="{html.escape(description)}">'
+
+
+def shown_time(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"

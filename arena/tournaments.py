@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_s
 from bonspiel.arena.plots import save_figure
 from bonspiel.arena.records.writing import check_record_file, save_played
 from bonspiel.arena.statistics import fit_elo
-from bonspiel.arena.tables import Table, Tabular
+from bonspiel.arena.tables import Table, Tabular, shown_time
 from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
 
 
@@ -25,6 +25,8 @@ class Rating:
     interval: tuple[float, float]
     scores: list[float | None]
     """Against each agent, in the order of the ratings."""
+    seconds_per_move: float = field(default=0.0, compare=False)
+    """The mean of its matches'."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,12 @@ class TournamentResult(Tabular):
     def table(self) -> Table:
         places = [str(place) for place in range(1, len(self.ratings) + 1)]
         rows = [
-            (place, each.agent, f"{each.elo:z.0f} ± {each.interval[1] - each.elo:.0f}", *map(_percent, each.scores))
+            (place, each.agent, _elo(each), *map(_percent, each.scores), shown_time(each.seconds_per_move))
             for place, each in zip(places, self.ratings, strict=True)
         ]
         first_move = f"Moving first is worth {self.first_move_elo:z.0f} Elo."
         caveats = (caveat for each in self.matches for caveat in each.caveats())
-        return Table(("", "Agent", "Elo (95%)", *places), rows, notes=[first_move, *caveats])
+        return Table(("", "Agent", "Elo (95%)", *places, "Time a move"), rows, notes=[first_move, *caveats])
 
     def plot(self, path: str | Path) -> None:
         from matplotlib.figure import Figure
@@ -62,6 +64,10 @@ class TournamentResult(Tabular):
         axes.set_yticks(range(len(ratings)), [each.agent for each in ratings], parse_math=False)
         axes.grid(alpha=0.3)
         save_figure(figure, Path(path) if Path(path).suffix else Path(f"{path}.png"), dpi=110)
+
+
+def _elo(rating: Rating) -> str:
+    return f"{rating.elo:z.0f} ± {rating.interval[1] - rating.elo:.0f}"
 
 
 def _percent(score: float | None) -> str:
@@ -115,5 +121,7 @@ def rate_pairs(
     order = np.argsort(-elos).tolist()
     intervals = list(zip((elos - errors).tolist(), (elos + errors).tolist(), strict=True))
     against = [[pair_scores.get((one, other)) for other in order] for one in range(len(players))]
-    ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one]) for one in order]
+    times, owners = np.ravel([each.seconds_per_move for each in matches]), np.ravel(pairs)
+    seconds = (np.bincount(owners, times, len(players)) / np.bincount(owners, None, len(players)).clip(min=1)).tolist()
+    ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one], seconds[one]) for one in order]
     return TournamentResult(game_spec(game), ratings, float(first_move), matches)

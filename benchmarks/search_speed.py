@@ -1,4 +1,4 @@
-"""The classical agents on one core: alpha-beta, MCTS beside OpenSpiel's, the solvers and tabular Monte Carlo.
+"""Searches on one core: alpha-beta, MCTS beside OpenSpiel's, the experts, the solvers and tabular Monte Carlo.
 
 The FFO endgames are read from the folder that BONSPIEL_TEST_DATA names, if it is set.
 """
@@ -13,14 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import pyspiel
+import torch
 from timing import rates, show_machine, show_ratio
 
-from bonspiel.agents import make_agent
+from bonspiel.agents import Search, evaluator, make_agent
 from bonspiel.agents.games.reversi.endgame import solve_endgame
+from bonspiel.agents.search.budget import Budget
 from bonspiel.arena import match
 from bonspiel.arena.records.files import read_starts
 from bonspiel.envs import make_game
-from bonspiel.envs.core import Batch, replayed
+from bonspiel.envs.core import Array, Batch, replayed
 from bonspiel.recipes.monte_carlo import MonteCarlo
 from bonspiel.recipes.run.trainer import preset_for
 
@@ -64,7 +66,7 @@ def mcts(ours: str, theirs: str) -> None:
 def endgames(folder: Path) -> None:
     game = make_game("reversi")
     solve_endgame(make_game("reversi:size=4"), make_game("reversi:size=4").start())
-    for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40", "40-59", 1)):
+    for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40-44", "40-59", 5)):
         file = folder / f"fforum-{name}.obf"
         starts, start = read_starts(game, file)[:count], time.perf_counter()
         solutions = [solve_endgame(game, each.state) for each in starts]
@@ -75,6 +77,28 @@ def endgames(folder: Path) -> None:
             for found, scores in zip(solutions, known, strict=False)
         )
         print(f"FFO {title}: {exact} of {count} exact in {seconds:.2f} s, {nodes / seconds / 1e6:.1f} million nodes/s")
+
+
+def experts() -> None:
+    """On every fourth position of games that a short search plays against itself."""
+    for spec, nodes in (("reversi", 200_000), ("gomoku:size=15", 3000)):
+        expert = make_agent("expert", spec)
+        records = match(spec, "expert:nodes=200", "expert:nodes=200", games=8, openings="balanced", workers=1).records
+        states = np.concatenate([each.replay().states[8:-20:4] for each in records[::2]])
+        budget, memory = Budget(nodes), expert.new_memory(Budget(nodes))
+        runs = {"expert": lambda e=expert, given=(states, budget, memory): int(e.search(*given).evaluations.sum())}
+        if spec == "reversi":
+            print(f"Reversi's expert: {rates(runs)['expert'] / 1e6:.1f} million nodes/s")
+            continue
+        search = Search(spec, evaluator(spec), 400, tactics=True)
+
+        def network(search: Search = search, states: Array = states[:16]) -> int:
+            before = search.evaluations
+            search.run_arrays(states)
+            return search.evaluations - before
+
+        found = rates(runs | {"network": network})
+        show_ratio("Evaluations in Gomoku's expert", found["expert"], "pretrained's search", found["network"])
 
 
 def tablebase() -> None:
@@ -104,11 +128,13 @@ def monte_carlo() -> None:
 
 def main() -> None:
     show_machine()
+    torch.set_num_threads(1)
     tablebase()
     mcts("reversi", "othello")
     mcts("gomoku", "gomoku(size=10)")
     monte_carlo()
     alphabeta()
+    experts()
     if "BONSPIEL_TEST_DATA" in os.environ:
         endgames(Path(os.environ["BONSPIEL_TEST_DATA"], "reversi"))
 

@@ -25,11 +25,22 @@ PAIRINGS = {
         *LEVELS,
     ],
     "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
+    "gomoku:size=15": [],
     "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
     "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
     "curling:physics=fcv1": [("pretrained", "kr-uct")],
     "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
     "curling:ends=1": LEVELS,
+}
+_AT_10_MS = ("expert:ms=10", "expert:ms=10"), ("expert:ms=10", "pretrained:ms=10")
+ON_EVEN_OPENINGS = {
+    "reversi": [
+        *_AT_10_MS[:1],
+        ("expert:ms=10", "pretrained"),
+        *[("expert:ms=10", f"gtp:command={RHINO} -l {level}") for level in (3, 4) if RHINO],
+    ],
+    "gomoku": _AT_10_MS,
+    "gomoku:size=15": [*_AT_10_MS, ("expert:ms=100", "expert:ms=10")],
 }
 
 
@@ -51,8 +62,9 @@ def main() -> None:
     for game, pairings in PAIRINGS.items():
         if sys.argv[1:] and game.partition(":")[0] not in sys.argv[1:]:
             continue
-        for first, second in pairings:
-            start, result = time.perf_counter(), match(game, first, second)
+        even = [(*pair, "balanced") for pair in ON_EVEN_OPENINGS.get(game, ())]
+        for first, second, openings in [*((*pair, None) for pair in pairings), *even]:
+            start, result = time.perf_counter(), match(game, first, second, openings=openings)
             seconds = time.perf_counter() - start
             print(
                 f"{game}: {first} scores {result.score:.1%} ({result.interval[0]:.1%} to {result.interval[1]:.1%}) "

@@ -1,11 +1,12 @@
 """AlphaZero: a network guides a search, the search plays itself, and the network learns what the search found."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 import torch
+import tyro
 from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
@@ -13,13 +14,17 @@ from bonspiel.agents.networks.board import Network
 from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import SearchSettings
 from bonspiel.agents.storage import TRAP_HORIZONS
-from bonspiel.envs.core import Amount, Array, Batch, BoardGame, CountOrZero, Range, check_memory
+from bonspiel.agents.trained import expert_reads
+from bonspiel.arena.matches import opened_agents
+from bonspiel.envs.core import Amount, Array, Batch, BoardGame, CountOrZero, InputError, Range, check_memory, game_spec
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.settings import AgentSetting
+from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.rounds import Moves, Round, WorkerState, play_round
 from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
-from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for
+from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for, taught_samples
 
 _SMALL_RESNET, _GUMBEL = Architecture("resnet", width=32, depth=3, planes=("ones",)), SearchSettings(simulations=16)
 _OWNERSHIP_WEIGHT = 2.0
@@ -31,6 +36,8 @@ class Settings(SelfPlaySettings):
     search: SearchSettings = _GUMBEL
     tactics: bool = True
     """Prove short wins and losses before asking the network."""
+    expert: bool = False
+    """Search by the game's compiled expert, in self-play and as the trained agent. It is always PUCT, with tactics."""
     traps: Annotated[int, TRAP_HORIZONS] = 0
     """If above 1, the trained agent sets traps in even positions, for an opponent who sees this many plies ahead."""
     cache: Annotated[int, Range(0, 2**24)] = 2**16
@@ -43,20 +50,31 @@ class Settings(SelfPlaySettings):
     """Those starts are not won or lost within this many plies."""
     opening_candidates: Annotated[int, Range(1, 64)] = 1
     """Each start is the one among this many that the network thinks most decided."""
+    even_openings: bool = False
+    """Take the one that it thinks least decided instead."""
     game_plies: CountOrZero = 0
     """If above 0, a game is called drawn after this many."""
+    teacher: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = ""
+    """An agent, such as expert:nodes=1000, whose games against itself the supervised iterations learn from."""
+    teacher_games: Annotated[int, Range(1, 100_000)] = 500
+    """In each of those iterations."""
     kl_target: Amount = 0.0
     """If above 0, use the update of Li's study: one step for each game, by Adam at a rate that adapts."""
 
     def unused(self, game: BoardGame) -> Iterator[str]:
         yield from super().unused(game)
-        other_root = ("noise", "temperature") if self.search.root == "gumbel" else ("considered", "q_scale")
+        other_root = (
+            ("noise", "temperature") if self.search.root == "gumbel" and not self.expert else ("considered", "q_scale")
+        )
         yield from (f"search.{name}" for name in other_root)
         yield from self.network.unused()
+        if self.expert:
+            yield from ("search.root", "search.leaves_per_step", "tactics", "traps", "cache")
         if self.kl_target:
             yield from ("reuse", "final_learning_rate")
-        if not self.warm_start:
-            yield "supervised_iterations"
+        if not self.teacher:
+            yield "teacher_games"
+            yield from () if self.warm_start else ("supervised_iterations",)
 
 
 _STRONG: dict[str, float] = dict(minutes=60, evaluation_seconds=300, checkpoint_seconds=120)
@@ -87,6 +105,8 @@ class AlphaZero(SelfPlayTrainer):
 
     def iterate(self, progress: float) -> Metrics:
         """Self-play adds its games to the replay buffer, and the network then learns from batches drawn from it."""
+        if self.settings.teacher and self.is_supervised():
+            return self.learn_from_teacher(progress)
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
         rounds = self.play()
@@ -100,6 +120,15 @@ class AlphaZero(SelfPlayTrainer):
             "evaluations": sum(each.evaluations for each in rounds),
         }
         return metrics | self.learn(self.buffer, new_samples, progress)
+
+    def learn_from_teacher(self, progress: float) -> Metrics:
+        """Its games go in the replay buffer, so that self-play takes over from them slowly."""
+        settings, seed = self.settings, int(self.rng.integers(2**53))
+        starts = random_positions(
+            self.game, settings.teacher_games, settings.opening_plies, settings.opening_undecided, seed
+        )
+        samples = taught_samples(self.game, settings.teacher, starts, seed, settings.local_cores())
+        return self.learn(self.buffer, self.buffer.add(samples), progress)
 
     def play(self) -> list[Round]:
         """Each worker plays on with the latest weights, until `games` of its games have ended."""
@@ -157,7 +186,14 @@ class AlphaZero(SelfPlayTrainer):
     @classmethod
     def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
         settings.network.check_ownership(game)
-        super().check_new_run(game, settings)
+        if settings.expert and not expert_reads(game, asdict(settings.network)):
+            raise InputError(
+                f"{game_spec(game)} has no expert search for a network of the kind {settings.network.kind}"
+            )
+        if settings.teacher and settings.warm_start:
+            raise InputError("give a teacher or the files of warm_start, but not both")
+        with opened_agents(game, [settings.teacher] if settings.teacher else []):
+            super().check_new_run(game, settings)
         needed = settings.workers * settings.cache * EvaluationCache.slot_bytes(game)
         check_memory(f"a cache of {settings.cache:,} evaluations for each worker", 0 if settings.ray else needed)
 
@@ -178,7 +214,8 @@ class AlphaZero(SelfPlayTrainer):
         return joined(board_samples(self.game, replays_for(self.game, self.settings.warm_start)))
 
     def weights(self) -> Weights:
-        return replace(super().weights(), tactics=self.settings.tactics, traps=self.settings.traps)
+        settings = self.settings
+        return replace(super().weights(), tactics=settings.tactics, traps=settings.traps, expert=settings.expert)
 
     def state(self) -> Any:
         workers = [dict(generator=w.generator, states=w.states, **w.moves._asdict()) for w in self.worker_states]

@@ -158,6 +158,7 @@ class EngineAgent(Agent):
     """Keeps a process for each thread that needs one. `timeout` is for one move, start-up included."""
 
     code_options = ("command",)
+    plays_one_game = True
     unterminated: re.Pattern[bytes] | None = None
     """The messages that the protocol lets an engine send with nothing after them."""
 

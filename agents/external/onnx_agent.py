@@ -1,6 +1,7 @@
 """An ONNX file as an agent: one that `export` wrote, or any other."""
 
 import importlib.util
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from bonspiel.agents.models import checked_logits, checked_values
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.profile import AgentProfile
+from bonspiel.agents.search.timed import NO_SEARCH, Milliseconds, on_the_clock
 from bonspiel.agents.searching import agent_for
 from bonspiel.agents.storage import Weights, stored_game
 from bonspiel.agents.trained import fitted_to
@@ -21,12 +23,15 @@ from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, WrongG
 from bonspiel.envs.core.views import Observed
 
 
-def saved_model(game: Game, *, sims: Sims = 0, sample: bool = False, wrappers: str = "", path: str) -> Agent:
+def saved_model(
+    game: Game, *, sims: Sims = NO_SEARCH, ms: Milliseconds = 0, sample: bool = False, wrappers: str = "", path: str
+) -> Agent:
     """The agent `onnx`."""
     session = _Session(Path(path).expanduser())
     if session.facts and wrappers:
         raise InputError(f"{path} is from Bonspiel and knows its own inputs, so it takes no wrappers")
-    return _exported(game, session, sims, sample) if session.facts else _other(game, session, wrappers, sims, sample)
+    build = partial(_exported, game, session) if session.facts else partial(_other, game, session, wrappers)
+    return on_the_clock(partial(build, sample=sample), sims, ms)
 
 
 saved_model.code_options = ("wrappers",)  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from bonspiel.agents.agent import Agent, AgentFactory, Sims
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
 from bonspiel.agents.external.wrapped import Wrappers, stack_for, wrappers_named
+from bonspiel.agents.search.timed import NO_SEARCH, Milliseconds, on_the_clock
 from bonspiel.envs.core import Array, Game, InputError, WrongGameError, game_spec, mask_size
 
 
@@ -32,10 +33,13 @@ def from_sb3(
     )
 
 
-def saved_model(game: Game, *, sims: Sims = 0, sample: bool = False, wrappers: str = "", path: str) -> Agent:
+def saved_model(
+    game: Game, *, sims: Sims = NO_SEARCH, ms: Milliseconds = 0, sample: bool = False, wrappers: str = "", path: str
+) -> Agent:
     """The agent `sb3`. SB3's files hold pickles, so loading one runs code from it."""
     policy = _load_policy(Path(path).expanduser())
-    return from_sb3(policy, wrappers=wrappers_named(wrappers), sims=sims, sample=sample).build(game)
+    options: dict[str, Any] = dict(wrappers=wrappers_named(wrappers), sample=sample)
+    return on_the_clock(lambda count: from_sb3(policy, sims=count, **options).build(game), sims, ms)
 
 
 saved_model.code_options = ("path",)  # type: ignore[attr-defined]

@@ -4,19 +4,25 @@ A small network turns every line pattern into features at once, so a position ne
 weight depends on the size of the board.
 """
 
+import itertools
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.networks.architecture import NetworkSpec
 from bonspiel.agents.networks.layers import before_relu, normal_weights, only_plays, small
-from bonspiel.agents.networks.line_patterns import PATTERNS, lines_of, read_lines
+from bonspiel.agents.networks.line_features import read_lines
+from bonspiel.agents.networks.line_patterns import ONE_HOT_PATTERNS, lines_of
 from bonspiel.envs.core import InputError
 
 _HIDDEN, _OPINIONS = 64, 8
-_ONE_HOT_PATTERNS = torch.from_numpy((PATTERNS[..., None] == np.arange(1, 4)).astype(np.float32)).flatten(1)
+_ONE_HOT_PATTERNS = torch.from_numpy(ONE_HOT_PATTERNS)
+
+
+def _hidden_layers(*widths: int) -> nn.Sequential:
+    pairs = ((before_relu(nn.Linear(*each)), nn.ReLU(inplace=True)) for each in itertools.pairwise(widths))
+    return nn.Sequential(*itertools.chain(*pairs))
 
 
 class LineNetwork(nn.Module):
@@ -29,12 +35,10 @@ class LineNetwork(nn.Module):
             raise InputError("a network of lines needs a game with one action for each cell")
         self._lines = lines_of(rows, columns)
         self._frozen_table: Tensor | None = None
-        first = before_relu(nn.Linear(_ONE_HOT_PATTERNS.shape[1], _HIDDEN))
-        self.patterns = nn.Sequential(first, nn.ReLU(inplace=True), nn.Linear(_HIDDEN, spec.width))
+        self.patterns = _hidden_layers(_ONE_HOT_PATTERNS.shape[1], *[2 * _HIDDEN] * (spec.depth - 1), _HIDDEN)
+        self.patterns.append(nn.Linear(_HIDDEN, spec.width))
         self.opinions = normal_weights(1 / math.sqrt(spec.width), _OPINIONS, spec.width)
-        self.whole = nn.Sequential()
-        for inputs in [2 * spec.width] + [_HIDDEN] * (spec.depth - 1):
-            self.whole.extend([before_relu(nn.Linear(inputs, _HIDDEN)), nn.ReLU()])
+        self.whole = _hidden_layers(2 * spec.width, *[_HIDDEN] * spec.depth)
         self.policy, self.value = small(nn.Linear(_HIDDEN, _OPINIONS)), small(nn.Linear(_HIDDEN, 1))
 
     def table(self) -> Tensor:

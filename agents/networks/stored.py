@@ -66,8 +66,7 @@ class StoredNetwork(nn.Module):
                     (network := cls(weights.game, architecture)).load_state_dict(tensors)
         except (TypeError, KeyError, RuntimeError) as error:
             raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
-        if not all(tensor.isfinite().all() for tensor in tensors.values()):
-            raise NotFiniteError("the weights are damaged: some are not finite")
+        weights.check_finite()
         return network.float().use_channels_last().eval()
 
     @classmethod

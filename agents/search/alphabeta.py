@@ -4,21 +4,25 @@ Both know only wins, losses and the game's `evaluate`. They prefer the fastest w
 ties uniformly at random. They are yardsticks: a change may make them faster, but never stronger or weaker.
 """
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.agent import Agent, Analysis
+from bonspiel.agents.agent import Analysis
+from bonspiel.agents.search.budget import ENDLESS, Budget, is_spent, new_meter
+from bonspiel.agents.search.timed import Milliseconds, Nodes, TimedAgent, Usual
 from bonspiel.envs.core import Batch, BoardGame, InputError, Range, game_spec
 from bonspiel.envs.core.header import ENDING, MOVER, RESULT, copy_state, sign_of
-from bonspiel.envs.kernels import Array, count_work, i64, jit, kernel, recursive
+from bonspiel.envs.kernels import Array, i64, jit, kernel, recursive
 from bonspiel.envs.kernels.streams import shuffle
 
 WIN = 2**31
 """A win in n plies is worth WIN - n."""
 MAX_DEPTH = 64
 _BEYOND = 2 * WIN
-_KILLER_DEPTH = 3
+_KILLER_DEPTH, _NODES_BETWEEN_LOOKS = 3, 256
+_USUAL_DEPTH = Usual(4)
 
 
 class Stack(NamedTuple):
@@ -28,7 +32,7 @@ class Stack(NamedTuple):
     moves: Array
     keys: Array
     killers: Array  # the move that last raised alpha
-    work: Array  # one entry, for count_work
+    meter: Any  # which counts the moves that are generated
     depth: int
 
 
@@ -37,28 +41,54 @@ class BestMoves(NamedTuple):
     values: Array  # [game]: for the mover
 
 
-class AlphaBeta(Agent):
+class AlphaBeta(TimedAgent):
+    """With `ms` or `nodes` it deepens until those are spent, and plays the move of the last depth that it finished."""
+
     game: BoardGame
 
-    def __init__(self, game: BoardGame, *, depth: Annotated[int, Range(1, MAX_DEPTH)] = 4) -> None:
-        super().__init__(game)
-        self.depth = depth
+    def __init__(
+        self,
+        game: BoardGame,
+        *,
+        depth: Annotated[int, Range(1, MAX_DEPTH)] = _USUAL_DEPTH,
+        ms: Milliseconds = 0,
+        nodes: Nodes = 0,
+    ) -> None:
+        super().__init__(game, ms)
+        self.depth, self.nodes = MAX_DEPTH if isinstance(depth, Usual) and (ms or nodes) else int(depth), nodes
 
     def search(self, games: Batch, rows: Array) -> BestMoves:
-        plies, width = self.depth + 2, self.game.action_count() + 1
+        if not len(rows) or (self.seconds == math.inf and not self.nodes):
+            return self._to_depth(games, rows, self.depth, new_meter())
+        return BestMoves(*map(np.concatenate, zip(*(self._deepen(games, one) for one in rows[:, None]), strict=True)))
+
+    def _deepen(self, games: Batch, one: Array) -> BestMoves:
+        meter = new_meter(Budget(self.nodes or ENDLESS, self.deadline()))
+        found = self._to_depth(games, one, 1, new_meter())
+        for depth in range(2, self.depth + 1):
+            if is_decided(found.values[0]):
+                break
+            deeper = self._to_depth(games, one, depth, meter)
+            if meter["is_stopped"]:
+                break
+            found = deeper
+        return found
+
+    def _to_depth(self, games: Batch, rows: Array, depth: int, meter: Any) -> BestMoves:
+        plies, width = depth + 2, self.game.action_count() + 1
         stack = Stack(
             states=np.tile(games.start, (plies, 1)),
             moves=np.empty((plies, width), np.int64),
             keys=np.empty((plies, width), np.int64),
             killers=np.full(plies, -1),
-            work=np.zeros(1, np.int64),
-            depth=self.depth,
+            meter=meter,
+            depth=depth,
         )
         found = BestMoves(*np.empty((2, len(rows)), np.int64))
         self._search(self.game, games.states, games.choice, rows, stack, found)
         return found
 
-    def act(self, games: Batch, rows: Array) -> Array:
+    def choose(self, games: Batch, rows: Array) -> Array:
         return self.search(games, rows).actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
@@ -84,10 +114,12 @@ class AlphaBeta(Agent):
 class Minimax(AlphaBeta):
     """Depth 0 is the whole tree."""
 
-    def __init__(self, game: BoardGame, *, depth: Annotated[int, Range(0, MAX_DEPTH)] = 0) -> None:
-        if depth == 0 and not game.has_small_tree():
+    def __init__(
+        self, game: BoardGame, *, depth: Annotated[int, Range(0, MAX_DEPTH)] = 0, ms: Milliseconds = 0, nodes: Nodes = 0
+    ) -> None:
+        if not (depth or ms or nodes or game.has_small_tree()):
             raise InputError(f"the whole tree of {game_spec(game)} is too large for minimax; give a depth")
-        super().__init__(game, depth=depth or MAX_DEPTH)
+        super().__init__(game, depth=depth or MAX_DEPTH, ms=ms, nodes=nodes)
 
     @staticmethod
     @kernel
@@ -129,8 +161,8 @@ def _leaf_value(game: BoardGame, state: Array, ply: int) -> int:
 @recursive
 def _minimax(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int, depth: int) -> tuple[int, int]:
     best_action, best = -1, -_BEYOND
-    count_work(stack.work, count * stack.states.shape[1])
-    for place in range(count):
+    stack.meter.nodes += count
+    for place in range(0 if is_spent(stack.meter, _NODES_BETWEEN_LOOKS) else count):
         sign = _descend(game, stack, stream, ply, stack.moves[ply, place])
         child = stack.states[ply + 1]
         if child[ENDING] or depth == 1:
@@ -166,7 +198,9 @@ def _value_of_move(
     while place < count:
         if place == 0:
             count = game.legal_moves(stack.states[ply], stack.moves[ply])
-            count_work(stack.work, count * stack.states.shape[1])
+            stack.meter.nodes += count
+            if is_spent(stack.meter, _NODES_BETWEEN_LOOKS):
+                return 0
             if depth >= _KILLER_DEPTH:
                 _sort_moves(game, stack, stream, ply, count)
         reply = stack.moves[ply, place] if place >= 0 else killer

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
@@ -9,6 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from bonspiel.agents.agent import MOST_SIMS
 from bonspiel.agents.search import tree
 from bonspiel.agents.search.tree import Evaluation
 from bonspiel.envs.core import Amount, Batch, BoardGame, Checked, Range, Share
@@ -26,7 +28,7 @@ Rater = Callable[[Batch, Array], Evaluation]
 class SearchSettings(Checked):
     """The settings of a guided search. These defaults are those of `alphazero`."""
 
-    simulations: Annotated[int, Range(1, 100_000)] = 32
+    simulations: Annotated[int, Range(1, MOST_SIMS)] = 32
     root: Literal["gumbel", "puct"] = "gumbel"
     exploration: Amount = 1.5
     """PUCT's constant. Gumbel search uses PUCT below the root."""
@@ -68,6 +70,8 @@ class GuidedSearch:
 
     def __init__(self, game: BoardGame, settings: SearchSettings, skips_forced_moves: bool) -> None:
         self.game, self.settings, self.skips_forced_moves, self._tree_count = game, settings, skips_forced_moves, 0
+        self.deadline, self.carries_on = math.inf, False
+        """For a search of one position on a clock. PUCT then goes on from the tree of its last search."""
 
     def run(self, evaluate: Rater, states: Array, rng: np.random.Generator | None) -> SearchResult:
         """With `rng` it explores, for self-play. Without, it plays its best and always the same."""
@@ -90,7 +94,9 @@ class GuidedSearch:
     def _run(self, evaluate: Rater, states: Array, rng: np.random.Generator | None) -> SearchResult:
         game, trees, settings, leaves, tree_count = self.game, self._trees, self.settings, self._leaves, len(states)
         leaves.states[:tree_count] = states
-        tree.set_roots(game, trees, leaves.states[:tree_count])
+        is_kept = self.carries_on and settings.root == "puct" and tree.carry_on(trees, states[0])
+        if not is_kept:
+            tree.set_roots(game, trees, leaves.states[:tree_count])
         check_interrupt()
         roots = evaluate(leaves, leaves.rows[:tree_count])
         own_priors = softmax(np.where(roots.masks, roots.logits, -np.inf), axis=1)
@@ -99,7 +105,8 @@ class GuidedSearch:
             gumbels = rng.gumbel(size=gumbels.shape)
         elif rng:
             roots = roots._replace(logits=_with_dirichlet_noise(own_priors, roots.masks, settings.noise, rng))
-        tree.expand_and_back_up(game, trees, roots)
+        if not is_kept:
+            tree.expand_and_back_up(game, trees, roots)
 
         halving = _halving_schedule(settings.considered, settings.simulations) if gumbel else np.zeros((0, 0), np.int64)
         selection = tree.Selection(
@@ -107,9 +114,13 @@ class GuidedSearch:
             exploration=float(settings.exploration), q_scale=float(settings.q_scale),
             skips_forced_moves=self.skips_forced_moves, halving=halving, gumbels=gumbels,
         )  # fmt: skip
+        step_began = time.perf_counter()
         while count := tree.select_leaves(game, trees, tree_count, selection, leaves.states, leaves.chance[0]):
             check_interrupt()
             tree.expand_and_back_up(game, trees, evaluate(leaves, leaves.rows[:count]))
+            step_began, last_began = time.perf_counter(), step_began
+            if step_began + (step_began - last_began) / 2 > self.deadline:  # it stops at the step that ends nearest
+                break
         return self._decide(roots, own_priors, gumbels, rng)
 
     def _decide(

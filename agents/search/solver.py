@@ -80,6 +80,10 @@ class Solver(Agent):
             return self.game.has_small_tree() or bool(self.solve(state[None]))
         return False
 
+    def prepare(self) -> None:
+        if self.reaches(self.game.start()):
+            self.rehearse()
+
     def move_values(self, states: Array) -> MoveValues:
         legal = Batch.holding(self.game, states).masks(np.arange(len(states))).astype(bool)
         children, parents, _ = children_of(self.game, states, legal)

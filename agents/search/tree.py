@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bonspiel.agents.search.subtrees import subtree
 from bonspiel.envs.core import ENDING, MOVER, RESULT, BoardGame, copy_state, sign_of
 from bonspiel.envs.kernels import Array, jit, kernel
 
@@ -69,6 +70,21 @@ def new_trees(game: BoardGame, tree_count: int, simulations: int, leaves_per_ste
     nodes, edges = np.empty(shape, NODE), np.empty((*shape, game.action_count()), EDGE)
     (sizes, walks), leaves = np.zeros((2, tree_count), np.int64), np.zeros((tree_count * leaves_per_step, 2), np.int64)
     return Trees(nodes, edges, np.empty((*shape, len(start)), start.dtype), sizes, walks, leaves)
+
+
+def carry_on(trees: Trees, state: Array) -> bool:
+    """Keep the part of the first tree that is below a later position, if that has been evaluated."""
+    nodes, edges, states = (part[0, : trees.sizes[0]] for part in (trees.nodes, trees.edges, trees.states))
+    same = np.flatnonzero((states == state).all(axis=1) & (nodes["edges"] > 0))
+    if not len(same) or same[0] == 0:
+        return False
+    kept, places = subtree(nodes["parent"], same[nodes["visits"][same].argmax()])
+    count, widest = len(kept), nodes["edges"][kept].max()
+    nodes[:count], states[:count], edges[:count, :widest] = nodes[kept], states[kept], edges[kept, :widest]
+    children, is_edge = edges["child"][:count, :widest], np.arange(widest) < nodes["edges"][:count, None]
+    children[:], nodes["parent"][:count] = places[children * is_edge], places[nodes["parent"][:count]]
+    nodes["parent"][0], trees.sizes[0], trees.walks[0] = -1, count, nodes["visits"][0] - 1
+    return True
 
 
 @kernel

@@ -7,5 +7,5 @@ from bonspiel import cli
 
 
 def main() -> None:
-    sys.argv[1:] = ["engine", "gomoku", *(sys.argv[1:] or [os.environ.get("BONSPIEL_AGENT") or "pretrained"])]
+    sys.argv[1:] = ["engine", "gomoku", *(sys.argv[1:] or [os.environ.get("BONSPIEL_AGENT") or "expert"])]
     cli.main()

@@ -82,7 +82,7 @@ class Roster:
         names = agent_names(game)
         solves = "perfect" in names and perfect(game, empties=_QUICK_EMPTIES).reaches(game.start())
         own = (name for name in names if name not in AGENTS.built_in and not _needs_options(name))
-        specs = {name: name for name in (*_LEVELS, "pretrained", *["perfect"] * solves)}
+        specs = {name: name for name in (*_LEVELS, "expert", "pretrained", *["perfect"] * solves)}
         specs |= {**PageProfile.of(game).analysts, **{name: name for name in own}}
         offered: dict[str, AgentSpec] = {name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}
         for name, spec in self._given.items():

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
-import numpy as np
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
@@ -181,7 +180,8 @@ def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     with roster.agent(game, question.agent) as agent:
         found = agent.analyse(games, 0)
         details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
-    value = None if found.value is None else float(np.clip(found.value, -1, 1) * sign_of(state[MOVER])) + 0.0
+        outlook = agent.core().outlook(found)
+    value = None if outlook is None else outlook * int(sign_of(state[MOVER])) + 0.0
     return {"move": game.format_move(found.best), "value": value} | details
 
 

@@ -1,7 +1,8 @@
 """What compiled code is written with. It knows nothing of games."""
 
 from bonspiel.envs.kernels.bits import count_bits, i64, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.clock import now
 from bonspiel.envs.kernels.compiling import Array, cached, jit, kernel, recursive
-from bonspiel.envs.kernels.interrupts import Threads, check_interrupt, count_work
+from bonspiel.envs.kernels.interrupts import Threads, check_interrupt
 from bonspiel.envs.kernels.matrices import matrix_at, stack_matrix
 from bonspiel.envs.kernels.streams import Purpose, Seed, below, draw_below, new_streams, reseed, seeds_for, uniform

@@ -10,6 +10,8 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, models, overload_method, register_jitable, register_model, typeof_impl
@@ -32,6 +34,12 @@ def jit(function: Function) -> Function:
 def recursive(function: Function) -> Function:
     """A helper that calls itself. Cast literal arguments to it, or it works cold and crashes on a warm cache."""
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+def call_by_name(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """For intrinsics: emit a call of a function of LLVM's or of the interpreter's."""
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 class GameType(numba.types.NamedTuple):

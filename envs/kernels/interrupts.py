@@ -10,10 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from bonspiel.envs.kernels.compiling import Array, jit
-
 Result = TypeVar("Result")
-_WORK_BETWEEN_CHECKS = 2**24
 _job = threading.local()
 
 
@@ -55,15 +52,6 @@ def _check_from_compiled_code(_typing: Any) -> Any:
 
 
 overload(check_interrupt, strict=False)(lambda: lambda: _check_from_compiled_code())
-
-
-@jit
-def count_work(total: Array, work: int) -> None:
-    """Check for an interrupt now and then, in a search that has no simple loop. A unit is a few nanoseconds."""
-    total[0] += work
-    if total[0] >= _WORK_BETWEEN_CHECKS:
-        total[0] = 0
-        check_interrupt()
 
 
 class Threads:

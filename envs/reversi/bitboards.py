@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from bonspiel.envs.kernels import count_bits, jit, u64
-from bonspiel.envs.kernels.bits import NONE, ONE, bit, leading_zeros
+from bonspiel.envs.kernels import count_bits, jit
+from bonspiel.envs.kernels.bits import bit
+from bonspiel.envs.kernels.vectors import loader, union_of_lanes
 
-_INNER_COLUMNS = u64(0x7E7E7E7E7E7E7E7E)
-_TOP_BIT = u64(1 << 63)
+load_lines = loader(4)
+"""The four lines through a square are worked on at once, in the lanes of a vector."""
+STEPS = np.array([1, 7, 8, 9], np.uint64)
+_INNER = np.array([2**64 - 1 if step == 8 else 0x7E7E7E7E7E7E7E7E for step in STEPS], np.uint64)
+"""Where a run may lie without wrapping round the side of the board."""
 
 
 def _ray(square: int, down: int, right: int) -> int:
@@ -22,42 +26,28 @@ BOARDS = np.array([sum(((1 << size) - 1) << 8 * row for row in range(size)) for 
 
 
 @jit
-def _beyond_runs(own: int, other: int, step: int) -> int:
-    """The squares just past each run of `other` that starts next to `own`, both ways along one line."""
-    shift, double = u64(step), u64(2 * step)
-    up, down = other & (own << shift), other & (own >> shift)
-    up |= other & (up << shift)
-    down |= other & (down >> shift)
-    pairs = other & (other << shift)
-    for _ in range(2):
-        up |= pairs & (up << double)
-        down |= (pairs >> shift) & (down >> double)
-    return (up << shift) | (down >> shift)
-
-
-@jit
 def placements(own: int, other: int, board: int) -> int:
-    """The squares where `own` may place a disc."""
-    inner = other & _INNER_COLUMNS
-    beyond = _beyond_runs(own, inner, 1) | _beyond_runs(own, inner, 7)
-    beyond |= _beyond_runs(own, other, 8) | _beyond_runs(own, inner, 9)
-    return beyond & board & ~(own | other)
+    """The squares where `own` may place a disc: just past a run of `other` that starts next to one of its own."""
+    step, runs = load_lines(STEPS, 0), load_lines(_INNER, 0) & other
+    up, down = runs & (own << step), runs & (own >> step)
+    up, down = up | runs & (up << step), down | runs & (down >> step)
+    pairs, double = runs & (runs << step), step + step
+    for _ in range(2):
+        up, down = up | pairs & (up << double), down | (pairs >> step) & (down >> double)
+    return union_of_lanes(up << step | down >> step) & board & ~(own | other)
 
 
 @jit
 def flips(own: int, other: int, square: int) -> int:
     """The discs that turn when `own` places one on `square`."""
-    flipped = NONE
-    for direction in range(4):
-        ray = _RAYS[u64(square), direction]
-        stops = ray & ~other
-        anchor = stops & (~stops + ONE) & own
-        flipped |= (anchor - u64(anchor != NONE)) & ray
-
-        ray = _RAYS[u64(square), direction + 4]
-        anchor = (_TOP_BIT >> u64(leading_zeros((ray & ~other) | ONE))) & own & ray
-        flipped |= ((~anchor + ONE) << ONE) & ray
-    return flipped
+    up, down, step = load_lines(_RAYS, 8 * square), load_lines(_RAYS, 8 * square + 4), load_lines(STEPS, 0)
+    stops = up & ~other
+    anchors = stops & (0 - stops) & own
+    beyond = down & ~other
+    for doublings in range(3):
+        beyond |= beyond >> (step << doublings)
+    runs = down ^ (down & beyond)
+    return union_of_lanes((anchors + (anchors != 0)) & up | runs & ((runs >> step & down & own) != 0))
 
 
 @jit

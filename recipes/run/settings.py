@@ -51,7 +51,7 @@ class RunSettings(Checked):
     stop_at: Share = 0.0
     """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
     init: Annotated[str, tyro.conf.arg(metavar="AGENT")] = field(default="", kw_only=True)
-    """Start from the network of `pretrained` or of a run, which then also sets the `network` settings."""
+    """Start from the network of `pretrained`, `expert` or a run, which then also sets the `network` settings."""
     history: Annotated[int, Range(0, 1000)] = field(default=12, kw_only=True)
     """The most agents to keep from along the way, evenly spaced. The report rates them."""
 

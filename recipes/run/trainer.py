@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bonspiel.agents import Agent, Weights
+from bonspiel.agents.networks import tuples
 from bonspiel.agents.trained import agent_from
 from bonspiel.envs.core import RECIPES, BoardGame, Checked, Game, InputError, Profile, game_spec, unknown
 from bonspiel.recipes.run.callbacks import Callbacks
@@ -24,6 +25,10 @@ class RecipeProfile(Profile):
     """The options in which the games of a warm start may differ from the run's."""
     policy_task: Any = None
     """For PPO on a game that is not a board game: a subclass of `PolicyTask`."""
+
+    def tuple_shapes(self) -> Sequence[Sequence[int]]:
+        """For `td`: lists of cells, each of which stands for its images too. Without any, it takes lines and blocks."""
+        return ()
 
 
 class Trainer:
@@ -56,6 +61,8 @@ class Trainer:
         """For `init`: the preset, changed to have the network that the weights are of."""
         if not isinstance(network := getattr(settings, "network", None), Checked):
             return settings
+        if weights.kind == tuples.KIND:
+            raise InputError("it is an n-tuple evaluator, which only td can start from")
         own = {name: value for name, value in weights.model.items() if hasattr(network, name)}
         return settings.changed(
             network=own, **{name: value for name, value in weights.model.items() if name not in own}

@@ -9,6 +9,7 @@ from bonspiel.agents.networks.board import Network
 from bonspiel.agents.searching import Search
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
 from bonspiel.recipes.run.starts import random_positions
+from bonspiel.recipes.selfplay.expert_search import ExpertSearch
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 _STARTS_A_ROUND = 512, 8192
@@ -63,9 +64,7 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     rng.bit_generator.state = worker.generator
     network = Network.from_weights(job.weights).to(job.device)
     games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
-    options = asdict(settings.search) | dict(tactics=job.weights.tactics, cache=settings.cache, skip_forced=True)
-    search = Search(network.game, network, options.pop("simulations"), seed=rng, **options)
-    starts = _starts(network, settings, rng)
+    search, starts = _new_search(job, network, rng), _starts(network, settings, rng)
     if not len(worker.moves.rows):
         games.states[:] = rng.choice(starts, len(games))
 
@@ -99,6 +98,13 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
     return Round(worker, samples, list(results.values()), int(finished.sum()), search.evaluations)
 
 
+def _new_search(job: SelfPlayJob, network: Network, rng: np.random.Generator) -> Search | ExpertSearch:
+    if job.weights.expert:
+        return ExpertSearch(job.weights, job.settings.search, rng)
+    options = asdict(job.settings.search) | dict(tactics=job.weights.tactics, cache=job.settings.cache)
+    return Search(network.game, network, options.pop("simulations"), seed=rng, skip_forced=True, **options)
+
+
 def _starts(network: Network, settings: Any, rng: np.random.Generator) -> Array:
     """Where this round's new games begin."""
     choice = settings.opening_candidates
@@ -110,6 +116,7 @@ def _starts(network: Network, settings: Any, rng: np.random.Generator) -> Array:
     decidedness = np.concatenate(
         [abs(network.judge(games, rows)[1]) for rows in np.array_split(games.rows, choice) if len(rows)]
     )
+    decidedness *= -1 if settings.even_openings else 1
     drawn = rng.integers(len(positions), size=(len(positions), choice))
     return positions[np.take_along_axis(drawn, decidedness[drawn].argmax(axis=1, keepdims=True), axis=1)[:, 0]]
 

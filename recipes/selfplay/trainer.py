@@ -129,7 +129,8 @@ class SelfPlayTrainer(Trainer):
         return self.counters["iterations"] < self.settings.supervised_iterations
 
     def job(self) -> SelfPlayJob:
-        settings = replace(self.settings, yardsticks=())  # a user's own agents may not survive the way to a worker
+        own_agents: dict[str, Any] = {"yardsticks": ()} | ({"teacher": ""} if hasattr(self.settings, "teacher") else {})
+        settings = replace(self.settings, **own_agents)  # a user's own agents may not survive the way to a worker
         return SelfPlayJob(self.weights(), self.worker_device, settings, self.is_supervised())
 
     def learn(self, source: ReplayBuffer, new_samples: int, progress: float) -> Metrics:

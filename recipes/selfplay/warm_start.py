@@ -1,10 +1,13 @@
-"""Recorded games to learn from before self-play."""
+"""Recorded games, or a teacher's, to learn from before self-play."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 
+from bonspiel.agents import AgentSpec
 from bonspiel.arena import Replay
+from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.files import numbered_replays
 from bonspiel.envs.core import (
     ENDING,
@@ -16,12 +19,16 @@ from bonspiel.envs.core import (
     Ending,
     Game,
     InputError,
+    Start,
     game_spec,
     sign_of,
 )
 from bonspiel.envs.core.specs import shown_options
+from bonspiel.envs.kernels import Threads, check_interrupt
 from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.recipes.selfplay.rounds import Samples
+
+_GAMES_IN_STEP = 64
 
 
 def replays_for(game: Game, files: Iterable[str]) -> Iterator[Replay]:
@@ -46,12 +53,35 @@ def joined(samples: Sequence[Sequence[Array]]) -> list[Array]:
 
 
 def board_samples(game: BoardGame, replays: Iterable[Replay]) -> list[Samples]:
-    """Each move of each game that was played out legally: the move as the policy, and the result as the value."""
+    """Each move of each game that was played out legally."""
     samples, judge = [], Batch(game)
     for states, actions in ((each.states, each.actions) for each in replays):
         judge.states = states  # the game may have been played with other minor options
         if len(actions) and states[-1, ENDING] > Ending.FORFEIT and judge.legal(np.arange(len(actions)), actions).all():
-            policies = np.eye(game.action_count(), dtype=np.float16)[actions]
-            values = (states[-1, RESULT] * sign_of(states[:-1, MOVER])).astype(np.float32)
-            samples.append(Samples(states[:-1], policies, values, np.tile(states[-1], (len(actions), 1))))
+            samples.append(_samples(game, states[:-1], actions, np.tile(states[-1], (len(actions), 1))))
     return samples
+
+
+def taught_samples(game: BoardGame, teacher: AgentSpec, starts: Array, seed: int, workers: int) -> list[Array]:
+    """Those of the teacher's games against itself, one from each start. A forfeited game gives none."""
+
+    def play(first: int) -> Samples:
+        games, plies = Batch(game, len(own := starts[first : first + _GAMES_IN_STEP]), trails=True), []
+        games.seed(seed + first)
+        games.restart(games.rows, Start(own))
+        while len(rows := games.unfinished()):
+            check_interrupt()
+            plies.append((rows, games.states[rows], actions := agent.act(games, rows)))
+            games.play(rows, actions, by_caller=False)
+        rows, states, actions = map(np.concatenate, zip(*plies, strict=True))
+        kept = games.states[rows, ENDING] > Ending.FORFEIT
+        return _samples(game, states[kept], actions[kept], games.states[rows[kept]])
+
+    with opened_agents(game, [teacher]) as (agent,), closing(Threads(workers if agent.threadsafe else 1)) as threads:
+        return joined(threads.map(play, range(0, len(starts), _GAMES_IN_STEP)))
+
+
+def _samples(game: BoardGame, states: Array, actions: Array, final_states: Array) -> Samples:
+    """The move is the policy, and the result is the value."""
+    values = (final_states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.float32)
+    return Samples(states, np.eye(game.action_count(), dtype=np.float16)[actions], values, final_states)

@@ -4,18 +4,19 @@ import numpy as np
 import pytest
 from helpers import BOARD_GAMES, ROOT, random_games, run_python
 
-from bonspiel.agents import make_agent
+from bonspiel.agents import Weights, make_agent
 from bonspiel.agents.trained import stored_weights
 from bonspiel.arena import exam, match
 from bonspiel.envs import RESULT, InputError, make_game
+from bonspiel.envs.core import game_spec
 
 
 def test_each_is_small_and_has_a_card():
     files = list((ROOT / "agents" / "pretrained").glob("*.safetensors"))
-    assert {file.stem for file in files} == {*BOARD_GAMES, "curling", "curling-fcv1"}
+    assert {file.stem for file in files} == {*BOARD_GAMES, "curling", "curling-fcv1", "reversi-expert", "gomoku-expert"}
     for file in files:
-        assert file.stat().st_size <= 3_000_000
-        assert f"bonspiel train {file.stem.replace('-', ':physics=')} " in file.with_suffix(".md").read_text()
+        assert file.stat().st_size <= (8_000_000 if file.stem.endswith("expert") else 3_000_000)
+        assert f"bonspiel train {game_spec(Weights.load(file).game)} " in file.with_suffix(".md").read_text()
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ def test_an_installed_game_works_in_every_command(installed):
         return json.loads(installed("-m", "bonspiel", *line.split(), "--json"))
 
     (listed,) = [entry for entry in command("list") if entry["game"] == "connect4"]
-    assert set(listed["recipes"]) == {"ppo", "alphazero"}
+    assert set(listed["recipes"]) == {"td", "ppo", "alphazero"}
     assert "one-minute" in listed["recipes"]["alphazero"]
     for recipe, preset in (("ppo", "smoke"), ("alphazero", "one-minute")):
         run = command(f"train {SMALL} {recipe} --preset {preset} --iterations 1 --evaluation-games 2")

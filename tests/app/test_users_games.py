@@ -189,7 +189,7 @@ def test_a_subclass_inherits_formats_and_protocols_but_no_levels_or_presets():
     bonspiel.arena.serve(Quiet(), "random", commands=["name"], replies=replies)
     assert replies.getvalue() == "= Bonspiel\n\n"
     assert [make_agent("hard", game).core().name for game in ("reversi", Quiet())] == [
-        "alphabeta:depth=9",
+        "expert",
         "mcts:playouts=5000",
     ]
     assert [preset_for("alphazero", "quick", game).network.kind for game in (reversi.Reversi(), Quiet())] == [

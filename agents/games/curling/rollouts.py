@@ -15,6 +15,7 @@ from bonspiel.agents.games.curling.rules import choose_by_rules
 from bonspiel.agents.games.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
 from bonspiel.agents.games.curling.tree import write_score
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
+from bonspiel.agents.search.timed import Milliseconds, Usual
 from bonspiel.envs.core import Range, copy_state
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHEET, SHOT
@@ -23,7 +24,7 @@ from bonspiel.envs.kernels import Array, kernel, matrix_at, stack_matrix
 
 PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
 """How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
-SIMULATIONS = 400
+SIMULATIONS = Usual(400)
 _FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
 
 
@@ -72,8 +73,14 @@ def _roll_out(game: Curling, states: Array, streams: Array, rows: Array, state: 
 
 class KrUct(KernelAgent):
     def __init__(
-        self, game: Curling, *, sims: Annotated[int, Range(1, MOST_SIMULATIONS)] = SIMULATIONS, kernel: bool = True
+        self,
+        game: Curling,
+        *,
+        sims: Annotated[int, Range(1, MOST_SIMULATIONS)] = SIMULATIONS,
+        ms: Milliseconds = 0,
+        kernel: bool = True,
     ) -> None:
         sizes = dict(simulations=sims, candidates=min(16, max(sims // 4, 1)), leaves_per_step=max(sims // 128, 1))
         settings = KernelSettings(replies=2, exploration=1.0, caution=0.7, widening=0.01, depth=2, kernel=kernel)
         super().__init__(game, Rollouts(game), settings.changed(**sizes))
+        self.set_ms(ms, sims)

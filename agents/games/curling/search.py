@@ -2,15 +2,16 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
-from bonspiel.agents import Agent, Analysis
+from bonspiel.agents import Analysis
 from bonspiel.agents.games.curling.candidates import Candidates, available
 from bonspiel.agents.games.curling.tree import Selection, Trees, back_up, decide, new_trees, open_nodes, select_leaves
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
+from bonspiel.agents.search.timed import TimedAgent
 from bonspiel.envs.core import Amount, Batch, Checked, Range
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHOT
@@ -127,24 +128,22 @@ def _search(
     return ShotSearchResult(actions, scores, nodes["bearing"] + 1j * nodes["weight"], nodes["spin"].copy(), visits)
 
 
-class KernelAgent(Agent):
+class KernelAgent(TimedAgent):
     game: Curling
     game_class = Curling
 
     def __init__(self, game: Curling, evaluator: ShotEvaluator, settings: KernelSettings) -> None:
         super().__init__(game)
-        self.evaluator, self.settings, self.seconds = evaluator, settings, math.inf
-
-    def limit_time(self, seconds: float) -> None:
-        self.seconds = seconds
+        self.evaluator, self.settings = evaluator, settings
 
     def search(self, games: Batch, rows: Array) -> ShotSearchResult:
         streams = games.choice[rows]
-        found = search(self.game, self.evaluator, self.settings, games.states[rows], streams, self.seconds)
+        settings = replace(self.settings, simulations=MOST_SIMULATIONS) if self.is_uncounted else self.settings
+        found = search(self.game, self.evaluator, settings, games.states[rows], streams, self.seconds)
         games.choice[rows] = streams
         return found
 
-    def act(self, games: Batch, rows: Array) -> Array:
+    def choose(self, games: Batch, rows: Array) -> Array:
         return self.search(games, rows).actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:

@@ -4,6 +4,7 @@ from typing import Any
 
 from bonspiel.agents import AgentProfile, Level
 from bonspiel.agents.games.gomoku.chains_of_fours import find_threats
+from bonspiel.agents.games.gomoku.expert import GomokuExpert
 from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.gomoku.rules import Gomoku
 
@@ -14,10 +15,13 @@ class GomokuAgents(AgentProfile):
 
     def __init__(self, game: Gomoku) -> None:
         super().__init__(game)
-        self.hard = Level("pretrained:sims=50" if game.connect == 5 else "alphabeta:depth=3")
+        self.hard = Level("expert" if game.connect == 5 else "alphabeta:depth=3")
 
     def tactics(self, games: Batch, rows: Array, masks: Array) -> Array:
         return find_threats(self.game, games.states, rows, masks)
+
+    def expert(self) -> type[GomokuExpert]:
+        return GomokuExpert
 
     def accepts(self, weights: Any) -> bool:
         fits_the_board = super().accepts(weights) or weights.model.get("kind") in ("convnet", "lines")

@@ -10,128 +10,242 @@ import numpy as np
 from bonspiel.envs.core import MOVER, copy_state
 from bonspiel.envs.core.lines import CELLS
 from bonspiel.envs.gomoku.rules import Gomoku
-from bonspiel.envs.gomoku.threats import Windows, windows_of
-from bonspiel.envs.kernels import Array, i64, jit, kernel, recursive
+from bonspiel.envs.gomoku.threats import windows_of
+from bonspiel.envs.kernels import Array, i64, jit, kernel, lowest_bit, recursive, u64, without_lowest
+from bonspiel.envs.kernels.bits import bit
 
 MOST_FOURS_TRIED = 200
 """In one position. A chain that needs more goes unproved, and is left to the tree search."""
-_NO_CELL = -1
+NO_CELL = -1
 _FOUR_THEN_DOUBLE = 5
 """The plies of the shortest chain that is more than one double threat."""
+_BITS_OF_A_TALLY, _WHITE_STONE = 5, 32
+_LACKS_ONE, _LACKS_TWO, _OTHER_KIND = 0, 2, 4
+_FOUR = np.dtype([("cell", np.int16), ("block", np.int16), ("follows", np.bool_)], align=True)
+_MOST_FOURS_LISTED = 4096
 
 
-class _Board(NamedTuple):
+class ThreatBoard(NamedTuple):
+    """A position that knows which windows are nearly full. The header of its state is that of the position set up."""
+
     state: Array
-    stones: Array  # [player, window]
-    windows: Windows
+    tallies: Array  # [window]: Black's stones, plus 32 times White's
+    kinds: Array  # [tally] -> _LACKS_ONE or _LACKS_TWO plus the player whose window it is, or _OTHER_KIND
+    windows: Array  # [kind] -> a set of windows, 64 to an entry
+    cells: Array  # [window] -> its cells
+    through: Array  # [cell] -> its windows, after their number
+    fours: Array  # a stack of those that the levels of a chain may try
+    zone: Array  # [cell]: set where a stone of the defender's might break a chain that was found
     budget: Array  # one entry
 
 
+def new_threat_board(game: Gomoku) -> ThreatBoard:
+    windows, kinds = windows_of(game.size, game.connect), np.full(_WHITE_STONE**2, _OTHER_KIND, np.uint8)
+    for player, stone in enumerate((1, _WHITE_STONE)):
+        kinds[stone * (game.connect - 1)], kinds[stone * (game.connect - 2)] = _LACKS_ONE + player, _LACKS_TWO + player
+    return ThreatBoard(
+        state=game.start(),
+        tallies=np.zeros(len(windows.cells), np.uint16),
+        kinds=kinds,
+        windows=np.zeros((_OTHER_KIND + 1, len(windows.cells) // 64 + 1), np.uint64),
+        cells=windows.cells.astype(np.int16),
+        through=np.column_stack([windows.counts, windows.through]).astype(np.uint16),
+        fours=np.empty(_MOST_FOURS_LISTED, _FOUR),
+        zone=np.zeros(game.action_count(), np.bool_),
+        budget=np.zeros(1, np.int64),
+    )
+
+
 def find_threats(game: Gomoku, states: Array, rows: Array, masks: Array) -> Array:
-    windows, proofs = windows_of(game.size, game.connect), np.zeros(len(rows), np.int64)
-    board = _Board(states[0].copy(), np.empty((2, len(windows.cells)), np.int8), windows, np.zeros(1, np.int64))
-    _find_threats(game, states, rows, masks, proofs, board)
+    _find_threats(game, states, rows, masks, proofs := np.zeros(len(rows), np.int64), new_threat_board(game))
     return proofs
 
 
 @kernel
-def _find_threats(game: Gomoku, states: Array, rows: Array, masks: Array, proofs: Array, board: _Board) -> None:
+def _find_threats(game: Gomoku, states: Array, rows: Array, masks: Array, proofs: Array, board: ThreatBoard) -> None:
     for index in range(len(rows)):
-        mover = i64(states[rows[index], MOVER])
-        _set_up(game, board, states[rows[index]])
-        move, _ = _winning_cells(game, board, mover, board.windows.all)
-        proofs[index] = move != _NO_CELL
-        if move == _NO_CELL:
-            move, second = _winning_cells(game, board, 1 - mover, board.windows.all)
-            if move != _NO_CELL and game.forbids(board.state, move, mover):
-                move, proofs[index] = _NO_CELL, -2
-            elif second != _NO_CELL:
-                proofs[index] = -2
-            else:
-                first, proofs[index] = _shortest_chain(game, board, mover, i64(move))
-                move = first if proofs[index] else move
-        if move != _NO_CELL:
+        set_up(game, board, states[rows[index]])
+        move, proofs[index] = forced_move(game, board, i64(board.state[MOVER]), i64(MOST_FOURS_TRIED), True)
+        if move != NO_CELL:
             for action in range(masks.shape[1]):
                 masks[index, action] = action == move
 
 
 @jit
-def _set_up(game: Gomoku, board: _Board, state: Array) -> None:
-    copy_state(state, board.state)
-    for window in range(board.stones.shape[1]):
-        board.stones[0, window] = board.stones[1, window] = 0
+def set_up(game: Gomoku, board: ThreatBoard, state: Array) -> None:
     for cell in range(game.action_count()):
-        if state[CELLS + cell]:
-            _change(board, cell, state[CELLS + cell] - 1, 1)
+        for stone, change in ((board.state[CELLS + cell], -1), (state[CELLS + cell], 1)):
+            if stone:
+                change_stone(board, cell, stone - 1, change)
+    copy_state(state, board.state)
 
 
 @jit
-def _change(board: _Board, cell: int, player: int, stones: int) -> None:
+def change_stone(board: ThreatBoard, cell: int, player: int, change: int) -> None:
     """Put a stone on a cell (+1) or take it off (-1)."""
-    board.state[CELLS + cell] = player + 1 if stones > 0 else 0
-    for place in range(board.windows.counts[cell]):
-        board.stones[player, board.windows.through[cell, place]] += stones
+    board.state[u64(CELLS + cell)] = player + 1 if change > 0 else 0
+    step = change * (_WHITE_STONE if player else 1)
+    for place in range(board.through[u64(cell), 0]):
+        window = board.through[u64(cell), u64(place + 1)]
+        tally = board.tallies[window]
+        board.tallies[window] = tally + step
+        before, after = board.kinds[tally], board.kinds[u64(tally + step)]
+        if before != after:
+            board.windows[before, u64(window >> 6)] ^= bit(window & 63)
+            board.windows[after, u64(window >> 6)] ^= bit(window & 63)
 
 
 @jit
-def _winning_cells(game: Gomoku, board: _Board, player: int, among: Array) -> tuple[int, int]:
-    """Up to two different cells on some windows where a player would win."""
-    found = _NO_CELL
-    for window in among:
-        if board.stones[player, window] == game.connect - 1 and board.stones[1 - player, window] == 0:
-            for cell in board.windows.cells[window]:
-                if board.state[CELLS + cell] == 0 and cell != found and game.makes_line(board.state, cell, player + 1):
-                    if found != _NO_CELL:
-                        return found, cell
-                    found = cell
-    return found, _NO_CELL
+def forced_move(game: Gomoku, board: ThreatBoard, mover: int, fours: int, is_thorough: bool) -> tuple[int, int]:
+    """The one move worth playing, if there is one, and a proof as `AgentProfile.tactics` gives it.
+
+    It tries so many `fours`. Unless it `is_thorough`, each builds on the last, and any chain will do for the shortest.
+    """
+    move, _ = _winning_cells(game, board, mover)
+    if move != NO_CELL:
+        return move, 1
+    move, second = _winning_cells(game, board, 1 - mover)
+    if move != NO_CELL and game.forbids(board.state, move, mover):
+        return NO_CELL, -2
+    if second != NO_CELL:
+        return move, -2
+    board.budget[0], plies, most_plies = fours, 0, i64(game.action_count())
+    while most_plies:
+        first, fewer = _find_chain(game, board, mover, i64(move), most_plies, i64(NO_CELL), i64(0), i64(is_thorough))
+        if fewer:
+            best, plies = first, fewer
+        most_plies = fewer - 2 if is_thorough and fewer > _FOUR_THEN_DOUBLE else 0
+    return (best, plies) if plies else (move, 0)
 
 
 @jit
-def _threats_after(game: Gomoku, board: _Board, cell: int, player: int) -> tuple[int, int]:
-    _change(board, cell, player, 1)
-    return _winning_cells(game, board, player, board.windows.through[cell, : board.windows.counts[cell]])
+def threat_plies(game: Gomoku, board: ThreatBoard, mover: int, fours: int) -> int:
+    """Those of a chain that the other side would win by if the mover passed, or 0. Neither may have a four.
+
+    Every move outside `board.zone` loses to that chain.
+    """
+    for cell in range(len(board.zone)):
+        board.zone[cell] = game.renju  # where any stone may change what is forbidden
+    board.budget[0], none = fours, i64(NO_CELL)
+    return _find_chain(game, board, 1 - mover, none, i64(game.action_count()), none, i64(0), i64(0))[1]
 
 
 @jit
-def _shortest_chain(game: Gomoku, board: _Board, player: int, forced: int) -> tuple[int, int]:
-    """Any chain first, since most positions have none, and then shorter ones while the budget lasts."""
-    board.budget[0] = MOST_FOURS_TRIED
-    first, plies = _find_chain(game, board, player, forced, i64(game.action_count()))
-    while plies > _FOUR_THEN_DOUBLE:
-        sooner, fewer = _find_chain(game, board, player, forced, plies - 2)
-        if not fewer:
+def room_to_win(board: ThreatBoard, player: int) -> int:
+    """The windows that the other side has not entered, which count for more the fuller they are."""
+    room, shift = 0, _BITS_OF_A_TALLY * player
+    for window in range(len(board.tallies)):
+        own, other = board.tallies[window] >> shift & 31, board.tallies[window] >> (_BITS_OF_A_TALLY - shift) & 31
+        room += (other == 0) * (1 + own * own)
+    return room
+
+
+@jit
+def _winning_cells(game: Gomoku, board: ThreatBoard, player: int) -> tuple[int, int]:
+    """Up to two different cells where a player would win."""
+    found = NO_CELL
+    for entry in range(board.windows.shape[1]):
+        windows = board.windows[u64(_LACKS_ONE + player), entry]
+        while windows:
+            (cell, _), windows = _gaps(board, 64 * entry + lowest_bit(windows)), without_lowest(windows)
+            if cell != found and (game.overline_wins_for(player + 1) or game.makes_line(board.state, cell, player + 1)):
+                if found != NO_CELL:
+                    return found, cell
+                found = cell
+    return found, NO_CELL
+
+
+@jit
+def _gaps(board: ThreatBoard, window: int) -> tuple[int, int]:
+    """A window's first two empty cells."""
+    first = second = NO_CELL
+    for place in range(board.cells.shape[1] - 1, -1, -1):
+        cell = i64(board.cells[u64(window), u64(place)])
+        is_empty = board.state[u64(CELLS + cell)] == 0
+        first, second = cell if is_empty else first, first if is_empty else second
+    return first, second
+
+
+@jit
+def _list_fours(game: Gomoku, board: ThreatBoard, player: int, forced: int, last: int, top: int) -> int:
+    """Push the player's fours on the stack, noting which use the stone on `last`, and return its new top."""
+    for entry in range(board.windows.shape[1]):
+        windows = board.windows[u64(_LACKS_TWO + player), entry]
+        while windows and top + 2 <= len(board.fours):
+            window, windows = 64 * entry + lowest_bit(windows), without_lowest(windows)
+            (cell, block), follows = _gaps(board, window), last == NO_CELL or forced != NO_CELL
+            for place in range(board.cells.shape[1]):
+                follows |= board.cells[u64(window), place] == last
+            for _ in range(2):
+                if (forced == NO_CELL or cell == forced) and _is_four(game, board.state, player, cell, block):
+                    four = board.fours[u64(top)]
+                    four.cell, four.block, four.follows, top = cell, block, follows, top + 1
+                cell, block = block, cell
+    return top
+
+
+@jit
+def _is_four(game: Gomoku, state: Array, player: int, cell: int, block: int) -> bool:
+    if game.overline_wins_for(player + 1):
+        return True
+    state[CELLS + cell] = player + 1
+    wins = game.makes_line(state, block, player + 1)
+    state[CELLS + cell] = 0
+    return wins and not game.forbids(state, cell, player)
+
+
+@jit
+def _is_unstoppable(game: Gomoku, board: ThreatBoard, player: int, four: int, top: int) -> bool:
+    """Whether a four on the stack has a second way to win, which joins the zone, or a block that is forbidden."""
+    cell, block, has_two_ways = board.fours[u64(four)].cell, board.fours[u64(four)].block, False
+    for other in range(four + 1, top):
+        if board.fours[u64(other)].cell == cell and board.fours[u64(other)].block != block:
+            board.zone[board.fours[u64(other)].block] = has_two_ways = True
             break
-        first, plies = sooner, fewer
-    return first, plies
+    if not game.renju:
+        return has_two_ways
+    board.state[CELLS + cell] = player + 1
+    if game.forbids(board.state, i64(block), 1 - player):
+        has_two_ways = not game.forbids_every_cell(board.state, 1 - player)
+    board.state[CELLS + cell] = 0
+    return has_two_ways
+
+
+@jit
+def _add_to_zone(board: ThreatBoard, player: int, four: int) -> None:
+    """A four's two cells, and those that would give the defender a four of its own by then."""
+    board.zone[board.fours[four].cell] = board.zone[board.fours[four].block] = True
+    for entry in range(board.windows.shape[1]):
+        windows = board.windows[_LACKS_TWO + 1 - player, entry]
+        while windows:
+            (first, second), windows = _gaps(board, 64 * entry + lowest_bit(windows)), without_lowest(windows)
+            board.zone[first] = board.zone[second] = True
 
 
 @recursive
-def _find_chain(game: Gomoku, board: _Board, player: int, forced: int, most_plies: int) -> tuple[int, int]:
+def _find_chain(
+    game: Gomoku, board: ThreatBoard, player: int, forced: int, most_plies: int, last: int, bottom: int, thorough: int
+) -> tuple[int, int]:
     """The first move of a winning chain and its plies, or 0 plies. If `forced` is a cell, the move must go there."""
-    for only_double in (True, False):  # a win at once before any long way round
-        if not only_double and most_plies < _FOUR_THEN_DOUBLE:
-            break
-        for window in range(board.stones.shape[1]):
-            if board.stones[player, window] != game.connect - 2 or board.stones[1 - player, window]:
-                continue
-            for cell in board.windows.cells[window]:
-                if board.state[CELLS + cell] or (forced != _NO_CELL and cell != forced):
-                    continue
-                if game.forbids(board.state, cell, player):
-                    continue
-                block, second = _threats_after(game, board, cell, player)
-                plies = 3 if second != _NO_CELL else 0
-                if block != _NO_CELL and game.forbids(board.state, block, 1 - player):
-                    block, plies = _NO_CELL, 0 if game.forbids_every_cell(board.state, 1 - player) else 3
-                if not only_double and block != _NO_CELL and board.budget[0] > 0:
-                    board.budget[0] -= 1
-                    counter, second_counter = _threats_after(game, board, block, 1 - player)
-                    if second_counter == _NO_CELL:
-                        plies = _find_chain(game, board, player, i64(counter), most_plies - 2)[1]
-                        plies += 2 * (plies > 0)
-                    _change(board, block, 1 - player, -1)
-                _change(board, cell, player, -1)
-                if plies:
-                    return i64(cell), plies
-    return i64(_NO_CELL), i64(0)
+    top = _list_fours(game, board, player, forced, last, bottom)
+    for four in range(bottom, top):  # a win at once before any long way round
+        if _is_unstoppable(game, board, player, four, top):
+            _add_to_zone(board, player, four)
+            return i64(board.fours[four].cell), i64(3)
+    for four in range(bottom, top if most_plies >= _FOUR_THEN_DOUBLE else bottom):
+        cell, block, plies = i64(board.fours[four].cell), i64(board.fours[four].block), 0
+        if board.budget[0] <= 0 or not (thorough or board.fours[four].follows):
+            continue
+        board.budget[0] -= 1
+        change_stone(board, cell, player, 1)
+        if not game.forbids(board.state, block, 1 - player):
+            change_stone(board, block, 1 - player, 1)
+            counter, second = _winning_cells(game, board, 1 - player)
+            if second == NO_CELL:
+                plies = _find_chain(game, board, player, i64(counter), most_plies - 2, cell, top, thorough)[1]
+            change_stone(board, block, 1 - player, -1)
+        change_stone(board, cell, player, -1)
+        if plies:
+            _add_to_zone(board, player, four)
+            return cell, plies + 2
+    return i64(NO_CELL), i64(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
@@ -19,6 +20,10 @@ class GomokuArena(ArenaProfile):
     def __init__(self, game: Gomoku) -> None:
         super().__init__(game)
         self.readers = dict.fromkeys((".psq", "Piskvorky"), partial(read_psq, given=game))
+
+    def balanced_openings(self) -> Path:
+        """Longer lines are too rare to upset the balance."""
+        return ArenaProfile(self.game._replace(exact=False)).balanced_openings()
 
     def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Game:
         """A line of another length than five is noted as in `freestyle 4 in a row`."""

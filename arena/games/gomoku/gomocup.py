@@ -10,13 +10,15 @@ import numpy as np
 
 from bonspiel.agents import AgentSpec, make_agent
 from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point, rule_of
-from bonspiel.arena.clocks import limit_next_move
+from bonspiel.arena.clocks import get_ready, limit_next_move
 from bonspiel.envs.core import EMPTY, LAST_MOVE, SIDES, Batch, InputError, make_game, parse_start
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _RULES = {"0": (False, False), "1": (True, False), "4": (False, True), "5": (False, True)}
 """The protocol's bit mask, as `exact` and `renju`."""
 _OPENINGS_TRIED, _OPENING_AREA, _MOVES_PLANNED = 8, 5, 25
+_SECONDS_OF_THE_QUICKEST_MOVE = 0.002
+"""This much is kept back for each move that the game could still last."""
 
 
 class GomocupServer:
@@ -26,9 +28,11 @@ class GomocupServer:
         self.own: dict[int, bool] = {}
         """For each stone, in the order played, whether it is the engine's."""
         self._set_up(game)
+        _compile_forbidden_moves()
 
     def _set_up(self, game: Gomoku) -> None:
         self.agent = make_agent(self.spec, game)
+        get_ready(self.agent)
         self.game, self.games = game, Batch(game)
         self.games.seed(self.seed)
 
@@ -156,11 +160,16 @@ class GomocupServer:
         start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})
         start.state[LAST_MOVE] = next(reversed(own), -1)
         self.games.restart(self.games.rows, start)
-        seconds = min(self._seconds("timeout_turn"), self._seconds("time_left") / _MOVES_PLANNED)
-        limit_next_move(self.agent, seconds, searches)
+        spare = self._seconds("time_left") - _SECONDS_OF_THE_QUICKEST_MOVE * (self.game.size**2 - len(own)) / 2
+        limit_next_move(self.agent, min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED), searches)
 
     def _seconds(self, key: str) -> float:
         return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text := self.info.get(key, "")) else math.inf
+
+
+def _compile_forbidden_moves() -> None:
+    """A manager names the rule only once the engine has said that it is ready."""
+    (games := Batch(Gomoku(renju=True))).masks(games.rows)
 
 
 def _swapped(own: dict[int, bool]) -> dict[int, bool]:

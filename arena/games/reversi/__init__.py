@@ -6,6 +6,7 @@ from typing import Any
 
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
+from bonspiel.arena.clocks import get_ready
 from bonspiel.arena.games.reversi.ggf import format_ggf, read_ggf
 from bonspiel.arena.games.reversi.gtp import GtpServer
 from bonspiel.arena.games.reversi.nboard import NBoardServer
@@ -27,6 +28,7 @@ class ReversiArena(ArenaProfile):
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
         """NBoard names itself in its first command. Any other means GTP."""
         with opened_agents(self.game, [agent]) as (player,):
+            get_ready(player)
             lines = filter(str.strip, commands)
             first = next(lines, "")
             server = NBoardServer if first.lower().split()[:1] == ["nboard"] else GtpServer

@@ -1,11 +1,13 @@
 """Any Reversi agent as an engine for the NBoard program, in version 2 of its protocol."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from bonspiel.agents import Agent, Solver
+from bonspiel.agents.search.expert import Expert
 from bonspiel.arena.games.reversi.ggf import replay_ggf
 from bonspiel.envs.core import Batch, InputError, Start, game_spec
 from bonspiel.envs.reversi.ggf import move_in, move_text
@@ -42,6 +44,9 @@ class NBoardServer:
                 return ["learned"]
             case "set" if rest.lower().startswith("game"):
                 self._set_game(rest)
+            case "set" if depth := re.fullmatch(r"depth\s+([1-9][0-9]?)", rest.lower()):
+                if isinstance(core := self.agent.core(), Expert):
+                    core.depth = int(depth[1])
             case "move" if not self.is_lost:
                 self.is_lost = True
                 self.games.play_listed(0, [move_in(rest)])

@@ -9,7 +9,8 @@ from helpers import random_games
 
 from bonspiel.agents import Architecture, export, make_agent
 from bonspiel.agents.networks.board import Network
-from bonspiel.agents.networks.line_patterns import PATTERNS, lines_of, read_lines
+from bonspiel.agents.networks.line_features import read_lines
+from bonspiel.agents.networks.line_patterns import PATTERNS, lines_of
 from bonspiel.envs import InputError, make_game
 
 ROW_OF = {tuple(cells): row for row, pattern in enumerate(PATTERNS) for cells in (pattern, np.roll(pattern, 4))}

@@ -29,6 +29,7 @@ SMALL_GAMES = {
 SELF_PLAY = "--games 1 --batch-size 16 --buffer 40 --network.depth 1 --search.simulations 4 --evaluation-sims 0"
 SMALL_RUNS = {
     "monte-carlo": "--games 100",
+    "td": "--games 4",
     "ppo": "--envs 8 --steps 8 --batch-size 32 --epochs 1 --network.width 16 --network.depth 1 --pool-every 1",
     "alphazero": f"{SELF_PLAY} --network.width 16 --parallel-games 2",
     "kr-dl-uct": f"{SELF_PLAY} --network.width 4 --teacher-sims 2 --supervised-iterations 1 --reuse 1",

@@ -1,0 +1,56 @@
+"""Reversi's expert."""
+
+from typing import Any
+
+import numpy as np
+
+from bonspiel.agents.games.reversi import deepening
+from bonspiel.agents.games.reversi.evaluation import evaluator_of
+from bonspiel.agents.games.reversi.pvs import Searcher, new_searcher
+from bonspiel.agents.networks import tuples
+from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.search.expert import Expert, Findings
+from bonspiel.agents.storage import Weights
+from bonspiel.envs.core import Array, Batch, children_of
+from bonspiel.envs.reversi.rules import Reversi
+
+_NODES_A_SECOND, _NODES_AN_ENTRY, _TABLE_BITS = 10**7, 4, (10, 22)
+"""They size the table, up to 128 MB."""
+
+
+class ReversiExpert(Expert):
+    """Its values are margins."""
+
+    game: Reversi
+    usual_nodes, value_scale = 500_000, 64
+
+    def __init__(self, weights: Weights, ms: float = 0, nodes: int = 0) -> None:
+        super().__init__(weights, ms, nodes)
+        self.evaluator = evaluator_of(weights)
+
+    @classmethod
+    def reads(cls, game: Reversi, model: dict[str, Any]) -> bool:
+        return game.size == 8 and model.get("kind") == tuples.KIND
+
+    def new_memory(self, budget: Budget) -> Searcher:
+        nodes = min(budget.nodes, self.seconds * _NODES_A_SECOND, 4 ** min(budget.depth + 4, 30))
+        return new_searcher(self.evaluator, int(np.clip(int(nodes / _NODES_AN_ENTRY).bit_length(), *_TABLE_BITS)))
+
+    def search(
+        self, states: Array, budget: Budget, memory: Searcher, carries_on: bool = False, in_full: bool = False
+    ) -> Findings:
+        found = Findings.blank(self.game, len(states))
+        deepening.search(self.game, memory, states, budget, carries_on, in_full, found)
+        return found
+
+    def completed(self, state: Array, found: Findings) -> Findings:
+        """The other moves share as many nodes again. Their searches are shallower, so none may pass the best."""
+        games = Batch.holding(self.game, state[None])
+        if not (others := games.masks(games.rows) * np.isnan(found.action_values)).any():
+            return found
+        children, _, actions = children_of(self.game, games.states, others)
+        if len(rows := children.unfinished()):
+            budget = Budget(int(found.evaluations[0]) // len(rows))
+            values = -self.search(children.states[rows], budget, self.new_memory(budget), in_full=True).values
+            found.action_values[0, actions[rows]] = values.clip(max=found.values[0])
+        return found

@@ -1,0 +1,169 @@
+"""SIMD vectors for compiled code. numba vectorises long loops by itself, but not the few dozen numbers of a search.
+
+A vector has numpy's operators, with a scalar standing for itself in every lane. LLVM splits it to fit the processor.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from bonspiel.envs.kernels.compiling import Array, call_by_name
+
+Vector = Any
+_Emit = Callable[[Any, Any, Any], Any]
+_LANE_NUMBER, _CACHE_LINE = ir.IntType(32), 64
+
+
+class _VectorType(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"{dtype}x{lanes}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(kind).as_pointer())
+
+
+def loader(lanes: int) -> Callable[[Any, int], Vector]:
+    """`load(array, first)`, for so many lanes. It counts a contiguous array's entries as if that were flat."""
+
+    @intrinsic
+    def load(_typing: Any, array: Any, _first: Any) -> Any:
+        kind = _VectorType(array.dtype, lanes)
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_address(context, builder, signature, arguments, kind), align=1)
+
+        return (kind(array, types.intp), emit) if array.layout == "C" else None
+
+    return load
+
+
+@intrinsic
+def store(_typing: Any, array: Any, _first: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, vector), align=1)
+
+    return (types.none(array, types.intp, vector), emit) if (array.layout, array.dtype) == ("C", vector.dtype) else None
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _VectorType) -> Any:
+    if given == kind:
+        return value
+    unset, lane = context.get_value_type(kind)(ir.Undefined), context.cast(builder, value, given, kind.dtype)
+    first = builder.insert_element(unset, lane, _LANE_NUMBER(0))
+    return builder.shuffle_vector(first, unset, ir.VectorType(_LANE_NUMBER, kind.lanes)(None))
+
+
+def _lanewise(functions: Iterable[Any], on_floats: _Emit | None, on_unsigned: _Emit | None) -> None:
+    """Let some functions of two arguments take vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = signature.return_type
+        operation: Any = on_floats if isinstance(kind.dtype, types.Float) else on_unsigned
+        operands = (_spread(context, builder, *each, kind) for each in zip(arguments, signature.args, strict=True))
+        return operation(builder, *operands)
+
+    def result(left: Any, right: Any) -> Any:
+        return next((kind for kind in (left, right) if isinstance(kind, _VectorType)), None)
+
+    for function in functions:
+        type_callable(function)(lambda _: result)
+        for kinds in (_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType):
+            lower_builtin(function, *kinds)(emit)
+
+
+def _fused(name: str) -> _Emit:
+    """A product may fuse with the sum that takes it."""
+    return lambda builder, left, right: getattr(builder, name)(left, right, flags=["contract"])
+
+
+def larger(left: Vector, right: Vector) -> Vector:
+    """Of each lane. For compiled code alone."""
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _differs(builder: Any, left: Any, right: Any) -> Any:
+    """A lane that differs has every bit set."""
+    return builder.sext(builder.icmp_unsigned("!=", left, right), left.type)
+
+
+_lanewise((operator.add, operator.iadd), _fused("fadd"), ir.IRBuilder.add)
+_lanewise((operator.sub, operator.isub), _fused("fsub"), ir.IRBuilder.sub)
+_lanewise([operator.mul], _fused("fmul"), ir.IRBuilder.mul)
+_lanewise([operator.truediv], ir.IRBuilder.fdiv, None)
+_lanewise([larger], _larger, None)
+_lanewise((operator.and_, operator.iand), None, ir.IRBuilder.and_)
+_lanewise((operator.or_, operator.ior), None, ir.IRBuilder.or_)
+_lanewise([operator.xor], None, ir.IRBuilder.xor)
+_lanewise([operator.lshift], None, ir.IRBuilder.shl)
+_lanewise([operator.rshift], None, ir.IRBuilder.lshr)
+_lanewise([operator.ne], None, _differs)
+
+
+def _reducer(operation: _Emit) -> Callable[[Vector], Any]:
+    @intrinsic
+    def reduce(_typing: Any, vector: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            (value,), lanes = arguments, vector.lanes
+            while lanes := lanes // 2:
+                halves = (ir.VectorType(_LANE_NUMBER, lanes)(list(range(at, at + lanes))) for at in (0, lanes))
+                value = operation(builder, *[builder.shuffle_vector(value, value, half) for half in halves])
+            return builder.extract_element(value, _LANE_NUMBER(0))
+
+        return vector.dtype(vector), emit
+
+    return reduce
+
+
+sum_of_lanes, union_of_lanes = _reducer(ir.IRBuilder.fadd), _reducer(ir.IRBuilder.or_)
+
+
+@intrinsic
+def square_roots(_typing: Any, vector: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return call_by_name(
+            builder, f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}", arguments[0].type, *arguments
+        )
+
+    return vector(vector), emit
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
+    """Start to bring an entry into the processor's cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, types.uint8)
+        for_writing, to_keep, as_data = map(_LANE_NUMBER, (1, 3, 1))
+        call_by_name(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, to_keep, as_data)
+
+    return types.none(array, types.intp), emit
+
+
+def aligned_zeros(count: int, dtype: Any) -> Array:
+    """They start on a cache line, so that no vector or record among them lies across two."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)
+
+
+def aligned(array: Array, dtype: Any) -> Array:
+    copy = aligned_zeros(array.size, dtype).reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -1,0 +1,130 @@
+"""Gomoku's proving search, against torch's network and alpha-beta."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import random_games, run_python, tactics
+
+from bonspiel.agents import Architecture, Network, make_agent
+from bonspiel.agents.games.gomoku.line_tables import change_patterns, evaluate, line_tables, new_line_board
+from bonspiel.agents.search.alphabeta import WIN
+from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.trained import expert_for
+from bonspiel.arena import match
+from bonspiel.envs import InputError, make_game
+from bonspiel.envs.core import MOVER, RESULT, Batch, replayed, sign_of
+from bonspiel.envs.core.lines import CELLS
+from bonspiel.envs.kernels import kernel
+
+
+def untrained(spec, width=32, depth=1):
+    torch.manual_seed(0)
+    network = Network(make_game(spec), Architecture("lines", width=width, depth=depth, bounded_value=False))
+    for head in (network.body.policy, network.body.value):
+        torch.nn.init.normal_(head.weight, std=0.05)
+    return network
+
+
+def searched(expert, states, nodes):
+    return expert.search(states, Budget(nodes), expert.new_memory(Budget(nodes)), in_full=True)
+
+
+def crowded_games(spec, count, plies):
+    """Random stones in the middle of the board, where they make threats."""
+    games, rng = Batch(game := make_game(spec), count), np.random.default_rng(0)
+    middle = np.pad(np.ones((7, 7)), (1, game.size - 8)).ravel()
+    for _ in range(plies):
+        rows = games.unfinished()
+        games.play(rows, (games.masks(rows) * middle * rng.random((len(rows), game.size**2))).argmax(axis=1))
+    return Batch.holding(game, games.states[games.unfinished()])
+
+
+@kernel
+def _evaluate_in_turn(game, tables, board, states, values, logits):
+    for row in range(len(states)):
+        for cell in range(game.action_count()):
+            if row and states[row - 1, CELLS + cell]:
+                change_patterns(tables, board, cell, states[row - 1, CELLS + cell] - 1, -1)
+            if states[row, CELLS + cell]:
+                change_patterns(tables, board, cell, states[row, CELLS + cell] - 1, 1)
+        values[row] = evaluate(tables, board, states[row, MOVER])
+        for cell in range(game.action_count()):
+            logits[row, cell] = board.logits[cell]
+
+
+@pytest.mark.parametrize(("size", "width", "depth"), [(10, 32, 2), (20, 40, 1), (5, 8, 3)])
+def test_the_tables_give_the_networks_outputs_as_stones_come_and_go(size, width, depth):
+    network = untrained(f"gomoku:size={size}", width, depth)
+    games = Batch(network.game, 20)
+    games.seed(0)
+    games.play_randomly(np.arange(20) * size // 5)
+    tables, values, logits = line_tables(network.weights(), size), np.zeros(20), np.zeros((20, size * size))
+    _evaluate_in_turn(network.game, tables, new_line_board(tables, size), games.states, values, logits)
+    wanted = network.outputs(network.encode(games, games.rows)[0])
+    assert logits == pytest.approx(wanted[0], abs=2e-3)
+    assert values == pytest.approx(wanted[1], abs=2e-3)
+    assert np.ptp(values) > 0.05 < np.ptp(logits)
+
+
+@pytest.mark.parametrize(("spec", "plies"), [("gomoku:size=6,connect=4", 7), ("gomoku:size=6,connect=4,exact=true", 9)])
+def test_its_proofs_hold_by_alpha_beta_and_go_beyond_chains_of_fours(spec, plies):
+    games = random_games(spec, 150, plies)
+    proofs = searched(expert_for(untrained(spec).weights()), games.states, 2000).proofs
+    short = np.flatnonzero((proofs != 0) & (abs(proofs) <= 7))
+    values = make_agent("alphabeta:depth=7", spec).search(games, short).values
+    assert (np.sign(values) == np.sign(proofs[short])).all()
+    assert (WIN - abs(values) <= abs(proofs[short])).all()
+    by_fours = tactics(games, games.masks(games.rows))[short] != 0
+    assert {1, -1} <= set(np.sign(proofs[short][~by_fours]))
+
+
+@pytest.mark.parametrize("rule", ["", ",exact=true", ",renju=true"])
+def test_a_proved_win_is_won_against_a_longer_search(rule):
+    games = crowded_games(spec := f"gomoku:size=10{rule}", 100, 17)
+    attacker, defender = make_agent("expert:nodes=3000", spec), make_agent("expert:nodes=6000", spec)
+    proofs = searched(attacker, games.states, 500).proofs
+    rows = np.flatnonzero(proofs)
+    winners = sign_of(games.movers(rows)) * np.sign(proofs[rows])
+    assert abs(proofs).max() > 9
+    while len(playing := np.flatnonzero(~games.over(rows))):
+        is_winning = sign_of(games.movers(rows[playing])) == winners[playing]
+        for agent, due in ((attacker, rows[playing[is_winning]]), (defender, rows[playing[~is_winning]])):
+            games.play(due, agent.act(games, due))
+    assert (games.states[rows, RESULT] == winners).all()
+
+
+def test_it_proves_a_double_three():
+    games = replayed(make_game("gomoku:size=15"), moves="g8 a1 f8 o1 h7 a15 h6 o15")
+    found = make_agent("expert:nodes=2000", games.game).analyse(games, 0)
+    assert tactics(games, games.masks(games.rows))[0] == 0
+    assert (found.value, found.plies >= 5) == (1, True)
+
+
+def test_on_a_clock_it_goes_on_from_its_last_tree():
+    games, agent = (
+        replayed(make_game("gomoku:size=15"), moves="a1 h8 o1"),
+        make_agent("expert:nodes=500", "gomoku:size=15"),
+    )
+    visits = {}
+    for seconds in (np.inf, 3600):
+        agent.limit_time(seconds)
+        own = games.copy()
+        own.play(own.rows, agent.act(own, own.rows))
+        visits[seconds] = agent._think(own, own.rows).visits.sum()
+    assert visits[np.inf] < 500 < visits[3600] - 50
+
+
+@pytest.mark.parametrize(
+    "spec", ["gomoku:size=5", "gomoku:size=20", "gomoku:size=15,renju=true", "gomoku:size=14,exact=true"]
+)
+def test_one_set_of_weights_plays_every_board_and_rule(spec):
+    result = match(spec, "expert:nodes=200", "alphabeta:depth=2", games=20)
+    assert (result.forfeits, result.losses <= 1) == (0, True)
+    assert result.score > 0.8 or spec == "gomoku:size=5"
+
+
+def test_it_needs_five_in_a_row_and_no_torch():
+    with pytest.raises(InputError, match="expert does not play"):
+        make_agent("expert", "gomoku:connect=4")
+    script = "[bonspiel.arena.match(game, 'expert:nodes=9', 'random', games=2) for game in ('gomoku', 'reversi')]"
+    run_python("-c", f"import sys, bonspiel.arena; {script}; assert 'torch' not in sys.modules")

@@ -1,0 +1,153 @@
+"""Reversi's n-tuple search, against the generic evaluator and plain searches."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import random_games
+
+from bonspiel.agents import make_agent
+from bonspiel.agents.games.reversi.endgame import solve_endgame
+from bonspiel.agents.games.reversi.last_moves import stable_discs
+from bonspiel.agents.networks.tuples import TupleModel
+from bonspiel.agents.profile import AgentProfile
+from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.search.solver import Solver
+from bonspiel.agents.trained import expert_for, weights_for
+from bonspiel.arena import analyse, match
+from bonspiel.envs import InputError, make_game
+from bonspiel.envs.core import ENDING, MOVER, Batch, children_of, sign_of
+from bonspiel.envs.kernels import kernel
+from bonspiel.envs.reversi.bitboards import BOARDS
+
+GAME = make_game("reversi")
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return weights_for(GAME, AgentProfile.of(GAME).expert_weights())
+
+
+def searched(weights, states, **budget):
+    expert = expert_for(weights)
+    return expert.search(states, Budget(**budget), expert.new_memory(Budget(**budget)), in_full=True)
+
+
+def negamax(model, states, depth):
+    """Passes cost no depth. Without a depth it goes to the end of the game."""
+    games = Batch.holding(model.game, states)
+    masks, values = games.masks(games.rows), np.zeros(len(states))
+    is_over, passes = states[:, ENDING] != 0, masks[:, -1] != 0
+    values[is_over] = [model.game.black_margin(state) * sign_of(state[MOVER]) for state in states[is_over]]
+    if depth == 0:
+        values[~is_over & ~passes] = (64 * model.values(states[~is_over & ~passes])).clip(-63, 63)
+    for rows, left in ((passes, depth), (~is_over & ~passes & (depth > 0), depth - 1)):
+        if rows.any():
+            children, parents, _ = children_of(model.game, states, masks * rows[:, None])
+            values[rows] = -np.inf
+            np.maximum.at(values, parents, -negamax(model, children.states, left))
+    return values
+
+
+@pytest.mark.parametrize("plies", [3, 20, 44])
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_a_short_search_is_negamax_over_the_generic_evaluator(weights, plies, depth):
+    """The search rounds each of its fifty entries to a 128th of a disc."""
+    states = random_games("reversi", 40, plies).states
+    assert searched(weights, states, depth=depth).values == pytest.approx(
+        negamax(TupleModel(weights), states, depth), abs=0.15
+    )
+
+
+def test_every_image_of_a_position_has_one_value(weights):
+    state = random_games("reversi", 1, 25).states[0]
+    cells = np.array(list(GAME.cells(state)))
+    images = np.array([GAME.state_from("".join(cells[turn]), state[MOVER]) for turn in GAME.symmetries().cells])
+    assert np.ptp(TupleModel(weights).values(images)) < 1e-5
+    assert np.ptp(searched(weights, images, depth=1).values) == 0
+
+
+def test_its_solves_are_the_whole_trees_value(weights):
+    states = random_games("reversi", 12, 52).states
+    found = searched(weights, states)
+    assert found.values.tolist() == negamax(TupleModel(weights), states, 64).tolist()
+    assert (np.sign(found.proofs) == np.sign(found.values)).all()
+
+
+@pytest.mark.parametrize(("spec", "plies"), [("reversi:size=5", 7), ("reversi:size=7", 31), ("reversi", 45)])
+def test_the_solver_agrees_with_the_generic_one_on_who_wins(spec, plies):
+    games = random_games(spec, 12, plies)
+    margins = [solve_endgame(games.game, state).margin for state in games.states]
+    assert np.sign(margins).tolist() == Solver(games.game, 0).solve(games.states).values.tolist()
+
+
+@kernel
+def _stable(game, state):
+    black, white = game.discs(state, 0)
+    return stable_discs(black, BOARDS[game.size] & ~(black | white))
+
+
+@pytest.mark.parametrize("spec", ["reversi:size=6", "reversi"])
+def test_stable_discs_never_turn(spec):
+    games = random_games(spec, 300, make_game(spec).size ** 2 - 18)
+    stable = np.array([_stable(games.game, state) for state in games.states], np.uint64)
+    games.play_randomly(np.full(len(games), 40))
+    assert np.bitwise_count(stable).sum() > 100
+    assert not (stable & ~games.states[:, 4].astype(np.uint64)).any()
+
+
+def test_a_count_of_nodes_is_kept_to_and_repeats_in_any_batch(weights):
+    states = random_games("reversi", 20, 20).states
+    together, alone = searched(weights, states, nodes=5000), searched(weights, states[-1:], nodes=5000)
+    assert (together.actions[-1], together.values[-1]) == (alone.actions[0], alone.values[0])
+    assert 5000 <= together.evaluations.min() <= together.evaluations.max() < 5500
+
+
+def test_a_kept_table_saves_work_on_the_next_move(weights):
+    expert, games, budget = expert_for(weights), random_games("reversi", 1, 20), Budget(depth=10)
+    memory = expert.new_memory(budget)
+    games.play(games.rows, expert.search(games.states, budget, memory, carries_on=True).actions)
+    kept, fresh = (expert.search(games.states, Budget(depth=9), memory, each, True) for each in (True, False))
+    assert kept.evaluations[0] < 0.8 * fresh.evaluations[0]
+
+
+def test_an_analysis_rates_every_move_in_discs():
+    games = random_games("reversi", 1, 20)
+    found = make_agent("expert:nodes=20000", GAME).analyse(games, 0)
+    assert (np.isfinite(found.move_values) == games.masks(games.rows)[0]).all()
+    assert found.value == found.move_values[found.best] == np.nanmax(found.move_values)
+    verdict = next(analyse("reversi", moves="e6f4e3f6g5d6e7f5"))
+    assert (verdict.agent, verdict.best, verdict.value) == ("expert", "c5", 64)
+
+
+def test_it_beats_the_studys_search_and_a_shorter_search_of_its_own():
+    assert match(GAME, "expert:nodes=500", "alphabeta:depth=4", games=40).score > 0.95
+    assert match(GAME, "expert:nodes=5000", "expert:nodes=100", games=40).score > 0.7
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model, arrays: model["shapes"].pop(),
+        lambda model, arrays: model["shapes"][0].__setitem__(0, 64),
+        lambda model, arrays: model["shapes"][0].__setitem__(0, -1),
+        lambda model, arrays: model.update(shapes="edges"),
+        lambda model, arrays: arrays.pop("mobility"),
+        lambda model, arrays: arrays.update(tables=arrays["tables"][:0]),
+        lambda model, arrays: arrays.update(mobility=arrays["mobility"] * np.nan),
+    ],
+)
+@pytest.mark.parametrize("options", ["", "sims=0,"])
+def test_damaged_weights_are_refused(weights, damage, options, tmp_path):
+    model, arrays = weights.model | {"shapes": list(map(list, weights.model["shapes"]))}, dict(weights.arrays)
+    damage(model, arrays)
+    replace(weights, model=model, arrays=arrays).save(tmp_path / "bad.safetensors")
+    with pytest.raises(InputError, match="weights"):
+        make_agent(f"run:{options}path={tmp_path / 'bad.safetensors'}", GAME)
+
+
+def test_it_says_what_it_cannot_play():
+    with pytest.raises(InputError, match="expert does not play reversi:size=6"):
+        make_agent("expert", "reversi:size=6")
+    with pytest.raises(InputError, match="no expert search for weights of the kind symmetric"):
+        make_agent(f"expert:path={AgentProfile.of(GAME).pretrained()}", GAME)
