@@ -66,12 +66,12 @@ class Referee:
 
     def rounds(self, in_stages: bool) -> Iterator[list[Record]]:
         """All the games so far, after each stage of some pairs, or just once at the end."""
-        games, least = self.schedule.games, max(agent.core().least_batch for agent in self.agents)
+        games, cores = self.schedule.games, [agent.core() for agent in self.agents]
+        one_at_a_time = any(core.plays_one_game for core in cores)
+        least = 1 if one_at_a_time else max(core.least_batch for core in cores)
         stage = 2 * max(least, _LEAST_PAIRS_IN_A_STAGE) if in_stages else games
         # Batches are made without regard to the workers, since a network's rounding can depend on its batch.
-        size = min(max(stage // 8, least), _LARGEST_BATCH)
-        if any(agent.core().plays_one_game for agent in self.agents):
-            size, stage = 1, 2 * _LEAST_PAIRS_IN_A_STAGE if in_stages else games
+        size = 1 if one_at_a_time else min(max(stage // 8, least), _LARGEST_BATCH)
         with _one_torch_thread():
             for agent in self.agents:
                 agent.prepare()

@@ -4,6 +4,7 @@ A pattern is the four cells on each side of a cell. Its number is that of the si
 sides, plus that of the side behind.
 """
 
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ class Lines(NamedTuple):
     empty_patterns: Array  # [cell, direction]
 
 
+@functools.cache
 def lines_of(rows: int, columns: int) -> Lines:
     numbers = np.pad(np.arange(rows * columns).reshape(rows, columns), REACH, constant_values=rows * columns)
     steps = np.outer([1, -1], np.arange(1, REACH + 1)).ravel()

@@ -52,13 +52,14 @@ def default_shapes(game: BoardGame) -> list[list[int]]:
     rows, columns = game.board_shape()
     size = max(1, min(_MOST_CELLS, int(math.log(_MOST_ENTRIES, symbol_count(game)))))
     length, grid, shapes = min(size, max(rows, columns)), np.arange(rows * columns).reshape(rows, columns), {}
+    turns = _symmetries(game).cells
     lines = [[(down * step, right * step) for step in range(length)] for down, right in DIRECTIONS]
     for offsets in (*lines, list(np.ndindex(2, max(size // 2, 1))), list(np.ndindex(max(size // 2, 1), 2))):
         for corner in np.ndindex(rows, columns):
             places = np.add(offsets, corner)
             if ((places >= 0) & (places < grid.shape)).all():
                 cells = grid[*places.T]
-                shapes[min(tuple(sorted(image)) for image in _symmetries(game).cells[:, cells])] = cells.tolist()
+                shapes[min(tuple(sorted(image)) for image in turns[:, cells])] = cells.tolist()
     return list(shapes.values())
 
 

@@ -45,12 +45,8 @@ class TimedAgent(Agent):
 
     def set_ms(self, ms: float, count: int) -> None:
         if ms:
-            self.ms, self.is_uncounted, self.plays_one_game, self.deterministic = (
-                ms,
-                isinstance(count, Usual),
-                True,
-                False,
-            )
+            self.ms, self.is_uncounted = ms, isinstance(count, Usual)
+            self.plays_one_game, self.deterministic = True, False
 
     def limit_time(self, seconds: float) -> None:
         self._limit = seconds

@@ -17,7 +17,6 @@ class Windows(NamedTuple):
     cells: Array  # [window] -> its cells
     through: Array  # [cell] -> its windows, the first `counts[cell]` entries
     counts: Array
-    all: Array
 
 
 @functools.cache
@@ -34,7 +33,7 @@ def windows_of(size: int, length: int) -> Windows:
     for window, line in enumerate(cells):
         through[line, counts[line]] = window
         counts[line] += 1
-    return Windows(cells, through, counts, np.arange(len(cells)))
+    return Windows(cells, through, counts)
 
 
 def with_threat_planes(game: LineGame, observations: Array) -> Array:

@@ -155,7 +155,7 @@ def _best_judged(searcher: Searcher, own: int, other: int, empty: int, squares: 
 
 @jit
 def _deviation(empties: int, depth: int, shallow: int) -> float:
-    """Of a deep search's value from a shallow one's, as fitted to the shipped evaluator."""
+    """Of a deep search's value from a shallow one's, as fitted roughly to a short run of `td`."""
     return DISC * (5.0 - 0.065 * empties) * (1 + 0.06 * (depth - shallow))
 
 
