@@ -30,6 +30,8 @@ class AgentProfile(Profile):
     hard = Level("mcts:playouts=5000")
     solver: type[Solver] = Solver
     """The agent behind `perfect` and exams. The default solves boards of up to 20 cells."""
+    prover: type[Solver] | None = None
+    """An exact search that reads no stored solution, and is quick enough for every move of a trained agent."""
 
     def tactics(self, games: Batch, rows: Array, masks: Array) -> Array:
         """Clear the moves not worth searching from `masks`, and return a proof for each game.

@@ -91,6 +91,8 @@ class Weights:
     """If above 1, in even positions its search sets traps for an opponent who sees this many plies ahead."""
     expert: bool = False
     """Whether it plays by its game's expert search, whose nodes then count as the simulations."""
+    prove: bool = False
+    """Whether it plays by its game's exact search, unless it is given simulations or a time."""
 
     @property
     def kind(self) -> str:
@@ -101,7 +103,7 @@ class Weights:
             raise NotFiniteError("the weights are damaged: some are not finite")
 
     def save(self, path: Path) -> None:
-        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps", "expert")}
+        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps", "expert", "prove")}
         write_arrays(path, self.arrays, game_facts(self.game) | facts)
 
     @classmethod
@@ -117,4 +119,4 @@ class Weights:
             traps = Option("traps", int, 0, TRAP_HORIZONS).parse(facts.get("traps", 0))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
-        return cls(trained, model, arrays, sims, tactics, traps, bool(facts.get("expert")))
+        return cls(trained, model, arrays, sims, tactics, traps, bool(facts.get("expert")), bool(facts.get("prove")))

@@ -74,6 +74,11 @@ def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False, m
     """With `sample`, a bare network draws its moves from its policy. With `ms`, it searches for that long."""
     if weights.expert and sims and expert_reads(weights.game, weights.model):
         return expert_for(weights, ms, sims if sims != AS_TRAINED else 0 if ms else weights.sims)
+    if weights.prove and sims == AS_TRAINED and not ms:
+        from bonspiel.agents.networks.board import Network
+        from bonspiel.agents.proving import ProvingAgent
+
+        return ProvingAgent(Network.from_weights(weights), weights.traps)
     return on_the_clock(partial(_load, weights, sample), Usual(weights.sims) if sims == AS_TRAINED else sims, ms)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bonspiel.agents import Agent, Solver
+from bonspiel.agents.proving import ProvingAgent
 from bonspiel.agents.searching import SearchAgent
 from bonspiel.envs.core import ENDING, MOVER, Array, Batch, replayed
 
@@ -23,7 +24,7 @@ def find_winning_line(agent: Agent, solver: Solver, seed: int) -> tuple[bool | N
 def _find_blunder(agent: Agent, solver: Solver, seat: int, seed: int) -> tuple[list[int] | None, bool]:
     """The shortest line after which the agent is lost, if any, and whether its whole tree was searched."""
     states, lines, searched = solver.game.start()[None], np.zeros((1, 0), np.int16), 0
-    most = _MOST_TO_SEARCH if isinstance(agent.core(), SearchAgent) else MOST_POSITIONS
+    most = _MOST_TO_SEARCH if isinstance(agent.core(), SearchAgent | ProvingAgent) else MOST_POSITIONS
     while len(states):
         is_agents = states[:, MOVER] == seat
         if (searched := searched + is_agents.sum()) > most:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.networks.board import Network
+from bonspiel.agents.proving import prover_for
 from bonspiel.agents.search.cache import EvaluationCache
 from bonspiel.agents.search.guided import SearchSettings
 from bonspiel.agents.storage import TRAP_HORIZONS
@@ -40,6 +41,8 @@ class Settings(SelfPlaySettings):
     """Search by the game's compiled expert, in self-play and as the trained agent. It is always PUCT, with tactics."""
     traps: Annotated[int, TRAP_HORIZONS] = 0
     """If above 1, the trained agent sets traps in even positions, for an opponent who sees this many plies ahead."""
+    prove: bool = False
+    """The trained agent plays only moves that the game's exact search allows, and the network picks among them."""
     cache: Annotated[int, Range(0, 2**24)] = 2**16
     """The evaluations that each worker remembers."""
     parallel_games: Annotated[int, Range(1, 65536)] = 128
@@ -69,7 +72,7 @@ class Settings(SelfPlaySettings):
         yield from (f"search.{name}" for name in other_root)
         yield from self.network.unused()
         if self.expert:
-            yield from ("search.root", "search.leaves_per_step", "tactics", "traps", "cache")
+            yield from ("search.root", "search.leaves_per_step", "tactics", "traps", "prove", "cache")
         if self.kl_target:
             yield from ("reuse", "final_learning_rate")
         if not self.teacher:
@@ -190,6 +193,8 @@ class AlphaZero(SelfPlayTrainer):
             raise InputError(
                 f"{game_spec(game)} has no expert search for a network of the kind {settings.network.kind}"
             )
+        if settings.prove:
+            prover_for(game)
         if settings.teacher and settings.warm_start:
             raise InputError("give a teacher or the files of warm_start, but not both")
         with opened_agents(game, [settings.teacher] if settings.teacher else []):
@@ -214,8 +219,8 @@ class AlphaZero(SelfPlayTrainer):
         return joined(board_samples(self.game, replays_for(self.game, self.settings.warm_start)))
 
     def weights(self) -> Weights:
-        settings = self.settings
-        return replace(super().weights(), tactics=settings.tactics, traps=settings.traps, expert=settings.expert)
+        style = {name: getattr(self.settings, name) for name in ("tactics", "traps", "expert", "prove")}
+        return replace(super().weights(), **style)
 
     def state(self) -> Any:
         workers = [dict(generator=w.generator, states=w.states, **w.moves._asdict()) for w in self.worker_states]

@@ -16,7 +16,7 @@ from bonspiel.envs.core import MOVER, RESULT, Array, Batch, children_of, sign_of
 _EVEN = 0.6
 """With a higher value than this, the search is already playing for a win."""
 _WORST_REPLY, _WORST_VALUE, _MOST_GIVEN_UP = -0.4, -0.2, 0.5
-_VARIETY, _FORCED_WIN = 0.05, 2.0
+_VARIETY, _FORCED_WIN = 0.08, 2.0
 """On the scale of a move's promise, where 1 means that the model takes every plausible reply to lose."""
 
 
@@ -28,18 +28,25 @@ def with_traps(
     candidates, actions = (found.priors > 0) & is_even[:, None], found.actions.copy()
     if not candidates.any():
         return actions
+    promise = promise_of_moves(model, states, candidates, horizon)
+    is_trap = np.isfinite(promise) & (np.arange(promise.shape[1]) == promise.argmax(axis=1, keepdims=True))
+    is_trap[np.arange(len(states)), actions] = False  # the search's own move needs no vetting
+    if not is_trap.any():
+        return actions
+    children, parents, moves = children_of(model.game, states, is_trap)
+    is_sound = -search(children.states).values > np.maximum(found.values[parents] - _MOST_GIVEN_UP, _WORST_VALUE)
+    actions[parents[is_sound]] = moves[is_sound]
+    return actions
+
+
+def promise_of_moves(model: Model, states: Array, candidates: Array, horizon: int) -> Array:
+    """For each position and action, about 0 to 2, or minus infinity where the move is no trap."""
     children, parents, moves = children_of(model.game, states, candidates)
     promise = np.full(candidates.shape, -np.inf)
     promise[parents, moves] = _promise(model, children, states[parents, MOVER], horizon)
-    for row in np.flatnonzero(is_even):  # seeded by the position, so that the agent stays deterministic
+    for row in np.unique(parents):  # seeded by the position, so that the agent stays deterministic
         promise[row] += np.random.default_rng(zlib.crc32(states[row].tobytes())).gumbel(0, _VARIETY, promise.shape[1])
-
-    is_trap = (moves == promise.argmax(axis=1)[parents]) & np.isfinite(promise[parents, moves])
-    traps = np.flatnonzero(is_trap & (moves != actions[parents]))
-    values = -search(children.states[traps]).values
-    sound = traps[values > np.maximum(found.values[parents[traps]] - _MOST_GIVEN_UP, _WORST_VALUE)]
-    actions[parents[sound]] = moves[sound]
-    return actions
+    return promise
 
 
 def _promise(model: Model, children: Batch, setters: Array, horizon: int) -> Array:
@@ -59,6 +66,8 @@ def _promise(model: Model, children: Batch, setters: Array, horizon: int) -> Arr
         values[rows] = model.judge(after, rows)[1] * signs[rows]
 
     is_trap[parents[values < _WORST_REPLY]] = False
-    plausible = np.bincount(parents[~is_seen], minlength=len(children))
-    losing = np.bincount(parents[~is_seen], values[~is_seen].clip(min=0) ** 2, len(children))
+    parents, chances, least = parents[~is_seen], values[~is_seen].clip(min=0) ** 2, np.ones(len(children))
+    np.minimum.at(least, parents, chances)  # in a draw some reply holds, so a forced one is no trap
+    plausible = np.bincount(parents, minlength=len(children))
+    losing = np.bincount(parents, chances, len(children)) - least
     return np.where(is_trap, np.where(plausible > 0, losing / plausible.clip(min=1), _FORCED_WIN), -np.inf)

@@ -1,6 +1,7 @@
 """The duel's agents."""
 
 from bonspiel.agents import AgentProfile, Level
+from bonspiel.agents.games.duel.prover import Prover
 from bonspiel.agents.games.duel.tablebase import TablebaseSolver
 
 
@@ -9,3 +10,4 @@ class DuelAgents(AgentProfile):
     medium = Level("alphabeta:depth=2")
     hard = Level("alphabeta:depth=4")
     solver = TablebaseSolver
+    prover = Prover

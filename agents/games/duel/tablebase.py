@@ -19,13 +19,12 @@ import platformdirs
 from rich.console import Console
 from rich.progress import track
 
-from bonspiel.agents import Solution, Solver
+from bonspiel.agents.games.duel.solver import LONGEST_LINE, DuelSolver
 from bonspiel.agents.storage import read_arrays, write_arrays
-from bonspiel.envs.core import ENDING, LAST_MOVE, MOVER, RESULT, InputError, copy_state, sign_of
-from bonspiel.envs.duel.rules import AIMS, GUNS, MIRRORS, PLIES_LEFT, SLASH_PLANE, SLASHES, Duel, fire, move_piece
+from bonspiel.envs.core import MOVER, InputError, copy_state
+from bonspiel.envs.duel.rules import AIMS, GUNS, MIRRORS, SLASH_PLANE, SLASHES, Duel, fire, move_piece
 from bonspiel.envs.kernels import Array, check_interrupt, jit, kernel, lowest_bit, u64, without_lowest
 
-LONGEST_LINE, _LONGEST_EXAM_WALK = 16, 60
 _MIRROR_SETS = 1820
 _PLACES_BETWEEN_CHECKS = 2**19
 _building = threading.Lock()
@@ -63,29 +62,12 @@ def _index() -> _Index:
     )
 
 
-class TablebaseSolver(Solver):
-    ignored_entries = LAST_MOVE, PLIES_LEFT
-
-    def reaches(self, state: Array) -> bool:
-        return True
-
-    def solve(self, states: Array) -> Solution:
-        values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
-        needed = plies_to_end(states[rows := np.flatnonzero(states[:, ENDING] == 0)])
-        plies[rows] = needed * (needed <= states[rows, PLIES_LEFT])
-        values[rows] = (plies[rows] > 0) * np.where(needed % 2, 1, -1)
-        return Solution(values, plies)
-
-    def exam_plies(self, wanted: int, rng: np.random.Generator) -> Array:
-        return rng.integers(_LONGEST_EXAM_WALK, size=30 * wanted)
-
-
-def plies_to_end(states: Array) -> Array:
-    """The tablebase's entries for unfinished positions."""
-    places = np.empty(len(states), np.int64)
-    _places(Duel(), _index(), np.ascontiguousarray(states), places)
-    with _building:
-        return tablebase()[places].astype(np.int64)
+class TablebaseSolver(DuelSolver):
+    def plies_to_end(self, states: Array) -> Array:
+        places = np.empty(len(states), np.int64)
+        _places(Duel(), _index(), np.ascontiguousarray(states), places)
+        with _building:
+            return tablebase()[places].astype(np.int64)
 
 
 def cache_file() -> Path:

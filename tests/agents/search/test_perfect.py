@@ -39,7 +39,7 @@ def test_the_duels_solution_knows_the_ply_limit():
     values, plies = make_agent("perfect", games.game).solve(games.states)
     searched = [make_agent("alphabeta:depth=4", games.game).analyse(games, row) for row in games.rows]
     assert [(each.value, each.plies or 0) for each in searched] == list(zip(values, plies, strict=True))
-    assert (tablebase.plies_to_end(games.states) > 4).any()
+    assert (make_agent("perfect", games.game).plies_to_end(games.states) > 4).any()
 
 
 @pytest.mark.slow

@@ -1,0 +1,55 @@
+"""An agent that cannot be beaten: an exact search rules out every mistake, and a model picks among the other moves."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from bonspiel.agents.agent import Analysis
+from bonspiel.agents.models import Model, ModelAgent
+from bonspiel.agents.profile import AgentProfile
+from bonspiel.agents.search.solver import Solver
+from bonspiel.agents.search.traps import promise_of_moves
+from bonspiel.envs.core import Array, Batch, BoardGame, InputError, children_of, game_spec, has_rules_of
+
+_BELOW_ANY_TRAP = 10
+
+
+def prover_for(game: BoardGame) -> Solver:
+    if not (kind := AgentProfile.of(game, has_rules_of).prover):
+        raise InputError(f"prove needs an exact search that is quick in any position, and {game_spec(game)} has none")
+    return kind(game, 0)
+
+
+class ProvingAgent(ModelAgent):
+    """In a drawn position it sets its most promising trap, or else follows the model's policy."""
+
+    deterministic = True
+    prepare = ModelAgent.rehearse
+
+    def __init__(self, network: Model, traps: int) -> None:
+        super().__init__(network)
+        self.prover, self.traps = prover_for(network.game), traps
+
+    def act(self, games: Batch, rows: Array) -> Array:
+        states, legal = games.states[rows], games.masks(rows).astype(bool)
+        preferences = np.where(legal, softmax(self.network.judge(games, rows)[0], axis=1) - _BELOW_ANY_TRAP, -np.inf)
+        is_drawn = self.prover.solve(states).values == 0
+        if not is_drawn.all():
+            preferences[~is_drawn] = self.prover.move_values(states[~is_drawn]).ranks()
+        if self.traps > 1 and is_drawn.any():
+            promise = promise_of_moves(self.network, states[is_drawn], legal[is_drawn], self.traps)
+            preferences[is_drawn] = np.maximum(preferences[is_drawn], promise)
+
+        # A draw is slow to prove, so the moves are tried in order of preference and not all at once.
+        unproved = np.flatnonzero(is_drawn)
+        while len(unproved):
+            tried = np.arange(legal.shape[1]) == preferences[unproved].argmax(axis=1, keepdims=True)
+            children, _, moves = children_of(self.game, states[unproved], tried)
+            loses = self.prover.solve(children.states).values != 0
+            unproved = unproved[loses]
+            preferences[unproved, moves[loses]] = -np.inf
+        return preferences.argmax(axis=1)
+
+    def analyse(self, games: Batch, row: int) -> Analysis:
+        return replace(self.prover.analyse(games, row), best=int(self.act(games, np.array([row]))[0]))

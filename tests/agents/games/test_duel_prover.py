@@ -1,0 +1,75 @@
+"""The duel's exact search, and the agent that plays by it, judged by the tablebase."""
+
+import numba
+import numpy as np
+import pytest
+from helpers import random_games, read_json_lines
+
+from bonspiel.agents import make_agent
+from bonspiel.agents.games.duel import tablebase
+from bonspiel.agents.games.duel.prover import Prover
+from bonspiel.agents.models import Model
+from bonspiel.agents.proving import ProvingAgent
+from bonspiel.agents.searching import SearchAgent
+from bonspiel.arena import match
+from bonspiel.envs import InputError, make_game
+from bonspiel.envs.core import Batch
+from bonspiel.recipes import train
+
+
+class Clueless(Model):
+    def __init__(self, game):
+        self.game = game
+
+    def judge(self, games, rows):
+        return np.zeros((len(rows), games.mask_size), np.float32), np.zeros(len(rows), np.float32)
+
+
+def test_it_finds_the_published_solutions():
+    game, rows = make_game("duel"), read_json_lines("duel_positions.jsonl")
+    values, plies = Prover(game, 0).solve(np.array([game.parse_position(row["position"]) for row in rows]))
+    assert [(row["value"], row["plies"] or 0) for row in rows] == list(zip(values, plies, strict=True))
+
+
+def test_it_agrees_with_the_tablebase_at_every_depth():
+    """These are set-up positions, so in some the waiting gun points at itself and a mirror cannot be moved back."""
+    game, entries, rng, states = make_game("duel"), tablebase.tablebase(), np.random.default_rng(0), []
+    set_up = numba.njit(tablebase._set_up)
+    for plies in range(17):
+        for place in rng.permutation(np.flatnonzero(entries == plies))[: 2000 if 0 < plies < 6 else 25]:
+            if set_up(tablebase._index(), place, state := game.start()):
+                states.append(state)
+    expected = make_agent("perfect", game).plies_to_end(np.array(states))
+    assert set(expected) == set(range(17))
+    assert (Prover(game, 0).plies_to_end(np.array(states)) == expected).all()
+
+
+@pytest.mark.parametrize("traps", [0, 4])
+def test_a_model_that_knows_nothing_still_makes_no_mistake(traps):
+    games = random_games("duel:max_plies=14", 150, 8)
+    ranks = make_agent("perfect", games.game).move_values(games.states).ranks()
+    actions = ProvingAgent(Clueless(games.game), traps).act(games, games.rows)
+    assert set(np.sign(ranks.max(axis=1))) == {-1, 0, 1}
+    assert (ranks[games.rows, actions] == ranks.max(axis=1)).all()
+
+
+def test_the_shipped_agent_reads_no_table(monkeypatch):
+    monkeypatch.delattr(tablebase, "tablebase")
+    agent = make_agent("pretrained", "duel")
+    assert match("duel", agent, "alphabeta:depth=4", games=10, workers=1).score > 0.8
+    (games := Batch(agent.game)).seed(0)
+    verdict = agent.analyse(games, 0)
+    assert (verdict.value, verdict.best) == (0, agent.act(games, games.rows)[0])
+
+
+@pytest.mark.parametrize("spec", ["pretrained:sims=200", "pretrained:ms=5"])
+def test_a_budget_asks_for_the_tree_search(spec):
+    assert isinstance(make_agent(spec, "duel").core(), SearchAgent)
+
+
+@pytest.mark.slow
+def test_a_run_can_ask_for_it_where_the_game_has_one(tmp_path):
+    train("duel", "alphazero", preset="smoke", prove=True, out=tmp_path / "duel")
+    assert isinstance(make_agent(tmp_path / "duel", "duel").core(), ProvingAgent)
+    with pytest.raises(InputError, match="prove needs an exact search"):
+        train("tictactoe", "alphazero", preset="smoke", prove=True, out=tmp_path / "other")
