@@ -18,12 +18,14 @@ from numba.extending import infer_getattr, models, overload_method, register_jit
 from numpy.typing import NDArray
 
 from bonspiel.envs.kernels.dependencies import fingerprint
+from bonspiel.envs.kernels.helper_compiler import HelperCompiler
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
 # numba's "python" error model would test every division for zero.
-_OPTIONS = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def jit(function: Function) -> Function:
@@ -33,7 +35,9 @@ def jit(function: Function) -> Function:
 
 def recursive(function: Function) -> Function:
     """A helper that calls itself. Cast literal arguments to it, or it works cold and crashes on a warm cache."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(
+        function
+    )  # with other options, its helpers would compile twice
 
 
 def call_by_name(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
