@@ -10,10 +10,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from bonspiel.agents.agent import MOST_SIMS, Agent, Analysis
+from bonspiel.agents.models import Model
+from bonspiel.agents.networks import tuples
+from bonspiel.agents.networks.compiled_symmetric import CompiledSymmetric
 from bonspiel.agents.profile import AgentProfile, perfect
+from bonspiel.agents.proving import ProvingAgent
 from bonspiel.agents.registry import parse_agent_spec
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.timed import Milliseconds, Nodes, Usual, on_the_clock
+from bonspiel.agents.searching import agent_for
 from bonspiel.agents.storage import LATEST, Weights, agent_file
 from bonspiel.envs.core import AGENTS, Array, Batch, Game, InputError, Range, WrongGameError, game_spec, has_rules_of
 from bonspiel.envs.core.specs import parse_options
@@ -75,24 +80,24 @@ def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False, m
     if weights.expert and sims and expert_reads(weights.game, weights.model):
         return expert_for(weights, ms, sims if sims != AS_TRAINED else 0 if ms else weights.sims)
     if weights.prove and sims == AS_TRAINED and not ms:
-        from bonspiel.agents.networks.board import Network
-        from bonspiel.agents.proving import ProvingAgent
-
-        return ProvingAgent(Network.from_weights(weights), weights.traps)
+        return ProvingAgent(_model(weights), weights.traps)
     return on_the_clock(partial(_load, weights, sample), Usual(weights.sims) if sims == AS_TRAINED else sims, ms)
 
 
 def _load(weights: Weights, sample: bool, sims: int) -> Agent:
     if agent := AgentProfile.of(weights.game).load_agent(weights, sims, sample):
         return agent
-    from bonspiel.agents.networks import tuples
-    from bonspiel.agents.searching import agent_for
+    return agent_for(_model(weights), sims, weights.tactics, sample, weights.traps)
 
+
+def _model(weights: Weights) -> Model:
     if weights.kind == tuples.KIND:
-        return agent_for(tuples.TupleModel(weights), sims, tactics=False, sample=sample)
-    from bonspiel.agents.networks.board import Network
+        return tuples.TupleModel(weights)
+    if CompiledSymmetric.reads(weights):
+        return CompiledSymmetric(weights)
+    from bonspiel.agents.networks.board import Network  # which imports torch
 
-    return agent_for(Network.from_weights(weights), sims, weights.tactics, sample, weights.traps)
+    return Network.from_weights(weights)
 
 
 class RunAgent(Agent):

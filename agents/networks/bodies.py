@@ -2,11 +2,11 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.networks.architecture import NetworkSpec
+from bonspiel.agents.networks.fourier import turned_outputs
 from bonspiel.agents.networks.layers import ResidualTrunk, before_relu, normalised_convolution, small
 from bonspiel.agents.networks.symmetric import SymmetricDense
 from bonspiel.envs.core import InputError
@@ -32,11 +32,8 @@ class Symmetric(nn.Module):
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        if len(symmetries := spec.symmetries) != 8:
-            raise InputError("a symmetric network needs a game with eight symmetries")
-        ownership = [1 + spec.actions + symmetries.cells] * spec.ownership
-        outputs = np.hstack([np.zeros((8, 1), int), 1 + symmetries.actions, *ownership])
-        self.layers = SymmetricDense(symmetries.entries(), outputs, math.ceil(spec.width / 8), spec.depth)
+        inputs, outputs = spec.symmetries.entries(), turned_outputs(spec.symmetries, spec.ownership)
+        self.layers = SymmetricDense(inputs, outputs, math.ceil(spec.width / 8), spec.depth)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.layers(planes)

@@ -11,21 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bonspiel.agents.networks.fourier import fourier_basis
 from bonspiel.agents.networks.layers import normal_weights, only_plays
-from bonspiel.envs.core.symmetry import turn_grid
 from bonspiel.envs.kernels import Array
 
-
-def _fourier_basis() -> Array:
-    """Orthonormal rows: the group's four characters, then the entries of its 2x2 matrices, row by row."""
-    points = np.moveaxis(np.indices((3, 3)) - 1, 0, -1)
-    matrices = np.array([[turn_grid(points, which)[at] for at in ((2, 1), (1, 2))] for which in range(8)])
-    turns, keeps_axes = np.linalg.det(matrices), 2 * abs(matrices[:, 0, 0]) - 1
-    characters = np.array([np.ones(8), turns, keeps_axes, turns * keeps_axes])
-    return np.vstack([characters / math.sqrt(8), matrices.reshape(8, 4).T / 2])
-
-
-_BASIS = torch.tensor(_fourier_basis(), dtype=torch.float32)
+_BASIS = torch.tensor(fourier_basis(), dtype=torch.float32)
 
 
 def _mix(matrix: Tensor, features: Tensor) -> Tensor:

@@ -45,7 +45,8 @@ def promise_of_moves(model: Model, states: Array, candidates: Array, horizon: in
     promise = np.full(candidates.shape, -np.inf)
     promise[parents, moves] = _promise(model, children, states[parents, MOVER], horizon)
     for row in np.unique(parents):  # seeded by the position, so that the agent stays deterministic
-        promise[row] += np.random.default_rng(zlib.crc32(states[row].tobytes())).gumbel(0, _VARIETY, promise.shape[1])
+        rng = np.random.default_rng(zlib.crc32(states[row].tobytes()))
+        promise[row] += rng.gumbel(0, _VARIETY, candidates.shape[1])
     return promise
 
 

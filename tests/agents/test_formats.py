@@ -53,6 +53,7 @@ def test_onnxruntime_gives_the_same_outputs(game, agent, stored, tmp_path):
     agent = stored / agent if agent in RUNS else agent
     main(["export", game, str(agent), str(tmp_path / "network.onnx")])
     session, network = onnxruntime.InferenceSession(tmp_path / "network.onnx"), make_agent(agent, game).core().network
+    network = network.in_torch() if hasattr(network, "in_torch") else network
     for count in (1, 7):
         games = random_games(game, count, 5)
         inputs = network_inputs(game, agent, map(games.game.format_position, games.states))

@@ -1,0 +1,171 @@
+"""A trained symmetric network as one kernel, for agents that only play.
+
+For the few positions of a search step, torch takes longer to dispatch its operations than to do them, and importing
+it takes longer than a short match.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+from bonspiel.agents.networks.architecture import Architecture
+from bonspiel.agents.networks.encoding import EncodedModel
+from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
+from bonspiel.agents.storage import Weights
+from bonspiel.envs.core import BoardGame, InputError, NotFiniteError
+from bonspiel.envs.kernels import Array, cached, jit, u64
+from bonspiel.envs.kernels.vectors import aligned_zeros, larger, loader, store
+
+_LANES = 32 if get_host_cpu_features().get("avx512f") else 16
+"""Four rows of this many sums fit in the registers."""
+_POSITIONS = 8
+_MOST_WEIGHTS = 2**20
+"""Larger networks overflow the processor's cache, and torch's blocked products are then faster."""
+_SOURCES, _TARGETS = (0, 1, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7), (0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7)
+"""The rows of the Fourier basis that each block of a layer joins."""
+_load = loader(_LANES)
+
+
+class _Layers(NamedTuple):
+    """Units and outputs are padded to whole vectors."""
+
+    stem: Array  # [row of the basis, input, unit]
+    blocks: Array  # [layer, block, unit, unit]
+    biases: Array  # [activation, unit]
+    heads: Array  # [image, unit, output]
+    to_fourier: Array
+    to_images: Array
+
+
+class CompiledSymmetric(EncodedModel):
+    def __init__(self, weights: Weights) -> None:
+        assert isinstance(weights.game, BoardGame)
+        try:
+            self.set_encoding(weights.game, Architecture(**weights.model))
+            self.layers = self._laid_out(weights.arrays)
+        except (TypeError, KeyError, ValueError) as error:
+            raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
+        weights.check_finite()
+        self._weights = weights
+
+    @staticmethod
+    def reads(weights: Weights) -> bool:
+        return weights.kind == "symmetric" and sum(each.size for each in weights.arrays.values()) <= _MOST_WEIGHTS
+
+    def in_torch(self) -> EncodedModel:
+        from bonspiel.agents.networks.board import Network
+
+        return Network.from_weights(self._weights)
+
+    def _laid_out(self, arrays: dict[str, Array]) -> _Layers:
+        units, depth, basis = math.ceil(self.architecture.width / 8), self.architecture.depth, fourier_basis()
+        inputs, outputs = self.symmetries.entries(), turned_outputs(self.symmetries, self.architecture.ownership)
+        unread = dict(arrays)
+
+        def take(name: str, *shape: int) -> Array:
+            if (array := unread.pop(f"body.layers.{name}")).shape != shape:
+                raise ValueError(f"{name} has the shape {array.shape}, and not {shape}")
+            return array
+
+        def blocks_of(layer: str) -> Array:
+            rows = take(f"{layer}.rows", 2 * units, 2 * units).reshape(2, units, 2, units).swapaxes(1, 2)
+            return np.vstack([take(f"{layer}.characters", 4, units, units), rows.reshape(4, units, units).repeat(2, 0)])
+
+        stem = np.tensordot(basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)], 1)
+        heads = take("heads", outputs.shape[1], units)[np.argsort(outputs)[:, : 1 + self.game.action_count()]]
+        blocks = np.array([blocks_of(f"{half}.{block}") for block in range(depth) for half in ("first", "second")])
+        biases = np.array([take(f"biases.{each}", units) for each in range(depth + 1)])
+        if unread:
+            raise ValueError(f"it has no {', '.join(unread)}")
+        return _Layers(
+            stem=_padded(stem, 1),
+            blocks=_padded(blocks, 2),
+            biases=_padded(biases, 1),
+            heads=_padded(heads.swapaxes(1, 2), 2),
+            to_fourier=_padded(basis, 0),
+            to_images=_padded(basis.T, 0),
+        )
+
+    def outputs(self, planes: Array) -> tuple[Array, Array]:
+        groups, (_, units, width) = math.ceil(len(planes) / _POSITIONS), self.layers.heads.shape
+        inputs = np.zeros((groups, _POSITIONS, math.prod(self.input_shape)), np.float32)
+        inputs.reshape(-1, *self.input_shape)[: len(planes)] = planes
+        work = aligned_zeros(3 * 8 * _POSITIONS * units, np.float32).reshape(3, 8, -1)
+        outputs = np.zeros((groups, _POSITIONS, width), np.float32)
+        _forward(self.layers, inputs, work, work.reshape(3, 8, _POSITIONS, units), outputs)
+        if not np.isfinite(outputs := outputs.reshape(-1, width)[: len(planes), : 1 + self.game.action_count()]).all():
+            raise NotFiniteError("the network's outputs are not finite")
+        return outputs[:, 1:], np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
+
+
+def _padded(array: Array, last_axes: int) -> Array:
+    kept = array.ndim - last_axes
+    shape = (*array.shape[:kept], *(size + -size % _LANES for size in array.shape[kept:]))
+    padded = aligned_zeros(math.prod(shape), np.float32).reshape(shape)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+@partial(cached, _nrt=False, error_model="numpy")
+def _forward(layers: _Layers, inputs: Array, flat: Array, work: Array, outputs: Array) -> None:
+    """`work` is [buffer, image or row of the basis, position, unit], and `flat` the same with the last two joined."""
+    features, fourier, images, depth = 0, 1, 2, len(layers.biases) - 1
+    for group in range(len(inputs)):
+        _clear(flat[features])
+        for row in range(8):
+            _add_product(inputs[group], layers.stem[row], work[features, row])
+        for block in range(depth):
+            _clear(flat[fourier])
+            _add_layer(work[features], layers.blocks[2 * block], work[fourier])
+            _activate(layers.to_images, flat[fourier], layers.biases[block], flat[images])
+            _clear(flat[fourier])
+            _add_product(layers.to_fourier, flat[images], flat[fourier])
+            _add_layer(work[fourier], layers.blocks[2 * block + 1], work[features])
+        _activate(layers.to_images, flat[features], layers.biases[depth], flat[images])
+        for image in range(8):
+            _add_product(work[images, image], layers.heads[image], outputs[group])
+
+
+@jit
+def _clear(matrix: Array) -> None:
+    for entry in range(matrix.size):
+        matrix.flat[entry] = 0
+
+
+@jit
+def _add_layer(features: Array, blocks: Array, sums: Array) -> None:
+    for block in range(len(blocks)):
+        _add_product(features[_SOURCES[block]], blocks[block], sums[_TARGETS[block]])
+
+
+@jit
+def _activate(to_images: Array, features: Array, biases: Array, images: Array) -> None:
+    _clear(images)
+    _add_product(to_images, features, images)
+    for unit in range(0, len(biases), _LANES):
+        for at in range(unit, images.size, len(biases)):
+            store(images, at, larger(_load(images, at) + _load(biases, unit), 0))
+
+
+@jit
+def _add_product(left: Array, right: Array, sums: Array) -> None:
+    """Four rows at a time, whose sums stay in registers."""
+    width = right.shape[1]
+    for column in range(0, width, _LANES):
+        for row in range(0, len(left), 4):
+            at = row * width + column
+            a, b = _load(sums, at), _load(sums, at + width)
+            c, d = _load(sums, at + 2 * width), _load(sums, at + 3 * width)
+            for inner in range(len(right)):
+                weights = _load(right, inner * width + column)
+                a += weights * left[u64(row), u64(inner)]
+                b += weights * left[u64(row + 1), u64(inner)]
+                c += weights * left[u64(row + 2), u64(inner)]
+                d += weights * left[u64(row + 3), u64(inner)]
+            store(sums, at, a)
+            store(sums, at + width, b)
+            store(sums, at + 2 * width, c)
+            store(sums, at + 3 * width, d)
