@@ -80,12 +80,6 @@ class Expert(TimedAgent):
         memory = self.memory(games, lambda: self.new_memory(budget))
         return self.search(games.states[rows], budget, memory, self.keeps_memory(games))
 
-    def outlook(self, analysis: Analysis) -> float | None:
-        """Its values may be margins, of which a fifth of the greatest is nearly a sure win."""
-        if self.value_scale == 1 or analysis.plies or analysis.value is None:
-            return super().outlook(analysis)
-        return math.tanh(5 * analysis.value / self.value_scale)
-
     def choose(self, games: Batch, rows: Array) -> Array:
         return self._think(games, rows).actions
 

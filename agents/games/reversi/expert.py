@@ -1,9 +1,11 @@
 """Reversi's expert."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from bonspiel.agents import Analysis
 from bonspiel.agents.games.reversi import deepening
 from bonspiel.agents.games.reversi.evaluation import evaluator_of
 from bonspiel.agents.games.reversi.pvs import Searcher, new_searcher
@@ -31,6 +33,12 @@ class ReversiExpert(Expert):
     @classmethod
     def reads(cls, game: Reversi, model: dict[str, Any]) -> bool:
         return game.size == 8 and model.get("kind") == tuples.KIND
+
+    def outlook(self, analysis: Analysis) -> float | None:
+        """A margin of a fifth of the board is nearly a sure win."""
+        if analysis.plies or analysis.value is None:
+            return super().outlook(analysis)
+        return math.tanh(5 * analysis.value / self.value_scale)
 
     def new_memory(self, budget: Budget) -> Searcher:
         nodes = min(budget.nodes, self.seconds * _NODES_A_SECOND, 4 ** min(budget.depth + 4, 30))
