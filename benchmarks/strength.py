@@ -26,7 +26,11 @@ PAIRINGS = {
     ],
     "gomoku": [*(("pretrained", each) for each in ("mcts", "mcts:playouts=50000", "alphabeta:depth=4")), *LEVELS],
     "gomoku:size=15": [],
-    "duel": [("pretrained", "alphabeta:depth=4"), ("pretrained", "perfect"), *LEVELS],
+    "duel": [
+        *[(agent, "alphabeta:depth=4") for agent in ("pretrained", "pretrained:sims=200")],
+        ("pretrained", "perfect"),
+        *LEVELS,
+    ],
     "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
     "curling:physics=fcv1": [("pretrained", "kr-uct")],
     "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
