@@ -55,6 +55,9 @@ class CompiledSymmetric(EncodedModel):
     def reads(weights: Weights) -> bool:
         return weights.kind == "symmetric" and sum(each.size for each in weights.arrays.values()) <= _MOST_WEIGHTS
 
+    def weights(self) -> Weights:
+        return self._weights
+
     def in_torch(self) -> EncodedModel:
         from bonspiel.agents.networks.board import Network
 

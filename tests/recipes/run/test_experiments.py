@@ -9,10 +9,9 @@ from helpers import random_games, same_weights
 from scipy import stats
 
 from bonspiel.agents import Weights, make_agent
-from bonspiel.agents.trained import stored_weights
 from bonspiel.arena import tournament
 from bonspiel.cli import main
-from bonspiel.envs import InputError, make_game
+from bonspiel.envs import InputError
 from bonspiel.recipes import Callback, compare, open_run, rate_history, train
 
 SMALL = dict(preset="smoke", yardsticks=("random",), quiet=True, workers=1)
@@ -102,7 +101,7 @@ def test_a_loss_that_cannot_be_used_is_refused(tmp_path):
 def test_a_run_starts_as_the_shipped_agent(spec, recipe, tmp_path):
     run = train(spec, recipe, init="pretrained", out=tmp_path, **SMALL)
     first, shipped = (
-        stored_weights(make_game(spec), each) for each in (f"run:checkpoint=0,path={tmp_path}", "pretrained")
+        make_agent(each, spec).core().network.weights() for each in (f"run:checkpoint=0,path={tmp_path}", "pretrained")
     )
     assert first.model == shipped.model
     assert all(np.array_equal(first.arrays[name], array) for name, array in shipped.arrays.items())
