@@ -66,6 +66,13 @@ def checked_values(given: Any, count: int) -> Array:
     return values.reshape(count).clip(-1, 1)
 
 
+def finite_outputs(outputs: Array) -> Array:
+    """A search would turn NaN into moves that look like any others."""
+    if not np.isfinite(outputs).all():
+        raise NotFiniteError("the network's outputs are not finite")
+    return outputs
+
+
 def _as_floats(given: Any, what: str) -> Array:
     try:
         return np.asarray(given.detach().cpu().float() if hasattr(given, "detach") else given, np.float32)

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
+from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import BoardGame, InputError, NotFiniteError
+from bonspiel.envs.core import BoardGame, InputError
 from bonspiel.envs.kernels import Array, cached, jit, u64
-from bonspiel.envs.kernels.vectors import aligned_zeros, larger, loader, store
+from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store
 
 _LANES = 32 if get_host_cpu_features().get("avx512f") else 16
 """Four rows of this many sums fit in the registers."""
@@ -83,14 +84,13 @@ class CompiledSymmetric(EncodedModel):
         biases = np.array([take(f"biases.{each}", units) for each in range(depth + 1)])
         if unread:
             raise ValueError(f"it has no {', '.join(unread)}")
-        return _Layers(
-            stem=_padded(stem, 1),
-            blocks=_padded(blocks, 2),
-            biases=_padded(biases, 1),
-            heads=_padded(heads.swapaxes(1, 2), 2),
-            to_fourier=_padded(basis, 0),
-            to_images=_padded(basis.T, 0),
+        whole = (
+            padded(stem, _LANES),
+            padded(blocks, _LANES, 2),
+            padded(biases, _LANES),
+            padded(heads.swapaxes(1, 2), _LANES, 2),
         )
+        return _Layers(*(aligned(each, np.float32) for each in (*whole, basis, basis.T)))
 
     def outputs(self, planes: Array) -> tuple[Array, Array]:
         groups, (_, units, width) = math.ceil(len(planes) / _POSITIONS), self.layers.heads.shape
@@ -99,17 +99,8 @@ class CompiledSymmetric(EncodedModel):
         work = aligned_zeros(3 * 8 * _POSITIONS * units, np.float32).reshape(3, 8, -1)
         outputs = np.zeros((groups, _POSITIONS, width), np.float32)
         _forward(self.layers, inputs, work, work.reshape(3, 8, _POSITIONS, units), outputs)
-        if not np.isfinite(outputs := outputs.reshape(-1, width)[: len(planes), : 1 + self.game.action_count()]).all():
-            raise NotFiniteError("the network's outputs are not finite")
+        outputs = finite_outputs(outputs.reshape(-1, width)[: len(planes), : 1 + self.game.action_count()])
         return outputs[:, 1:], np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
-
-
-def _padded(array: Array, last_axes: int) -> Array:
-    kept = array.ndim - last_axes
-    shape = (*array.shape[:kept], *(size + -size % _LANES for size in array.shape[kept:]))
-    padded = aligned_zeros(math.prod(shape), np.float32).reshape(shape)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
 
 
 @partial(cached, _nrt=False, error_model="numpy")

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, NotFiniteError, game_spec
+from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, game_spec
 
 _generator_lock = threading.RLock()
 _Module = TypeVar("_Module", bound=nn.Module)
@@ -107,11 +107,7 @@ def without_memory(build: Callable[[], _Module]) -> _Module | None:
 
 
 def finite(output: Tensor) -> Array:
-    """A network's output as an array. A search would turn NaN into moves that look like any others."""
-    array = output.cpu().numpy()
-    if not np.isfinite(array).all():
-        raise NotFiniteError("the network's outputs are not finite")
-    return array
+    return finite_outputs(output.cpu().numpy())
 
 
 def checked_device(name: str) -> torch.device:

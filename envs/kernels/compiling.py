@@ -23,7 +23,6 @@ from bonspiel.envs.kernels.helper_compiler import HelperCompiler
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
 # numba's "python" error model would test every division for zero.
 _OPTIONS = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": HelperCompiler}
 
@@ -35,9 +34,8 @@ def jit(function: Function) -> Function:
 
 def recursive(function: Function) -> Function:
     """A helper that calls itself. Cast literal arguments to it, or it works cold and crashes on a warm cache."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(
-        function
-    )  # with other options, its helpers would compile twice
+    # With options other than those of `jit`, the helpers that it calls would compile twice.
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def call_by_name(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

@@ -163,6 +163,13 @@ def aligned_zeros(count: int, dtype: Any) -> Array:
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)
 
 
+def padded(array: Array, lanes: int, last_axes: int = 1) -> Array:
+    """With zeros, to whole vectors."""
+    return np.pad(
+        array, [(0, -size % lanes * (axis >= array.ndim - last_axes)) for axis, size in enumerate(array.shape)]
+    )
+
+
 def aligned(array: Array, dtype: Any) -> Array:
     copy = aligned_zeros(array.size, dtype).reshape(array.shape)
     copy[...] = array

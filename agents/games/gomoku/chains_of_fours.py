@@ -3,6 +3,7 @@
 A four is any move that threatens to win next turn, whatever the length of a line.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +40,22 @@ class ThreatBoard(NamedTuple):
     budget: Array  # one entry
 
 
-def new_threat_board(game: Gomoku) -> ThreatBoard:
-    windows, kinds = windows_of(game.size, game.connect), np.full(_WHITE_STONE**2, _OTHER_KIND, np.uint8)
+@functools.cache
+def _fixed_tables(size: int, connect: int) -> dict[str, Array]:
+    windows, kinds = windows_of(size, connect), np.full(_WHITE_STONE**2, _OTHER_KIND, np.uint8)
     for player, stone in enumerate((1, _WHITE_STONE)):
-        kinds[stone * (game.connect - 1)], kinds[stone * (game.connect - 2)] = _LACKS_ONE + player, _LACKS_TWO + player
+        kinds[stone * (connect - 1)], kinds[stone * (connect - 2)] = _LACKS_ONE + player, _LACKS_TWO + player
+    through = np.column_stack([windows.counts, windows.through]).astype(np.uint16)
+    return dict(kinds=kinds, cells=windows.cells.astype(np.int16), through=through)
+
+
+def new_threat_board(game: Gomoku) -> ThreatBoard:
+    tables = _fixed_tables(game.size, game.connect)
     return ThreatBoard(
+        **tables,
         state=game.start(),
-        tallies=np.zeros(len(windows.cells), np.uint16),
-        kinds=kinds,
-        windows=np.zeros((_OTHER_KIND + 1, len(windows.cells) // 64 + 1), np.uint64),
-        cells=windows.cells.astype(np.int16),
-        through=np.column_stack([windows.counts, windows.through]).astype(np.uint16),
+        tallies=np.zeros(len(tables["cells"]), np.uint16),
+        windows=np.zeros((_OTHER_KIND + 1, len(tables["cells"]) // 64 + 1), np.uint64),
         fours=np.empty(_MOST_FOURS_LISTED, _FOUR),
         zone=np.zeros(game.action_count(), np.bool_),
         budget=np.zeros(1, np.int64),

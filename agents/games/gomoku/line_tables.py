@@ -8,7 +8,7 @@ import numpy as np
 from bonspiel.agents.networks.line_patterns import ONE_HOT_PATTERNS, PLACE_VALUES, REACH, ROWS_BY_PLAYER, lines_of
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.kernels import Array, i64, jit, u64
-from bonspiel.envs.kernels.vectors import Vector, aligned, larger, loader, square_roots, store, sum_of_lanes
+from bonspiel.envs.kernels.vectors import Vector, aligned, larger, loader, padded, square_roots, store, sum_of_lanes
 
 _LANES, _HIDDEN = 32, 64
 _load = loader(_LANES)
@@ -43,19 +43,17 @@ def line_tables(weights: Weights, size: int) -> LineTables:
     def layer(name: str) -> Array:
         return np.vstack([arrays[f"{name}.weight"].T, arrays[f"{name}.bias"]])
 
-    def padded(table: Array) -> Array:
-        return np.pad(table, [(0, 0), (0, -table.shape[1] % _LANES)])
-
     features, whole, depth = ONE_HOT_PATTERNS, layer("whole.0"), weights.model["depth"]
     for each in (layer(f"patterns.{2 * number}") for number in range(depth + 1)):
         features = features.clip(min=0) @ each[:-1] + each[-1]
-    first_layer = np.vstack([*(padded(half.T).T for half in np.split(whole[:-1], 2)), whole[-1]])
+    features = padded(features, _LANES)
+    first_layer = np.vstack([*(padded(half.T, _LANES).T for half in np.split(whole[:-1], 2)), whole[-1]])
     later_layers = [layer(f"whole.{2 * number}") for number in range(1, depth)]
     floats = (
-        padded(features).reshape(len(ONE_HOT_PATTERNS), -1),
-        first_layer.reshape(2 * padded(features).shape[1] + 1, _HIDDEN),
+        features.reshape(len(ONE_HOT_PATTERNS), -1),
+        first_layer.reshape(2 * features.shape[1] + 1, _HIDDEN),
         np.reshape(later_layers, (len(later_layers), _HIDDEN + 1, _HIDDEN)),
-        padded(layer("policy") @ arrays["opinions"]).reshape(_HIDDEN + 1, padded(features).shape[1]),
+        padded(layer("policy") @ arrays["opinions"], _LANES).reshape(_HIDDEN + 1, features.shape[1]),
         layer("value").reshape(_HIDDEN + 1),
     )
     neighbours = lines_of(size, size).neighbours.astype(np.uint16)
