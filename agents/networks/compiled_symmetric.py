@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core import codegen, config
 
 from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.networks.architecture import Architecture
@@ -20,7 +20,9 @@ from bonspiel.envs.core import BoardGame, InputError
 from bonspiel.envs.kernels import Array, cached, jit, u64
 from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store
 
-_LANES = 32 if get_host_cpu_features().get("avx512f") else 16
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+"""Those that numba keys its cache on, so that a cached kernel's lanes always match the padding."""
+_LANES = 32 if "+avx512f" in _FEATURES else 16
 """Four rows of this many sums fit in the registers."""
 _POSITIONS = 8
 _MOST_WEIGHTS = 2**20
