@@ -102,7 +102,8 @@ def commands():
     first, *rest = sys.argv[3].split(";")
     yield first
     dispatcher.Dispatcher.compile = compile_anew
-    yield from rest
+    for row, command in enumerate(rest):  # an engine on a clock may have taken any point
+        yield command.format(free=min({f"{x},{row}" for x in range(15)} - set(replies.getvalue().split())))
 
 def compile_anew(self, signature, compile=dispatcher.Dispatcher.compile):
     known, entry = len(self.overloads), compile(self, signature)
@@ -110,10 +111,11 @@ def compile_anew(self, signature, compile=dispatcher.Dispatcher.compile):
         print("late:", self.py_func.__name__)
     return entry
 
-serve(sys.argv[1], sys.argv[2], commands=commands())
+serve(sys.argv[1], sys.argv[2], commands=commands(), replies=(replies := io.StringIO()))
+print(replies.getvalue())
 """
 _GTP = "name;time_settings 20 0 0;play b f5;genmove w;genmove b;undo;reg_genmove b;genmove b"
-_GOMOCUP = "START 15;INFO timeout_turn 50;INFO rule 4;BEGIN;TURN 0,0;TURN 0,14;RESTART;BOARD;7,7,2;DONE"
+_GOMOCUP = "START 15;INFO timeout_turn 50;INFO rule 4;BEGIN;TURN {free};TURN {free};RESTART;BOARD;7,7,2;DONE"
 
 
 @pytest.mark.slow
