@@ -1,7 +1,9 @@
 """The weights format: a safetensors file that says what game it plays and how. Reading it runs no code."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,17 @@ def check_format(found: int, supported: int, source: object) -> None:
         raise InputError(f"{source} has the format {found!r:.40}, which is not a whole number")
     if found > supported:
         raise InputError(f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}")
+
+
+@contextlib.contextmanager
+def refusing_misfits(built: str) -> Iterator[None]:
+    """Blame the file for a failure to build what it describes from its arrays."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"the weights do not fit the {built} that their file describes: {error}") from None
 
 
 def game_facts(game: Game) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from bonspiel.agents.registry import parse_agent_spec
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.timed import Milliseconds, Nodes, Usual, on_the_clock
 from bonspiel.agents.searching import agent_for
-from bonspiel.agents.storage import LATEST, Weights, agent_file
+from bonspiel.agents.storage import LATEST, Weights, agent_file, refusing_misfits
 from bonspiel.envs.core import AGENTS, Array, Batch, Game, InputError, Range, WrongGameError, game_spec, has_rules_of
 from bonspiel.envs.core.specs import parse_options
 
@@ -69,10 +69,8 @@ def expert_for(weights: Weights, ms: float = 0, nodes: int = 0) -> Expert:
     if not (kind and kind.reads(weights.game, weights.model)):
         raise InputError(f"{game_spec(weights.game)} has no expert search for weights of the kind {weights.kind}")
     weights.check_finite()
-    try:
+    with refusing_misfits("evaluator"):
         return kind(weights, ms, nodes)
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"the weights do not fit the evaluator that their file describes: {error}") from None
 
 
 def agent_from(weights: Weights, sims: int = AS_TRAINED, sample: bool = False, ms: float = 0) -> Agent:

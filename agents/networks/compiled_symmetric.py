@@ -15,8 +15,8 @@ from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
-from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import BoardGame, InputError
+from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, cached, jit, u64
 from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store
 
@@ -46,11 +46,9 @@ class _Layers(NamedTuple):
 class CompiledSymmetric(EncodedModel):
     def __init__(self, weights: Weights) -> None:
         assert isinstance(weights.game, BoardGame)
-        try:
+        with refusing_misfits("network"):
             self.set_encoding(weights.game, Architecture(**weights.model))
             self.layers = self._laid_out(weights.arrays)
-        except (TypeError, KeyError, ValueError) as error:
-            raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
         weights.check_finite()
         self._weights = weights
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.models import finite_outputs
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.storage import Weights, refusing_misfits
 from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, game_spec
 
 _generator_lock = threading.RLock()
@@ -54,7 +54,7 @@ class StoredNetwork(nn.Module):
 
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
-        try:
+        with refusing_misfits("network"):
             architecture = cls.architecture_class(**weights.model)
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
             # Built first without memory, since the file may lie about its size.
@@ -64,8 +64,6 @@ class StoredNetwork(nn.Module):
             if not network or architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
                 with own_generator():
                     (network := cls(weights.game, architecture)).load_state_dict(tensors)
-        except (TypeError, KeyError, RuntimeError) as error:
-            raise InputError(f"the weights do not fit the network that their file describes: {error}") from None
         weights.check_finite()
         return network.float().use_channels_last().eval()
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonspiel.agents.models import Model
-from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import MOVER, RESULT, Batch, BoardGame, InputError, Permutations, children_of, sign_of
+from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.envs.core import MOVER, RESULT, Batch, BoardGame, Permutations, children_of, sign_of
 from bonspiel.envs.core.lines import DIRECTIONS
 from bonspiel.envs.kernels import Array, check_interrupt, i64, jit, kernel, u64
 
@@ -80,15 +80,13 @@ def images_of(weights: Weights) -> Images:
     """It also checks that the weights are whole, since compiled code will trust them."""
     game: Any = weights.game
     symmetries, symbols, cell_count = _symmetries(game), symbol_count(game), math.prod(game.board_shape())
-    try:
+    with refusing_misfits("shapes"):
         shapes = [np.array(shape, np.uint16).reshape(len(shape)) for shape in weights.model["shapes"]]
         starts, longest = np.cumsum([0, *(symbols ** len(shape) for shape in shapes)]), max(map(len, shapes))
         cells = [np.resize(turn[shape], longest) for shape in shapes for turn in symmetries.cells]
         (phases, entries), mobility = weights.arrays["tables"].shape, weights.arrays["mobility"].shape
         if not phases or entries != starts[-1] or mobility != (cell_count + 1, MOST_MOVES + 1):
             raise ValueError("the tables have the wrong sizes")
-    except (KeyError, TypeError, ValueError, IndexError, OverflowError) as error:
-        raise InputError(f"the weights do not fit the shapes that their file describes: {error}") from None
     digits = np.pad(np.argsort(symmetries.channels[:, : symbols - 1]) + 1, [(0, 0), (1, 0)])
     lengths, firsts = np.repeat([list(map(len, shapes)), starts[:-1]], len(symmetries), axis=1).astype(np.uint32)
     passing = -1 if game.pass_action() is None else game.pass_action()
