@@ -9,12 +9,11 @@ import numpy as np
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
 from bonspiel.envs.core import Batch, BoardGame, Game, InputError, children_of, game_spec
 from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, RESULT, copy_state, sign_of
-from bonspiel.envs.kernels import Array, check_interrupt, i64, kernel, new_streams, recursive, u64
+from bonspiel.envs.kernels import GOLDEN_RATIO, Array, check_interrupt, i64, kernel, new_streams, recursive, u64
 
 _MOST_CELLS, _MOST_PLIES, _MOST_NODES = 20, 64, 2**24
 _WIN, _TRIES = 100, 32  # a win in n plies scores _WIN - n
 _ENTRY = np.dtype([("key", np.uint64), ("lower", np.int8), ("upper", np.int8)], align=True)
-_MIX = u64(0x9E3779B97F4A7C15)
 
 
 class Solution(NamedTuple):
@@ -141,14 +140,14 @@ def _solve_all(game: BoardGame, states: Array, stack: _Stack, scores: Array) -> 
 @recursive
 def _score(game: BoardGame, stack: _Stack, ply: int, alpha: int, beta: int) -> int:
     """For the mover: exact between alpha and beta, and a bound outside them."""
-    state, key = stack.states[ply], _MIX
+    state, key = stack.states[ply], GOLDEN_RATIO
     if state[ENDING]:
         return i64(state[RESULT]) * sign_of(i64(state[MOVER])) * _WIN
     stack.nodes[0] += 1 if ply < _MOST_PLIES else _MOST_NODES
     if stack.nodes[0] % 2**16 == 0:
         check_interrupt()
     for number in state:
-        key = (key ^ (key >> u64(29)) ^ u64(number)) * _MIX
+        key = (key ^ (key >> u64(29)) ^ u64(number)) * GOLDEN_RATIO
     entry, lower, upper = stack.transpositions[(key >> u64(40)) % u64(len(stack.transpositions))], 1 - _WIN, _WIN - 1
     if entry.key == key:
         lower, upper = i64(entry.lower), i64(entry.upper)

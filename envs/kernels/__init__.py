@@ -1,6 +1,6 @@
 """What compiled code is written with. It knows nothing of games."""
 
-from bonspiel.envs.kernels.bits import count_bits, i64, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.bits import GOLDEN_RATIO, count_bits, i64, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.clock import now
 from bonspiel.envs.kernels.compiling import Array, cached, jit, kernel, recursive
 from bonspiel.envs.kernels.interrupts import Threads, check_interrupt

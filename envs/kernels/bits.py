@@ -14,6 +14,8 @@ from bonspiel.envs.kernels.compiling import jit
 u64 = cast(Callable[[Any], int], np.uint64)
 i64 = cast(Callable[[Any], int], np.int64)
 NONE, ONE = u64(0), u64(1)
+GOLDEN_RATIO = u64(0x9E3779B97F4A7C15)
+"""Its fraction in 64 bits, whose multiples spread evenly. Hashes and random streams use it."""
 
 
 def _bit_counter(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:

@@ -11,12 +11,12 @@ from enum import IntEnum
 import numpy as np
 
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.kernels.bits import i64, u64
+from bonspiel.envs.kernels.bits import GOLDEN_RATIO, i64, u64
 from bonspiel.envs.kernels.compiling import Array, cached, jit
 
 Seed = int | Sequence[int | None] | None
 
-_STEP, _MIX_1, _MIX_2 = u64(0x9E3779B97F4A7C15), u64(0xBF58476D1CE4E5B9), u64(0x94D049BB133111EB)
+_MIX_1, _MIX_2 = u64(0xBF58476D1CE4E5B9), u64(0x94D049BB133111EB)
 
 
 class Purpose(IntEnum):
@@ -55,7 +55,7 @@ def reseed(streams: Array, seeds: Sequence[int | None], purpose: Purpose) -> Non
 
 @jit
 def next_bits(stream: Array) -> int:
-    stream[0] += _STEP
+    stream[0] += GOLDEN_RATIO
     bits = stream[0]
     bits = (bits ^ (bits >> u64(30))) * _MIX_1
     bits = (bits ^ (bits >> u64(27))) * _MIX_2

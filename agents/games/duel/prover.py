@@ -11,9 +11,9 @@ import numpy as np
 from bonspiel.agents.games.duel.solver import LONGEST_LINE, DuelSolver
 from bonspiel.envs.core import MOVER, copy_state
 from bonspiel.envs.duel.rules import AIMS, GUNS, KINDS, MIRRORS, SLASHES, Duel, fire, move_piece
-from bonspiel.envs.kernels import Array, check_interrupt, i64, jit, kernel, recursive, u64
+from bonspiel.envs.kernels import GOLDEN_RATIO, Array, check_interrupt, i64, jit, kernel, recursive, u64
 
-_TABLE_BITS, _MIX = 16, u64(0x9E3779B97F4A7C15)
+_TABLE_BITS = 16
 _ENTRY = np.dtype([("key", np.int64), ("too_few", np.int8), ("enough", np.int8)], align=True)
 """The most plies that are known to be too few for the mover to win, and the fewest that are known to be enough."""
 
@@ -62,7 +62,7 @@ def _key(state: Array) -> int:
 
 @jit
 def _slot(key: int) -> int:
-    return u64(key) * _MIX >> u64(64 - _TABLE_BITS)
+    return u64(key) * GOLDEN_RATIO >> u64(64 - _TABLE_BITS)
 
 
 @jit

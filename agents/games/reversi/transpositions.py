@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents.games.reversi.evaluation import DISC
-from bonspiel.envs.kernels import Array, i64, jit, u64
+from bonspiel.envs.kernels import GOLDEN_RATIO, Array, i64, jit, u64
 from bonspiel.envs.kernels.vectors import aligned_zeros, prefetch
 
 BEYOND, NO_SQUARE = 65 * DISC, 64
-_HASH_OWN, _HASH_OTHER = u64(0x9E3779B97F4A7C15), u64(0xC2B2AE3D27D4EB4F)
+_HASH_OTHER = u64(0xC2B2AE3D27D4EB4F)
 _ENTRY = np.dtype(
     [
         ("own", np.uint64),
@@ -31,8 +31,8 @@ def new_table(bits: int) -> Array:
 
 @jit
 def _pair(table: Array, own: int, other: int) -> int:
-    mixed = own * _HASH_OWN + (other * _HASH_OTHER ^ other >> u64(29))
-    return i64(((mixed ^ mixed >> u64(32)) * _HASH_OWN) >> u64(36) & u64(len(table) - 2))
+    mixed = own * GOLDEN_RATIO + (other * _HASH_OTHER ^ other >> u64(29))
+    return i64(((mixed ^ mixed >> u64(32)) * GOLDEN_RATIO) >> u64(36) & u64(len(table) - 2))
 
 
 @jit
