@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import time
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
@@ -36,13 +37,16 @@ class GomocupServer:
         self.game, self.games = game, Batch(game)
         self.games.seed(self.seed)
 
-    def _change(self, **options: object) -> None:
-        game, before = make_game(self.game, **options), self.agent
+    def _change(self, **options: object) -> float:
+        """Returns the seconds that it took to build the agent again."""
+        game, before, began = make_game(self.game, **options), self.agent, time.perf_counter()
         assert isinstance(game, Gomoku)
-        if game != self.game:
-            self._set_up(game)
-            if before is not self.agent:
-                before.close()
+        if game == self.game:
+            return 0
+        self._set_up(game)
+        if before is not self.agent:
+            before.close()
+        return time.perf_counter() - began
 
     def answers(self, lines: Iterable[str]) -> Iterator[str]:
         pending = (line.strip() for line in lines if line.strip())
@@ -154,14 +158,14 @@ class GomocupServer:
         # INFO has no answer, so a rule that we lack is refused at the next move.
         if (rule := self.info["rule"]) not in _RULES:
             raise InputError(f"rule {rule:.40} is not supported; only 0 (five or more), 1 (exactly five) and 4 (renju)")
-        self._change(exact=_RULES[rule][0], renju=_RULES[rule][1])
+        spent = self._change(exact=_RULES[rule][0], renju=_RULES[rule][1])
         seat = len(own) % 2
         cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
         start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})
         start.state[LAST_MOVE] = next(reversed(own), -1)
         self.games.restart(self.games.rows, start)
         spare = self._seconds("time_left") - _SECONDS_OF_THE_QUICKEST_MOVE * (self.game.size**2 - len(own)) / 2
-        limit_next_move(self.agent, min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED), searches)
+        limit_next_move(self.agent, min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED) - spent, searches)
 
     def _seconds(self, key: str) -> float:
         return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text := self.info.get(key, "")) else math.inf

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import os
 import queue
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -177,6 +179,14 @@ def test_a_whole_game_of_swap2_and_renju_for_a_gomocup_manager(value, swaps):
                 place(answer := say(f"TURN {point}"))
                 assert re.fullmatch(r"\d,\d\n", answer)
     assert max(agent.limits) == pytest.approx(0.7)
+
+
+def test_building_the_agent_for_a_new_gomocup_rule_comes_out_of_that_moves_time(monkeypatch):
+    quarters = itertools.count(step=0.25)
+    monkeypatch.setattr("bonspiel.arena.games.gomoku.gomocup.time", Mock(perf_counter=lambda: next(quarters)))
+    with served("gomoku", agent := Timed("gomoku")) as say:
+        say("START 10", "INFO rule 4", "INFO timeout_turn 1000", "BEGIN", "RESTART", "BEGIN")
+    assert agent.limits == pytest.approx([0.7 * 0.75, 0.7])
 
 
 @pytest.mark.slow
