@@ -50,6 +50,11 @@ _UNTRIED_PENALTY, _ROOT_FLATTENING = 0.15, 0.8
 _WALKS_BETWEEN_LOOKS = 8
 _NODES, _EDGES, _ROOM = 0, 1, 2
 _LEAST_ROOM = 40
+_DRAWISH_ROOM, _DRAWISH_VALUE, _WIDER_REPLIES = 250, 0.25, 3.0
+"""With less room and a smaller value than these, contempt explores the other side's replies this much more.
+
+Its errors then count in each mean, which favours moves that are hard to answer. On an open board that costs strength.
+"""
 
 
 class Tree(NamedTuple):
@@ -85,8 +90,13 @@ def search(
         _set_root(game, tables, tree, states[row], style.carries_on)
         root = tree.nodes[0]
         set_limits(meter, meter.nodes + budget.nodes, budget.deadline)
+        room = room_to_win(tree.threats, i64(states[row, MOVER]))
+        if not style.carries_on:
+            tree.sizes[_ROOM] = _LEAST_ROOM + room
+        is_cramped, widening = style.contempt > 0 and room < _DRAWISH_ROOM, 1.0
         while True:
-            found.evaluations[row] += _walk(game, tables, tree, style, style.noise[row])
+            found.evaluations[row] += _walk(game, tables, tree, style, style.noise[row], widening)
+            widening = _WIDER_REPLIES if is_cramped and abs(root.total) < _DRAWISH_VALUE * root.visits else 1.0
             meter.nodes += 1
             is_sure = root.proof or root.edges <= (0 if style.in_full else 1)
             if is_spent(meter, _WALKS_BETWEEN_LOOKS) or is_sure or not _has_room(game, tree):
@@ -159,8 +169,8 @@ def _move_to_front(game: Gomoku, tree: Tree, kept: Array, places: Array) -> None
 
 
 @jit
-def _walk(game: Gomoku, tables: LineTables, tree: Tree, style: Style, noise: Array) -> int:
-    """One simulation. It returns 1 if the network was asked."""
+def _walk(game: Gomoku, tables: LineTables, tree: Tree, style: Style, noise: Array, widening: float) -> int:
+    """One simulation, with `widening` times the exploration of replies. It returns 1 if the network was asked."""
     nodes, mover = tree.nodes, i64(tree.threats.state[MOVER])
     node, parent, plies, value, is_new = 0, -1, 0, math.nan, tree.sizes[_NODES] == 0
     while True:
@@ -169,7 +179,7 @@ def _walk(game: Gomoku, tables: LineTables, tree: Tree, style: Style, noise: Arr
         here = nodes[u64(node)]
         if here.proof or not here.edges or not math.isnan(value):
             break
-        edge = _select(tree, node, style.exploration)
+        edge = _select(tree, node, style.exploration * (widening if plies % 2 else 1))
         if edge < 0:  # each move that seemed worth an edge loses
             value = -1.0
             break
@@ -211,7 +221,6 @@ def _add_node(
         value = math.tanh(value) if style.is_bounded else min(max(value, -1), 1)
         if style.contempt:
             room = _LEAST_ROOM + room_to_win(board, i64(board.state[MOVER]))
-            tree.sizes[_ROOM] = room if is_root else tree.sizes[_ROOM]
             gain = style.contempt * (1 - abs(value)) * (room / tree.sizes[_ROOM] - 1)
             value += gain if mover == board.state[MOVER] else -gain
         new.edges = _list_moves(game, tree, edges, mover, plies > 0, is_root, noise)

@@ -7,6 +7,7 @@ from helpers import random_games, run_python, tactics
 
 from bonspiel.agents import Architecture, Network, make_agent
 from bonspiel.agents.games.gomoku.line_tables import change_patterns, evaluate, line_tables, new_line_board
+from bonspiel.agents.games.gomoku.proof_tree import Style
 from bonspiel.agents.search.alphabeta import WIN
 from bonspiel.agents.search.budget import Budget
 from bonspiel.agents.trained import expert_for
@@ -98,6 +99,35 @@ def test_it_proves_a_double_three():
     found = make_agent("expert:nodes=2000", games.game).analyse(games, 0)
     assert tactics(games, games.masks(games.rows))[0] == 0
     assert (found.value, found.plies >= 5) == (1, True)
+
+
+def share_of_the_favourite_reply(expert, state, contempt):
+    tree = expert.new_memory(budget := Budget(1000))
+    style = Style(1.2, contempt, expert.is_bounded, False, True, np.zeros((1, expert.game.action_count())))
+    expert._search(state[None], budget, tree, style)
+    nodes = tree.nodes[: tree.sizes[0]]
+    replies = nodes["visits"][nodes["parent"] == np.where(nodes["parent"] == 0, nodes["visits"], 0).argmax()]
+    return replies.max(initial=0) / max(replies.sum(), 1)
+
+
+@pytest.mark.parametrize(("spec", "ply", "is_cramped"), [("gomoku", 30, True), ("gomoku:size=15", 8, False)])
+def test_contempt_explores_replies_more_widely_only_where_there_is_little_room(spec, ply, is_cramped):
+    records = match(spec, "expert:nodes=300", "expert:nodes=300", games=40, openings="balanced").records
+    positions = np.concatenate([record.replay().states[:-1][ply : ply + 6] for record in records[::2]])
+    expert, too_little_to_change_a_value = make_agent("expert", spec), 1e-30
+    plain, contemptuous = (
+        np.mean([share_of_the_favourite_reply(expert, state, contempt) for state in positions])
+        for contempt in (0.0, too_little_to_change_a_value)
+    )
+    assert contemptuous < plain if is_cramped else contemptuous == plain > 0
+
+
+def test_a_first_search_that_begins_with_a_forced_block_has_a_finite_value():
+    games = replayed(make_game("gomoku:size=15"), moves="e8 d8 f8 a1 g8 o1 h8")
+    expert, budget = make_agent("expert", games.game), Budget(100)
+    found = expert.search(games.states, budget, tree := expert.new_memory(budget))
+    assert games.game.format_move(found.actions[0]) == "i8"
+    assert np.isfinite(tree.nodes["total"][: tree.sizes[0]]).all()
 
 
 def test_on_a_clock_it_goes_on_from_its_last_tree():
