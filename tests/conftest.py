@@ -25,7 +25,7 @@ def cache_folder(tmp_path_factory):
 def stored(tmp_path_factory):
     """Files as released versions wrote them."""
     folder = tmp_path_factory.mktemp("stored")
-    for archive in ("format1.zip", "stored-5238517.tar.xz"):
+    for archive in ("format1.zip", "stored-5238517.tar.xz", "stored-7d04305.tar.xz"):
         shutil.unpack_archive(Path(__file__).parent / "data" / archive, folder)
     return folder
 
