@@ -6,6 +6,7 @@ from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_st
 from bonspiel.envs.core.checking import Amount, Checked, Choice, Count, CountOrZero, Option, Range, Share, check_memory
 from bonspiel.envs.core.contract import Game, checked_actions, has_rules_of, mask_size
 from bonspiel.envs.core.header import *
+from bonspiel.envs.core.machine import usable_cores
 from bonspiel.envs.core.profile import Profile
 from bonspiel.envs.core.specs import GameSpec, NoOptions, game_name, game_names, game_spec, make_game, parse_json
 from bonspiel.envs.core.starts import parse_start

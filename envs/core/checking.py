@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type
 
 from pydantic import BeforeValidator, Field, InstanceOf, TypeAdapter, ValidationError, WrapValidator
 
+from bonspiel.envs.core.machine import usable_memory
 from bonspiel.envs.errors import InputError, located, unknown
 
 
@@ -132,11 +133,8 @@ class Checked:
 
 def check_memory(what: str, needed_bytes: int) -> None:
     """Refuse at once what would otherwise be killed for its memory, perhaps hours later."""
-    if needed_bytes > 2**28:
-        import psutil
-
-        if needed_bytes > (total := psutil.virtual_memory().total):
-            raise InputError(
-                f"{what} would need about {needed_bytes / 2**30:,.0f} GB of memory, and this machine has "
-                f"{total / 2**30:.0f} GB"
-            )
+    if needed_bytes > 2**28 and needed_bytes > (usable := usable_memory()):
+        raise InputError(
+            f"{what} would need about {needed_bytes / 2**30:,.1f} GB of memory, and this machine has "
+            f"{round(usable / 2**30, 1):g} GB that this process may use"
+        )
