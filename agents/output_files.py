@@ -4,15 +4,18 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bonspiel.envs.core import InputError
 
 
-def check_writable(path: Path) -> None:
-    """For before a long job, whose result would otherwise be lost."""
+def check_writable(path: Path, others: Iterable[str | Path | None] = ()) -> None:
+    """For before a long job, whose result would otherwise be lost. The job also reads or writes `others`."""
     try:
+        for other in others:
+            if other is not None and not _is_stream(path) and _is_same_file(path, Path(other)):
+                raise InputError(f"cannot write {path}: this command also reads or writes that file, as {other}")
         if path.is_dir() or not _target(path).parent.is_dir():
             raise InputError(f"cannot write {path}: give a file in a folder that exists")
         if path.exists() and not os.access(path, os.W_OK):
@@ -58,6 +61,14 @@ def remove_drafts(folder: Path) -> None:
 
 def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
+
+
+def _is_same_file(path: Path, other: Path) -> bool:
+    """However they are spelt or linked, and whether or not the file is there yet."""
+    try:
+        return path.samefile(other)
+    except OSError:
+        return os.path.realpath(path) == os.path.realpath(other)
 
 
 def _target(path: Path) -> Path:

@@ -15,6 +15,7 @@ from bonspiel.agents.agent import function_name
 from bonspiel.agents.profile import perfect
 from bonspiel.agents.registry import agent_names, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
+from bonspiel.arena.records.names import shareable_name
 from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_names, unknown
 from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
 from bonspiel.web.profile import PageProfile
@@ -30,17 +31,10 @@ def _needs_options(agent: str) -> bool:
 
 def _title(spec: AgentSpec) -> str:
     """A menu shows a file's name, and not where it is."""
-    label, name, options = parse_agent_spec(spec)
+    label, name, _ = parse_agent_spec(spec)
     if not name:
-        return getattr(spec, "name", None) or function_name(spec)  # type: ignore[arg-type]
-    if label != os.fspath(spec):  # type: ignore[arg-type]
-        return label
-    if "path" in options:
-        file = Path(options["path"]).resolve().name
-        return f"{file} at {options['checkpoint']}" if "checkpoint" in options else file
-    if "object" in options:
-        return options["object"].rpartition(":")[2]
-    return name if "command" in options else label
+        label = getattr(spec, "name", None) or function_name(spec)  # type: ignore[arg-type]
+    return shareable_name(label)
 
 
 def _plays(spec: AgentSpec, game: Game) -> bool:

@@ -45,9 +45,11 @@ class Record:
     """After `forfeit`, the player to move made an illegal move or none. If None, the result is read from the board."""
     outcomes: list[dict[str, Any]] | None = None
     """What another simulator logged for the first moves, in a game that has such logs."""
+    opening: int = 0
+    """How many of the first moves were an opening, and not the players' own choice."""
 
     @classmethod
-    def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int) -> "Record":
+    def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int, opening: int = 0) -> "Record":
         game, trail, state = games.game, games.trails[row], games.states[row]
         return cls(
             **game_facts(game),
@@ -57,6 +59,7 @@ class Record:
             seed=seed,
             winner=winner_of(state),
             ending=game.ending_name(state),
+            opening=int(opening),
         )
 
     @classmethod
@@ -71,7 +74,7 @@ class Record:
             raise InputError(f"this is not a game record: {error}") from None
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **{key: value for key, value in vars(self).items() if value or key != "outcomes"}}
+        return {"format": FORMAT, **{key: value for key, value in vars(self).items() if value or key not in ("outcomes", "opening")}}
 
     def replay(self) -> "Replay":
         """Raises if the moves or the result break the rules."""
@@ -91,7 +94,7 @@ class Record:
             visited[-1] = state.copy()
         if self.ending is not None and winner_of(state) != self.winner:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
-        record = Record.of(games, 0, self.players, seed)
+        record = Record.of(games, 0, self.players, seed, self.opening)
         record = record if self.outcomes is None else replace(record, outcomes=self.outcomes)
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 

@@ -27,9 +27,9 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
     write_file(path, "".join(texts).encode(errors="replace"))
 
 
-def check_record_file(path: Path, game: Game) -> None:
-    """For before the games are played."""
-    check_writable(path)
+def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None] = ()) -> None:
+    """For before the games are played. `others` are the other files that the same command reads or writes."""
+    check_writable(path, others)
     if path.suffix.lower() in written_suffixes():
         _writer_for(path, game)
 
