@@ -12,12 +12,12 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
 
 from bonspiel.envs.kernels.dependencies import fingerprint
+from bonspiel.envs.kernels.disk_cache import DiskCache
 from bonspiel.envs.kernels.helper_compiler import HelperCompiler
 
 Array = NDArray[Any]
@@ -85,28 +85,9 @@ def _overloaded(method: FunctionType) -> str:
     return name
 
 
-class _ForgivingCache(FunctionCache):
-    """A cache that is damaged or cannot be written costs only the time to compile again."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(Exception):
-            super().save_overload(signature, compiled)
-
-
 def cached(function: Function, **options: Any) -> Function:
-    """Compile an entry point from Python, and cache it. Unlike `kernel`, it notices edits only to its own file."""
-    dispatcher = numba.njit(nogil=True, **options)(function)
-    with contextlib.suppress(RuntimeError):  # no folder can be written
-        dispatcher._cache = _ForgivingCache(function)
-    return dispatcher
+    """Compile an entry point from Python that takes no game, and cache it."""
+    return _cached(function, options, lambda: _fingerprint(function, options))
 
 
 def kernel(function: Function) -> Function:
@@ -133,13 +114,33 @@ def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
 
 @functools.cache
 def _clone(function: Any, game_class: type) -> Any:
-    """numba keys its cache on a function's name and own file alone, so put all else that matters in the name."""
-    module, title = game_class.__module__, game_class.__qualname__
+    """A copy with a name of its own, since numba's symbols do not tell apart two game classes of one name."""
     # Rules that allocate nothing can do without reference counts, which would halve their speed.
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": vars(game_class).get("allocates", True)}
-    settings = module, title, numba.config.BOUNDSCHECK, *options.items(), *_OPTIONS.items()
-    name = f"{function.__name__}_{fingerprint([function, game_class, settings, recursive], game_class)}"
-    clone = FunctionType(function.__code__, function.__globals__, name)
-    clone.__qualname__ = name
-    is_importable = getattr(sys.modules.get(module), "__file__", None) and module != "__main__" and "<" not in title
-    return cached(clone, **options) if is_importable else numba.njit(nogil=True, **options)(clone)
+    digest = _fingerprint(function, options, game_class)
+    clone = FunctionType(function.__code__, function.__globals__, f"{function.__name__}_{digest}")
+    clone.__qualname__ = clone.__name__
+    if _is_importable(game_class):
+        return _cached(clone, options, lambda: digest)
+    return numba.njit(nogil=True, **options)(clone)
+
+
+def _is_importable(game_class: type) -> bool:
+    module = game_class.__module__
+    has_file = getattr(sys.modules.get(module), "__file__", None) is not None
+    return has_file and module != "__main__" and "<" not in game_class.__qualname__
+
+
+def _cached(function: Function, options: dict[str, Any], take_fingerprint: Callable[[], str]) -> Function:
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    with contextlib.suppress(RuntimeError):  # no folder can be written
+        dispatcher._cache = DiskCache(function, take_fingerprint)
+    return dispatcher
+
+
+def _fingerprint(function: Callable[..., Any], options: dict[str, Any], game_class: type = object) -> str:
+    """Covers the function, all that it reaches, and how they are compiled."""
+    game = (game_class, game_class.__module__, game_class.__qualname__)
+    settings = (numba.config.BOUNDSCHECK, numba.config.OPT, *options.items(), *_OPTIONS.items())
+    compiler = (recursive, HelperCompiler.compile_extra)  # a function stands for its whole file
+    return fingerprint([function, game, settings, compiler], game_class)

@@ -19,7 +19,7 @@ _alive: list[object] = []
 def deferred(function: Callable[[Any, int, int], int]) -> Callable[[Any, int, int], int]:
     """For a function of a state of int16 and two numbers, which is compiled when a kernel first calls it.
 
-    It gets the state as a bare pointer, and like a `cached` function it notices edits only to its own file.
+    It gets the state as a bare pointer.
     """
     symbol, pointer = f"{function.__module__}.{function.__name__}", ctypes.c_void_p()
 

@@ -1,5 +1,10 @@
 """The disk cache of compiled kernels."""
 
+import errno
+import os
+import shutil
+import sys
+import types
 from collections import namedtuple
 
 import numba
@@ -76,16 +81,145 @@ def test_an_edit_in_another_folder_reaches_the_compiled_rules(tmp_path):
 
 
 def test_a_damaged_cache_is_compiled_again_and_a_sound_one_is_used(tmp_path):
+    script = """
+import bonspiel
+from numba.core import event
+with event.install_recorder("numba:compile") as compiles:
+    bonspiel.wrappers.random_symmetry(bonspiel.envs.tictactoe.env()).reset()
+print(len(compiles.buffer))
+"""
+
     def compiles():
-        script = "import bonspiel; print(bonspiel.wrappers.random_symmetry(bonspiel.envs.tictactoe.env()).reset())"
-        return "data saved" in run_python("-c", script, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1").stdout
+        return int(run_python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)).stdout) > 0
 
     assert compiles()
-    for number, index in enumerate(sorted(tmp_path.rglob("*.nbi"))):
-        file = index if number % 2 else index.with_suffix(".1.nbc")
+    for number, file in enumerate(sorted(tmp_path.rglob("*.kernel"))):
         file.write_bytes(file.read_bytes()[: 40 * (number % 3)])
     assert compiles()
     assert not compiles()
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Runs a module's source afresh, as a new process would, with its cache in the test's folder."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def load(source):
+        file = tmp_path / "entry_points.py"
+        file.write_text(source)
+        module = types.ModuleType(file.stem)
+        monkeypatch.setitem(sys.modules, file.stem, module)
+        exec(compile(source, file, "exec"), vars(module))
+        return module
+
+    return load
+
+
+CONSTANT = """
+from bonspiel.envs.kernels import cached
+
+@cached
+def constant():
+    return {}
+"""
+
+
+def is_warm(function):
+    function()
+    return bool(function.stats.cache_hits)
+
+
+def test_a_failed_write_leaves_no_stale_code(load, monkeypatch):
+    replace = os.replace
+
+    def with_room_for_small_files_only(source, target):
+        if os.path.getsize(source) > 2000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    assert load(CONSTANT.format(1)).constant() == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", with_room_for_small_files_only)
+        assert load(CONSTANT.format(20)).constant() == 20
+    constant = load(CONSTANT.format(20)).constant
+    assert constant() == 20
+    assert not is_warm(constant)
+
+
+def test_two_kinds_of_processor_that_compile_at_once_each_keep_their_own_code(tmp_path):
+    (tmp_path / "entry_points.py").write_text(CONSTANT.format(1))
+    script = "from entry_points import constant; constant(); print(len(constant.stats.cache_hits))"
+
+    def is_warm(folder, **processor):
+        run = run_python("-c", script, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / folder), **processor)
+        return run.stdout.strip() == "1"
+
+    # Each finds the cache empty, and then the files of both arrive in it.
+    assert not is_warm("shared")
+    assert not is_warm("other", NUMBA_CPU_NAME="generic")
+    shutil.copytree(tmp_path / "other", tmp_path / "shared", dirs_exist_ok=True)
+    assert is_warm("shared")
+    assert is_warm("shared", NUMBA_CPU_NAME="generic")
+
+
+def test_machine_code_with_a_changed_byte_is_not_run(load, tmp_path):
+    number = 0x1122334455667788
+    assert load(CONSTANT.format(number)).constant() == number
+    (file,) = tmp_path.rglob("*.kernel")
+    sound = file.read_bytes()
+    damaged = sound.replace(number.to_bytes(8, sys.byteorder), bytes(8))
+    assert damaged != sound
+    file.write_bytes(damaged)
+    assert load(CONSTANT.format(number)).constant() == number
+
+
+def test_a_new_order_of_an_arguments_fields_is_compiled_again(load):
+    source = "from bonspiel.envs.kernels import cached\n@cached\ndef left(pair): return pair.left"
+    for fields in ("left right", "right left"):
+        module = load(source)
+        module.Pair = namedtuple("Pair", fields, module=module.__name__)
+        assert module.left(module.Pair(left=1, right=2)) == 1
+
+
+def test_a_full_folder_loses_the_entries_that_went_unused_longest(load, tmp_path, monkeypatch):
+    for number in (1, 2):
+        load(CONSTANT.format(number)).constant()
+    files = list(tmp_path.rglob("*.kernel"))
+    for file in files:
+        os.utime(file, (0, 0))
+    monkeypatch.setattr("bonspiel.envs.kernels.disk_cache.MAX_FOLDER_BYTES", 2.5 * files[0].stat().st_size)
+    assert is_warm(load(CONSTANT.format(1)).constant)
+    assert not is_warm(load(CONSTANT.format(3)).constant)
+    assert len(list(tmp_path.rglob("*.kernel"))) == 2
+    assert is_warm(load(CONSTANT.format(1)).constant)
+
+
+ENTRY_POINTS = """
+import numpy as np
+from bonspiel.envs.kernels import cached
+from bonspiel.envs.kernels.deferred import deferred
+from outcomes import outcome
+
+@cached
+def direct():
+    return outcome()
+
+@deferred
+def rare_rule(state, first, second):
+    return outcome()
+
+@cached
+def through_a_pointer():
+    return rare_rule(np.zeros(1, np.int16), 0, 0)
+"""
+
+
+def test_an_edit_in_another_file_reaches_cached_and_deferred_functions(tmp_path):
+    (tmp_path / "entry_points.py").write_text(ENTRY_POINTS)
+    script = "from entry_points import *; print(direct(), through_a_pointer())"
+    for outcome in ("1", "2"):
+        (tmp_path / "outcomes.py").write_text(f"from bonspiel.envs import jit\n@jit\ndef outcome(): return {outcome}")
+        assert run_python("-B", "-c", script, cwd=tmp_path).stdout.split() == [outcome, outcome]
 
 
 def test_recursive_kernels_run_from_a_warm_cache():

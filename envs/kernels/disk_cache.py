@@ -1,0 +1,111 @@
+"""Compiled code on disk, one file for each entry.
+
+numba's own cache lists numbered files in an index, which it writes first. After a failed write, or a race between two
+machines, the index names a file that holds other code. Here a file's name is a hash of all that its code depends on.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import serialize, sigutils
+from numba.core.caching import CompileResultCacheImpl, NullCache
+
+MAX_FOLDER_BYTES = 2**27
+"""Beyond this, a folder loses the entries that have gone unused for longest."""
+_SUFFIX = ".kernel"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_VERSIONS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
+
+
+class DiskCache(NullCache):
+    """The cache of one dispatcher. An entry that is damaged or cannot be written costs only the time to compile.
+
+    `fingerprint` is first called when the function is, since its helpers may be defined below it.
+    """
+
+    def __init__(self, function: Callable[..., Any], fingerprint: Callable[[], str]) -> None:
+        self._name = function.__name__
+        self._take_fingerprint = fingerprint
+        self._format = CompileResultCacheImpl(function)
+        self._folder = Path(self._format.locator.get_cache_path())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        file = self._file(signature, context.codegen())
+        try:
+            stored_signature, code = pickle.loads(_read_checked(file))
+        except Exception:  # unpickling imports the arguments' classes, which can raise anything
+            return None
+        if stored_signature != sigutils.normalize_signature(signature):  # two local classes may share a name
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(file)
+        return self._format.rebuild(context, code)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        file = self._file(signature, compiled.codegen)
+        with contextlib.suppress(Exception):  # the disk may be full, and an argument's class may not pickle
+            if self._format.check_cachable(compiled):
+                entry = (sigutils.normalize_signature(signature), self._format.reduce(compiled))
+                _write_checked(file, serialize.dumps(entry))
+                _evict(self._folder)
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return self._take_fingerprint()
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        arguments, result = sigutils.normalize_signature(signature)
+        processor = codegen.magic_tuple()
+        key = (self._fingerprint, list(_describe([*arguments, result])), processor, _VERSIONS)
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        return self._folder / f"{self._name}-{digest}{_SUFFIX}"
+
+
+def _describe(types: Iterable[Any]) -> Iterator[object]:
+    """The name of a named tuple's type leaves out its fields, whose order is compiled in."""
+    for kind in types:
+        yield str(kind)
+        if isinstance(kind, numba.types.BaseNamedTuple):
+            yield kind.instance_class, kind.fields
+        if isinstance(kind, numba.types.BaseTuple):
+            yield from _describe(kind)
+
+
+def _read_checked(file: Path) -> bytes:
+    stored = file.read_bytes()
+    content = stored[_CHECKSUM_BYTES:]
+    if hashlib.sha256(content).digest() != stored[:_CHECKSUM_BYTES]:
+        raise ValueError(f"{file} is damaged")
+    return content
+
+
+def _write_checked(file: Path, content: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # With the same suffix, what a killed process leaves behind is evicted in time.
+    unfinished = file.with_name(f"{uuid.uuid4().hex}{_SUFFIX}")
+    try:
+        unfinished.write_bytes(hashlib.sha256(content).digest() + content)
+        unfinished.replace(file)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _evict(folder: Path) -> None:
+    statuses = {file: file.stat() for file in folder.glob(f"*{_SUFFIX}")}
+    total_bytes = 0
+    for file in sorted(statuses, key=lambda file: statuses[file].st_mtime, reverse=True):
+        total_bytes += statuses[file].st_size
+        if total_bytes > MAX_FOLDER_BYTES:
+            file.unlink(missing_ok=True)
