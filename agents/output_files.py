@@ -15,7 +15,7 @@ def check_writable(path: Path, others: Iterable[str | Path | None] = ()) -> None
     try:
         for other in others:
             if other is not None and not _is_stream(path) and _is_same_file(path, Path(other)):
-                raise InputError(f"cannot write {path}: this command also reads or writes that file, as {other}")
+                raise InputError(f"cannot write {path}: it is one of the files that this command also uses, {other}")
         if path.is_dir() or not _target(path).parent.is_dir():
             raise InputError(f"cannot write {path}: give a file in a folder that exists")
         if path.exists() and not os.access(path, os.W_OK):

@@ -67,6 +67,8 @@ def show_replay(replay: Replay) -> None:
     record, facts = replay.record, ArenaProfile.of(replay.game).summary(replay.states[-1])
     result = "drawn" if record.winner is None else f"player {record.winner} wins"
     result = "unfinished" if record.ending == "none" else result
+    if record.result:
+        result = f"{result} on the board, recorded as {record.result}"
     extras = [f"{key} {fact}" for key, fact in facts.items() if fact is not None]
     names = [" against ".join(map(repr, record.players))] * any(record.players)  # repr escapes control codes
     print(", ".join([record.game, *names, f"{len(record.moves)} moves", result, *extras]))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import AgentSpec
+from bonspiel.agents.input_files import agent_files
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.matches import match
 from bonspiel.arena.minari_export import check_minari_id, write_minari
@@ -80,14 +81,18 @@ def collect(
 ) -> Dataset:
     """The moves of a match, of files of games, or of both. One agent alone plays itself.
 
-    It leaves out a match's openings, and games that were not played to their end. `out` names a `.npz` file to write,
-    and `minari` the id of a Minari data set. Other keywords go to `match`.
+    It leaves out the moves of openings, and games that were not played to their end. `out` names a `.npz` file to
+    write, and `minari` the id of a Minari data set. Other keywords go to `match`.
     """
-    game, files = make_game(game), [records] if isinstance(records, str | Path) else records
+    game, files = make_game(game), [records] if isinstance(records, str | Path) else list(records)
     if first is None and not files:
         raise InputError("name an agent or two to play, or files of games as records")
+    inputs = [*files, match_options.get("openings"), *agent_files([first, second])]
+    record = match_options.get("record")
+    if record is not None:
+        check_writable(Path(record), inputs)
     if out is not None:
-        check_writable(Path(out))
+        check_writable(Path(out), [*inputs, record])
         if Path(out).suffix.lower() != ".npz":
             raise InputError(f"a data set is written to a .npz file, and not to {out}")
     if minari is not None:
@@ -95,7 +100,7 @@ def collect(
     played = list(_finished(_recorded(game, files)))
     if first is not None:
         result = match(game, first, first if second is None else second, on_progress=on_progress, **match_options)
-        played += _finished(zip((each.replay() for each in result.records), result.opening_lengths, strict=True))
+        played += _finished(each.replay() for each in result.records)
     dataset = _dataset(game, played)
     if out is not None:
         dataset.save(out)
@@ -108,21 +113,20 @@ _Played = tuple[Array, Array, tuple[str, str]]
 """A game's states, its actions, and its players' names."""
 
 
-def _recorded(game: Game, files: Iterable[str | Path]) -> Iterator[tuple[Replay, int]]:
+def _recorded(game: Game, files: Iterable[str | Path]) -> Iterator[Replay]:
     for file in files:
         for number, each in numbered_replays(file, game):
             if each.game != game:
                 raise InputError(f"{file}, game {number}, is of {each.record.game}, not {game_spec(game)}")
-            yield each, 0
+            yield each
 
 
-def _finished(games: Iterable[tuple[Replay, int]]) -> Iterator[_Played]:
-    """Each comes with the length of its opening."""
+def _finished(games: Iterable[Replay]) -> Iterator[_Played]:
     left_out = 0
-    for each, opening in games:
+    for each in map(Replay.after_opening, games):
         check_interrupt()
-        if each.states[-1, ENDING] > Ending.FORFEIT and len(each.actions) > opening:
-            yield each.states[opening:], each.actions[opening:], each.record.players
+        if each.states[-1, ENDING] > Ending.FORFEIT and len(each.actions):
+            yield each.states, each.actions, each.record.shareable().players
         else:
             left_out += 1
     if left_out:

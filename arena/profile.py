@@ -44,6 +44,10 @@ class ArenaProfile(Profile):
         """What `replay` reports of a last position, beside the winner."""
         return {}
 
+    def margins(self, state: Array) -> list[int]:
+        """Player 0's lead in a game that was played out, in each way that players count it. The usual way is first."""
+        return []
+
     def play_logged(self, state: Array, outcome: dict[str, Any]) -> None:
         """Make a move by taking another simulator's word for its outcome."""
         raise InputError(f"a record of {game_name(self.game)} has no outcomes")

@@ -55,8 +55,8 @@ class Moment(BaseModel):
         if not isinstance(record.moves, list) or len(record.moves) > MAX_MOVES:
             raise InputError(f"the page shows games that have a list of at most {MAX_MOVES} moves")
         if self.ply < len(record.moves):
-            record = replace(record, moves=record.moves[: self.ply], ending=None)
-        return record.replay()
+            record = replace(record, moves=record.moves[: self.ply], ending=None, result=None)
+        return record.shareable().replay()
 
     def unfinished(self) -> Batch:
         games = self.replay().games
@@ -148,7 +148,8 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
     def records(name: str, game: str | None = None, content: Annotated[bytes, Body()] = b"") -> Any:
         """`name` only tells the format and labels errors. A header names the games that were left out."""
         bad: list[InputError] = []
-        good = [each.record.to_json() for each in replays_in(Source(name[-100:], content), game, bad.append)]
+        replays = replays_in(Source(name[-100:], content), game, bad.append)
+        good = [each.record.shareable().to_json() for each in replays]
         if not good:
             raise InputError(summary_of(bad))
         return _Json(good, headers={"Bad-Games": quote(summary_of(bad), errors="replace")} if bad else {})

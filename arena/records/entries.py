@@ -1,16 +1,20 @@
 """What the readers of files share: a bad game is one entry of its file, and does not stop the rest."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bonspiel.agents.storage import stored_game
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.record import Record, Replay
+from bonspiel.arena.records.results import StatedResult
 from bonspiel.envs.core import ENDING, MOVER, Array, InputError
 
 Entry = Replay | InputError
+_PROPERTY = re.compile(r"\b(GM|FF|SZ|BO)\[|[;\]]\s{0,8}[BW]\[")
 
 
 def entry(place: str, read: Callable[..., Replay], *arguments: Any) -> Entry:
@@ -18,6 +22,43 @@ def entry(place: str, read: Callable[..., Replay], *arguments: Any) -> Entry:
         return read(*arguments)
     except InputError as error:
         return InputError(f"{place}: {error}")
+
+
+def games_without_a_start(between: str, follows_whole_game: bool) -> Iterator[InputError]:
+    """For the text between the games of SGF or GGF, which may be a title, or what is left of a game that broke off."""
+    count = between.count("GM[")
+    if not count and follows_whole_game and _PROPERTY.search(between):
+        count = 1
+    for _ in range(count):
+        yield InputError("its start is damaged: a game starts with (;")
+
+
+def with_result(played: Replay, stated: StatedResult | None, place: str | None) -> Replay:
+    """Keep what a file's result adds to the board. One that contradicts the board gets a warning, if it has a place."""
+    if stated is None:
+        return played
+    state = played.states[-1]
+    if not state[ENDING]:
+        if stated.reason == "forfeit" and stated.winner == 1 - state[MOVER]:
+            return forfeited(played)
+        return played._replace(record=replace(played.record, result=stated))
+
+    margins = [abs(margin) for margin in ArenaProfile.of(played.game).margins(state)]
+    same_winner = stated.winner == played.record.winner
+    same_margin = stated.margin is None or not margins or stated.margin in margins
+    if same_winner and same_margin and stated.reason in (None, played.record.ending):
+        return played
+    # On a server, a player who has run out of time plays on, and loses whatever the board shows.
+    is_explained = stated.reason == "time" or (same_winner and stated.reason is not None)
+    if place and not is_explained:
+        shown = played.best_known_result()
+        warnings.warn(f"{place}: its result is '{stated}', but its moves give '{shown}'", stacklevel=2)
+    return played._replace(record=replace(played.record, result=stated))
+
+
+def warn_of_unread_result(text: str, place: str | None) -> None:
+    if place and text.strip().lower() not in ("", "?", "*", "void", "unknown"):
+        warnings.warn(f"{place}: cannot read the result {text!r:.40}, so it is left out", stacklevel=2)
 
 
 def forfeited(unfinished: Replay) -> Replay:

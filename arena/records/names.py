@@ -11,13 +11,15 @@ from bonspiel.envs.core.specs import split_spec
 _SPEC_WITH_OPTIONS = re.compile(r"\s*[\w.-]+\s*:\s*\w+\s*=")
 _FOLDER_OR_ARGUMENT = re.compile(r"[/\\\s]")
 _ROOTED_PATH = re.compile(r"(~[\w.-]*|\.\.?|[A-Za-z]:|\\)?[/\\][\w.]")
+_RELATIVE_PATH = re.compile(r"[a-z_.][\w.-]+[/\\]\S*|[\w.-]+([/\\][^\s/\\]+){2,}/?")
+"""People's names may hold a slash too, as `AC/DC` and `n/a` do. A folder is in lower case, or is one of several."""
 
 
 def shareable_name(name: str) -> str:
     """An agent's name without folders, and with only the program of an engine's command."""
-    if _SPEC_WITH_OPTIONS.match(name):
-        return _shareable_spec(name)
-    return _file_name(name) if _is_local(name) or re.fullmatch(r"[\w.=,+-]+(/[\w.=,+-]*)+", name) else name
+    if os.path.exists(name):  # noqa: PTH110  (this never raises)
+        return Path(os.path.abspath(name)).name  # noqa: PTH100  (a link keeps its own name)
+    return _shortened(name)
 
 
 def shareable_names(*names: str) -> tuple[str, ...]:
@@ -26,16 +28,15 @@ def shareable_names(*names: str) -> tuple[str, ...]:
 
 
 def shareable_players(players: tuple[str, str]) -> tuple[str, str]:
-    """For a record from anywhere. Its players may be people, so a slash alone, as in `AC/DC`, does not make a path."""
-    first, second = _told_apart(players, [shareable_name(name) if _is_local(name) else name for name in players])
+    """For a record that may come from another machine, so it goes by the look of the names alone."""
+    first, second = _told_apart(players, [_shortened(name) for name in players])
     return first, second
 
 
-def _is_local(name: str) -> bool:
-    if _SPEC_WITH_OPTIONS.match(name) or _ROOTED_PATH.match(name):
-        return True
-    has_folder = "/" in name or os.sep in name or name in (".", "..")
-    return has_folder and os.path.exists(name)  # noqa: PTH110  (this never raises)
+def _shortened(name: str) -> str:
+    if _SPEC_WITH_OPTIONS.match(name):
+        return _shareable_spec(name)
+    return _file_name(name) if _ROOTED_PATH.match(name) or _RELATIVE_PATH.fullmatch(name) else name
 
 
 def _told_apart(names: tuple[str, ...], short_names: list[str]) -> tuple[str, ...]:
@@ -53,7 +54,7 @@ def _shareable_spec(spec: str) -> str:
     except InputError:
         return spec.partition(":")[0].strip()
     if "path" in options:
-        title = _file_name(options.pop("path"))
+        title = _file_name(options.pop("path")) or kind
         if "checkpoint" in options:
             title += f" at {_file_name(options.pop('checkpoint'))}"
     elif "object" in options:
@@ -78,6 +79,4 @@ def _program(command: str) -> str:
 
 
 def _file_name(path: str) -> str:
-    if path.strip("./") == "":
-        return Path(path).resolve().name or path
     return PureWindowsPath(path.strip()).name  # it splits at both kinds of slash

@@ -3,7 +3,7 @@
 import functools
 import io
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +12,17 @@ import numpy as np
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.agents.storage import check_format, game_facts, stored_game
 from bonspiel.arena.profile import ArenaProfile
+from bonspiel.arena.records.names import shareable_players
+from bonspiel.arena.records.results import StatedResult
 from bonspiel.envs.core import GAMES, Batch, Game, InputError, Option, Range, Start, checked_actions, located, replayed
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.render.notebook import png_of
 
 FORMAT = 1
+"""Raise it when a key changes its meaning. A new key that may be left out does not need that."""
+_LEFT_OUT_IF_EMPTY = ("outcomes", "opening", "result", "date")
+_OPENING = Option("opening", int, 0, Range(0, 2**31))
 _SEED = Option("seed", int, 0, Range(0, 2**64))
 # A file has thousands of records of one game, and setting that game up would cost more than replaying them.
 _new_game = functools.lru_cache(64)(replayed)
@@ -47,6 +52,10 @@ class Record:
     """What another simulator logged for the first moves, in a game that has such logs."""
     opening: int = 0
     """How many of the first moves were an opening, and not the players' own choice."""
+    result: StatedResult | None = None
+    """What its file says where the board does not show it, as after a resignation."""
+    date: str | None = None
+    """The day of the game, as in `2021-01-02`, or as much of that as is known."""
 
     @classmethod
     def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int, opening: int = 0) -> "Record":
@@ -69,12 +78,23 @@ class Record:
             first, second = map(str, fields.get("players", ("", "")))
             own: dict[str, Any] = {**fields, "players": (first, second)}
             del own["format"]
+            if own.get("result") is not None:
+                own["result"] = StatedResult(**own["result"])
+            if not isinstance(own.get("date"), str | None):
+                raise ValueError(f"its date is text, not {own['date']!r:.40}")
             return cls(**own)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"this is not a game record: {error}") from None
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **{key: value for key, value in vars(self).items() if value or key not in ("outcomes", "opening")}}
+        fields = {key: value for key, value in vars(self).items() if value or key not in _LEFT_OUT_IF_EMPTY}
+        if self.result:
+            fields["result"] = asdict(self.result)
+        return {"format": FORMAT, **fields}
+
+    def shareable(self) -> "Record":
+        """With no local path or engine command in its players' names."""
+        return replace(self, players=shareable_players(self.players))
 
     def replay(self) -> "Replay":
         """Raises if the moves or the result break the rules."""
@@ -94,8 +114,9 @@ class Record:
             visited[-1] = state.copy()
         if self.ending is not None and winner_of(state) != self.winner:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
-        record = Record.of(games, 0, self.players, seed, self.opening)
-        record = record if self.outcomes is None else replace(record, outcomes=self.outcomes)
+        opening = min(_OPENING.parse(self.opening), len(visited) - 1) if self.opening else 0
+        record = Record.of(games, 0, self.players, seed, opening)
+        record = replace(record, outcomes=self.outcomes, result=self.result, date=self.date)
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 
     def _at_its_start(self, seed: int) -> Batch:
@@ -141,8 +162,25 @@ class Replay(NamedTuple):
     def game(self) -> Game:
         return self.games.game
 
+    def after_opening(self) -> "Replay":
+        """With the states and actions of the players' own moves only, for learning from."""
+        opening = self.record.opening
+        return self._replace(states=self.states[opening:], actions=self.actions[opening:])
+
+    def best_known_result(self) -> StatedResult | None:
+        """That which its file states, or else the board's. None if the game is simply unfinished."""
+        record = self.record
+        if record.result or record.ending == "none":
+            return record.result
+        if record.ending == "forfeit":
+            return StatedResult(record.winner, "forfeit")
+        margins = ArenaProfile.of(self.game).margins(self.states[-1])
+        return StatedResult.of_lead(margins[0]) if margins else StatedResult(record.winner)
+
     def summary(self) -> dict[str, Any]:
-        facts = {key: getattr(self.record, key) for key in ("game", "players", "moves", "winner", "ending")}
+        record = self.record
+        facts = {key: getattr(record, key) for key in ("game", "players", "moves", "winner", "ending")}
+        facts |= {key: value for key, value in record.to_json().items() if key in ("opening", "result", "date")}
         return facts | ArenaProfile.of(self.game).summary(self.states[-1])
 
     def _repr_png_(self) -> bytes:

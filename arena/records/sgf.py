@@ -1,39 +1,50 @@
 """SGF, for each board game whose profile has an SGF number. Only the main line is read."""
 
-import itertools
 import re
 import string
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from sgfmill import sgf_grammar
 
 from bonspiel.arena.profile import ArenaProfile, arena_profiles
-from bonspiel.arena.records.entries import Entry, check_movers, entry, forfeited, replay_to_a_foul
+from bonspiel.arena.records.dates import parse_date
+from bonspiel.arena.records.entries import (
+    Entry,
+    check_movers,
+    entry,
+    replay_to_a_foul,
+    warn_of_unread_result,
+    with_result,
+)
 from bonspiel.arena.records.record import Record, Replay
+from bonspiel.arena.records.results import Reason, StatedResult
+from bonspiel.arena.records.sgf_games import sgf_games
 from bonspiel.arena.records.text import Source
-from bonspiel.envs.core import EMPTY, ENDING, MOVER, SIDES, BoardGame, Game, InputError, game_name, game_spec
+from bonspiel.envs.core import EMPTY, MOVER, SIDES, BoardGame, Game, InputError, game_name, game_spec, sign_of
 
 _COLOURS = "BW"
 _SET_UP = {"AE": EMPTY, "AB": SIDES[0], "AW": SIDES[1]}
-_UNENDED_VALUE = re.compile(rb"\s*\[")
+_OPENING_MOVE = "opening move"
+"""The comment with which c-gomoku-cli marks the moves of an opening."""
+_REASONS: dict[str, Reason] = {"R": "resignation", "T": "time", "F": "forfeit"}
+_WIN = re.compile(r"([BW])(?:LACK|HITE)?(?: ?\+ ?(?:([0-9]{1,6}(?:\.[0-9]{1,6})?)|([RTF])[A-Z ]*)?)?")
 _Node = dict[str, list[bytes]]
 
 
 def read_sgf(source: Source, given: Game | None) -> Iterator[Entry]:
     """`given` supplies what a game leaves unsaid."""
-    start, profiles = 0, [each for each in arena_profiles(given) if each.sgf_number]
-    for number in itertools.count(1):
-        tokens, end = sgf_grammar.tokenise(source.content, start)
-        if not tokens:
-            return
-        yield entry(f"{source.name}, game {number}", _read_game, source.content[start:end], profiles, given)
-        if tokens[-1][0] == "I" and _UNENDED_VALUE.match(source.content, end):
-            return
-        start = end
+    profiles = [each for each in arena_profiles(given) if each.sgf_number]
+    for number, text in enumerate(sgf_games(source.content), 1):
+        place = f"{source.name}, game {number}"
+        if isinstance(text, InputError):
+            yield InputError(f"{place}: {text}")
+        else:
+            yield entry(place, _read_game, place, text, profiles, given)
 
 
-def _read_game(text: bytes, profiles: list[ArenaProfile], given: Game | None) -> Replay:
+def _read_game(place: str, text: bytes, profiles: list[ArenaProfile], given: Game | None) -> Replay:
     try:
         nodes: list[_Node] = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text)))
     except ValueError as error:
@@ -42,6 +53,7 @@ def _read_game(text: bytes, profiles: list[ArenaProfile], given: Game | None) ->
         raise InputError("the names of SGF's properties are in capitals")
     root, game = nodes[0], _game_of(nodes[0], profiles, given)
     set_up, moves, movers = list[_Node](), list[str](), list[int]()
+    marked = 0
     for node in nodes:
         if node.keys() & {*_SET_UP, "PL"} and not moves:
             set_up.append(node)
@@ -50,22 +62,45 @@ def _read_game(text: bytes, profiles: list[ArenaProfile], given: Game | None) ->
         for colour in (name for name in node if name in tuple(_COLOURS)):
             moves += [_move(game, value.decode(errors="replace").strip().lower()) for value in node[colour]]
             movers += [_COLOURS.index(colour)] * len(node[colour])
+            if marked == len(moves) - 1 and "C" in node and _text(node, "C") == _OPENING_MOVE:
+                marked += 1
 
     position = _position(game, set_up, movers) if set_up else None
     players = _text(root, "PB"), _text(root, "PW")
-    played = replay_to_a_foul(Record(game_spec(game), game.version, players, position, moves))
+    date = parse_date(_text(root, "DT"))
+    played = replay_to_a_foul(Record(game_spec(game), game.version, players, position, moves, date=date))
     check_movers(played, moves, movers)
-    state = played.states[-1]
-    is_forfeit = not state[ENDING] and _text(root, "RE").upper().startswith(f"{_COLOURS[1 - state[MOVER]]}+F")
-    return forfeited(played) if is_forfeit else played
+    return with_result(_with_opening(played, moves[:marked]), _parse_result(root, place), place)
 
 
-def _text(root: _Node, name: str) -> str:
-    encoding = root.get("CA", [b"utf-8"])[0].decode(errors="replace")
-    try:
-        return sgf_grammar.simpletext_value(root.get(name, [b""])[0]).decode(encoding, "replace").strip()
-    except (LookupError, ValueError):
-        raise InputError(f"its character set {encoding!r:.40} is unknown") from None
+def _text(node: _Node, name: str) -> str:
+    return sgf_grammar.simpletext_value(node[name][0]).decode(errors="replace").strip() if name in node else ""
+
+
+def _with_opening(played: Replay, marked: list[str]) -> Replay:
+    """A record counts the passes that a file may leave out."""
+    moves = played.record.moves
+    length = 0
+    for move in marked:
+        if move != "pass" and moves[length : length + 1] == ["pass"]:
+            length += 1
+        length += 1
+    return played._replace(record=replace(played.record, opening=min(length, len(moves))))
+
+
+def _parse_result(root: _Node, place: str) -> StatedResult | None:
+    text = _text(root, "RE")
+    if text.upper() in ("0", "DRAW", "JIGO"):
+        return StatedResult(None)
+    if not (found := _WIN.fullmatch(text.upper())):
+        warn_of_unread_result(text, place)
+        return None
+    winner = _COLOURS.index(found[1])
+    if "time forfeit" in _text(root, "TE"):  # c-gomoku-cli writes every win as +1, and gives the reason here
+        return StatedResult(winner, "time")
+    if found[2] and float(found[2]):
+        return StatedResult.of_lead(float(found[2]) * sign_of(winner))
+    return StatedResult(winner, _REASONS.get(found[3]))
 
 
 def _game_of(root: _Node, profiles: list[ArenaProfile], given: Game | None) -> BoardGame:
@@ -105,7 +140,7 @@ def format_sgf(played: Replay) -> str:
     game: Any = played.game
     record, profile, start = played.record, ArenaProfile.of(game), played.states[0]
     facts = dict(FF=4, CA="UTF-8", GM=profile.sgf_number, SZ=game.board_shape()[0], RU=profile.sgf_rules())
-    facts |= dict(PB=record.players[0], PW=record.players[1], RE=_result(played))
+    facts |= dict(PB=record.players[0], PW=record.players[1], DT=record.date, RE=_format_result(played))
     root = {name: [sgf_grammar.escape_text(str(fact).encode(errors="replace"))] for name, fact in facts.items() if fact}
     if record.position is not None:
         usual, cells = game.cells(game.start()), game.cells(start)
@@ -115,7 +150,10 @@ def format_sgf(played: Replay) -> str:
         root["PL"] = [_COLOURS[start[MOVER]].encode()]
     turns = zip(played.states[:, MOVER].tolist(), played.actions.tolist(), strict=False)
     tree = sgf_grammar.Coarse_game_tree()
-    tree.sequence = [root, *({_COLOURS[mover]: [_point(game, game.cell_of(action))]} for mover, action in turns)]
+    nodes = [{_COLOURS[mover]: [_point(game, game.cell_of(action))]} for mover, action in turns]
+    for node in nodes[: record.opening]:
+        node["C"] = [_OPENING_MOVE.encode()]
+    tree.sequence = [root, *nodes]
     return sgf_grammar.serialise_game_tree(tree).decode()
 
 
@@ -124,9 +162,12 @@ def _point(game: BoardGame, cell: int | None) -> bytes:
     return "".join(string.ascii_lowercase[place] for place in places).encode()
 
 
-def _result(played: Replay) -> str:
-    record = played.record
-    if record.winner is None:
-        return "" if record.ending == "none" else "0"
-    margin = played.summary().get("margin")
-    return f"{_COLOURS[record.winner]}+{'F' if record.ending == 'forfeit' else abs(margin) if margin else ''}"
+def _format_result(played: Replay) -> str:
+    if (result := played.best_known_result()) is None:
+        return ""
+    if result.winner is None:
+        return "0"
+    letters = {reason: letter for letter, reason in _REASONS.items()}
+    if result.reason in letters:
+        return f"{_COLOURS[result.winner]}+{letters[result.reason]}"
+    return f"{_COLOURS[result.winner]}+{result.margin or ''}"

@@ -14,6 +14,17 @@ SEPARATORS = r"""[\s,;|"']"""
 _COMMENT = re.compile("(^| )[#%].*")
 _FIRST_MOVE = re.compile(r"([0-9]+\.+ ?)?([a-z][0-9]|pass\b)", re.IGNORECASE)
 _LETTERS_OR_OFFSETS = re.compile(r"[a-z]($| [a-z]\b)|([+-]?[0-9]{1,2}( |$)){2,}$", re.IGNORECASE)
+_CELL = "[a-z][0-9]{1,2}"
+_RUN_OF_CELLS = re.compile(rf"({_CELL}){{3}}|\b{_CELL}\s+{_CELL}\b", re.IGNORECASE)
+_DAMAGED_ENTRY = re.compile(
+    rf"""
+    [-./\\xo]{{5}}  # part of a position
+    | \b{_CELL}[a-z :-]  # a move, with more after it
+    | ^[a-z]?[^a-z]{{1,4}}({_CELL})+$  # a short game that has lost a part of its first move
+    | ([ ][+-]?[0-9]{{1,2}}){{3}}$  # offsets from the centre
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _RATED_MOVE = re.compile(r"\w+ ?: ?[+-]?[0-9]")
 """In an `.obf` file a position is followed by its moves' scores."""
 
@@ -59,6 +70,11 @@ class Source(NamedTuple):
         warnings.warn(f"{self.name}, line {number}: skipped as a title", stacklevel=3)
 
 
+def holds_moves(text: str) -> bool:
+    """Whether text that could pass for a title is rather a part of a game."""
+    return bool(_RUN_OF_CELLS.search(text))
+
+
 def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """Each line is a list of moves, a position, or a position and then moves. Other words after one are ignored."""
     if not isinstance(game, BoardGame):
@@ -75,7 +91,7 @@ def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tupl
             yield number, {"position": found[0], "moves": rest if has_moves else ()}
         elif _FIRST_MOVE.match(text) or _LETTERS_OR_OFFSETS.match(text):
             yield number, {"moves": text}
-        elif found_any or re.search(r"[-./\\xo]{5}|\b[a-z][0-9]{1,2}[a-z :-]", text, re.IGNORECASE):
+        elif found_any or holds_moves(text) or _DAMAGED_ENTRY.search(text):
             yield number, InputError(f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves")
         else:
             if warns:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.profile import ArenaProfile, arena_profiles
+from bonspiel.arena.records.files import known_suffixes
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.sgf import format_sgf
 from bonspiel.envs.core import Game, InputError, game_spec
@@ -19,8 +20,14 @@ class UnsavedResultError(OSError):
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
-    """Write games as SGF, or in a game's own format, if the suffix names one. Any other suffix gets our JSON lines."""
-    if (path := Path(path)).suffix.lower() in written_suffixes():
+    """Write games as SGF, or in a game's own format, if the suffix names one. An unknown suffix gets our JSON lines.
+
+    Local paths and engine commands are left out of the players' names.
+    """
+    path = Path(path)
+    _refuse_format_that_is_only_read(path)
+    records = map(Record.shareable, records)
+    if path.suffix.lower() in written_suffixes():
         texts = (_writer_for(path, played.game)(played) for played in map(Record.replay, records))
     else:
         texts = (json.dumps(each.to_json()) + "\n" for each in records)
@@ -30,6 +37,7 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
 def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None] = ()) -> None:
     """For before the games are played. `others` are the other files that the same command reads or writes."""
     check_writable(path, others)
+    _refuse_format_that_is_only_read(path)
     if path.suffix.lower() in written_suffixes():
         _writer_for(path, game)
 
@@ -46,6 +54,13 @@ def save_played(path: Path, records: Iterable[Record], result: Any) -> None:
 def written_suffixes() -> set[str]:
     """Other than our own."""
     return {suffix for profile in arena_profiles() for suffix in _writers(profile)}
+
+
+def _refuse_format_that_is_only_read(path: Path) -> None:
+    suffix = path.suffix.lower()
+    written = [".jsonl", *sorted(written_suffixes())]
+    if suffix in (*known_suffixes(), ".obf") and suffix not in written:
+        raise InputError(f"cannot write {path}: Bonspiel only reads {suffix}; choose from {', '.join(written)}")
 
 
 def _writers(profile: ArenaProfile) -> dict[str, Callable[[Replay], str]]:

@@ -65,9 +65,15 @@ export function drawControls(session, scene, wasKept) {
   ].filter(Boolean).join(" ");
 }
 
-function summary({ players, moves, winner, ending }) {
-  const result = (ending ?? "none") === "none" ? "unfinished" : ["1–0", "0–1"][winner] ?? "½–½";
-  return [players?.some(Boolean) && players.join(" – "), result, `${moves.length} moves`].filter(Boolean).join(", ");
+function resultOf({ winner, ending, result }) {
+  const score = (player) => ["1–0", "0–1"][player] ?? "½–½";
+  if (result) return result.reason ? `${score(result.winner)} (${result.reason})` : score(result.winner);
+  return (ending ?? "none") === "none" ? "unfinished" : score(winner);
+}
+
+function summary(record) {
+  const { players, date, moves } = record;
+  return [players?.some(Boolean) && players.join(" – "), date, resultOf(record), `${moves.length} moves`].filter(Boolean).join(", ");
 }
 
 export function drawLibrary(records, chosen) {

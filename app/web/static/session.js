@@ -32,7 +32,9 @@ export const at = (session, ply) => ({ ...session, ply: Math.min(Math.max(ply, 0
 
 export function cutAt(session, ply, ...added) {
   const { record, players } = session, moves = [...record.moves.slice(0, ply), ...added];
-  const cut = { ...record, players, moves, outcomes: record.outcomes?.slice(0, ply), ending: null };
+  const opening = Math.min(record.opening ?? 0, ply), outcomes = record.outcomes?.slice(0, ply);
+  // It is another game from here on, so the result and the date of the old one do not hold.
+  const cut = { ...record, players, moves, outcomes, opening, ending: null, result: null, date: null };
   return { ...session, record: cut, ply: moves.length, chosen: null };
 }
 

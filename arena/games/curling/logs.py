@@ -9,9 +9,13 @@ from typing import Any
 from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet, parse_throw
 from bonspiel.arena import Record, Replay, Source
 from bonspiel.arena.games.curling import dc3
+from bonspiel.arena.records.dates import parse_date
+from bonspiel.arena.records.results import Reason, StatedResult
 from bonspiel.envs.core import InputError, located, parse_json
 from bonspiel.envs.curling.sheet import STONES
 from bonspiel.envs.curling.shots import action_of
+
+_REASONS: dict[str, Reason] = {"concede": "resignation", "time_limit": "time"}
 
 
 def read_dcl(source: Source) -> Iterator[Replay]:
@@ -52,10 +56,13 @@ def read_dcl(source: Source) -> Iterator[Replay]:
 def read_dcl2(source: Source) -> Iterator[Replay]:
     spec, players, before, asked = "curling:physics=fcv1,ends=10", ("", ""), None, None
     moves, outcomes = list[Any](), list[dict[str, Any]]()
+    date = result = None
     for number, line in source.json_lines():
         with located(f"{source.name}, game 1, move {len(moves) + 1} (line {number})"), dc3.well_formed():
             message = parse_json(line.lower())["log"]
             match message.get("cmd"):
+                case "dc":
+                    date = parse_date(str(message.get("date_time", "")))
                 case "is_ready":
                     spec = dc3.spec_of(message["game"])
                 case "new_game":
@@ -75,7 +82,10 @@ def read_dcl2(source: Source) -> Iterator[Replay]:
                         score = dc3.lead_of(state) - dc3.lead_of(before)
                         outcomes.append({"throw": thrown, "stones": stones, "score": score})
                     before, asked = state, None
+                    verdict = state.get("game_result")
+                    if verdict and verdict["reason"] in _REASONS:
+                        result = StatedResult(dc3.TEAMS.index(verdict["winner"]), _REASONS[verdict["reason"]])
     if before:
         with located(f"{source.name}, game 1"):
-            replayed = Record(spec, players=players, moves=moves, outcomes=outcomes).replay()
+            replayed = Record(spec, players=players, moves=moves, outcomes=outcomes, result=result, date=date).replay()
         yield replayed

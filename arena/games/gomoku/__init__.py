@@ -1,5 +1,6 @@
 """Gomoku's records and protocol."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
 from bonspiel.arena.games.gomoku.gomocup import GomocupServer
-from bonspiel.arena.games.gomoku.psq import read_psq, rule_named
+from bonspiel.arena.games.gomoku.psq import read_psq
+from bonspiel.arena.games.gomoku.rule_names import rule_named, rule_numbered
 from bonspiel.envs.core import EMPTY, Array, Game, InputError, game_spec, make_game
 from bonspiel.envs.gomoku.rules import Gomoku
 
@@ -28,8 +30,14 @@ class GomokuArena(ArenaProfile):
     def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Game:
         """A line of another length than five is noted as in `freestyle 4 in a row`."""
         options = {"size": size or (self.game.size if is_given else _SGF_SIZE)}
-        if (rule := rule_named(rules)) is not None:
+        if rule := rule_numbered(rules) or rule_named(rules):
             options |= rule | {"connect": rules.split()[-4] if rules.endswith(" in a row") else 5}
+        elif rules.isdecimal():
+            raise InputError(f"its rule {rules:.40} is none of Gomocup's 0 (freestyle), 1 (standard) and 4 (renju)")
+        elif rules and not is_given:
+            raise InputError(f"its rule {rules!r:.40} is not freestyle, standard or renju; say which with --game")
+        elif rules:
+            warnings.warn(f"the rule {rules!r:.40} is unknown, and is read as {self.sgf_rules()}", stacklevel=2)
         return make_game(self.game, **options)
 
     def sgf_rules(self) -> str:

@@ -1,28 +1,23 @@
 """Piskvork's game records, as Gomocup publishes them."""
 
-import contextlib
 import re
 import string
 from collections.abc import Iterator
 
 from bonspiel.arena import Record, Replay, Source
-from bonspiel.arena.records.entries import Entry, entry, forfeited, replay_to_a_foul
+from bonspiel.arena.games.gomoku.rule_names import rule_named
+from bonspiel.arena.records.entries import Entry, entry, forfeited, replay_to_a_foul, with_result
+from bonspiel.arena.records.results import StatedResult
 from bonspiel.arena.records.text import SEPARATORS
-from bonspiel.envs.core import EMPTY, ENDING, InputError, game_spec, make_game
+from bonspiel.envs.core import EMPTY, ENDING, MOVER, InputError, game_spec, make_game
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _HEADER = re.compile(r"piskvorky (\d{1,3})x(\d{1,3})\b(?: \d+:\d+ (\d))?", re.IGNORECASE)
-_MOVE, _STATUS = re.compile(r"(\d{1,9}) (\d{1,9})( -?\d+)?"), re.compile(r"-?\d+")
+_MOVE, _STATUS = re.compile(r"(\d{1,9}) (\d{1,9})( -?\d{1,18})?"), re.compile(r"-?\d+")
 
 
 def read_psq(source: Source, given: Gomoku) -> Iterator[Entry]:
     yield entry(f"{source.name}, game 1", _read_game, source.lines(), given)
-
-
-def rule_named(text: str) -> dict[str, bool] | None:
-    """The options of the rule that a tournament's name, or a record's note of its rules, mentions."""
-    found = re.search(r"\b(renju|rif|standard|freestyle)(?![a-z])", text.lower())
-    return dict(exact=found[1] == "standard", renju=found[1] in ("renju", "rif")) if found else None
 
 
 def _read_game(lines: list[tuple[int, str]], given: Gomoku) -> Replay:
@@ -33,6 +28,7 @@ def _read_game(lines: list[tuple[int, str]], given: Gomoku) -> Replay:
     if header[1] != header[2]:
         raise InputError(f"it has a board of {header[1]}x{header[2]}; only square ones are supported")
     size, moves, notes = int(header[1]), list[str](), list[tuple[int, str, str]]()
+    times: list[int] = []
 
     def wrong_move(number: int, line: str, _: str) -> InputError:
         return InputError(f"move {len(moves) + 1} (line {number}) is not x,y or x,y,time on this board: {line!r:.60}")
@@ -43,6 +39,7 @@ def _read_game(lines: list[tuple[int, str]], given: Gomoku) -> Replay:
             if notes or not 1 <= int(move[1]) <= min(size, 26):
                 raise wrong_move(*(notes[0] if notes else (number, line, text)))
             moves.append(f"{string.ascii_lowercase[int(move[1]) - 1]}{int(move[2])}")
+            times.append(int(move[3] or 0))
         elif text:
             notes.append((number, line, text))
     if notes and re.match(r"\d+ \d+( |$)", notes[0][2]):
@@ -54,20 +51,39 @@ def _read_game(lines: list[tuple[int, str]], given: Gomoku) -> Replay:
     if stated is None and (given.exact or given.renju):
         stated = dict(exact=given.exact, renju=given.renju)
 
+    # The moves of a prepared opening took no time. In a file without times nothing marks them.
+    opening = next((ply for ply, time in enumerate(times) if time), 0)
+
     def replayed(**rule: bool) -> Replay:
-        record = Record(game_spec(make_game("gomoku", size=size, **rule)), Gomoku.version, (first, second), moves=moves)
+        spec = game_spec(make_game("gomoku", size=size, **rule))
+        record = Record(spec, Gomoku.version, (first, second), moves=moves, opening=opening)
         return replay_to_a_foul(record, is_foul=lambda *_: True)
 
     if stated:
-        played, has_winner = replayed(**stated), bool(notes and re.match("[12] ", notes[-1][2]))
-        return forfeited(played) if has_winner and _has_forbidden_cell(played) else played
-    with contextlib.suppress(InputError):  # five or more wins, unless play goes on after such a line
-        return replayed()
-    return replayed(exact=True)
+        played = replayed(**stated)
+    else:
+        try:
+            played = replayed()
+        except InputError:  # five or more wins, unless play goes on after such a line
+            played = replayed(exact=True)
+    return _with_verdict(played, notes[-1][2] if notes else "")
+
+
+def _with_verdict(played: Replay, last_line: str) -> Replay:
+    """The judge writes 0 for a draw, or the winning engine's number, which does not tell its colour."""
+    state = played.states[-1]
+    if state[ENDING] or not re.match("[012] ", last_line):
+        return played
+    if last_line[0] == "0":
+        return with_result(played, StatedResult(None), None)
+    if _has_forbidden_cell(played):
+        return forfeited(played)
+    # The game stopped because the engine to move ran out of time or failed.
+    return with_result(played, StatedResult(1 - int(state[MOVER])), None)
 
 
 def _has_forbidden_cell(played: Replay) -> bool:
     """Gomocup's judge ends a game at a forbidden move, and does not write that move down."""
     games, state = played.games, played.states[-1]
     assert isinstance(played.game, Gomoku)
-    return not state[ENDING] and games.masks(games.rows).sum() < played.game.cells(state).count(EMPTY)
+    return games.masks(games.rows).sum() < played.game.cells(state).count(EMPTY)

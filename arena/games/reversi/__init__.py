@@ -13,6 +13,7 @@ from bonspiel.arena.games.reversi.nboard import NBoardServer
 from bonspiel.arena.games.reversi.pgn import format_pgn, read_pgn
 from bonspiel.arena.games.reversi.wthor import read_wthor
 from bonspiel.arena.matches import opened_agents
+from bonspiel.envs.core import SIDES
 from bonspiel.envs.kernels import Array
 
 
@@ -24,6 +25,13 @@ class ReversiArena(ArenaProfile):
 
     def summary(self, state: Array) -> dict[str, Any]:
         return {"margin": self.game.black_margin(state)}
+
+    def margins(self, state: Array) -> list[int]:
+        """Tournaments give the empty cells to the winner, and some programs do not."""
+        if (margin := self.game.black_margin(state)) is None:
+            return []
+        cells = self.game.cells(state)
+        return [margin, cells.count(SIDES[0]) - cells.count(SIDES[1])]
 
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
         """NBoard names itself in its first command. Any other means GTP."""

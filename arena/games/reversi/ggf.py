@@ -1,46 +1,120 @@
 """Files of GGF games."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bonspiel.arena import Record, Replay, Source
-from bonspiel.arena.records.entries import Entry, check_movers, entry, forfeited
-from bonspiel.envs.core import ENDING, InputError, sign_of
+from bonspiel.arena.records.dates import dotted_date, parse_date
+from bonspiel.arena.records.entries import (
+    Entry,
+    check_movers,
+    entry,
+    games_without_a_start,
+    warn_of_unread_result,
+    with_result,
+)
+from bonspiel.arena.records.results import Reason, StatedResult
+from bonspiel.envs.core import InputError, sign_of
 from bonspiel.envs.reversi import ggf
 from bonspiel.envs.reversi.rules import Reversi
 
 _PLACE = "Bonspiel"
 """GGF has no word for a forfeit, so one is a resignation in a game that was played here."""
-_START_OR_VALUE = re.compile(r"(\(\s{0,8};)|\[[^\[\]]*+\]")
+_START_END_OR_VALUE = re.compile(r"(?P<start>\(\s{0,8};)|(?P<end>;\s{0,8}\))|\[[^\[\]]*\]")
+_RESULT = re.compile(r"([+-]?[0-9]{1,6}(?:\.[0-9]{0,9})?)(?::([rts]))?")
+_REASONS: dict[str, Reason] = {"r": "resignation", "t": "time", "s": "agreement"}
+_OPENING = re.compile(r"opening plies ([0-9]{1,4})")
+"""It goes in a comment, since NBoard refuses a tag that it does not know."""
 
 
 def read_ggf(source: Source) -> Iterator[Entry]:
-    text = source.text()
-    starts = [found.start() for found in _START_OR_VALUE.finditer(text) if found[1]]
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(text)], strict=False), 1):
-        yield entry(f"{source.name}, game {number}", replay_ggf, text[start:end])
+    for number, text in enumerate(_games_in(source.text()), 1):
+        place = f"{source.name}, game {number}"
+        if isinstance(text, InputError):
+            yield InputError(f"{place}: {text}")
+        else:
+            yield entry(place, replay_ggf, text, place)
 
 
-def replay_ggf(text: str) -> Replay:
+def _games_in(text: str) -> Iterator[str | InputError]:
+    start = 0
+    is_in_game = False
+    for found in _START_END_OR_VALUE.finditer(text):
+        if found.lastgroup == "start":
+            yield from _games_of_part(text[start : found.start()], is_in_game)
+            start = found.start()
+            is_in_game = True
+        elif found.lastgroup == "end":
+            yield from _games_of_part(text[start : found.end()], is_in_game)
+            start = found.end()
+            is_in_game = False
+    yield from _games_of_part(text[start:], is_in_game)
+
+
+def _games_of_part(part: str, is_in_game: bool) -> Iterable[str | InputError]:
+    return [part] if is_in_game else games_without_a_start(part, follows_whole_game=True)
+
+
+def replay_ggf(text: str, place: str | None = None) -> Replay:
+    """`place` names the game in warnings about its result. Without one there are none."""
     if not re.search(r"\]\s{0,8};\s{0,8}\)", text):
         raise InputError("it is cut short: a GGF game ends with ;)")
     spec, position, moves, movers, tags = ggf.parse_ggf(text)
-    played = Record(spec, Reversi.version, (tags.get("PB", ""), tags.get("PW", "")), position, moves).replay()
+    players = tags.get("PB", ""), tags.get("PW", "")
+    marked = _OPENING.fullmatch(tags.get("CO", ""))
+    opening = int(marked[1]) if marked else 0
+    date = parse_date(tags.get("DT", ""))
+    played = Record(spec, Reversi.version, players, position, moves, opening=opening, date=date).replay()
     check_movers(played, moves, movers)
-    is_forfeit = tags.get("PC") == _PLACE and tags.get("RE", "").endswith(":r") and not played.states[-1, ENDING]
-    return forfeited(played) if is_forfeit else played
+    has_komi = "KM" in tags  # the result then differs from the board by design
+    return with_result(played, _parse_result(played, tags, place), None if has_komi else place)
+
+
+def _parse_result(played: Replay, tags: dict[str, str], place: str | None) -> StatedResult | None:
+    text = tags.get("RE", "")
+    if not (found := _RESULT.fullmatch(text.strip().lower())):
+        warn_of_unread_result(text, place)
+        return None
+    reason = _REASONS.get(found[2])
+    if reason == "resignation" and tags.get("PC") == _PLACE:
+        reason = "forfeit"
+    return result_of_lead(played, float(found[1]), reason)
 
 
 def format_ggf(played: Replay) -> str:
     game, record = played.game, played.record
     assert isinstance(game, Reversi)
-    result = "?" if record.ending == "none" else f"{stated_margin(played):+.3f}{':r' * (record.ending == 'forfeit')}"
-    tags = dict(PC=_PLACE, PB=record.players[0], PW=record.players[1], RE=result)
+    result = played.best_known_result()
+    tags = {}
+    if result is None or result.reason != "resignation":
+        tags["PC"] = _PLACE
+    if record.date:
+        tags["DT"] = dotted_date(record.date)
+    tags |= dict(PB=record.players[0], PW=record.players[1], RE=_format_result(played, result))
+    if record.opening:
+        tags["CO"] = f"opening plies {record.opening}"
     return ggf.format_ggf(game, played.states[0], played.actions.tolist(), tags) + "\n"
 
 
-def stated_margin(played: Replay) -> int:
-    """Black's, in a game that is over. A forfeit loses every disc."""
-    game, winner = played.game, played.record.winner
-    assert isinstance(game, Reversi)
-    return 0 if winner is None else game.black_margin(played.states[-1]) or game.size**2 * sign_of(winner)
+def _format_result(played: Replay, result: StatedResult | None) -> str:
+    if result is None:
+        return "?"
+    flags: dict[Reason | None, str] = {reason: f":{letter}" for letter, reason in _REASONS.items()}
+    flags["forfeit"] = ":r"
+    return f"{lead_of_result(played, result):+.3f}{flags.get(result.reason, '')}"
+
+
+def lead_of_result(played: Replay, result: StatedResult) -> float:
+    """Black's. A win without a margin, such as one by forfeit, takes every disc."""
+    return 0 if result.winner is None else (result.margin or _cells(played)) * sign_of(result.winner)
+
+
+def result_of_lead(played: Replay, lead: float, reason: Reason | None) -> StatedResult:
+    """The reverse of `lead_of_result`."""
+    result = StatedResult.of_lead(lead, reason)
+    return StatedResult(result.winner, reason) if reason and result.margin == _cells(played) else result
+
+
+def _cells(played: Replay) -> int:
+    assert isinstance(played.game, Reversi)
+    return played.game.size**2
