@@ -1,7 +1,6 @@
 """Two agents play each opening from both seats."""
 
 import contextlib
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import Agent, AgentSpec, make_agent
-from bonspiel.arena.playing import Referee, Schedule
+from bonspiel.arena.playing import Played, Referee
 from bonspiel.arena.records.record import Record
 from bonspiel.arena.records.writing import check_record_file, save_played
-from bonspiel.arena.statistics import UNDECIDED, Sprt, score_interval
+from bonspiel.arena.repeats import RepeatWatch
+from bonspiel.arena.schedule import Schedule
+from bonspiel.arena.statistics import UNDECIDED, Evidence, Sprt
 from bonspiel.arena.tables import Table, Tabular, shown_time
-from bonspiel.envs.core import Game, GameSpec, Option, Range, game_spec, make_game
+from bonspiel.envs.core import Game, GameSpec, Option, Range, game_spec, make_game, usable_cores
 from bonspiel.envs.kernels import Array
 
 MATCH_GAMES = Option("games", int, 200, Range(1, 1_000_000))
@@ -54,18 +55,27 @@ class MatchResult(Tally, Tabular):
     distinct_games: int
     records: list[Record] = field(repr=False)
     """The first agent is player 0 in the even ones."""
-    opening_lengths: list[int] = field(default_factory=list, repr=False)
-    """For each record, the moves that were its opening and not an agent's."""
+    effective_games: float
+    """How many games, each pair with an opening of its own, would show as much as these do."""
+    unplayed_repeats: int
+    """The games that were asked for and left out, because they could only have repeated earlier ones."""
+    opening_keys: list[int] = field(repr=False, compare=False)
+    """For each record. Games from one opening have the same key, in every match of this process."""
     seconds_per_move: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
     """For each agent, the wall time of its turns over its moves. Moves that it made in one batch share their time."""
     sprt: Sprt | None = None
 
     @property
     def mostly_repeats(self) -> bool:
-        return self.distinct_games < self.games / 2
+        return self.distinct_games < (self.games + self.unplayed_repeats) / 2
+
+    @property
+    def opening_lengths(self) -> list[int]:
+        """For each record, the moves that were its opening and not an agent's."""
+        return [each.opening for each in self.records]
 
     def summary(self) -> dict[str, Any]:
-        fields = {key: value for key, value in vars(self).items() if key not in ("records", "opening_lengths")}
+        fields = {key: value for key, value in vars(self).items() if key not in ("records", "opening_keys")}
         return fields | {
             "by_seat": [vars(seat) for seat in self.by_seat],
             "mostly_repeats": self.mostly_repeats,
@@ -80,15 +90,21 @@ class MatchResult(Tally, Tabular):
             ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits"),
             [(name, t.games, t.wins, t.draws, t.losses, t.forfeits, t.opponent_forfeits) for name, t in tallies],
             f"{self.agents[0]} against {self.agents[1]} at {self.game}",
-            [score, times, *([self.sprt.sentence(self.agents[0])] if self.sprt else []), *self.caveats()],
+            [score, times, *([self.sprt.sentence(self.agents[0])] if self.sprt else []), *self.notes()],
         )
 
-    def caveats(self) -> list[str]:
-        repeats = (
-            f"{' against '.join(self.agents)}: the games were mostly repeats ({self.distinct_games} distinct of "
-            f"{self.games}), so the interval means little. Try more --opening-plies."
-        )
-        return [repeats] * self.mostly_repeats
+    def notes(self) -> list[str]:
+        """What repeated games did to the match."""
+        if self.unplayed_repeats:
+            note = f"stopped after {self.games:,} games, since the other {self.unplayed_repeats:,} would repeat them"
+        elif self.mostly_repeats or self.effective_games < self.games / 2:
+            note = (
+                f"{self.distinct_games:,} of the {self.games:,} games differ, and with their shared openings they "
+                f"count as {self.effective_games:,.0f}"
+            )
+        else:
+            return []
+        return [f"{' against '.join(self.agents)}: {note}. For more evidence, give more --openings or --opening-plies."]
 
 
 def match(
@@ -109,18 +125,20 @@ def match(
     """Play a match and score it for `first`. Without clocks, the result depends on the seed and never on `workers`.
 
     With `sprt` it stops before `games` once it is clear whether `first` is `sprt_elo` stronger, or no stronger.
+    It also stops when the games to come could only repeat those that it has played.
     """
     game, games, sprt_elo = make_game(game), MATCH_GAMES.parse(games), SPRT_ELO.parse(sprt_elo)
-    workers = WORKERS.parse(min(os.cpu_count() or 1, 256) if workers is None else workers)
+    workers = WORKERS.parse(min(usable_cores(), 256) if workers is None else workers)
     if record is not None:
-        check_record_file(Path(record), game)
+        check_record_file(Path(record), game, [openings])
     with opened_agents(game, [first, second]) as agents:
         schedule = Schedule(game, games, SEED.parse(seed), opening_plies, openings)
-        referee, test = Referee(schedule, agents, workers, on_progress), None
-        for records in referee.rounds(in_stages=sprt):
-            if sprt and (test := Sprt.of(_scores(records), sprt_elo)).verdict != UNDECIDED:
-                break
+        referee = Referee(schedule, agents, workers, on_progress)
+        played, unplayed_repeats = _play(referee, sprt_elo if sprt else None)
 
+    evidence = Evidence()
+    _add_pairs(evidence, played)
+    records = [each.record for each in played]
     scores = _scores(records)
     forfeited = np.array([each.ending == "forfeit" for each in records])
     if forfeited.any():
@@ -133,17 +151,46 @@ def match(
         game=game_spec(game),
         agents=(agents[0].name, agents[1].name),
         score=float(scores.mean()),
-        interval=score_interval(scores),
+        interval=evidence.interval(),
         by_seat=(Tally.of(scores[::2], forfeited[::2]), Tally.of(scores[1::2], forfeited[1::2])),
-        distinct_games=len({repr((number % 2, each.position, each.moves)) for number, each in enumerate(records)}),
+        distinct_games=evidence.distinct_games,
         records=records,
-        opening_lengths=schedule.opening_lengths[: len(records)].tolist(),
+        effective_games=len(played) / evidence.design_effect(),
+        unplayed_repeats=unplayed_repeats,
+        opening_keys=[each.opening for each in played],
         seconds_per_move=referee.seconds_per_move(),
-        sprt=test,
+        sprt=evidence.sprt(sprt_elo) if sprt else None,
     )
     if record is not None:
         save_played(Path(record), records, result)
     return result
+
+
+def _play(referee: Referee, sprt_elo: float | None) -> tuple[list[Played], int]:
+    """The games that count, and the number that were left out as repeats."""
+    schedule = referee.schedule
+    played: list[Played] = []
+    evidence = Evidence()
+    watch = RepeatWatch(schedule, referee.agents)
+    with contextlib.closing(referee.rounds(in_stages=sprt_elo is not None)) as rounds:
+        for new_games in rounds:
+            played += new_games
+            watch.add(new_games)
+            if watch.only_repeats_remain():
+                games = schedule.games_with_every_opening
+                return played[:games], schedule.games - games
+            if sprt_elo is not None:
+                _add_pairs(evidence, new_games)
+                if evidence.sprt(sprt_elo).verdict != UNDECIDED:
+                    break
+    return played, 0
+
+
+def _add_pairs(evidence: Evidence, played: list[Played]) -> None:
+    scores = _scores([each.record for each in played]).tolist()
+    courses = [each.course for each in played]
+    for at in range(0, len(played), 2):
+        evidence.add_pair(played[at].opening, scores[at : at + 2], courses[at : at + 2])
 
 
 def _scores(records: list[Record]) -> Array:

@@ -1,56 +1,41 @@
-"""The games of a match: how they start, and how they are shared among threads and timed."""
+"""How the games of a match are shared among threads, and timed."""
 
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from bonspiel.agents import Agent
-from bonspiel.arena.profile import ArenaProfile
-from bonspiel.arena.records.files import read_starts
+from bonspiel.agents.stopwatch import seconds_off_the_clock
+from bonspiel.arena.records.names import shareable_names
 from bonspiel.arena.records.record import Record
-from bonspiel.envs.core import Batch, Game, InputError, Start, game_spec
-from bonspiel.envs.core.batch import OPENING_PLIES
-from bonspiel.envs.kernels import Array, Purpose, Threads, check_interrupt, reseed
+from bonspiel.arena.schedule import Schedule, position_keys
+from bonspiel.envs.kernels import Array, Threads, check_interrupt
 
-BALANCED = "balanced"
-_LARGEST_BATCH, _LEAST_PAIRS_IN_A_STAGE = 512, 8
-
-
-def _openings_file(game: Game, given: str | Path) -> str | Path:
-    if not isinstance(given, str) or given.strip().lower() != BALANCED:
-        return given
-    if not (file := ArenaProfile.own(game).balanced_openings()).is_file():
-        shipped = ", ".join(sorted(each.stem.replace(",", ":", 1) for each in file.parent.glob("*.txt")))
-        raise InputError(f"there are no balanced openings for {game_spec(game)}, but only for {shipped}")
-    return file
+_LARGEST_BATCH = 512
+_LEAST_PAIRS_IN_A_STAGE = 8
 
 
-class Schedule:
-    """The opening and the seed of every game."""
+class Played(NamedTuple):
+    """A finished game, with hashes that say which others it is like. They hold only within one process."""
 
-    def __init__(self, game: Game, games: int, seed: int, plies: int | None, file: str | Path | None) -> None:
-        self.game, self.games, self.opening_lengths = game, games, np.zeros(games, int)
-        rng = np.random.default_rng(seed)
-        self.seeds, self.opening_seeds = rng.integers(2**53, size=(2, games)).tolist()
-        default_plies = game.match_opening_plies if file is None else 0
-        plies = OPENING_PLIES.parse(default_plies if plies is None else plies)
-        starts = [Start(game.start())] if file is None else read_starts(game, _openings_file(game, file))
-        self.starts = [Start(starts[i].state, plies, starts[i].trail) for i in rng.permutation(len(starts))]
+    record: Record
+    opening: int
+    """Of the position in which the agents took over, up to symmetry."""
+    start: int
+    """Of that position exactly."""
+    course: int
+    """Of all that happened."""
+    has_random_choices: bool
+    """Whether an agent drew a random number."""
 
-    def open(self, numbers: Array) -> Batch:
-        games = Batch(self.game, len(numbers), trails=True)
-        games.seed([self.seeds[number] for number in numbers])
-        choice = games.choice.copy()
-        reseed(games.choice, [self.opening_seeds[number // 2] for number in numbers], Purpose.CHOICE)
-        chosen = numbers // 2 % len(self.starts)
-        for start in np.unique(chosen):
-            games.restart(np.flatnonzero(chosen == start), self.starts[start])
-        games.choice, self.opening_lengths[numbers] = choice, [len(trail.moves) for trail in games.trails]
-        return games
+
+class _PlayedBatch(NamedTuple):
+    games: dict[int, Played]  # by number
+    turns: Array  # [agent] -> seconds, moves
 
 
 class Referee:
@@ -59,14 +44,20 @@ class Referee:
     def __init__(
         self, schedule: Schedule, agents: list[Agent], workers: int, on_progress: Callable[[int], None] | None
     ) -> None:
-        self.schedule, self.agents, self.on_progress = schedule, agents, on_progress
+        self.schedule = schedule
+        self.agents = agents
+        self.on_progress = on_progress
         self.workers = workers if all(agent.threadsafe for agent in agents) else 1
-        self._records: dict[int, Record] = {}
-        self._turns: list[Array] = []
+        self._names = shareable_names(*(agent.name for agent in agents))
+        self._turns = np.zeros((2, 2))
 
-    def rounds(self, in_stages: bool) -> Iterator[list[Record]]:
-        """All the games so far, after each stage of some pairs, or just once at the end."""
-        games, cores = self.schedule.games, [agent.core() for agent in self.agents]
+    def rounds(self, in_stages: bool) -> Generator[list[Played], None, None]:
+        """The games in order, some pairs at a time. Closing this ends the play.
+
+        With `in_stages`, a round is short, and the next does not begin before it is asked for.
+        """
+        games = self.schedule.games
+        cores = [agent.core() for agent in self.agents]
         one_at_a_time = any(core.plays_one_game for core in cores)
         least = 1 if one_at_a_time else max(core.least_batch for core in cores)
         stage = 2 * max(least, _LEAST_PAIRS_IN_A_STAGE) if in_stages else games
@@ -75,36 +66,65 @@ class Referee:
         with _one_torch_thread():
             for agent in self.agents:
                 agent.prepare()
-        for first in range(0, games, stage):
-            seats = (np.arange(first + seat, min(first + stage, games), 2) for seat in (0, 1))
-            batches = [numbers[at : at + size] for numbers in seats for at in range(0, len(numbers), size)]
-            # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
-            with _one_torch_thread(), contextlib.closing(Threads(self.workers)) as threads:
-                self._turns += threads.map(self._play, batches)
-            yield [self._records[number] for number in range(len(self._records))]
+        # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
+        with _one_torch_thread(), contextlib.closing(Threads(self.workers)) as threads:
+            for first in range(0, games, stage):
+                numbers = np.arange(first, min(first + stage, games))
+                with contextlib.closing(self._blocks(threads, numbers, size)) as blocks:
+                    yield from [[played for block in blocks for played in block]] if in_stages else blocks
+
+    def _blocks(self, threads: Threads, numbers: Array, size: int) -> Generator[list[Played], None, None]:
+        """A block is `size` pairs, played as one batch for each seating."""
+        blocks = [numbers[at : at + 2 * size] for at in range(0, len(numbers), 2 * size)]
+        batches = [block[seat::2] for block in blocks for seat in (0, 1) if seat < len(block)]
+        with contextlib.closing(threads.stream(self._play, batches)) as results:
+            for block in blocks:
+                played: dict[int, Played] = {}
+                while len(played) < len(block):
+                    batch = next(results)
+                    played |= batch.games
+                    self._turns += batch.turns
+                yield [played[number] for number in block.tolist()]
 
     def seconds_per_move(self) -> tuple[float, float]:
-        seconds, moves = np.sum(self._turns, axis=0).T
+        seconds, moves = self._turns.T
         first, second = (seconds / moves.clip(min=1)).tolist()
         return first, second
 
-    def _play(self, numbers: Array) -> Array:
-        """Returns each agent's seconds and moves."""
-        games, order, turns = self.schedule.open(numbers), (1, 0) if numbers[0] % 2 else (0, 1), np.zeros((2, 2))
+    def _play(self, numbers: Array) -> _PlayedBatch:
+        games = self.schedule.open(numbers)
+        opening_lengths = [len(trail.moves) for trail in games.trails]
+        openings = position_keys(games)
+        starts = [hash(state.tobytes()) for state in games.states]
+        unused_choices = games.choice.copy()
+
+        order = (1, 0) if numbers[0] % 2 else (0, 1)
+        turns = np.zeros((2, 2))
         while len(rows := games.unfinished()):
             check_interrupt()
             movers = games.movers(rows)
             for seat, which in enumerate(order):
                 if len(due := rows[movers == seat]):
-                    started, actions = time.perf_counter(), self.agents[which].act(games, due)
-                    turns[which] += time.perf_counter() - started, len(due)
+                    started = _agents_clock()
+                    actions = self.agents[which].act(games, due)
+                    turns[which] += _agents_clock() - started, len(due)
                     games.play(due, actions, by_caller=False)
             if self.on_progress:
                 self.on_progress(int(games.over(rows).sum()))
-        names = self.agents[order[0]].name, self.agents[order[1]].name
-        for row, number in enumerate(numbers):
-            self._records[number] = Record.of(games, row, names, self.schedule.seeds[number])
-        return turns
+
+        names = self._names[order[0]], self._names[order[1]]
+        played = {}
+        for row, number in enumerate(numbers.tolist()):
+            record = Record.of(games, row, names, self.schedule.seeds[number], opening_lengths[row])
+            own_moves = repr(games.trails[row].moves[opening_lengths[row] :])
+            course = hash((starts[row], own_moves, games.states[row].tobytes()))
+            has_random_choices = bool(games.choice[row, 0] != unused_choices[row, 0])
+            played[number] = Played(record, openings[row], starts[row], course, has_random_choices)
+        return _PlayedBatch(played, turns)
+
+
+def _agents_clock() -> float:
+    return time.perf_counter() - seconds_off_the_clock()
 
 
 @contextlib.contextmanager

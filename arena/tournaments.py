@@ -2,17 +2,18 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bonspiel.agents import AgentSpec, named
+from bonspiel.arena.elo import RatedGames, fit_elo
 from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
 from bonspiel.arena.plots import save_figure
+from bonspiel.arena.records.names import shareable_names
 from bonspiel.arena.records.writing import check_record_file, save_played
-from bonspiel.arena.statistics import fit_elo
 from bonspiel.arena.tables import Table, Tabular, shown_time
 from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
 
@@ -50,8 +51,8 @@ class TournamentResult(Tabular):
             for place, each in zip(places, self.ratings, strict=True)
         ]
         first_move = f"Moving first is worth {self.first_move_elo:z.0f} Elo."
-        caveats = (caveat for each in self.matches for caveat in each.caveats())
-        return Table(("", "Agent", "Elo (95%)", *places, "Time a move"), rows, notes=[first_move, *caveats])
+        repeats = (note for each in self.matches for note in each.notes())
+        return Table(("", "Agent", "Elo (95%)", *places, "Time a move"), rows, notes=[first_move, *repeats])
 
     def plot(self, path: str | Path) -> None:
         from matplotlib.figure import Figure
@@ -91,7 +92,7 @@ def tournament(
     if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
-        check_record_file(Path(record), game)
+        check_record_file(Path(record), game, [openings])
     specs = [named(*each) for each in agents.items()] if isinstance(agents, Mapping) else agents
     common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
     pairs = list(itertools.combinations(range(len(specs)), 2))
@@ -111,11 +112,13 @@ def rate_pairs(
             match(game, players[one], players[other], games=games, seed=each, **options)
             for (one, other), each in zip(pairs, seeds, strict=True)
         ]
+    # Agents whose names differ only in their folders must be told apart in all the records, and not match by match.
+    names = shareable_names(*(player.name for player in players))
+    for (one, other), played in zip(pairs, matches, strict=True):
+        seatings = itertools.cycle([(names[one], names[other]), (names[other], names[one])])
+        played.records[:] = [replace(record, players=next(seatings)) for record in played.records]
 
-    records = [played for each in matches for played in each.records]
-    seating = np.concatenate([np.tile([pair, pair[::-1]], (games // 2, 1)) for pair in pairs])
-    scores = np.array([first_mover_score(each) for each in records])
-    elos, errors, first_move = fit_elo(len(players), seating[:, 0], seating[:, 1], scores)
+    elos, errors, first_move = fit_elo(len(players), _rated_games(pairs, matches))
     pair_scores = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
     pair_scores |= {(other, one): 1 - score for (one, other), score in pair_scores.items()}
     order = np.argsort(-elos).tolist()
@@ -124,4 +127,16 @@ def rate_pairs(
     times, owners = np.ravel([each.seconds_per_move for each in matches]), np.ravel(pairs)
     seconds = (np.bincount(owners, times, len(players)) / np.bincount(owners, None, len(players)).clip(min=1)).tolist()
     ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one], seconds[one]) for one in order]
-    return TournamentResult(game_spec(game), ratings, float(first_move), matches)
+    return TournamentResult(game_spec(game), ratings, first_move, matches)
+
+
+def _rated_games(pairs: Sequence[tuple[int, int]], matches: list[MatchResult]) -> RatedGames:
+    lengths = [each.games for each in matches]
+    seatings = [np.tile([pair, pair[::-1]], (games // 2, 1)) for pair, games in zip(pairs, lengths, strict=True)]
+    first, second = np.concatenate(seatings).T
+    scores = np.array([first_mover_score(record) for each in matches for record in each.records])
+    weights = np.repeat([each.effective_games / each.games for each in matches], lengths)
+    # Hashes differ between processes, so the openings are numbered as they come, and the sums repeat exactly.
+    numbers: dict[int, int] = {}
+    openings = np.array([numbers.setdefault(key, len(numbers)) for each in matches for key in each.opening_keys])
+    return RatedGames(first, second, scores, weights, openings)

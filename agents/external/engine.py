@@ -19,11 +19,13 @@ import mslex
 
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.external import watchdog
+from bonspiel.agents.stopwatch import off_the_clock
 from bonspiel.envs.core import Batch, Game, InputError, Range
 from bonspiel.envs.kernels import Array, check_interrupt
 
 Seconds = Annotated[float, Range(0.01, 86_400)]
 _LONGEST_LINE = 65_536
+_LEAST_SECONDS_TO_SET_UP = 10.0
 _TIME_TO_READ = 0.001 if sys.platform == "linux" else 0.03
 """Only Linux tells a writer whether its pipe has been read, so elsewhere an engine is simply given longer."""
 
@@ -35,9 +37,13 @@ class EngineError(Exception):
 class EngineProcess:
     """A running program that is talked to in lines. Whatever it started ends with it."""
 
-    def __init__(self, arguments: list[str], unterminated: re.Pattern[bytes] | None = None) -> None:
-        self.arguments, self.unterminated, self.deadline = arguments, unterminated, 0.0
-        self._start()
+    def __init__(self, arguments: list[str], timeout: float, unterminated: re.Pattern[bytes] | None = None) -> None:
+        self.arguments = arguments
+        self.timeout = timeout
+        self.unterminated = unterminated
+        self._deadline = 0.0
+        with off_the_clock():
+            self._start()
 
     def _start(self) -> None:
         self.memory: Any = None
@@ -57,6 +63,17 @@ class EngineProcess:
         threading.Thread(target=_listen, args=listening, daemon=True).start()
         threading.Thread(target=_speak, args=(process.stdin, self._to_say), daemon=True).start()
         self.stop = weakref.finalize(self, _stop, process, guard, self._to_say, stopped)
+
+    def begin_move(self) -> None:
+        self._deadline = time.monotonic() + self.timeout
+
+    @contextlib.contextmanager
+    def setting_up(self) -> Iterator[None]:
+        """For greetings and a new board. They have a time limit of their own, and the move begins after them."""
+        self._deadline = time.monotonic() + max(self.timeout, _LEAST_SECONDS_TO_SET_UP)
+        with off_the_clock():
+            yield
+        self.begin_move()
 
     def restart(self) -> None:
         self.stop()
@@ -82,7 +99,7 @@ class EngineProcess:
 
     def _seconds_left(self) -> float:
         check_interrupt()
-        if (seconds := self.deadline - time.monotonic()) <= 0:
+        if (seconds := self._deadline - time.monotonic()) <= 0:
             raise EngineError("it ran out of time")
         return seconds
 
@@ -155,7 +172,7 @@ def split_command(command: str) -> list[str]:
 
 
 class EngineAgent(Agent):
-    """Keeps a process for each thread that needs one. `timeout` is for one move, start-up included."""
+    """Keeps a process for each thread that needs one. `timeout` is for one move."""
 
     code_options = ("command",)
     plays_one_game = True
@@ -186,8 +203,8 @@ class EngineAgent(Agent):
             try:
                 process = self._idle.pop()
             except IndexError:
-                process = EngineProcess(self.arguments, self.unterminated)
-            process.deadline = time.monotonic() + self.timeout
+                process = EngineProcess(self.arguments, self.timeout, self.unterminated)
+            process.begin_move()
             try:
                 actions[index] = self.ask(process, games, row)
                 if not games.legal(rows[index : index + 1], actions[index : index + 1])[0]:

@@ -2,8 +2,8 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any, TypeVar
 
 from numba import types
@@ -61,8 +61,13 @@ class Threads:
         self.count, self._pool = count, ThreadPoolExecutor(count)
 
     def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
+        return list(self.stream(function, jobs))
+
+    def stream(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Generator[Result, None, None]:
+        """The results in order, each as soon as it is known. Closing this stops the jobs that remain."""
         if self.count == 1:
-            return [function(job) for job in jobs]
+            yield from map(function, jobs)
+            return
         abandoned = threading.Event()
 
         def run(job: Any) -> Result:
@@ -71,9 +76,12 @@ class Threads:
 
         try:
             futures = [self._pool.submit(run, job) for job in jobs]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-            return [future.result() for future in futures]
+            given = 0
+            for finished in as_completed(futures):
+                finished.result()  # a failure does not wait for its turn
+                while given < len(futures) and futures[given].done():
+                    yield futures[given].result()
+                    given += 1
         finally:
             abandoned.set()
 

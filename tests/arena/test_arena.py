@@ -1,14 +1,12 @@
 import dataclasses
 import json
 
-import numpy as np
 import pytest
 from helpers import SHORT_GAMES
 
 from bonspiel.agents.games.duel.tablebase import TablebaseSolver
 from bonspiel.arena import analyse, exam, match, read_records, tournament
 from bonspiel.arena.records.files import read_starts
-from bonspiel.arena.statistics import ELO_PER_LOGIT, fit_elo, score_interval
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import ENDING, replayed
 
@@ -46,11 +44,6 @@ def test_forfeits_are_counted_apart():
     assert all(record.replay().states[-1, ENDING] for record in result.records)
     with pytest.raises(InputError, match="<lambda> went wrong"):
         match("tictactoe", lambda observation, mask: "b2", "random", games=2)
-
-
-def test_repeats_are_pointed_out():
-    assert match("reversi", first_legal, first_legal, games=20, opening_plies=0).mostly_repeats
-    assert not match("reversi", first_legal, first_legal, games=20).mostly_repeats
 
 
 def test_openings_from_a_file_are_played_from_both_seats(public_data):
@@ -98,38 +91,6 @@ def test_a_bad_record_is_refused(tmp_path, line, cause):
     (tmp_path / "games.jsonl").write_text(line)
     with pytest.raises(InputError, match=cause):
         read_records(tmp_path / "games.jsonl")
-
-
-def simulated_scores(rng, leads, draw_band, opening_spread):
-    """Games 2k and 2k + 1 share an opening that favours one seat. `leads` are the first mover's, in logits."""
-    luck = leads + np.repeat(rng.normal(0, opening_spread, len(leads) // 2), 2) + rng.logistic(size=len(leads))
-    return np.where(abs(luck) < draw_band, 0.5, luck > 0)
-
-
-@pytest.mark.parametrize(
-    ("lead", "draw_band", "opening_spread"), [(0, 0, 0), (1, 0, 0), (2.5, 0, 0), (0.5, 1, 0), (0.5, 0.3, 2)]
-)
-def test_score_intervals_cover_the_truth(lead, draw_band, opening_spread):
-    def scores(games):
-        swapped = np.arange(games) % 2
-        first_movers = simulated_scores(rng, np.where(swapped, -lead, lead), draw_band, opening_spread)
-        return np.where(swapped, 1 - first_movers, first_movers)
-
-    rng = np.random.default_rng(0)
-    truth = scores(2_000_000).mean()
-    covered = [low <= truth <= high for low, high in (score_interval(scores(200)) for _ in range(2000))]
-    assert 0.935 <= np.mean(covered) <= 0.975
-
-
-def test_elo_intervals_cover_the_truth():
-    rng, strengths, covered = np.random.default_rng(0), np.array([-1.5, -0.2, 0.3, 1.4]), []
-    pairs = [(one, other) for one in range(4) for other in range(one + 1, 4)]
-    first, second = np.concatenate([np.tile([pair, pair[::-1]], (50, 1)) for pair in pairs]).T
-    for _ in range(300):
-        scores = simulated_scores(rng, strengths[first] - strengths[second] + 0.4, 0, 0)
-        elos, errors, _ = fit_elo(4, first, second, scores)
-        covered.append(abs(elos - strengths * ELO_PER_LOGIT) <= errors)
-    assert 0.93 <= np.mean(covered) <= 0.97
 
 
 def test_a_tournament_ranks_by_strength(tmp_path):

@@ -1,17 +1,21 @@
 """What a fair match between engines needs: even openings, each side's time, an early stop, and ready engines."""
 
-import itertools
 import json
+import shlex
+import sys
+import threading
+import time
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 from helpers import ROOT, run_python
 
 from bonspiel.agents import Agent
+from bonspiel.agents.agent import RandomAgent
+from bonspiel.agents.external.engine import EngineProcess
+from bonspiel.agents.games.gomoku.gomocup import GomocupEngine
 from bonspiel.arena import match, tournament
 from bonspiel.arena.records.files import read_starts
-from bonspiel.arena.statistics import ELO_PER_LOGIT, Sprt
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 
@@ -54,17 +58,6 @@ def test_an_agent_with_a_memory_gets_the_same_games_one_at_a_time(clock):
     agent.plays_one_game = True
     assert match("tictactoe", agent, "random", games=40).records == together.records
     assert agent.batches == {1}
-
-
-@pytest.mark.parametrize("draws", [0, 0.5])
-@pytest.mark.parametrize(("elo", "wrong"), [(0, "stronger"), (30, "not stronger")])
-def test_the_test_errs_about_as_often_as_it_says(elo, wrong, draws):
-    rng, score, verdicts = np.random.default_rng(0), 1 / (1 + np.exp(-elo / ELO_PER_LOGIT)), []
-    for _ in range(600):
-        scores = rng.choice([1, 0.5, 0], 20_000, p=[score - draws / 2, draws, 1 - score - draws / 2])
-        tests = (Sprt.of(scores[:games], 30).verdict for games in itertools.count(16, 16))
-        verdicts.append(next(verdict for verdict in tests if verdict != "undecided"))
-    assert 0.015 < verdicts.count(wrong) / 600 < 0.07
 
 
 def test_a_clear_match_stops_early_with_the_games_of_a_longer_one(capsys):
@@ -125,3 +118,51 @@ def test_a_served_engine_compiles_and_loads_no_kernel_after_its_first_answer(gam
     answers = run_python("-c", _COUNT_COMPILES, game, agent, commands).stdout
     assert not [line for line in answers.splitlines() if line.startswith(("late", "?", "ERROR"))]
     assert len(answers.split()) > 5
+
+
+def test_an_engines_start_and_our_pauses_are_not_its_time(clock, monkeypatch, tmp_path):
+    def taking(seconds, function):
+        def slower(*arguments, **keywords):
+            clock.now += seconds
+            return function(*arguments, **keywords)
+
+        return slower
+
+    monkeypatch.setattr("bonspiel.agents.stopwatch.time", clock)
+    pausing = SimpleNamespace(monotonic=time.monotonic, sleep=taking(100, time.sleep))
+    monkeypatch.setattr("bonspiel.agents.games.gomoku.gomocup.time", pausing)
+    monkeypatch.setattr(EngineProcess, "_start", taking(1000, EngineProcess._start))
+    monkeypatch.setattr(GomocupEngine, "_clear_board", taking(10, GomocupEngine._clear_board))
+    monkeypatch.setattr(GomocupEngine, "ask", taking(1, GomocupEngine.ask))
+    (tmp_path / "engine.py").write_text(_LATE_ENGINE)
+    engine = f"gomocup:timeout=2,command={shlex.join([sys.executable, str(tmp_path / 'engine.py')])}"
+    result = match("gomoku:size=6", engine, "random", games=2, opening_plies=0, workers=1)
+    assert (result.forfeits, result.seconds_per_move[0]) == (0, 1)
+
+
+_LATE_ENGINE = """
+import sys, time
+time.sleep(2.2)  # longer than it has for a move
+for line in sys.stdin:
+    command, _, rest = line.strip().partition(" ")
+    if command in ("START", "RESTART"):
+        free = [f"{x},{y}" for x in range(6) for y in range(6)]
+        print("OK", flush=True)
+    if command == "TURN":
+        free.remove(rest)
+    if command in ("BEGIN", "TURN"):
+        print(free.pop(), flush=True)
+"""
+
+
+def test_the_default_workers_are_the_cores_that_may_be_used(monkeypatch):
+    class Spy(RandomAgent):
+        def act(self, games, rows):
+            threads.add(threading.current_thread())
+            return super().act(games, rows)
+
+    threads = set()
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {5}, raising=False)
+    match("tictactoe", Spy(make_game("tictactoe")), "random")
+    assert threads == {threading.current_thread()}

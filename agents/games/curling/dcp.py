@@ -49,6 +49,17 @@ class DcpEngine(EngineAgent):
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> Array:
         state = games.states[row]
+        with process.setting_up():
+            self._tell_position(process, state)
+        shots_left = max(self.game.ends - int(state[END]), 1) * STONES - int(state[SHOT]) + 1
+        clock = round(500 * self.timeout * shots_left / 2)
+        process.send([f"GO {clock} {clock}"])
+        try:
+            return action_of(*parse_throw(_wait_for(process, "BESTSHOT")))
+        except InputError as error:
+            raise EngineError(f"its shot is wrong: {error}") from None
+
+    def _tell_position(self, process: EngineProcess, state: Array) -> None:
         end, shot, lead = int(state[END]), int(state[SHOT]), lead_of(state, 0)
         if process.memory is None:
             process.send(["ISREADY"])
@@ -61,14 +72,8 @@ class DcpEngine(EngineAgent):
                 process.send_singly([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
             process.memory = end, lead
         sheet = " ".join(f"{number:.6f}" for number in np.nan_to_num(to_official(DC1, sheet_of(state))).flat)
-        clock = round(500 * self.timeout * (max(self.game.ends - end, 1) * STONES - shot + 1) / 2)
         turn = f"{shot} {end} {self.game.ends} {int(state[MOVER])}"
         process.send_singly([f"POSITION {sheet}", f"SETSTATE {turn}"])
-        process.send([f"GO {clock} {clock}"])
-        try:
-            return action_of(*parse_throw(_wait_for(process, "BESTSHOT")))
-        except InputError as error:
-            raise EngineError(f"its shot is wrong: {error}") from None
 
 
 def _wait_for(process: EngineProcess, command: str) -> list[str]:

@@ -60,11 +60,12 @@ class GomocupEngine(EngineAgent):
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
         stones = _in_playing_order(games, row)
-        if process.memory is not None:
-            time.sleep(max(0.0, process.memory.answered_at + _PAUSE - time.monotonic()))
         is_following = process.memory is not None and process.memory.stones == stones[:-1]
-        if not is_following:
-            self._clear_board(process)
+        with process.setting_up():
+            if process.memory is not None:
+                time.sleep(max(0.0, process.memory.answered_at + _PAUSE - time.monotonic()))
+            if not is_following:
+                self._clear_board(process)
 
         points = [format_point(self.game, cell) for cell in stones]
         if not stones:

@@ -20,11 +20,13 @@ class GtpEngine(EngineAgent):
             return self.game.pass_action()
 
         known: list[int] | None = process.memory
-        commands = [f"boardsize {self.game.size}"] if known is None else []
         if known is None or trail.moves[: len(known)] != known:
-            commands, known = [*commands, "clear_board"], []
-        for ply in range(len(known), len(trail.moves)):
-            commands.append(f"play {COLOURS[ply % 2]} {self.game.format_move(trail.moves[ply])}")
+            greeting = [f"boardsize {self.game.size}"] if known is None else []
+            with process.setting_up():
+                _run(process, [*greeting, "clear_board"])
+            known = []
+        plies = range(len(known), len(trail.moves))
+        commands = [f"play {COLOURS[ply % 2]} {self.game.format_move(trail.moves[ply])}" for ply in plies]
         action = answered_move(self.game, _run(process, [*commands, f"genmove {COLOURS[state[MOVER]]}"]))
         process.memory = [*trail.moves, action]
         return action

@@ -30,9 +30,10 @@ class NBoardEngine(EngineAgent):
         process.memory = (process.memory or 0) + 1  # the pings so far
         trail = games.trails[row] if games.trails else Trail(games.states[row])
         text = format_ggf(self.game, trail.start, trail.moves, dict(PB="Black", PW="White", RE="?", TI="999:00"))
-        process.send([f"set game {text}", f"ping {process.memory}"])
-        while process.receive().split() != ["pong", str(process.memory)]:
-            pass
+        with process.setting_up():
+            process.send([f"set game {text}", f"ping {process.memory}"])
+            while process.receive().split() != ["pong", str(process.memory)]:
+                pass
         process.send(["go"])
         while not (answer := process.receive()).startswith("==="):
             pass

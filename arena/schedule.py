@@ -1,0 +1,73 @@
+"""How the games of a match start."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from bonspiel.arena.profile import ArenaProfile
+from bonspiel.arena.records.files import read_starts
+from bonspiel.envs.core import Batch, BoardGame, Game, InputError, Permutations, Start, game_spec
+from bonspiel.envs.core.batch import OPENING_PLIES
+from bonspiel.envs.kernels import Array, Purpose, reseed
+
+BALANCED = "balanced"
+_PAIRS_AT_ONCE = 4096
+
+
+def _openings_file(game: Game, given: str | Path) -> str | Path:
+    if not isinstance(given, str) or given.strip().lower() != BALANCED:
+        return given
+    if not (file := ArenaProfile.own(game).balanced_openings()).is_file():
+        shipped = ", ".join(sorted(each.stem.replace(",", ":", 1) for each in file.parent.glob("*.txt")))
+        raise InputError(f"there are no balanced openings for {game_spec(game)}, but only for {shipped}")
+    return file
+
+
+class Schedule:
+    """The opening and the seed of every game. Games 2k and 2k + 1 are a pair, and share their opening."""
+
+    def __init__(self, game: Game, games: int, seed: int, plies: int | None, file: str | Path | None) -> None:
+        self.game = game
+        self.games = games
+        rng = np.random.default_rng(seed)
+        self.seeds, self.opening_seeds = rng.integers(2**53, size=(2, games)).tolist()
+        default_plies = game.match_opening_plies if file is None else 0
+        self.random_plies = OPENING_PLIES.parse(default_plies if plies is None else plies)
+        starts = [Start(game.start())] if file is None else read_starts(game, _openings_file(game, file))
+        self.starts = [Start(starts[i].state, self.random_plies, starts[i].trail) for i in rng.permutation(len(starts))]
+
+    def open(self, numbers: Array) -> Batch:
+        games = Batch(self.game, len(numbers), trails=True)
+        games.seed([self.seeds[number] for number in numbers])
+        choice = games.choice.copy()
+        reseed(games.choice, [self.opening_seeds[number // 2] for number in numbers], Purpose.CHOICE)
+        chosen = numbers // 2 % len(self.starts)
+        for start in np.unique(chosen):
+            games.restart(np.flatnonzero(chosen == start), self.starts[start])
+        games.choice = choice
+        return games
+
+    @functools.cached_property
+    def games_with_every_opening(self) -> int:
+        """The number of games after which no new opening comes."""
+        pairs = np.arange(0, self.games, 2)
+        if not self.random_plies:
+            pairs = pairs[: len(self.starts)]
+        first_games: dict[bytes, int] = {}
+        for at in range(0, len(pairs), _PAIRS_AT_ONCE):
+            numbers = pairs[at : at + _PAIRS_AT_ONCE]
+            for number, state in zip(numbers.tolist(), self.open(numbers).states, strict=True):
+                first_games.setdefault(state.tobytes(), number)
+        return min(max(first_games.values()) + 2, self.games)
+
+
+def position_keys(games: Batch) -> list[int]:
+    """A hash of each game's position. Mirror images share one, since agents tend to play them alike."""
+    if not isinstance(games.game, BoardGame):
+        return [hash(state.tobytes()) for state in games.states]
+    movers = games.movers(games.rows)
+    observations = games.observe(games.rows, movers)[0]
+    if isinstance(symmetries := games.game.symmetries(), Permutations):
+        observations = symmetries.turn_observations(observations, symmetries.canonical(observations))
+    return [hash((mover, seen.tobytes())) for mover, seen in zip(movers.tolist(), observations, strict=True)]
