@@ -1,11 +1,13 @@
 """The best move and the value of positions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from bonspiel.agents import AgentSpec, Solver
+import numpy as np
+
+from bonspiel.agents import AgentSpec, Analysis, Solver
 from bonspiel.agents.profile import has_solver
 from bonspiel.agents.trained import has_expert
 from bonspiel.arena.matches import SEED, opened_agents
@@ -28,6 +30,8 @@ class Verdict:
     """To the end of the game, where a win or a loss is proved."""
     scores: list[float] | None = None
     """As in `Analysis`."""
+    moves: dict[str, float] | None = field(default=None, hash=False)
+    """Each legal move's value for the mover, highest first and in the units of `value`, if the agent rates them all."""
 
 
 def analyse(
@@ -66,7 +70,26 @@ def analyse(
             if heat_map is not None:
                 save_figure(profile.heat_map(chosen, start.state, found.best), Path(heat_map), dpi=100)
             scores = None if found.scores is None else found.scores.tolist()
-            yield Verdict(game.format_position(start.state), chosen.name, best, found.value, found.plies, scores)
+            yield Verdict(
+                position=game.format_position(start.state),
+                agent=chosen.name,
+                best=best,
+                value=found.value,
+                plies=found.plies,
+                scores=scores,
+                moves=_rated_moves(games, found),
+            )
+
+
+def _rated_moves(games: Batch, found: Analysis) -> dict[str, float] | None:
+    if found.move_values is None or not games.mask_size:
+        return None
+    legal = np.flatnonzero(games.masks(games.rows)[0])
+    values = found.move_values[legal]
+    if not np.isfinite(values).all():
+        return None
+    order = np.argsort(-values, kind="stable")
+    return {games.game.format_move(int(legal[index])): float(values[index]) for index in order}
 
 
 def _usual_analysts(profile: ArenaProfile) -> list[str]:

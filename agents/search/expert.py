@@ -67,16 +67,14 @@ class Expert(TimedAgent):
         """For self-play, by an expert that has a policy: PUCT with this constant, and noise on each root's logits."""
         raise NotImplementedError
 
-    def completed(self, state: Array, found: Findings) -> Findings:
-        """For analysis: with values for the moves that a search left without."""
-        return found
-
-    def _think(self, games: Batch, rows: Array, in_full: bool = False) -> Findings:
+    def budget(self) -> Budget:
+        """For a move that begins now."""
         has_limit = self.seconds < math.inf or self.depth
         nodes = self.nodes or (ENDLESS if has_limit else self.usual_nodes)
-        budget = Budget(nodes, self.deadline(), self.depth or ENDLESS)
-        if in_full:  # an analysis neither sees nor spoils what its moves have found
-            return self.search(games.states[rows], budget, self.new_memory(budget), in_full=True)
+        return Budget(nodes, self.deadline(), self.depth or ENDLESS)
+
+    def _think(self, games: Batch, rows: Array) -> Findings:
+        budget = self.budget()
         memory = self.memory(games, lambda: self.new_memory(budget))
         return self.search(games.states[rows], budget, memory, self.keeps_memory(games))
 
@@ -84,7 +82,5 @@ class Expert(TimedAgent):
         return self._think(games, rows).actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        found = self._think(games, np.array([row]), in_full=True)
-        action, value, proof, visits, action_values, _ = (part[0] for part in self.completed(games.states[row], found))
-        policy = visits + (np.arange(len(visits)) == action)
-        return Analysis(int(action), float(value), abs(int(proof)) or None, policy / policy.sum(), action_values)
+        """It works in a new memory, so that it neither sees nor spoils what the expert's moves have found."""
+        raise NotImplementedError

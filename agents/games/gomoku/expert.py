@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.agents.agent import Analysis
 from bonspiel.agents.games.gomoku import proof_tree
 from bonspiel.agents.games.gomoku.chains_of_fours import new_threat_board
 from bonspiel.agents.games.gomoku.line_tables import line_tables, new_line_board
@@ -11,7 +12,7 @@ from bonspiel.agents.games.gomoku.proof_tree import Style, Tree
 from bonspiel.agents.search.budget import Budget, new_meter
 from bonspiel.agents.search.expert import Expert, Findings
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import Array
+from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _MOST_NODES, _USUAL_EDGES = 2**21, 10
@@ -50,6 +51,22 @@ class GomokuExpert(Expert):
 
     def explore(self, states: Array, budget: Budget, memory: Tree, exploration: float, noise: Array) -> Findings:
         return self._search(states, budget, memory, Style(exploration, 0.0, self.is_bounded, False, False, noise))
+
+    def analyse(self, games: Batch, row: int) -> Analysis:
+        budget = self.budget()
+        found = self.search(games.states[[row]], budget, self.new_memory(budget), in_full=True)
+        best = int(found.actions[0])
+        value = float(found.values[0])
+        proof = int(found.proofs[0])
+        # A proof holds for moves that the tree never visited: the one that wins, or all of them in a loss.
+        move_values = found.action_values[0]
+        if proof < 0:
+            move_values[games.masks(np.array([row]))[0] != 0] = value
+        elif proof > 0:
+            move_values[best] = value
+        visits = found.visits[0]
+        visits[best] += 1
+        return Analysis(best, value, abs(proof) or None, visits / visits.sum(), move_values)
 
     def _search(self, states: Array, budget: Budget, memory: Tree, style: Style) -> Findings:
         found = Findings.blank(self.game, len(states))

@@ -20,6 +20,8 @@ _SOLVING_LEAD = 8
 _LEAST_SELECTIVE = 15
 """With fewer empty squares, an exact solve comes at once."""
 _WINDOW = 2 * DISC
+_ROOT = 64
+"""The row of a searcher's keys that lists the squares to try at the root."""
 
 
 @kernel
@@ -27,7 +29,7 @@ def search(
     game: Reversi, searcher: Searcher, states: Array, budget: Budget, carries_on: bool, in_full: bool, found: Findings
 ) -> None:
     """Values are margins. An exact solve gives a proof, whose plies leave out any passes."""
-    meter, moves = searcher.meter, searcher.keys[64]
+    meter, moves = searcher.meter, searcher.keys[_ROOT]
     for row in range(len(states)):
         own, other = game.discs(states[row], states[row, MOVER])
         empty, start = BOARDS[game.size] & ~(own | other), meter.nodes
@@ -40,13 +42,9 @@ def search(
 
         depth = level = value = 0
         while level < EXACT and not meter.is_stopped and not (depth and count <= 1 and not in_full):
-            if depth < empties - _SOLVING_LEAD and has_evaluator(searcher):
-                if depth >= budget.depth:
-                    break
-                depth += 1
-            else:
-                is_direct = empties < _LEAST_SELECTIVE or not has_evaluator(searcher)
-                depth, level = empties, EXACT if is_direct else level + (depth == empties)
+            depth, level = next_stage(searcher, empties, depth, level)
+            if budget.depth < depth < empties:
+                break
             value = _aspire(searcher, own, other, empty, count, value, depth, level)
             if not meter.is_stopped:
                 set_limits(meter, start + budget.nodes, budget.deadline)
@@ -55,6 +53,36 @@ def search(
         found.actions[row], found.evaluations[row] = action, meter.nodes - start
         found.values[row] = found.action_values[row, action] = value / DISC
         found.proofs[row] = (level == EXACT and not meter.is_stopped) * np.sign(value) * empties
+
+
+@kernel
+def search_move(
+    game: Reversi, searcher: Searcher, state: Array, action: int, guess: int, depth: int, level: int, budget: Budget
+) -> tuple[int, int]:
+    """The value of one move at one stage, which is never a mere bound, and the nodes that it took."""
+    meter = searcher.meter
+    start = meter.nodes
+    set_limits(meter, start + budget.nodes, budget.deadline)
+    own, other = game.discs(state, state[MOVER])
+    empty = BOARDS[game.size] & ~(own | other)
+    count = 0
+    if action != game.pass_action():
+        searcher.keys[_ROOT, 0] = game.square_of(action)
+        count = 1
+    value = _aspire(searcher, own, other, empty, count, guess, depth, level)
+    return value, meter.nodes - start
+
+
+@jit
+def next_stage(searcher: Searcher, empties: int, depth: int, level: int) -> tuple[int, int]:
+    """The depth and the level of selectivity that follow these."""
+    if has_evaluator(searcher) and depth < empties - _SOLVING_LEAD:
+        return depth + 1, level
+    if not has_evaluator(searcher) or empties < _LEAST_SELECTIVE:
+        return empties, EXACT
+    if depth < empties:
+        return empties, level
+    return empties, level + 1
 
 
 @jit
@@ -81,7 +109,7 @@ def _best_first(
     searcher: Searcher, own: int, other: int, empty: int, count: int, alpha: int, beta: int, depth: int, level: int
 ) -> int:
     """A move goes to the front as soon as it proves better, so a search that is cut short still counts."""
-    moves, best, fewest = searcher.keys[64], -BEYOND, 0
+    moves, best, fewest = searcher.keys[_ROOT], -BEYOND, 0
     for number in range(max(count, 1)):
         square, floor = moves[number], max(alpha, best)
         next_own, next_other = place(own, other, square) if count else (other, own)

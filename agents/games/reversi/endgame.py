@@ -7,8 +7,9 @@ import numpy as np
 
 from bonspiel.agents import Agent, AgentProfile, Analysis, Solution, Solver, Weights
 from bonspiel.agents.games.reversi import deepening
+from bonspiel.agents.games.reversi.analysis import empty_cells, rate_moves
 from bonspiel.agents.games.reversi.evaluation import Evaluator, evaluator_of, no_evaluator
-from bonspiel.agents.games.reversi.pvs import new_searcher
+from bonspiel.agents.games.reversi.pvs import Searcher, new_searcher
 from bonspiel.agents.search.budget import Budget
 from bonspiel.agents.search.expert import Findings
 from bonspiel.agents.search.solver import MoveValues
@@ -25,17 +26,16 @@ class Endgame(NamedTuple):
     nodes: int
 
 
-def empty_cells(game: Reversi, state: Array) -> int:
-    return game.cells(state).count("-")
-
-
 def solve_endgame(game: Reversi, state: Array) -> Endgame:
-    empties, found = empty_cells(game, state), Findings.blank(game, 1)
-    evaluator = _shipped_evaluator() if game.size == 8 and empties >= _LEAST_JUDGED_EMPTIES else no_evaluator()
-    deepening.search(
-        game, new_searcher(evaluator, min(max(empties - 1, 4), 22)), state[None], Budget(), False, True, found
-    )
+    found = Findings.blank(game, 1)
+    deepening.search(game, _searcher_for(game, state), state[None], Budget(), False, True, found)
     return Endgame(int(found.actions[0]), int(found.values[0]), int(found.evaluations[0]))
+
+
+def _searcher_for(game: Reversi, state: Array) -> Searcher:
+    empties = empty_cells(game, state)
+    evaluator = _shipped_evaluator() if game.size == 8 and empties >= _LEAST_JUDGED_EMPTIES else no_evaluator()
+    return new_searcher(evaluator, table_bits=min(max(empties - 1, 4), 22))
 
 
 @functools.cache
@@ -72,18 +72,23 @@ class EndgameSolver(Solver):
         return np.array([endgame.action for endgame in self._endgames(games.states[rows])])
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        if self.game.size == 4:  # on a larger board the other moves would take many times longer
-            return super().analyse(games, row)
-        (endgame,) = self._endgames(games.states[[row]])
-        return Analysis(endgame.action, endgame.margin)
+        self._check_reach(games.states[[row]])
+        state = games.states[row]
+        rated = rate_moves(self.game, _searcher_for(self.game, state), state, Budget())
+        margin = int(rated.margins[rated.best])
+        is_best = rated.margins == margin
+        return Analysis(rated.best, margin, policy=is_best / is_best.sum(), move_values=rated.margins)
 
     def _endgames(self, states: Array) -> list[Endgame]:
+        self._check_reach(states)
+        return [solve_endgame(self.game, state) for state in states]
+
+    def _check_reach(self, states: Array) -> None:
         if (most := max((empty_cells(self.game, state) for state in states), default=0)) > self.empties:
             raise InputError(
                 f"perfect solves Reversi positions with at most {self.empties} empty cells (its option empties), "
                 f"and this one has {most}"
             )
-        return [solve_endgame(self.game, state) for state in states]
 
     def exam_plies(self, wanted: int, rng: np.random.Generator) -> Array:
         """Few positions hold a choice between outcomes, but all are slow to solve."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from bonspiel.agents import Analysis
 from bonspiel.agents.games.reversi import deepening
+from bonspiel.agents.games.reversi.analysis import empty_cells, rate_moves
 from bonspiel.agents.games.reversi.evaluation import evaluator_of
 from bonspiel.agents.games.reversi.pvs import Searcher, new_searcher
 from bonspiel.agents.networks import tuples
 from bonspiel.agents.search.budget import Budget
 from bonspiel.agents.search.expert import Expert, Findings
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import Array, Batch, children_of
+from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.reversi.rules import Reversi
 
 _NODES_A_SECOND, _NODES_AN_ENTRY, _TABLE_BITS = 10**7, 4, (10, 22)
@@ -51,14 +52,12 @@ class ReversiExpert(Expert):
         deepening.search(self.game, memory, states, budget, carries_on, in_full, found)
         return found
 
-    def completed(self, state: Array, found: Findings) -> Findings:
-        """The other moves share as many nodes again. Their searches are shallower, so none may pass the best."""
-        games = Batch.holding(self.game, state[None])
-        if not (others := games.masks(games.rows) * np.isnan(found.action_values)).any():
-            return found
-        children, _, actions = children_of(self.game, games.states, others)
-        if len(rows := children.unfinished()):
-            budget = Budget(int(found.evaluations[0]) // len(rows))
-            values = -self.search(children.states[rows], budget, self.new_memory(budget), in_full=True).values
-            found.action_values[0, actions[rows]] = values.clip(max=found.values[0])
-        return found
+    def analyse(self, games: Batch, row: int) -> Analysis:
+        state = games.states[row]
+        budget = self.budget()
+        rated = rate_moves(self.game, self.new_memory(budget), state, budget)
+        value = float(rated.margins[rated.best])
+        plies = empty_cells(self.game, state) if rated.is_exact and value != 0 else None
+        policy = np.zeros(self.game.action_count())
+        policy[rated.best] = 1
+        return Analysis(rated.best, value, plies, policy, rated.margins)
