@@ -12,7 +12,7 @@ from pettingzoo.utils import BaseWrapper
 from bonspiel.agents.external.wrapped import BlankEnv
 from bonspiel.envs.core import GameEnv, InputError, Permutations, checked_actions, unknown
 from bonspiel.envs.core.contract import PLAYERS
-from bonspiel.envs.core.views import OTHER_LIBRARY, Layout, Observed, Transform, TransformFactory, View
+from bonspiel.envs.core.views import Layout, Observed, Transform, TransformFactory, View
 from bonspiel.envs.kernels import Array, seeds_for
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
 
@@ -45,7 +45,7 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Spa
         isinstance(layout.symmetries, Permutations) or np.array_equal(features.low, -features.high)
     )
     if features != layout.features or actions != layout.action_space:
-        layout = replace(layout, views=(*layout.views, (OTHER_LIBRARY, {})))
+        layout = layout.behind_other_library()
     layout = replace(
         layout, features=features, symmetries=layout.symmetries if is_alike else None, mask_in_observation=is_masked
     )
@@ -55,6 +55,15 @@ def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Spa
     if not is_continuous:
         raise InputError(f"the mask cannot follow actions of {actions}; apply this wrapper first")
     return replace(layout, action_space=cast(spaces.Box, actions), symmetries=None)
+
+
+def _has_other_librarys_change(env: gymnasium.Env[Any, Any]) -> bool:
+    """Whether a wrapper above the last of ours changes observations or actions, though their spaces may not show it."""
+    while isinstance(env, gymnasium.Wrapper) and not isinstance(env, GymnasiumView):
+        if isinstance(env, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
+            return True
+        env = env.env
+    return False
 
 
 def _inner_action(transform: Transform, action: Any, row: Array) -> Any:
@@ -78,6 +87,8 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **make_transform.plain_options())
         super().__init__(env)
         inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
+        if _has_other_librarys_change(env):
+            inner = inner.behind_other_library()
         self._transform, self._game_seen = make_transform(inner, 1), 0
         self.layout = self._transform.layout
         self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space

@@ -8,6 +8,7 @@ from typing import Any
 from gymnasium import spaces
 
 from bonspiel.agents.agent import Agent, AgentFactory, Sims
+from bonspiel.agents.external.normalising import Normaliser, normaliser_for
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
 from bonspiel.agents.external.wrapped import Wrappers, stack_for, wrappers_named
 from bonspiel.agents.search.timed import NO_SEARCH, Milliseconds, on_the_clock
@@ -15,38 +16,52 @@ from bonspiel.envs.core import Array, Game, InputError, WrongGameError, game_spe
 
 
 def from_sb3(
-    model: Any, *, wrappers: Wrappers = None, sims: int = 0, sample: bool = False, name: str | None = None
+    model: Any,
+    *,
+    wrappers: Wrappers = None,
+    vec_normalize: Any = None,
+    sims: int = 0,
+    sample: bool = False,
+    name: str | None = None,
 ) -> AgentFactory:
     """An agent from an SB3 model or its policy. It plays the best legal move, or with `sample` draws one.
 
     `wrappers` is a function that wraps a Gymnasium env as the model's was wrapped, or a list of them, innermost first.
-    Bonspiel's own wrappers need not be given. With `sims`, the model guides a search.
+    Bonspiel's own wrappers need not be given. `vec_normalize` is the `VecNormalize` that it was trained behind, or its
+    saved file, if the model no longer has it. With `sims`, the model guides a search.
     """
     policy = getattr(model, "policy", model)
     if not hasattr(policy, "obs_to_tensor"):
         raise InputError(f"from_sb3() takes a Stable-Baselines3 model, not {model!r:.80}; for a file, use sb3:path=")
-    if hasattr(policy, "lstm_actor"):
-        raise InputError("a recurrent policy cannot be an agent, since an agent is asked about positions in any order")
-    normaliser = model.get_vec_normalize_env() if policy is not model else None
+    own_normaliser = None if policy is model else model.get_vec_normalize_env()
+    normaliser = normaliser_for(own_normaliser if vec_normalize is None else vec_normalize, vars(model))
     return AgentFactory(
         name or type(model).__name__, partial(_agent, _Policy(policy, normaliser), wrappers, sims, sample)
     )
 
 
 def saved_model(
-    game: Game, *, sims: Sims = NO_SEARCH, ms: Milliseconds = 0, sample: bool = False, wrappers: str = "", path: str
+    game: Game,
+    *,
+    sims: Sims = NO_SEARCH,
+    ms: Milliseconds = 0,
+    sample: bool = False,
+    wrappers: str = "",
+    vec_normalize: str = "",
+    path: str,
 ) -> Agent:
     """The agent `sb3`. SB3's files hold pickles, so loading one runs code from it."""
-    policy = _load_policy(Path(path).expanduser())
-    options: dict[str, Any] = dict(wrappers=wrappers_named(wrappers), sample=sample)
-    return on_the_clock(lambda count: from_sb3(policy, sims=count, **options).build(game), sims, ms)
+    policy, attributes = _load_policy(Path(path).expanduser())
+    model = _Policy(policy, normaliser_for(vec_normalize or None, attributes))
+    named_wrappers = wrappers_named(wrappers)
+    return on_the_clock(lambda count: _agent(model, named_wrappers, count, sample, game), sims, ms)
 
 
 saved_model.code_options = ("path",)  # type: ignore[attr-defined]
 
 
-def _load_policy(path: Path) -> Any:
-    """The file does not name its algorithm, and the policy alone is enough to play."""
+def _load_policy(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The policy, and the model's attributes. The file does not name its algorithm, and play does not need it."""
     from stable_baselines3.common.save_util import load_from_zip_file
 
     from bonspiel.agents.networks.stored import own_generator
@@ -66,7 +81,7 @@ def _load_policy(path: Path) -> Any:
             f"cannot load {file} as an SB3 model ({type(error).__name__}: {error}). "
             "If it uses classes of your own, --import their module"
         ) from None
-    return policy
+    return policy, data
 
 
 def _no_learning(_: float) -> float:
@@ -85,11 +100,14 @@ def _agent(model: "_Policy", wrappers: Wrappers, sims: int, sample: bool, game: 
 
 
 class _Policy:
-    def __init__(self, policy: Any, normaliser: Any) -> None:
-        self.policy, self.normaliser = policy, normaliser
+    def __init__(self, policy: Any, normaliser: Normaliser | None) -> None:
+        if hasattr(policy, "lstm_actor"):
+            raise InputError("a recurrent policy cannot be an agent, as agents are asked about positions in any order")
+        self.policy = policy
+        self.normaliser = normaliser
 
     def _normalised(self, observations: Any) -> Any:
-        return self.normaliser.normalize_obs(observations) if self.normaliser else observations
+        return observations if self.normaliser is None else self.normaliser(observations)
 
     def choose(self, observations: Any, _: Array | None, deterministic: bool) -> Array:
         return self.policy.predict(self._normalised(observations), deterministic=deterministic)[0]

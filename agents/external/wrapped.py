@@ -54,14 +54,32 @@ class BlankEnv(gymnasium.Env[Any, Any]):
         changes_observations = isinstance(env, gymnasium.ObservationWrapper)
         if changes_observations and isinstance(env.observation_space, spaces.Box) and not hasattr(env, "obs_rms"):
             return inner.transformed(partial(_OtherObservations, wrapper=env))
-        if isinstance(env, gymnasium.ActionWrapper) and isinstance(env.action_space, spaces.Box):
+        changes_actions = isinstance(env, gymnasium.ActionWrapper)
+        if changes_actions and isinstance(env.action_space, spaces.Box):
             return inner.transformed(partial(_OtherActions, wrapper=env))
-        if changes_observations or (env.observation_space, env.action_space) != (
-            inner.observation_space,
-            inner.action_space,
-        ):
-            raise InputError(f"an agent cannot play behind {type(env).__name__}; do its work in a batched() policy")
+        has_same_spaces = env.observation_space == inner.observation_space and env.action_space == inner.action_space
+        if changes_observations or not has_same_spaces:
+            raise _unplayable(env)
+        if changes_actions:
+            return inner.transformed(partial(_RenumberedActions, inner_actions=_renumbering(env)))
         return inner
+
+
+def _unplayable(wrapper: Any) -> InputError:
+    return InputError(f"an agent cannot play behind {type(wrapper).__name__}; do its work in a batched() policy")
+
+
+def _renumbering(wrapper: Any) -> Array:
+    """The inner action for each of the wrapper's. It must only give the actions other numbers, and always the same."""
+    actions = list(range(wrapper.action_space.n))
+    try:
+        inner_actions = [int(wrapper.action(action)) for action in actions]
+        again = [int(wrapper.action(action)) for action in reversed(actions)]
+    except Exception as error:  # as when it looks at a game, which a blank env does not have
+        raise _unplayable(wrapper) from error
+    if sorted(inner_actions) != actions or again[::-1] != inner_actions:
+        raise _unplayable(wrapper)
+    return np.array(inner_actions)
 
 
 class _OtherObservations(Transform):
@@ -80,6 +98,18 @@ class _OtherActions(Transform):
 
     def act(self, actions: Array, rows: Array) -> Array:
         return np.array([self._wrapper.action(action) for action in actions])
+
+
+class _RenumberedActions(Transform):
+    def __init__(self, inner: Layout, size: int, inner_actions: Array) -> None:
+        self.layout = replace(inner, symmetries=None)
+        self._inner_actions = inner_actions
+
+    def see(self, observed: Observed, rows: Array) -> Observed:
+        return observed._replace(masks=observed.masks[:, self._inner_actions])
+
+    def act(self, actions: Array, rows: Array) -> Array:
+        return self._inner_actions[actions]
 
 
 def wrappers_named(references: str) -> list[Wrapper] | None:
@@ -101,10 +131,12 @@ def stack_for(game: Game, wrappers: Wrappers, space: spaces.Space[Any] | None = 
         stack = _reshaped_to(TransformStack(game, 1), getattr(features, "shape", None))
     if isinstance(space, spaces.Dict) and stack.layout.mask_size and not stack.layout.mask_in_observation:
         stack = stack.extended(_IN_OBSERVATION)
-    if space is not None and _shapes(space) != _shapes(stack.layout.observation_space()):
+    if stack.layout.mask_in_observation and any(isinstance(each, _RenumberedActions) for each in stack.transforms):
+        raise InputError("the mask in the observation does not follow an action wrapper; use a batched() policy")
+    if space is not None and shapes_of(space) != shapes_of(stack.layout.observation_space()):
         raise WrongGameError(
-            f"the model takes observations of shape {_shapes(space)}, and {game_spec(game)} gives "
-            f"{_shapes(stack.layout.observation_space())}; name the game and the wrappers that it was trained with"
+            f"the model takes observations of shape {shapes_of(space)}, and {game_spec(game)} gives "
+            f"{shapes_of(stack.layout.observation_space())}; name the game and the wrappers that it was trained with"
         )
     return stack
 
@@ -143,5 +175,5 @@ def _reshaped_to(stack: TransformStack, shape: tuple[int, ...] | None) -> Transf
     return stack
 
 
-def _shapes(space: spaces.Space[Any]) -> Any:
+def shapes_of(space: spaces.Space[Any]) -> Any:
     return {key: each.shape for key, each in space.items()} if isinstance(space, spaces.Dict) else space.shape

@@ -74,6 +74,10 @@ class Layout:
             return {"observation": observed.observations[row].copy(), "action_mask": observed.masks[row].copy()}
         return observed.observations[row].copy()
 
+    def behind_other_library(self) -> "Layout":
+        note: tuple[str, dict[str, Any]] = OTHER_LIBRARY, {}
+        return self if self.views[-1:] == (note,) else replace(self, views=(*self.views, note))
+
     def with_features(self, low: Array, high: Array, symmetries: Symmetries | None) -> "Layout":
         return replace(self, features=spaces.Box(low, high, dtype=low.dtype.type), symmetries=symmetries)
 

@@ -121,16 +121,101 @@ def test_continuous_models_play_curling(algorithm, options, tmp_path):
     assert_plays_as_predict(model, env, from_sb3(model, wrappers=rescale))
 
 
-def test_a_live_model_keeps_its_normaliser():
-    normaliser = VecNormalize(wrappers.sb3_vec_env("tictactoe", 8, seed=0))
-    model = MaskablePPO("MlpPolicy", normaliser, n_steps=8, seed=0).learn(64)
+@pytest.mark.parametrize(
+    ("policy", "wrap", "keys"),
+    [("MlpPolicy", lambda env: env, None), ("MultiInputPolicy", wrappers.mask_in_observation, ["observation"])],
+)
+def test_a_live_model_keeps_its_normaliser(policy, wrap, keys):
+    normaliser = VecNormalize(wrap(wrappers.sb3_vec_env("tictactoe", 8, seed=0)), clip_obs=2, norm_obs_keys=keys)
+    model = MaskablePPO(policy, normaliser, n_steps=8, seed=0).learn(64)
 
     def predict(observation, info):
         return model.predict(
             normaliser.normalize_obs(observation), action_masks=info["action_mask"], deterministic=True
         )[0]
 
-    assert_plays_as_predict(model, OpponentEnv("tictactoe"), from_sb3(model), predict)
+    assert_plays_as_predict(model, wrap(OpponentEnv("tictactoe")), from_sb3(model), predict)
+
+
+def trained_behind_a_normaliser(algorithm, spec, **normalising):
+    normaliser = VecNormalize(wrappers.sb3_vec_env(spec, 4, seed=0), **normalising)
+    options = {"n_steps": 16} if algorithm in (MaskablePPO, PPO) else {"buffer_size": 100, "learning_starts": 100}
+    return algorithm("MlpPolicy", normaliser, seed=0, **options).learn(64), normaliser
+
+
+NORMALISED = [(MaskablePPO, "tictactoe"), (DQN, "tictactoe"), (PPO, "curling:ends=1"), (SAC, "curling:ends=1")]
+
+
+@pytest.mark.parametrize(("algorithm", "spec"), NORMALISED)
+def test_a_saved_model_plays_behind_its_normaliser_or_not_at_all(algorithm, spec, tmp_path):
+    model, normaliser = trained_behind_a_normaliser(algorithm, spec)
+    model.save(file := tmp_path / "model.zip")
+    normaliser.save(statistics := tmp_path / "statistics.pkl")
+    with pytest.raises(InputError, match="VecNormalize"):
+        make_agent(f"sb3:path={file}", spec)
+    with pytest.raises(InputError, match="VecNormalize"):
+        from_sb3(algorithm.load(file))
+
+    games = random_games(spec, 100, 3)
+    expected = make_agent(from_sb3(model), spec).act(games, games.rows)
+    assert not np.allclose(make_agent(from_sb3(model.policy), spec).act(games, games.rows), expected)
+    loaded = from_sb3(algorithm.load(file), vec_normalize=statistics)
+    for agent in (f"sb3:vec_normalize={statistics},path={file}", loaded):
+        for each in (made := make_agent(agent, spec), copy.deepcopy(made)):
+            assert each.act(games, games.rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("algorithm", "spec"), NORMALISED)
+def test_a_model_whose_rewards_alone_were_normalised_needs_no_statistics(algorithm, spec, tmp_path):
+    model, _ = trained_behind_a_normaliser(algorithm, spec, norm_obs=False)
+    model.save(file := tmp_path / "model.zip")
+    games = random_games(spec, 20, 3)
+    expected = make_agent(from_sb3(model), spec).act(games, games.rows)
+    assert make_agent(f"sb3:path={file}", spec).act(games, games.rows) == pytest.approx(expected)
+
+
+def test_wrong_statistics_are_refused(tmp_path):
+    model, _ = trained_behind_a_normaliser(MaskablePPO, "tictactoe")
+    model.save(file := tmp_path / "model.zip")
+    VecNormalize(wrappers.sb3_vec_env("reversi:size=4", 1)).save(other := tmp_path / "other.pkl")
+    for statistics, message in ((other, "shape"), (file, "cannot load"), (tmp_path / "missing", "No such file")):
+        with pytest.raises(InputError, match=message):
+            make_agent(f"sb3:vec_normalize={statistics},path={file}", "tictactoe")
+
+
+class Shifted(gymnasium.ActionWrapper):
+    def action(self, action):
+        return (action + 2) % 9
+
+    def action_masks(self):
+        return np.roll(self.env.get_wrapper_attr("action_masks")(), -2)
+
+
+class AlwaysTheCentre(gymnasium.ActionWrapper):
+    def action(self, action):
+        return 4
+
+
+@pytest.mark.parametrize("inner", [lambda env: env, wrappers.canonical_symmetry])
+def test_an_action_wrapper_that_keeps_its_space_is_applied(inner):
+    env = Shifted(inner(OpponentEnv("tictactoe", seat="random")))
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, seed=0).learn(64)  # untrained, all first moves would tie
+
+    def predict(observation, info):
+        return model.predict(observation, action_masks=env.action_masks(), deterministic=True)[0]
+
+    assert_plays_as_predict(model, env, from_sb3(model, wrappers=[inner, Shifted]), predict)
+    first_legal = batched(lambda observations, masks: masks.argmax(axis=1), wrappers=Shifted)
+    assert next(analyse("tictactoe", first_legal)).best == make_game("tictactoe").format_move(2)
+
+
+def test_an_action_wrapper_that_cannot_be_followed_is_refused():
+    model = MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0)
+    with pytest.raises(InputError, match="cannot play behind AlwaysTheCentre"):
+        make_agent(from_sb3(model, wrappers=AlwaysTheCentre), "tictactoe")
+    model = MaskablePPO("MlpPolicy", wrappers.flatten(Shifted(OpponentEnv("tictactoe"))), seed=0)
+    with pytest.raises(InputError, match="another library's wrapper"):
+        make_agent(from_sb3(model), "tictactoe")
 
 
 @pytest.fixture(scope="module")
