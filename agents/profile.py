@@ -71,7 +71,7 @@ def perfect(game: BoardGame, *, empties: Annotated[int, Range(1, 36)] = 26) -> S
 
 
 def has_solver(game: Game) -> bool:
-    return AgentProfile.of(game, has_rules_of).solver.plays(game)
+    return not game.has_chance and AgentProfile.of(game, has_rules_of).solver.plays(game)
 
 
 perfect.plays = has_solver  # type: ignore[attr-defined]

@@ -7,8 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from bonspiel.agents.agent import Agent, AgentFactory, FunctionAgent, Policy
-from bonspiel.envs.core import AGENTS, Game, GameSpec, WrongGameError, game_spec, make_game, unknown
-from bonspiel.envs.core.specs import parse_options, split_spec
+from bonspiel.envs.core import AGENTS, BoardGame, Game, GameSpec, WrongGameError, game_spec, make_game, unknown
+from bonspiel.envs.core.specs import REQUIRED, options_of, parse_options, split_spec
 
 AgentSpec = str | os.PathLike[str] | Agent | AgentFactory | Policy
 
@@ -25,8 +25,11 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
     """The agent for a spec such as `alphabeta:depth=4`, a run folder, or `f(observation, action_mask)`."""
     game = make_game(game)
     if isinstance(spec, Agent):
-        if type(spec.game) is not type(game) or spec.game.observation_space().shape != game.observation_space().shape:
-            raise WrongGameError(f"the agent {spec.name} plays {game_spec(spec.game)}, not {game_spec(game)}")
+        if spec.game.rules_key() != game.rules_key():
+            raise WrongGameError(
+                f"the agent {spec.name} plays {game_spec(spec.game)}, not {game_spec(game)}; "
+                "make one for this game, or give its spec or its run folder"
+            )
         return spec
     if isinstance(spec, AgentFactory):
         (agent := spec.build(game)).name = spec.name
@@ -39,7 +42,9 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
         others = "the path of a run folder", "from_sb3(model)" if hasattr(spec, "predict") else "or --import your own"
         raise unknown("agent", spec, [*agent_names(game), *others])
     if not _plays(name, game):
-        raise WrongGameError(f"{name} does not play {game_spec(game)}; choose from {', '.join(agent_names(game))}")
+        luck = ", which has luck" if game.has_chance and isinstance(game, BoardGame) else ""
+        choices = ", ".join(agent_names(game))
+        raise WrongGameError(f"{name} does not play {game_spec(game)}{luck}; choose from {choices}")
     made = AGENTS[name](game, **parse_options(name, AGENTS[name], options))
     agent = made if isinstance(made, Agent) else make_agent(made, game)
     agent.name = label
@@ -64,10 +69,17 @@ def parse_agent_spec(spec: object) -> ParsedSpec:
 
 
 def _name_and_options(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]] | None:
-    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
-        return split_spec(spec)
     is_there = os.fspath(spec) and os.path.exists(os.path.expanduser(spec))  # noqa: PTH110, PTH111  (these never raise)
+    if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
+        name, options = split_spec(spec)
+        # A name that is no whole spec by itself, such as `run`, can only mean a folder of that name.
+        if options or not (is_there and _needs_options(name)):
+            return name, options
     return ("run", {"path": os.fspath(spec)}) if is_there else None
+
+
+def _needs_options(name: str) -> bool:
+    return any(option.default is REQUIRED for option in options_of(AGENTS[name]).values())
 
 
 def runs_code(spec: str) -> bool:

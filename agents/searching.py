@@ -1,5 +1,6 @@
 """The search that any model can guide. Users, our agents and our trainer all come in here."""
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -44,7 +45,7 @@ class Search:
 
     `evaluate(observations, masks)` returns a logit for each action and a value for the mover, with a row for each
     position. It may also be a `Network`, or what `evaluator` returns. The other keywords are the settings of
-    `SearchSettings`. A search keeps its trees, so each thread needs its own.
+    `SearchSettings`. Threads that share a search take turns, so give each its own to run them side by side.
     """
 
     def __init__(
@@ -62,7 +63,8 @@ class Search:
         self.game, sims, cache = make_game(game), _SIMS.parse(sims), _CACHE.parse(cache)
         if not isinstance(self.game, BoardGame):
             raise InputError(f"Search needs a board game, and {game_spec(self.game)} is not one")
-        self.model, self.tactics = _as_model(self.game, evaluate), tactics
+        self.model = _as_model(self.game, evaluate)
+        self.tactics = tactics and not self.game.has_chance
         # Longer searches take several leaves a step, so that one position alone is quick too.
         self.settings = SearchSettings(sims, "puct", leaves_per_step=min(max(sims // 50, 1), 16)).changed(**settings)
         self.evaluations = 0
@@ -72,6 +74,13 @@ class Search:
         check_memory(f"a cache of {cache:,} evaluations", cache and cache * EvaluationCache.slot_bytes(self.game))
         self._cache = EvaluationCache(self.game, cache) if cache else None
         self._trees = GuidedSearch(self.game, self.settings, skip_forced)
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def run(self, states: Sequence[State], explore: bool = False) -> SearchResult:
         """Search some unfinished positions. With `explore` it adds the noise that self-play needs."""
@@ -80,7 +89,8 @@ class Search:
     def run_arrays(self, states: Array, explore: bool = False) -> SearchResult:
         """The same for the `states` of a `Batch`, which it does not check."""
         evaluate = partial(self._cache.get, self._evaluate) if self._cache else self._evaluate
-        return self._trees.run(evaluate, states, self._rng if explore else None)
+        with self._lock:
+            return self._trees.run(evaluate, states, self._rng if explore else None)
 
     def _until(self, deadline: float, carries_on: bool = False) -> Self:
         self._trees.deadline, self._trees.carries_on = deadline, carries_on
@@ -89,7 +99,8 @@ class Search:
     def clear_cache(self) -> None:
         """For after the model has learnt."""
         if self._cache:
-            self._cache.clear()
+            with self._lock:
+                self._cache.clear()
 
     def agent(self, name: str = "search", ms: float = 0) -> Agent:
         """An agent that plays by this search, with the model as it is at each move.
@@ -146,7 +157,7 @@ def _as_model(game: BoardGame, evaluate: "Evaluate | Model") -> Model:
         if not callable(model):
             raise InputError(f"an evaluator is a function of observations and masks, not {model!r:.80}")
         return FunctionModel(game, model)
-    if type(model.game) is not type(game) or model.game.board_shape() != game.board_shape():
+    if model.game.rules_key() != game.rules_key():
         raise InputError(f"that evaluator is for {game_spec(model.game)}, not {game_spec(game)}")
     if model.reads_trail:
         raise InputError("a model that sees earlier positions cannot guide a search")
@@ -158,7 +169,8 @@ class SearchAgent(ModelAgent, TimedAgent):
 
     def __init__(self, network: Model, sims: int, tactics: bool, traps: int = 0, **settings: Any) -> None:
         super().__init__(network)
-        self.traps, self.tactics = traps, tactics
+        self.traps = 0 if self.game.has_chance else traps
+        self.tactics = tactics
         self.settings = Search(self.game, network, sims, **settings).settings
 
     def _new_search(self, skip_forced: bool = False) -> Search:

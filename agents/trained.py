@@ -118,7 +118,8 @@ class RunAgent(Agent):
         self.player = agent_from(weights_for(game, Path(path).expanduser(), checkpoint), sims, ms=ms)
         if solve and not AgentProfile.of(game, has_rules_of).solver.solves_endgames:
             raise InputError(f"solve needs an endgame solver, and {game_spec(game)} has none")
-        self.deterministic, self.solver = self.player.deterministic, perfect(game, empties=solve) if solve else None
+        self.solver = perfect(game, empties=solve) if solve else None
+        self.deterministic = all(player.deterministic for player in (self.player, self.solver) if player)
 
     def _player_for(self, state: Array) -> Agent:
         return self.solver if self.solver and self.solver.reaches(state) else self.player

@@ -25,6 +25,7 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
     game = make_game(game)
     batch = Batch(game, games, trails=True)
     batch.seed(seed)
+    unused_luck = batch.chance.copy()
     for _ in range(most_plies):
         if not len(rows := batch.unfinished()):
             break
@@ -32,6 +33,8 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
         actions = batch.random_actions(rows)
         _require(batch.legal(rows, actions).all(), "random_move gave an illegal move")
         batch.play(rows, actions)
+        is_declared = game.has_chance or (batch.chance == unused_luck).all()
+        _require(is_declared, "play draws from `chance`, so the class must say has_chance = True")
     _require(batch.over(batch.rows).all(), f"a game did not end within {most_plies} plies")
     _require(np.isin(batch.states[:, RESULT], (-1, 0, 1)).all(), "a result is not -1, 0 or 1")
     endings = {ending.value for ending in (*Ending, *game.own_endings)}
@@ -41,7 +44,7 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
         same = np.array_equal(again.states[0], batch.states[row], equal_nan=True)
         _require(same, "written moves replay to another state: check format_move, parse_move and any hidden state")
     if isinstance(game, BoardGame):
-        _check_symmetries(game, batch)
+        _check_symmetries(game, batch, seed)
     _check_environments(game)
 
 
@@ -72,11 +75,12 @@ def _check_positions(batch: Batch, rows: Array) -> None:
         _require(game.format_position(game.parse_position(position)) == position, f"state_from changes {position}")
 
 
-def _check_symmetries(game: BoardGame, batch: Batch) -> None:
+def _check_symmetries(game: BoardGame, batch: Batch, seed: int) -> None:
     """Where the start is its own image, the image of a game's moves must show the images of its positions."""
     symmetries, moves = game.symmetries(), np.array(batch.trails[0].moves)
     for which in range(1, len(symmetries)):
         pair, turn = Batch(game, 2), np.array([which])
+        pair.seed([seed, seed])  # both have the luck of the game whose moves these are
         for action, image in zip(moves, symmetries.turn_actions(moves, turn.repeat(len(moves))), strict=True):
             planes = pair.observe(pair.rows, pair.movers(pair.rows))[0]
             if (symmetries.turn_observations(planes[:1], turn) != planes[1:]).any():

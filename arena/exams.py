@@ -59,6 +59,8 @@ def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int =
     The game's solver says what a depth is: see `Solver.exam_depths`.
     """
     game, positions, seed = make_game(game), _POSITIONS.parse(positions), SEED.parse(seed)
+    if game.has_chance:
+        raise InputError(f"{game_spec(game)} has no exam, since it has luck and no move in it can be proved wrong")
     if not has_solver(game):
         raise InputError(f"{game_spec(game)} has no exam, since no solver takes it on; try a smaller board")
     assert isinstance(game, BoardGame)

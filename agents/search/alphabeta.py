@@ -94,6 +94,8 @@ class AlphaBeta(TimedAgent):
     def analyse(self, games: Batch, row: int) -> Analysis:
         """The value is +1 or -1 for a proved win or loss, and otherwise the game's evaluation."""
         action, value = (int(found[0]) for found in self.search(games, np.array([row])))
+        if is_decided(value) and self.game.has_chance:
+            return Analysis(action)  # the search saw one run of luck, which proves nothing
         if is_decided(value):
             return Analysis(action, 1 if value > 0 else -1, WIN - abs(value))
         return Analysis(action, value)

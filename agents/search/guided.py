@@ -13,7 +13,7 @@ from scipy.special import softmax
 from bonspiel.agents.agent import MOST_SIMS
 from bonspiel.agents.search import tree
 from bonspiel.agents.search.tree import Evaluation
-from bonspiel.envs.core import Amount, Batch, BoardGame, Checked, Range, Share
+from bonspiel.envs.core import Amount, Batch, BoardGame, Checked, Range, Share, check_chance_is_declared
 from bonspiel.envs.kernels import Array, check_interrupt
 
 _MOST_TREE_BYTES = 2**28
@@ -89,6 +89,7 @@ class GuidedSearch:
         tree_bytes = (simulations + 1) * game.action_count() * tree.EDGE.itemsize
         if (count := max(1, min(positions, _MOST_TREE_BYTES // tree_bytes))) > self._tree_count:
             self._leaves, self._trees = Batch(game, count * leaves), tree.new_trees(game, count, simulations, leaves)
+            self._leaves.chance[0] = 0  # so that a search of a game with luck repeats too
             self._tree_count = count
 
     def _run(self, evaluate: Rater, states: Array, rng: np.random.Generator | None) -> SearchResult:
@@ -114,6 +115,7 @@ class GuidedSearch:
             exploration=float(settings.exploration), q_scale=float(settings.q_scale),
             skips_forced_moves=self.skips_forced_moves, halving=halving, gumbels=gumbels,
         )  # fmt: skip
+        unused_luck = leaves.chance[0].copy()
         step_began = time.perf_counter()
         while count := tree.select_leaves(game, trees, tree_count, selection, leaves.states, leaves.chance[0]):
             check_interrupt()
@@ -121,6 +123,7 @@ class GuidedSearch:
             step_began, last_began = time.perf_counter(), step_began
             if step_began + (step_began - last_began) / 2 > self.deadline:  # it stops at the step that ends nearest
                 break
+        check_chance_is_declared(game, unused_luck, leaves.chance[0])
         return self._decide(roots, own_priors, gumbels, rng)
 
     def _decide(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
-from bonspiel.envs.core import Batch, BoardGame, Game, InputError, children_of, game_spec
+from bonspiel.envs.core import Batch, BoardGame, Game, InputError, check_chance_is_declared, children_of, game_spec
 from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, RESULT, copy_state, sign_of
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, check_interrupt, i64, kernel, new_streams, recursive, u64
 
@@ -49,6 +49,8 @@ class Solver(Agent):
     """Exam positions whose states differ only in these count as one."""
 
     def __init__(self, game: BoardGame, empties: int) -> None:
+        if game.has_chance:
+            raise InputError(f"{game_spec(game)} has luck, so no result in it can be proved")
         super().__init__(game)
         self.empties = empties
 
@@ -66,7 +68,10 @@ class Solver(Agent):
             nodes=np.zeros(1, np.int64),
             chance=new_streams(1)[0],
         )
-        if states.dtype.kind == "f" or not _solve_all(game, np.ascontiguousarray(states), stack, scores):
+        unused_luck = stack.chance.copy()
+        is_solved = states.dtype.kind != "f" and _solve_all(game, np.ascontiguousarray(states), stack, scores)
+        check_chance_is_declared(game, unused_luck, stack.chance)
+        if not is_solved:
             raise InputError(
                 f"{game_spec(game)} is too large to solve: the limits are {_MOST_NODES:,} positions and "
                 f"{_MOST_PLIES} plies, and a state must hold whole numbers"

@@ -53,6 +53,7 @@ class Trees(NamedTuple):
     sizes: Array  # [tree]
     walks: Array  # [tree]: the simulations begun
     leaves: Array  # [leaf] -> tree, node
+    proves: bool  # not in a game with luck, where a move's node is only one of its outcomes
 
 
 class Selection(NamedTuple):
@@ -69,7 +70,8 @@ def new_trees(game: BoardGame, tree_count: int, simulations: int, leaves_per_ste
     shape, start = (tree_count, simulations + 1), game.start()
     nodes, edges = np.empty(shape, NODE), np.empty((*shape, game.action_count()), EDGE)
     (sizes, walks), leaves = np.zeros((2, tree_count), np.int64), np.zeros((tree_count * leaves_per_step, 2), np.int64)
-    return Trees(nodes, edges, np.empty((*shape, len(start)), start.dtype), sizes, walks, leaves)
+    states = np.empty((*shape, len(start)), start.dtype)
+    return Trees(nodes, edges, states, sizes, walks, leaves, proves=not game.has_chance)
 
 
 def carry_on(trees: Trees, state: Array) -> bool:
@@ -114,7 +116,7 @@ def select_leaves(
                 break  # another walk of this step already ends here
             trees.walks[tree] += 1
             if nodes[node].proved:
-                _back_up(nodes, trees.edges[tree], node, nodes[node].result, 0)
+                _back_up(nodes, trees.edges[tree], node, nodes[node].result, 0, trees.proves)
             else:
                 copy_state(trees.states[tree, node], leaf_states[count])
                 trees.leaves[count, 0], trees.leaves[count, 1] = tree, node
@@ -145,7 +147,7 @@ def expand_and_back_up(game: BoardGame, trees: Trees, evaluation: Evaluation) ->
         if proofs[leaf]:
             value = np.sign(proofs[leaf])
             new.proved, new.result, new.plies = True, value * new.sign, abs(proofs[leaf])
-        _back_up(trees.nodes[tree], trees.edges[tree], node, value * new.sign, 1)
+        _back_up(trees.nodes[tree], trees.edges[tree], node, value * new.sign, 1, trees.proves)
 
 
 @kernel
@@ -160,7 +162,8 @@ def read_roots(game: BoardGame, trees: Trees, priors: Array, visits: Array, mean
                 child = trees.nodes[tree, link.child]
                 visits[tree, link.action] = child.visits
                 means[tree, link.action] = root.sign * (child.result if child.proved else child.total / child.visits)
-                proofs[tree, link.action] = child.proved * root.sign * child.result * (child.plies + 1)
+                if trees.proves and child.proved:
+                    proofs[tree, link.action] = root.sign * child.result * (child.plies + 1)
 
 
 @jit
@@ -240,8 +243,8 @@ def _by_gumbel(nodes: Array, edges: Array, wanted_visits: int, gumbels: Array, q
 
 
 @jit
-def _back_up(nodes: Array, edges: Array, node: int, value: float, was_pending: int) -> None:
-    proving = nodes[node].proved
+def _back_up(nodes: Array, edges: Array, node: int, value: float, was_pending: int, proves: bool) -> None:
+    proving = proves and nodes[node].proved
     while node >= 0:
         here = nodes[node]
         proving = proving and (here.proved or _prove(nodes, edges[node], node))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.envs.core.checking import Option, Range, check_memory
-from bonspiel.envs.core.contract import Game, checked_actions, mask_size
+from bonspiel.envs.core.contract import Game, check_chance_is_declared, checked_actions, mask_size
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, copy_state, finish, sign_of
 from bonspiel.envs.core.single import may_play, observe_with_mask, reward_of_move, single_game
 from bonspiel.envs.errors import InputError
@@ -249,7 +249,9 @@ def children_of(game: Game, states: Array, masks: Array) -> tuple[Batch, Array, 
     """A game for each marked move of each state, after that move; and for each, its state's row and the move."""
     parents, actions = (np.ascontiguousarray(part) for part in np.nonzero(masks))
     children = Batch.holding(game, states[parents], seed=None)
+    unused_luck = children.chance.copy()
     children.play(children.rows, actions)
+    check_chance_is_declared(game, unused_luck, children.chance)
     return children, parents, actions
 
 

@@ -1,4 +1,4 @@
-"""The contract of a board game: numbered actions, no chance, and a position that reads as a grid of characters."""
+"""The contract of a board game: numbered actions, and a position that reads as a grid of characters."""
 
 import re
 import string
@@ -16,7 +16,7 @@ from bonspiel.envs.kernels import Array, below, jit
 SIDES = "XO"
 EMPTY = "-"
 _BLACK_STAR = str.maketrans("*", SIDES[0])
-_MOVE_OR_NUMBER = re.compile(r"\s*+(?:[0-9]++\.+|([a-zA-Z][0-9]++|(?i:pass)|[^\s,]+)|,|$)")
+_MOVE_OR_NUMBER = re.compile(r"\s*(?:[0-9]+\.+|([a-zA-Z][0-9]+|(?i:pass)|[^\s,]+)|,|$)")
 
 
 @jit

@@ -5,7 +5,7 @@ state. The compiled methods run only inside kernels; Python code reaches them th
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from enum import IntEnum
 from types import FunctionType
 from typing import Any, ClassVar, TypeGuard, TypeVar
@@ -28,6 +28,8 @@ class Game:
 
     version = 0
     """Goes up whenever rules or observations change."""
+    has_chance = False
+    """Whether `play` draws from `chance`. No search claims a proof in such a game."""
     match_opening_plies = 0
     """The random plies that start a game in a match, so that deterministic agents play varied games."""
     side_names = ("X", "O")
@@ -78,6 +80,10 @@ class Game:
         raise NotImplementedError
 
     # Plain Python.
+
+    def rules_key(self) -> Hashable:
+        """Equal for two games with the same rules, so that an agent for one can play the other."""
+        return self
 
     def check_options(self) -> None:
         """Raise InputError for options that are each in range but do not go together."""
@@ -134,6 +140,12 @@ class Game:
 
 
 Rules = TypeVar("Rules", bound=Game)
+
+
+def check_chance_is_declared(game: Game, before: Array, after: Array) -> None:
+    """Given a stream that only `play` has used. A search that took luck for granted would prove what is not so."""
+    if not game.has_chance and (before != after).any():
+        raise InputError(f"{type(game).__name__}.play draws from `chance`, so the class must say has_chance = True")
 
 
 def has_rules_of(game: Game, game_class: type[Rules]) -> TypeGuard[Rules]:

@@ -1,7 +1,7 @@
 """The rules of curling: ends, the hammer and the score, on either physics and either engine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -45,7 +45,13 @@ class Options(NamedTuple):
 
 
 class CurlingRules(Game, Options):
+    has_chance = True
     side_names = ("Red", "Yellow")
+
+    def rules_key(self) -> Hashable:
+        """The reward and the engine leave the game as it is, and `official` stands for one of the other choices."""
+        key: tuple[object, ...] = type(self), self.ice(), self.ends, self.noise, self.plays_extra_ends()
+        return key
 
     def ice(self) -> Physics:
         if self.physics:

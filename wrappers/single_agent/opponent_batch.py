@@ -1,12 +1,12 @@
 """A batch of games seen from one seat, with the opponent inside: the core of the Gymnasium and SB3 envs."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
 from bonspiel.agents import AgentSpec, make_agent
-from bonspiel.envs.core import ENDING, GameSpec, InputError, checked_actions, sign_of, unknown
+from bonspiel.envs.core import ENDING, Ending, GameSpec, InputError, checked_actions, sign_of, unknown
 from bonspiel.envs.core.batch import ATTEMPTS, Start, Trail
 from bonspiel.envs.core.views import Observed, TransformFactory
 from bonspiel.envs.kernels import Array, Seed, draw_below
@@ -125,8 +125,21 @@ class OpponentBatch(ViewedBatch):
         """Let the opponent move until it is the learner's turn, and return player 0's rewards."""
         games, rewards = self.games, np.zeros(len(rows))
         while (due := self.opponent_is_due(rows)).any():
-            rewards[due] += games.play(rows[due], self.opponent.act(games, rows[due]), by_caller=False)
+            moving = rows[due]
+            actions = self.opponent.act(games, moving)
+            rewards[due] += games.play(moving, actions, by_caller=False)
+            if (forfeited := games.states[moving, ENDING] == Ending.FORFEIT).any():
+                self._refuse_forfeit(moving[forfeited][0], actions[forfeited][0])
         return rewards
+
+    def _refuse_forfeit(self, row: int, action: Array) -> NoReturn:
+        """A learner that was paid for its opponent's faults would learn to cause them."""
+        self._latest = None
+        position = self.game.format_position(self.games.states[row])
+        raise InputError(
+            f"the opponent {self.opponent.name} made no legal move in the position {position}: its action was "
+            f"{action}. An opponent must keep to the action mask"
+        )
 
     def opponent_is_due(self, rows: Array) -> Array:
         return (self.games.movers(rows) != self.seats[rows]) & ~self.games.over(rows)

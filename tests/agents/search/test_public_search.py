@@ -1,7 +1,10 @@
 """`Search` as a user meets it: their evaluator, and our states."""
 
+import copy
 import functools
 import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyspiel
@@ -128,3 +131,17 @@ def test_a_failed_evaluation_leaves_the_search_and_its_cache_sound():
 def test_misuse_is_named(misuse, cause):
     with pytest.raises(InputError, match=cause):
         misuse()
+
+
+def test_threads_may_share_a_search():
+    def slowly_uniform(observations, masks):
+        time.sleep(0.0001)  # which lets another thread in
+        return np.zeros(masks.shape), np.zeros(len(masks))
+
+    states = [initial_state("reversi", moves=moves) for moves in ("f5", "f5 d6", "c4 e3 f4", "d3 c5 f6 f5")] * 5
+    search = Search("reversi", slowly_uniform, sims=30, cache=64)
+    alone = [search.run([state]).visits for state in states]
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(lambda state: search.run([state]).visits, states))
+    assert np.array_equal(together, alone)
+    assert np.array_equal(copy.deepcopy(search).run(states[:1]).visits, alone[0])
