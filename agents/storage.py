@@ -12,6 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from bonspiel.agents.migration import migrate_weights
 from bonspiel.agents.output_files import write_file
 from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range, game_spec, make_game
 
@@ -126,10 +127,17 @@ class Weights:
         if not file.is_file():
             raise InputError(f"there is no trained agent at {file}")
         arrays, facts = read_arrays(file)
+        facts = migrate_weights(facts)
         try:
-            trained, model = stored_game(facts), dict(facts["model"])
-            sims, tactics = int(facts["sims"]), bool(facts["tactics"])
-            traps = Option("traps", int, 0, TRAP_HORIZONS).parse(facts.get("traps", 0))
+            return cls(
+                game=stored_game(facts),
+                model=dict(facts["model"]),
+                arrays=arrays,
+                sims=int(facts["sims"]),
+                tactics=bool(facts["tactics"]),
+                traps=Option("traps", int, 0, TRAP_HORIZONS).parse(facts["traps"]),
+                expert=bool(facts["expert"]),
+                prove=bool(facts["prove"]),
+            )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None
-        return cls(trained, model, arrays, sims, tactics, traps, bool(facts.get("expert")), bool(facts.get("prove")))

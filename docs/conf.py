@@ -1,6 +1,6 @@
 """Sphinx builds these pages as a site: `make docs`."""
 
-_PLUMBING = "games_begun, layer, metadata, observed, stored_names, trail, transformed"
+_PLUMBING = "games_begun, layer, metadata, observed, trail, transformed"
 
 project = "Bonspiel"
 extensions = ["myst_parser", "sphinx.ext.autodoc"]

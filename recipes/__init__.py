@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bonspiel.envs.core import GameSpec, InputError, make_game
+from bonspiel.envs.core import GameSpec
 from bonspiel.envs.registry import lazy_names
 from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch
 from bonspiel.recipes.run.comparison import Comparison, compare
-from bonspiel.recipes.run.configuration import Config, run_path, settings_before_changes
+from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.history import CheckpointRating, rate_history
 from bonspiel.recipes.run.loop import run_training
+from bonspiel.recipes.run.plan import plan_run
 from bonspiel.recipes.run.result import TrainingResult, open_run
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import RecipeProfile, Trainer
@@ -50,18 +51,13 @@ def train(
     callbacks: AnyCallback | Iterable[AnyCallback] = (),
     **settings: Any,
 ) -> TrainingResult:
-    """Train an agent into the folder `out`, or resume it. Other keywords change the settings of the preset, `quick`.
+    """Train an agent into the folder `out`, or resume it.
 
+    Other keywords change the settings: those of the preset, `quick`, or in a resumed run those that it stored.
     A nested group takes a dict, as in `network={"width": 64}`. `config` is a TOML file or a `run.json`, whose settings
-    come before the keywords, and which may name the game and the recipe.
+    come before the keywords. The game and the recipe may be left to `config`, or to the run in `out`.
     """
-    file = Config.read(config)
-    game, recipe = file.game if game is None else game, recipe or file.recipe
-    if game is None or not recipe:
-        raise InputError("name a game and a recipe, or a config that has them")
-    folder = run_path(out, recipe, game := make_game(game))
     replaced = [name for name, value in settings.items() if not isinstance(value, Mapping)]
-    defaults = settings_before_changes(recipe, game, preset, file, settings.get("init"), folder, replaced)
-    chosen = defaults.changed(**settings)
-    chosen.warn_of_unused_changes(defaults, game)
-    return run_training(recipe, game, chosen, folder, quiet, Callbacks(callbacks))
+    plan = plan_run(game, recipe, preset, Config.read(config), out, settings.get("init"), replaced)
+    plan = plan.with_settings(plan.settings.changed(**settings))
+    return run_training(plan, Callbacks(callbacks), quiet)

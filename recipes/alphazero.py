@@ -116,9 +116,10 @@ class AlphaZero(SelfPlayTrainer):
         new_samples = sum(self.buffer.add(each.samples) for each in rounds)
         games, plies = sum(len(each.results) for each in rounds), sum(each.plies for each in rounds)
         self.counters["games"] += games
+        self.counters["frames"] += plies
         metrics = {
             "games": self.counters["games"],
-            **self.count_frames(plies),
+            "frames": self.counters["frames"],
             "game_length": plies / games,
             "evaluations": sum(each.evaluations for each in rounds),
         }
@@ -197,8 +198,10 @@ class AlphaZero(SelfPlayTrainer):
             prover_for(game)
         if settings.teacher and settings.warm_start:
             raise InputError("give a teacher or the files of warm_start, but not both")
-        with opened_agents(game, [settings.teacher] if settings.teacher else []):
+        with opened_agents(game, [settings.teacher] if settings.teacher else []) as teachers:
             super().check_new_run(game, settings)
+            for teacher in teachers:
+                teacher.prepare()  # before the run's clock starts
         needed = settings.workers * settings.cache * EvaluationCache.slot_bytes(game)
         check_memory(f"a cache of {settings.cache:,} evaluations for each worker", 0 if settings.ray else needed)
 

@@ -110,7 +110,8 @@ class KrDlUct(SelfPlayTrainer):
         self.counters["games"] += settings.games * settings.workers
         points = float(played_ends.cpu().numpy() @ np.arange(8, -9, -1) / played_ends.sum().item())
         new_samples = sum(self.buffer.add(samples) for samples, _ in rounds)
-        metrics = {"ends": self.counters["games"], "hammer_points": points, **self.count_frames(new_samples)}
+        self.counters["frames"] += new_samples
+        metrics = {"ends": self.counters["games"], "hammer_points": points, "frames": self.counters["frames"]}
         return metrics | self.learn(self.buffer, new_samples, progress)
 
     def _progress_of_stage(self, progress: float) -> float:

@@ -49,8 +49,9 @@ class MonteCarlo(Trainer):
         job = _Job(settings.games, settings.improve, settings.discount, settings.block_bonus, self.game.start())
         scratch = self.game.start(), np.empty((10, 3), int)
         moves = _play_games(self.game, job, self.sums, self.counts, self.streams[0], *scratch)
-        self.frames += moves if self.frames >= 0 else 0
-        return ({"frames": self.frames} if self.frames > 0 else {}) | {
+        self.frames += moves
+        return {
+            "frames": self.frames,
             "changed_moves": int((self._means().argmax(axis=2) != before).sum()),
             "boards_seen": int(self.counts.any(axis=2).sum()),
         }
@@ -65,8 +66,7 @@ class MonteCarlo(Trainer):
         return self.sums, self.counts, self.streams, self.frames
 
     def restore(self, state: Any) -> None:
-        self.sums, self.counts, self.streams, *counted = state
-        self.frames = counted[0] if counted else -1  # the first runs counted none
+        self.sums, self.counts, self.streams, self.frames = state
 
 
 class _Job(NamedTuple):

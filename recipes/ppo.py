@@ -48,7 +48,6 @@ _RESNET = Architecture("resnet", width=16, depth=2, planes=("ones",), bounded_va
 
 @dataclass(frozen=True)
 class Settings(RunSettings):
-    stored_names = {"exploring_starts": "drill_share"} | {f"exploring_{part}": f"drill_{part}" for part in _EXPLORING}
     opponent: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = "ladder"
     """An agent's spec, `ladder`, or `self` for a pool of past selves."""
     ladder: AgentsSetting = ("random", "alphabeta:depth=1", "alphabeta:depth=2")
@@ -80,19 +79,19 @@ class Settings(RunSettings):
     """The weight of the entropy bonus moves in a straight line to this."""
 
     move_cost: Amount = 0.0
-    exploring_starts: Annotated[Share, tyro.conf.arg(aliases=["--drill-share"])] = 0.0
+    exploring_starts: Share = 0.0
     """The share of envs that start from random positions."""
-    exploring_plies: Annotated[int, Range(0, 400), tyro.conf.arg(aliases=["--drill-plies"])] = 0
+    exploring_plies: Annotated[int, Range(0, 400)] = 0
     """Those positions lie up to this many random plies from the start."""
-    exploring_undecided: Annotated[int, Range(0, 4), tyro.conf.arg(aliases=["--drill-undecided"])] = 0
+    exploring_undecided: Annotated[int, Range(0, 4)] = 0
     """They are not won or lost within this many plies."""
-    exploring_moves: Annotated[CountOrZero, tyro.conf.arg(aliases=["--drill-moves"])] = 0
+    exploring_moves: CountOrZero = 0
     """If above 0, their games end after this many moves."""
 
     sims: Sims = 0
     """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
     workers: Annotated[int, Range(1, 256)] = 2
-    """Threads, for torch and for evaluations."""
+    """The most threads, for torch, for opponents that search and for evaluations."""
     device: DeviceSetting = "cpu"
 
     def unused(self, game: Game) -> Iterator[str]:
@@ -134,7 +133,7 @@ class PPO(Trainer):
 
     def __init__(self, game: Any, settings: Settings) -> None:
         super().__init__(game, settings)
-        torch.set_num_threads(settings.workers)
+        torch.set_num_threads(settings.torch_threads())
         torch.distributions.Distribution.set_default_validate_args(False)  # they scan every batch of logits
         torch.manual_seed(settings.seed)
         self.network = _task(game, settings).new_network()
@@ -146,9 +145,11 @@ class PPO(Trainer):
         self.rungs = self._opened.enter_context(opened_agents(game, specs))
         if not self.rungs or any(rung.needs_trail for rung in self.rungs):
             raise InputError("PPO needs at least one opponent, and none that must be told a game's moves")
+        for rung in self.rungs:
+            rung.prepare()  # before the run's clock starts
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.rung = self.iteration = 0
-        self.threads = self._opened.enter_context(contextlib.closing(Threads(settings.workers)))
+        self.threads = self._opened.enter_context(contextlib.closing(Threads(settings.local_cores())))
 
         self.games: Any = _task(game, settings).new_batch()
         self._climb_to(0)

@@ -27,7 +27,7 @@ class Settings(RunSettings):
     games: Annotated[int, Range(1, 100_000)] = 200
     """That each worker plays in one iteration."""
     workers: Annotated[int, Range(1, 256)] = 2
-    """Threads that play."""
+    """Each plays in a thread of its own, as far as there are cores."""
     depth: Annotated[int, Range(1, 20)] = 2
     """Of the search in self-play, where the game's expert reads the evaluator. Other games look one ply ahead."""
     opening_plies: Annotated[int, Range(0, 400)] = 4
@@ -72,7 +72,7 @@ class TemporalDifferences(Trainer):
         shapes = RecipeProfile.of(game).tuple_shapes() or default_shapes(game)
         self.learnt = replace(new_weights(game, shapes, settings.phases), sims=settings.sims)
         self.learnt = replace(self.learnt, expert=expert_reads(game, self.learnt.model))
-        self.model, self.threads = TupleModel(self.learnt), Threads(settings.workers)
+        self.model, self.threads = TupleModel(self.learnt), Threads(settings.local_cores())
         """The model shares the arrays of `learnt`."""
         self.rng, self.counters = np.random.default_rng(settings.seed), {"games": 0, "frames": 0}
 

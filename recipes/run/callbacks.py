@@ -86,6 +86,10 @@ class Callbacks:
             if isinstance(callback, Callback) and type(callback).loss is not Callback.loss:
                 self.with_losses.append(callback)
 
+    def loss_names(self) -> list[str]:
+        """What a run stores of the callbacks that add a loss."""
+        return [type(callback).__name__ for callback in self.with_losses]
+
     def observe(self, iteration: Iteration) -> None:
         for observer in self._observers:
             observer(iteration)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import tyro
 
-from bonspiel.envs.core import RECIPES, InputError, game_names, make_game
 from bonspiel.envs.importing import import_object
 from bonspiel.recipes.run.callbacks import Callbacks
-from bonspiel.recipes.run.configuration import Config, run_path, settings_before_changes
+from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.loop import run_training
+from bonspiel.recipes.run.plan import plan_run
 from bonspiel.recipes.run.process import IMPORT_HELP, command_line
 from bonspiel.recipes.run.trainer import preset_names
 
@@ -22,7 +22,7 @@ def main(recipe: str) -> None:
 
 
 def train(recipe: str | None, arguments: Sequence[str]) -> None:
-    """The recipe, and the game at the head of `arguments`, may be left to the file of `--config`."""
+    """The recipe, and the game at the head of `arguments`, may be left to `--config` or to the run in `--out`."""
     parser = argparse.ArgumentParser(f"bonspiel train GAME {recipe or 'RECIPE'}", add_help=False, allow_abbrev=False)
     parser.add_argument("--preset")
     parser.add_argument("--config", type=Path, metavar="FILE")
@@ -34,20 +34,16 @@ def train(recipe: str | None, arguments: Sequence[str]) -> None:
     parser.add_argument("--init")
     names_game = bool(arguments) and not arguments[0].startswith("-")
     common, flags = parser.parse_known_args(arguments[names_game:])
-    config = Config.read(common.config)
-    if not (recipe := recipe or config.recipe):
-        raise InputError(f"write: bonspiel train GAME RECIPE, where RECIPE is one of {', '.join(RECIPES)}")
-    if not (spec := arguments[0] if names_game else config.game):
-        raise InputError(f"name the game first ({', '.join(game_names())}); then --help lists the settings")
-    folder = run_path(common.out, recipe, game := make_game(spec))
+    game = arguments[0] if names_game else None
+    early = {name: value for name in ("iterations", "init") if (value := getattr(common, name)) is not None}
     replaced = [flag[2:].partition("=")[0].replace("-", "_") for flag in flags if flag.startswith("--")]
-    defaults = settings_before_changes(recipe, game, common.preset, config, common.init, folder, replaced)
-    early = {"iterations": common.iterations, "init": common.init}
-    defaults = defaults.changed(**{name: value for name, value in early.items() if value is not None})
-    about = f"{parser.format_usage()}\nPresets: {', '.join(preset_names(recipe, game))}.\n\n{IMPORT_HELP}"
+    config = Config.read(common.config)
+    plan = plan_run(game, recipe, common.preset, config, common.out, common.init, [*replaced, *early])
+
+    defaults = plan.settings.changed(**early)
+    about = f"{parser.format_usage()}\nPresets: {', '.join(preset_names(plan.recipe, plan.game))}.\n\n{IMPORT_HELP}"
     settings = tyro.cli(type(defaults), default=defaults, args=flags, prog=parser.prog, description=about)
-    settings.warn_of_unused_changes(defaults, game)
-    result = run_training(recipe, game, settings, folder, callbacks=Callbacks(map(import_object, common.callback)))
+    result = run_training(plan.with_settings(settings), Callbacks(map(import_object, common.callback)))
     if common.json:
         print(json.dumps({"folder": str(result.folder), "report": str(result.report), **result.metrics}))
     else:

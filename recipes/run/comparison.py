@@ -1,9 +1,11 @@
 """Runs side by side, with those that differ only in their seed taken together."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,16 +19,18 @@ from bonspiel.recipes.run.trainer import Metrics
 
 _AXES = {"minutes": ("seconds", 1 / 60), "frames": ("frames", 1)}
 _MOST_POINTS = 200
+_SHARES = re.compile("(score|wins)/.*|training_wins", re.DOTALL)
+"""The metrics that lie between 0 and 1."""
 _Runs = Iterable[Any]
 
 
 class Curve(NamedTuple):
-    """The mean over a group's runs, where they all have the metric, and its 95% interval."""
+    """The mean over a group's seeds, where they all have the metric, and its 95% interval."""
 
     at: Array
     mean: Array
     low: Array
-    """NaN for a single run."""
+    """NaN for a single seed."""
     high: Array
 
 
@@ -37,16 +41,18 @@ class Group:
     label: str
     runs: list[str]
     final: float
-    """The mean of each run's last value."""
+    """The mean of each seed's last value."""
     interval: tuple[float, float] | None
-    """None for a single run."""
+    """None for a single seed."""
     curves: dict[str, Curve] = field(repr=False)
     """Against `minutes`, and against `frames` if all the runs counted those."""
+    seeds: int
+    """The number of independent runs. Those that share a seed count as one, with their mean."""
 
 
 @dataclass(frozen=True)
 class Comparison(Tabular):
-    """One metric in groups of runs. Intervals are Student's, at 95%, over the runs of a group."""
+    """One metric in groups of runs. Intervals are Student's, at 95%, over the seeds of a group."""
 
     metric: str
     groups: list[Group]
@@ -60,12 +66,13 @@ class Comparison(Tabular):
             (
                 each.label,
                 len(each.runs),
+                each.seeds,
                 f"{each.final:.4g}",
                 "{:.4g} to {:.4g}".format(*each.interval) if each.interval else "",
             )
             for each in self.groups
         ]
-        return Table(("Group", "Runs", f"Last {self.metric}", "95% interval"), rows)
+        return Table(("Group", "Runs", "Seeds", f"Last {self.metric}", "95% interval"), rows)
 
     def plot(self, path: str | Path) -> None:
         check_plot_file(Path(path))
@@ -79,7 +86,7 @@ class Comparison(Tabular):
         for axes, axis in zip(figure.subplots(1, 2, sharey=True), _AXES, strict=True):
             for number, group in enumerate(self.groups):
                 if curve := group.curves.get(axis):
-                    label = literal(f"{group.label} ({len(group.runs)})") if axis == "minutes" else None
+                    label = literal(f"{group.label} ({group.seeds})") if axis == "minutes" else None
                     axes.plot(
                         curve.at, curve.mean, f"C{number}", marker="o" if len(curve.at) < 20 else None, label=label
                     )
@@ -127,7 +134,7 @@ def _folders(runs: Any) -> list[Path]:
         inside = [] if (path / RUN_FILE).exists() else sorted(file.parent for file in path.glob(f"*/{RUN_FILE}"))
         for folder in inside or [path]:
             read_description(folder)
-            folders.setdefault(folder.resolve(), folder)  # a run that counted twice would narrow its interval
+            folders.setdefault(folder.resolve(), folder)  # a run may be named twice
     if not folders:
         raise InputError("name at least one run folder")
     return list(folders.values())
@@ -138,7 +145,8 @@ def _grouped(folders: list[Path]) -> dict[str, list[Path]]:
     settings = {}
     for folder in folders:
         run = read_description(folder)
-        settings[folder] = dict(_flat({"game": run["game"], "recipe": run["recipe"]} | run["settings"]))
+        facts = {name: run[name] for name in ("game", "recipe", "losses")}
+        settings[folder] = dict(_flat(facts | run["settings"]))
     groups: dict[str, list[Path]] = {}
     for folder, own in settings.items():
         peers = [each for each in settings.values() if each["recipe"] == own["recipe"]]
@@ -172,30 +180,43 @@ def _shared_metric(runs: Iterable[list[Metrics]], wanted: str | None) -> str:
 
 
 def _group(label: str, runs: dict[Path, list[Metrics]], metric: str) -> Group:
-    measured, curves = [[row for row in rows if metric in row] for rows in runs.values()], {}
+    seeds = np.array([str(read_description(folder)["settings"].get("seed")) for folder in runs])
+    summarise = partial(_mean_with_interval, seeds=seeds, is_share=bool(_SHARES.fullmatch(metric)))
+    measured = [[row for row in rows if metric in row] for rows in runs.values()]
+    curves = {}
     for axis, (name, unit) in _AXES.items():
         if all(name in row for rows in measured for row in rows):
-            curves[axis] = _curve([np.array([(row[name] * unit, row[metric]) for row in rows]).T for rows in measured])
+            lines = [np.array([(row[name] * unit, row[metric]) for row in rows]).T for rows in measured]
+            points, values = _at_shared_points(lines)
+            curves[axis] = Curve(points, *summarise(values))
         else:
             warnings.warn(f"{label} has a run that did not count its {axis}", stacklevel=4)
-    mean, low, high = map(float, _mean_with_interval(np.array([rows[-1][metric] for rows in measured])))
-    return Group(label, list(map(str, runs)), mean, (low, high) if len(runs) > 1 else None, curves)
+    mean, low, high = map(float, summarise(np.array([rows[-1][metric] for rows in measured])))
+    seed_count = len(set(seeds))
+    return Group(label, list(map(str, runs)), mean, (low, high) if seed_count > 1 else None, curves, seed_count)
 
 
-def _curve(runs: list[Array]) -> Curve:
-    """Each run is read off its own straight lines. Nothing is extended past a run's first or last point."""
+def _at_shared_points(runs: list[Array]) -> tuple[Array, Array]:
+    """The points, and a row of values for each run, read off its own straight lines and never past their ends."""
     first, last = max(at[0] for at, _ in runs), min(at[-1] for at, _ in runs)
     if first > last:  # as when each run has one evaluation
         at, values = np.array([each[:, -1] for each in runs]).T
-        return Curve(at.mean(keepdims=True), *_mean_with_interval(values[:, None]))
+        return at.mean(keepdims=True), values[:, None]
     points = np.unique(np.concatenate([at[(first <= at) & (at <= last)] for at, _ in runs]))
     points = points if len(points) <= _MOST_POINTS else np.linspace(first, last, _MOST_POINTS)
-    return Curve(points, *_mean_with_interval(np.array([np.interp(points, *each) for each in runs])))
+    return points, np.array([np.interp(points, *each) for each in runs])
 
 
-def _mean_with_interval(values: Array) -> tuple[Array, Array, Array]:
+def _mean_with_interval(values: Array, seeds: Array, is_share: bool) -> tuple[Array, Array, Array]:
+    """`values` has a row for each run. Runs of one seed share their luck, so together they are one sample."""
     from scipy.special import stdtrit
 
-    count, mean = len(values), values.mean(axis=0)
-    half_width = stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
-    return mean, mean - half_width, mean + half_width
+    samples = np.array([values[seeds == seed].mean(axis=0) for seed in dict.fromkeys(seeds)])
+    count = len(samples)
+    mean = samples.mean(axis=0)
+    half_width = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    low = mean - half_width
+    high = mean + half_width
+    if is_share:  # the true share is never in the part that is cut off, so the interval covers it as often
+        return mean, np.clip(low, 0, 1), np.clip(high, 0, 1)
+    return mean, low, high

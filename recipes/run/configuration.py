@@ -1,23 +1,22 @@
-"""Where a run's settings come from: a preset, the network of `init`, a file, and last the caller's own."""
+"""Settings from a file: TOML, or a run's `run.json`. A file is data, and never makes code run."""
 
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from bonspiel.agents import Weights
+from bonspiel.agents.migration import migrate_run
 from bonspiel.agents.registry import runs_code
-from bonspiel.agents.storage import AGENT_FILE, check_format
-from bonspiel.agents.trained import stored_weights
+from bonspiel.agents.storage import check_format
 from bonspiel.arena import Source
-from bonspiel.envs.core import RECIPES, Game, InputError, game_name, located, parse_json
-from bonspiel.recipes.run.folder import CHECKPOINT_FILE, FORMAT, PRESETS_EDITION, RUN_FILE, presets_edition
-from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
-from bonspiel.recipes.run.trainer import preset_for
+from bonspiel.envs.core import InputError, located, parse_json
+from bonspiel.recipes.run.folder import FORMAT, RUN_FILE
+from bonspiel.recipes.run.resuming import Description
+from bonspiel.recipes.run.settings import RunSettings, stands_for_an_object
 
 _MOST_BYTES = 2**16
-_NOT_SETTINGS = ("game", "recipe", "preset")
+_KEYS_OF_A_RUN = {"format", "recipe", "game", "game_version", "preset", "settings", "losses", "digests"}
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,14 @@ class Config:
     game: str | None = None
     recipe: str = ""
     preset: str = ""
+    """The one that the settings change. A run has them all, so it needs none."""
     settings: dict[str, Any] = field(default_factory=dict)
     is_from_run: bool = False
+    run_preset: str = ""
+    """The one that the run began with, if that is known."""
 
     @classmethod
-    def read(cls, path: str | Path | None) -> "Config":
+    def read(cls, path: str | Path | None) -> Self:
         if path is None:
             return cls()
         file = Path(path).expanduser()
@@ -43,32 +45,55 @@ class Config:
             if not found:
                 raise InputError("it holds no settings")
             check_format(found.get("format", FORMAT), FORMAT, "it")
-            is_from_run, nested = found.pop("format", None) is not None, found.pop("settings", {})
-            game, recipe, preset = (found.pop(name, None) for name in _NOT_SETTINGS)
+            game = found.pop("game", None)
+            recipe = found.pop("recipe", None)
+            preset = found.pop("preset", None)
+            nested = found.pop("settings", {})
             if not isinstance(nested, dict) or not all(isinstance(each, str | None) for each in (game, recipe, preset)):
                 raise InputError("game, recipe and preset are text, and settings is a table")
-        found.pop("game_version", None)
-        if is_from_run:
-            found.pop("presets", None)
-        return cls(source.name, game, (recipe or "").lower(), (preset or "").lower(), found | nested, is_from_run)
+        recipe = (recipe or "").lower()
+        preset = (preset or "").lower()
+        if "format" not in found:
+            return cls(source.name, game, recipe, preset, found | nested)
+        run = migrate_run(found | {"game": game, "recipe": recipe, "preset": preset, "settings": nested})
+        if strays := run.keys() - _KEYS_OF_A_RUN:
+            raise InputError(f"{source.name}: put {', '.join(sorted(strays))} inside its settings")
+        return cls.of_run(source.name, run)
+
+    @classmethod
+    def of_run(cls, name: str, run: Description) -> Self:
+        return cls(name, run["game"], run["recipe"], "", run["settings"], is_from_run=True, run_preset=run["preset"])
 
     def applied_to(self, settings: RunSettings, overridden: Collection[str]) -> RunSettings:
-        """A file is data, so it may not name what runs code. A Ray cluster would send pickles."""
-        own = {name: value for name, value in self.settings.items() if name not in overridden}
+        usual = settings.as_json()
+        own = {}
+        refusals = []
+        for name, value in self.settings.items():
+            if name in overridden:
+                continue
+            refusal = _refusal(name, value)
+            if not refusal:
+                own[name] = value
+            elif value != usual.get(name):  # or else the preset itself supplies it
+                refusals.append(refusal)
         with located(self.name):
-            for name, value in own.items():
-                if (name == "ray" and value) or any(map(runs_code, _texts_in(value))):
-                    flag = f"--{name.replace('_', '-')}"
-                    raise InputError(
-                        f"{name} is {value!r:.80}, which would run code; if you trust that, give {flag} yourself"
-                    )
-            return settings.changed(**self._added_since(settings) | own)
+            if refusals:
+                raise InputError("\n".join(refusals))
+            return settings.changed(**own)
 
-    def _added_since(self, settings: RunSettings) -> dict[str, Any]:
-        """A setting that a run is too old to have was at its class's default there, whatever the preset says now."""
-        stored = {*self.settings, *(name for name, old in settings.stored_names.items() if old in self.settings)}
-        lacking = (each for each in fields(settings) if self.is_from_run and each.name not in stored)
-        return {each.name: each.default for each in lacking if each.default is not MISSING}
+
+def _refusal(name: str, value: object) -> str:
+    """Why a file cannot give this setting. It is empty for plain data."""
+    texts = list(_texts_in(value))
+    if any(map(stands_for_an_object, texts)):
+        return (
+            f"{name} is {value!r:.200}, and a run stores only the name of a function or an Agent; "
+            f"give {name}= again in Python"
+        )
+    if any(map(runs_code, texts)) or (name == "ray" and value):  # a Ray cluster would send pickles
+        flag = f"--{name.replace('_', '-')}"
+        return f"{name} is {value!r:.200}, which would run code; if you trust that, give {flag} yourself"
+    return ""
 
 
 def _parse_toml(text: str) -> dict[str, Any]:
@@ -95,28 +120,3 @@ def _texts_in(value: Any) -> Iterator[str]:
             yield each
         elif isinstance(each, list | dict):
             pending += each.values() if isinstance(each, dict) else each
-
-
-def run_path(out: str | Path | None, recipe: str, game: Game) -> Path:
-    return Path("runs", f"{game_name(game)}-{recipe}") if out is None else Path(out)
-
-
-def settings_before_changes(
-    recipe: str, game: Game, preset: str | None, config: Config, init: Any, out: Path, changed: Collection[str]
-) -> RunSettings:
-    """`changed` names the settings that the caller is about to replace."""
-    if config.recipe and config.recipe != recipe:
-        raise InputError(f"{config.name} is for the recipe {config.recipe}, not {recipe}")
-    settings = preset_for(recipe, preset or config.preset or "quick", game)
-    if init := settings.changed(init=config.settings.get("init", settings.init) if init is None else init).init:
-        with located(f"cannot start from {init}"):
-            # A run that resumes has the network itself, and where it came from may be gone.
-            resumes = (out / CHECKPOINT_FILE).exists() and (out / AGENT_FILE).exists()
-            weights = Weights.load(out) if resumes else stored_weights(game, init)
-            settings = RECIPES[recipe].settings_to_start_from(settings, weights)
-    if presets_edition(out) != PRESETS_EDITION and (earlier := Config.read(out)).recipe == recipe:
-        settings = earlier.applied_to(settings, {*changed, *config.settings, *MAY_CHANGE})
-    configured = config.applied_to(settings, changed)
-    if not config.is_from_run:
-        configured.warn_of_unused_changes(settings, game)
-    return configured

@@ -10,17 +10,17 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from bonspiel.agents import Weights
+from bonspiel.agents.migration import migrate_run, migrate_trainer_state
 from bonspiel.agents.output_files import check_writable, naming, remove_drafts, write_file
 from bonspiel.agents.storage import AGENT_FILE, HISTORY_FOLDER, check_format, game_facts, history_file, kept_iterations
 from bonspiel.arena import Source
 from bonspiel.envs.core import Game, InputError
 from bonspiel.recipes.run.checkpoint import load_checkpoint, save_checkpoint
-from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
+from bonspiel.recipes.run.resuming import Description, check_same_run, file_digests
+from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 
 FORMAT = 1
-PRESETS_EDITION = 3
-"""Raise it in a release that changes a preset. A run of an earlier edition resumes with the settings that it stored."""
 CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
 RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.json"
 
@@ -28,10 +28,21 @@ RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.jso
 class RunFolder:
     """Holds the folder's lock while open. `rows` are the metrics so far, one dict an iteration."""
 
-    def __init__(self, path: Path, recipe: str, game: Game, settings: RunSettings) -> None:
+    def __init__(
+        self, path: Path, recipe: str, game: Game, preset: str, settings: RunSettings, losses: list[str]
+    ) -> None:
         self.path, self.settings = path, settings
-        self.description = {"format": FORMAT, "recipe": recipe, **game_facts(game), "settings": settings.as_json()}
-        self.description["presets"] = presets_edition(path)
+        self.description: Description = {
+            "format": FORMAT,
+            "recipe": recipe,
+            **game_facts(game),
+            "preset": preset,
+            "settings": settings.as_json(),
+            "losses": losses,
+            "digests": file_digests(recipe, settings),
+        }
+        self.earlier_settings: dict[str, Any] = {}
+        """Those of the checkpoint that the run resumes from."""
         self.rows: list[Metrics] = []
         self.trainer_state: Any = None
         self.saved_iterations = 0
@@ -46,8 +57,7 @@ class RunFolder:
             if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
                 raise InputError(f"{self.path} holds something other than a run; choose another --out")
             return
-        stored, own = read_description(self.path), dict[str, Any](self.description)
-        theirs, ours = (run | run["settings"] for run in (stored, own))
+        stored = read_description(self.path)
         if not self.has_checkpoint():
             if (self.path / AGENT_FILE).exists():
                 raise InputError(
@@ -55,12 +65,8 @@ class RunFolder:
                     f"still plays. Put the checkpoint back, choose another --out, or delete {AGENT_FILE} to start again"
                 )
             return  # a run that saved nothing may start again with any settings
-        for key in [key for key in ours if key in theirs and key not in {"format", "settings", *MAY_CHANGE}]:
-            if theirs[key] != ours[key]:
-                raise InputError(
-                    f"{self.path} holds a run with {key} {theirs[key]!r}, not {ours[key]!r}; "
-                    "repeat its settings to resume it, or choose another --out"
-                )
+        check_same_run(self.path, stored, self.description)
+        self.earlier_settings = stored["settings"]
 
     def __enter__(self) -> Self:
         from bonspiel.recipes.run.events import EventFile
@@ -77,10 +83,9 @@ class RunFolder:
             for name in (CHECKPOINT_FILE, AGENT_FILE, REPORT_FILE, PLOTS_FILE):
                 check_writable(self.path / name)
             if self.has_checkpoint():
-                checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
-                self.rows, self.trainer_state = json.loads(checkpoint["metrics"].tobytes()), checkpoint["trainer"]
-                self.saved_iterations = len(self.rows)
-            write_file(self.path / RUN_FILE, json.dumps(self.description, indent=2).encode())
+                self._load_checkpoint()
+            else:
+                self._write_description()
             # What was logged after the last checkpoint is about to happen again.
             write_file(self.path / METRICS_FILE, _as_lines(self.rows))
             self._forget(each for each in kept_iterations(self.path) if each > len(self.rows) or not self.rows)
@@ -89,6 +94,15 @@ class RunFolder:
             opened.callback(self._events.close)
             self._opened = opened.pop_all()
         return self
+
+    def _load_checkpoint(self) -> None:
+        checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
+        self.rows = json.loads(checkpoint["metrics"].tobytes())
+        self.trainer_state = migrate_trainer_state(self.description["recipe"], checkpoint["trainer"], self.rows)
+        self.saved_iterations = len(self.rows)
+
+    def _write_description(self) -> None:
+        write_file(self.path / RUN_FILE, json.dumps(self.description, indent=2).encode())
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()
@@ -116,16 +130,12 @@ class RunFolder:
             history_file(self.path, iteration).unlink()
 
     def save(self, trainer_state: Any, weights: Weights) -> None:
+        """A resume's changes are stored only here, so one that fails before it saves leaves the run as it was."""
         metrics = np.frombuffer(json.dumps(self.rows).encode(), np.uint8)
         save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
+        self._write_description()
         weights.save(self.path / AGENT_FILE)
         self.saved_iterations = len(self.rows)
-
-
-def presets_edition(run: Path) -> Any:
-    """The one that a run began with."""
-    has_begun = (run / RUN_FILE).exists() and (run / CHECKPOINT_FILE).exists()
-    return read_description(run).get("presets", 1) if has_begun else PRESETS_EDITION
 
 
 def read_description(run: Path) -> dict[str, Any]:
@@ -134,12 +144,14 @@ def read_description(run: Path) -> dict[str, Any]:
     try:
         stored = json.loads(file.read_text("utf-8-sig"))
         check_format(stored["format"], FORMAT, file)
+        stored = migrate_run(stored)
         return stored | {
             "game": str(stored["game"]),
             "recipe": str(stored["recipe"]),
-            "settings": {"init": "", **stored["settings"]},  # the first runs had no init
+            "losses": [str(name) for name in stored["losses"]],
+            "digests": {name: list(digests) for name, digests in stored["digests"].items()},
         }
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, RecursionError) as error:
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{file} is damaged ({error})") from None
 
 

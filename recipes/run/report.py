@@ -29,7 +29,7 @@ _EXAM_POSITIONS, _MOST_RATING_GAMES = 300, 100
 
 
 def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: int) -> Path:
-    run: dict[str, Any] = folder.description
+    run = folder.description
     settings, last, ratings = folder.settings, folder.rows[-1], []
     games = min(2 * settings.evaluation_games, _MOST_RATING_GAMES)
     if len(kept_iterations(folder.path)) > 1:

@@ -1,9 +1,10 @@
 """The settings that all recipes share."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Annotated, Any, Self
 
@@ -12,7 +13,7 @@ from pydantic import WrapValidator
 
 from bonspiel.agents import Agent, AgentFactory
 from bonspiel.agents.agent import function_name
-from bonspiel.envs.core import Amount, Checked, CountOrZero, Range, Share
+from bonspiel.envs.core import Amount, Checked, CountOrZero, Range, Share, usable_cores
 
 MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray", "history"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
@@ -33,9 +34,8 @@ AgentsSetting = Annotated[tuple[AgentSetting, ...], tyro.conf.arg(metavar="[AGEN
 class RunSettings(Checked):
     """A recipe's own settings are a frozen dataclass that subclasses this."""
 
-    stored_names = dict[str, str]()  # of settings that have been renamed; both names work
     minutes: Amount = 5.0
-    """The time budget, evaluations included. Raise it to carry a finished run on."""
+    """The total time budget, with evaluations and without compiling. Raise it to carry a finished run on."""
     iterations: CountOrZero = 0
     """If above 0, the run ends after this many and its schedules follow them, so that it repeats exactly.
     Given without minutes, it lifts the preset's time budget."""
@@ -50,23 +50,29 @@ class RunSettings(Checked):
     checkpoint_seconds: Amount = 30.0
     stop_at: Share = 0.0
     """If above 0, stop once an evaluation wins this share of its games against the last yardstick."""
-    init: Annotated[str, tyro.conf.arg(metavar="AGENT")] = field(default="", kw_only=True)
+    init: Annotated[str, tyro.conf.arg(metavar="AGENT")] = ""
     """Start from the network of `pretrained`, `expert` or a run, which then also sets the `network` settings."""
-    history: Annotated[int, Range(0, 1000)] = field(default=12, kw_only=True)
+    history: Annotated[int, Range(0, 1000)] = 12
     """The most agents to keep from along the way, evenly spaced. The report rates them."""
 
     def local_cores(self) -> int:
-        return min(getattr(self, "workers", 1), os.cpu_count() or 1)
+        """The threads that play. `workers` says how the work is divided, so the result does not depend on this."""
+        return min(getattr(self, "workers", 1), usable_cores())
+
+    def torch_threads(self) -> int:
+        """Torch's rounding depends on its threads, so a run that must repeat exactly ignores affinity and quotas."""
+        if self.iterations:
+            return min(getattr(self, "workers", 1), os.cpu_count() or 1)
+        return self.local_cores()
 
     def changed(self, **changes: Any) -> Self:
-        renamed = {stored: name for name, stored in self.stored_names.items()}
-        settings = super().changed(**{renamed.get(name, name): value for name, value in changes.items()})
+        settings = super().changed(**changes)
         lifts_budget = settings.iterations and "iterations" in changes and "minutes" not in changes
         return settings.changed(minutes=_A_YEAR) if lifts_budget else settings
 
     def as_json(self) -> dict[str, Any]:
         """A function or an Agent is stored by its name alone."""
-        return {self.stored_names.get(name, name): value for name, value in _as_json(self).items()}
+        return _as_json(self)
 
     def unused(self, game: Any) -> Iterator[str]:
         """The settings that have no effect, given the others and the game. A nested one is `group.name`."""
@@ -79,6 +85,11 @@ class RunSettings(Checked):
         for name in self.unused(game):
             if attrgetter(name)(self) != attrgetter(name)(preset):
                 warnings.warn(f"{name} has no effect with this game and these other settings", stacklevel=3)
+
+
+def stands_for_an_object(stored: str) -> bool:
+    """Whether this is all that `as_json` kept of a function or an Agent."""
+    return bool(re.fullmatch("<(agent|function) .*>", stored, re.DOTALL))
 
 
 def _as_json(value: Any) -> Any:

@@ -43,6 +43,8 @@ class Trainer:
     game_class: ClassVar[type] = BoardGame
     takes_losses: ClassVar[bool] = False
     """Whether its gradient steps add `self.callbacks.losses(...)`."""
+    file_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that list files to learn from. A run resumes only with files of the same content."""
     callbacks = Callbacks()
 
     def __init__(self, game: Any, settings: Any) -> None:

@@ -55,7 +55,7 @@ class SelfPlaySettings(RunSettings):
     """The trained agent's simulations a move, unless its spec says otherwise."""
     evaluation_sims: Sims = 16
     workers: Annotated[int, Range(1, 4096)] = 2
-    """Self-play jobs at a time: local threads, or tasks on the Ray cluster."""
+    """Self-play jobs at a time: local threads as far as there are cores, or tasks on the Ray cluster."""
     device: DeviceSetting = "cpu"
     ray: Annotated[str, tyro.conf.arg(metavar="HOST:PORT")] = ""
     """The address of a Ray cluster to play on."""
@@ -72,6 +72,7 @@ class SelfPlayJob(NamedTuple):
 
 class SelfPlayTrainer(Trainer):
     takes_losses = True
+    file_settings = ("warm_start",)
 
     def __init__(self, game: Any, settings: Any) -> None:
         super().__init__(game, settings)
@@ -87,7 +88,7 @@ class SelfPlayTrainer(Trainer):
         self.last_rated = self.weights()
         is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
         self.worker_device = "cpu" if settings.ray or is_shared_mps else settings.device
-        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.workers)
+        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.local_cores())
 
     @classmethod
     def check_new_run(cls, game: Any, settings: Any) -> None:
@@ -118,13 +119,6 @@ class SelfPlayTrainer(Trainer):
         super().start_from(weights)
         self.last_rated = self.weights()
 
-    def count_frames(self, moves: int) -> Metrics:
-        """The moves of self-play so far, unless the run began before they were counted."""
-        if "frames" not in self.counters:
-            return {}
-        self.counters["frames"] += moves
-        return {"frames": self.counters["frames"]}
-
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
 
@@ -139,7 +133,7 @@ class SelfPlayTrainer(Trainer):
         recent = max(round(settings.window_share * source.added), 20 * settings.batch_size)
         draw = partial(source.sample, settings.batch_size, len(source) if source is self.recorded else recent, self.rng)
         # Only after the workers have set theirs: on first use, a thread takes the count that any thread set last.
-        torch.set_num_threads(settings.local_cores())
+        torch.set_num_threads(settings.torch_threads())
         self.counters["iterations"] += 1
         steps = self.update(draw, new_samples, progress) if len(source) else [{}]
         return mean_of(steps)
@@ -193,7 +187,7 @@ class SelfPlayTrainer(Trainer):
         self.buffer.restore(state["buffer"])
         self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
         self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
-        torch.set_rng_state(state.get("torch_generator", torch.get_rng_state()))
+        torch.set_rng_state(state["torch_generator"])
 
     def close(self) -> None:
         self.workers.close()

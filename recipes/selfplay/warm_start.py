@@ -32,6 +32,7 @@ _GAMES_IN_STEP = 64
 
 
 def replays_for(game: Game, files: Iterable[str]) -> Iterator[Replay]:
+    """Without their openings, whose moves no player chose."""
     minor = RecipeProfile.of(game).minor_options
 
     def essentials(each: Game) -> tuple[type, dict[str, str]]:
@@ -43,7 +44,7 @@ def replays_for(game: Game, files: Iterable[str]) -> Iterator[Replay]:
                 raise InputError(
                     f"{file}, game {number}, is of {each.record.game}, and this run trains {game_spec(game)}"
                 )
-            yield each
+            yield each.after_opening()
 
 
 def joined(samples: Sequence[Sequence[Array]]) -> list[Array]:

@@ -11,6 +11,7 @@ import torch
 
 from bonspiel.envs.core import InputError
 from bonspiel.envs.kernels import Threads
+from bonspiel.envs.kernels.activity import add_compiling_seconds, compiling_seconds
 
 _RETRIES = 10
 
@@ -38,15 +39,24 @@ class RayWorkers:
                 ray.init(address, log_to_driver=False, logging_level="error")
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
-        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_one_core)
+        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_node)
 
     def run(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
         shared = self._ray.put(shared)
-        return self._ray.get([self._remote.remote(function, shared, job) for job in jobs])
+        finished = self._ray.get([self._remote.remote(function, shared, job) for job in jobs])
+        add_compiling_seconds(max(seconds for _, seconds in finished))  # the nodes compile side by side
+        return [result for result, _ in finished]
 
     def close(self) -> None:
         if self._joined_here:
             self._ray.shutdown()
+
+
+def _on_a_node(function: Callable[..., Any], shared: Any, job: Any) -> tuple[Any, float]:
+    """Also returns the seconds that the job spent compiling."""
+    before = compiling_seconds()
+    result = _on_one_core(function, shared, job)
+    return result, compiling_seconds() - before
 
 
 def _on_one_core(function: Callable[..., Any], shared: Any, job: Any) -> Any:

@@ -13,6 +13,7 @@ from bonspiel.arena import tournament
 from bonspiel.cli import main
 from bonspiel.envs import InputError
 from bonspiel.recipes import Callback, compare, open_run, rate_history, train
+from bonspiel.recipes.run.folder import read_description
 
 SMALL = dict(preset="smoke", yardsticks=("random",), quiet=True, workers=1)
 TINY_CURLING = dict(network={"width": 8}, evaluation_games=2)
@@ -211,9 +212,9 @@ def test_a_toml_file_and_a_run_json_repeat_a_run_and_flags_come_last(text, tmp_p
 
 
 @pytest.mark.slow
-def test_a_run_json_of_the_first_release_is_a_config(stored, tmp_path):
+def test_the_run_json_of_an_old_run_is_a_config(stored, tmp_path):
     run = train(config=stored / "ppo-ladder", out=tmp_path, quiet=True)
-    assert settings_of(run.folder).items() >= settings_of(stored / "ppo-ladder").items()
+    assert settings_of(run.folder) == read_description(stored / "ppo-ladder")["settings"]
 
 
 @pytest.mark.parametrize(
@@ -294,7 +295,39 @@ def test_compare_groups_seeds_with_students_interval(tmp_path, capsys):
             compare(**arguments)
 
 
-def test_runs_of_the_first_release_compare_by_time(stored):
+def test_runs_of_one_seed_are_one_sample(tmp_path):
+    first, second = (table_run(tmp_path / str(seed), games=30, seed=seed) for seed in (0, 1))
+    again = table_run(tmp_path / "again", games=30, seed=0)
+    (alone,) = compare([first, again], metric="boards_seen").groups
+    assert (len(alone.runs), alone.seeds, alone.interval) == (2, 1, None)
+    assert np.isnan(alone.curves["frames"].low).all()
+
+    (two,) = compare([first, second], metric="boards_seen").groups
+    for runs in ([first, again, second], {"mine": [first, again, second]}):
+        (three,) = compare(runs, metric="boards_seen").groups
+        assert (three.seeds, three.final, three.interval) == (2, two.final, two.interval)
+        assert np.array_equal(three.curves["frames"].high, two.curves["frames"].high)
+
+
+@pytest.mark.parametrize("metric", ["score/random", "wins/random", "training_wins", "loss"])
+def test_the_interval_of_a_share_stays_between_zero_and_one(metric, tmp_path):
+    for seed, value in enumerate([0.2, 0.6]):
+        run = table_run(tmp_path / str(seed), seed=seed, iterations=1, yardsticks=())
+        (run.folder / "metrics.jsonl").write_text(json.dumps(run.metrics | {metric: value}))
+    (group,) = compare(tmp_path, metric=metric).groups
+    expected = stats.ttest_1samp([0.2, 0.6], 0).confidence_interval() if metric == "loss" else (0, 1)
+    assert group.interval == pytest.approx(expected)
+    for curve in group.curves.values():
+        assert (*curve.low, *curve.high) == pytest.approx(expected)
+
+
+def test_a_run_with_an_added_loss_is_in_a_group_of_its_own(tmp_path):
+    for seed, callbacks in enumerate([[], [Favours(1)]]):
+        train("tictactoe", "ppo", out=tmp_path / str(seed), seed=seed, history=0, callbacks=callbacks, **SMALL)
+    assert [each.label for each in compare(tmp_path).groups] == ["ppo losses=[]", 'ppo losses=["Favours"]']
+
+
+def test_runs_that_counted_no_frames_compare_by_time(stored):
     with pytest.warns(UserWarning, match="did not count its frames"):
         found = compare([stored / "alphazero", stored / "ppo"], metric="entropy")
     assert [list(each.curves) for each in found.groups] == [["minutes"], ["minutes", "frames"]]

@@ -4,18 +4,16 @@ import json
 import re
 import shutil
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
 from helpers import run_python
 
-from bonspiel import recipes
 from bonspiel.agents import make_agent
 from bonspiel.agents.storage import read_arrays
 from bonspiel.catalogue import catalogue
 from bonspiel.cli import main
-from bonspiel.envs.core import RECIPES, InputError
+from bonspiel.envs.core import RECIPES
 
 pytestmark = pytest.mark.slow
 
@@ -187,22 +185,3 @@ def test_a_disk_that_fills_ends_the_run_and_it_resumes_later(history, first_too_
     train(f"{line} --iterations 5", tmp_path)
     rows = map(strict_json, (tmp_path / "metrics.jsonl").read_text().splitlines())
     assert [row["iteration"] for row in rows] == [1, 2, 3, 4, 5]
-
-
-@pytest.mark.slow
-def test_a_run_from_before_a_preset_changed_keeps_its_own_settings(stored, tmp_path):
-    folder = shutil.copytree(stored / "ppo-ladder", tmp_path / "run")
-    before = json.loads((folder / "run.json").read_text())
-    resume = partial(recipes.train, before["game"], "ppo", out=folder, quiet=True)
-    for iterations in (3, 4):
-        assert resume(iterations=iterations).metrics["iteration"] == iterations
-    after = json.loads((folder / "run.json").read_text())["settings"]
-    assert (after["network"], after["both_sides"], after["optimiser"]) == (before["settings"]["network"], 0, "adam")
-    with pytest.raises(InputError, match="gamma"):
-        resume(gamma=0.123)
-
-    before["settings"]["opponent"] = f"gtp:command=touch {tmp_path / 'ran'}"
-    (folder / "run.json").write_text(json.dumps(before))
-    with pytest.raises(InputError, match="would run code"):
-        resume(iterations=5)
-    assert not (tmp_path / "ran").exists()

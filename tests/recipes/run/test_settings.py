@@ -18,6 +18,7 @@ from bonspiel.arena import read_records
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.recipes import train
+from bonspiel.recipes.run.folder import read_description
 from bonspiel.recipes.run.trainer import preset_for
 
 
@@ -41,9 +42,9 @@ def test_a_dict_changes_part_of_a_nested_group(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["monte-carlo", "ppo", "alphazero", "kr-dl-uct"])
 def test_the_settings_of_a_run_can_be_passed_back_in(name, stored, tmp_path):
-    run = json.loads((stored / name / "run.json").read_text())
+    run = read_description(stored / name)
     train(run["game"], run["recipe"], out=tmp_path, quiet=True, **run["settings"])
-    assert run["settings"].items() <= stored_settings(tmp_path).items()
+    assert run["settings"] == stored_settings(tmp_path)
 
 
 def test_one_agent_or_file_needs_no_list(tmp_path):
@@ -196,9 +197,3 @@ def test_a_misspelt_option_of_reset_is_refused_and_a_foreign_one_is_warned_of():
             env.reset(options={"options": 1})  # as PettingZoo's api_test does
         with pytest.raises(InputError, match="a dict"):
             env.reset(options="a1")
-
-
-def test_exploring_starts_keep_their_released_names(tmp_path):
-    smoke("tictactoe", "ppo", tmp_path, exploring_starts=0.5, drill_plies=3, iterations=1)
-    assert smoke("tictactoe", "ppo", tmp_path, drill_share=0.5, exploring_plies=3).metrics["iteration"] == 2
-    assert {"drill_share": 0.5, "drill_plies": 3}.items() < stored_settings(tmp_path).items()

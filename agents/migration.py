@@ -1,0 +1,94 @@
+"""Brings what earlier releases stored into today's shape, so that no other code has to know of them.
+
+Each function takes one kind of file's content, of any age. A change to what is stored adds its step here.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Stored = dict[str, Any]
+
+_ADDED_TO_WEIGHTS = {"traps": 0, "expert": False, "prove": False}
+_ADDED_TO_RUNS: Stored = {"preset": "", "losses": [], "digests": {}}
+"""Each is empty, since nothing is known of it."""
+
+# These are the values that a run had in effect before the setting existed. They never follow a default or a preset.
+_ADDED_TO_EVERY_RECIPE = {"init": "", "history": 0}
+_ADDED_SETTINGS: dict[str, Stored] = {
+    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam"},
+    "alphazero": {
+        "expert": False,
+        "traps": 0,
+        "prove": False,
+        "opening_undecided": 0,
+        "opening_candidates": 1,
+        "even_openings": False,
+        "game_plies": 0,
+        "teacher": "",
+        "teacher_games": 500,
+    },
+    "kr-dl-uct": {"separate_stages": False, "bfloat16": False},
+}
+_RENAMED_SETTINGS = {
+    "ppo": {
+        "drill_share": "exploring_starts",
+        "drill_plies": "exploring_plies",
+        "drill_undecided": "exploring_undecided",
+        "drill_moves": "exploring_moves",
+    },
+}
+
+
+def migrate_weights(facts: Stored) -> Stored:
+    """The metadata of a file of weights."""
+    return _ADDED_TO_WEIGHTS | facts
+
+
+def migrate_run(run: Stored) -> Stored:
+    """A `run.json`."""
+    recipe = run["recipe"]
+    settings = _ADDED_TO_EVERY_RECIPE | _ADDED_SETTINGS.get(recipe, {})
+    new_names = _RENAMED_SETTINGS.get(recipe, {})
+    for name, value in run["settings"].items():
+        settings[new_names.get(name, name)] = value
+    migrated = _ADDED_TO_RUNS | run | {"settings": settings}
+    migrated.pop("presets", None)
+    return migrated
+
+
+def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, float]]) -> Any:
+    """What a recipe put in its checkpoint. `rows` are the run's metrics up to there."""
+    if recipe == "monte-carlo":
+        return _with_frames(state)
+    if recipe == "alphazero":
+        return _self_play_state(state, _moves_played(rows))
+    if recipe == "kr-dl-uct":
+        samples_added, _ = state["buffer"]  # one for each shot
+        return _self_play_state(state, samples_added)
+    return state
+
+
+def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:
+    """The count was missing, or -1. Nothing tells how many moves were played, so it starts from here."""
+    sums, counts, streams = state[:3]
+    frames = state[3] if len(state) > 3 else 0
+    return sums, counts, streams, max(frames, 0)
+
+
+def _self_play_state(state: Stored, frames: int) -> Stored:
+    import torch
+
+    # The generator serves users' own networks, which a run without it could not have.
+    added = {"torch_generator": torch.Generator().get_state()}
+    counters = {"frames": frames} | state["counters"]
+    return added | state | {"counters": counters}
+
+
+def _moves_played(rows: Sequence[Mapping[str, float]]) -> int:
+    moves = 0
+    games_before = 0.0
+    for row in rows:
+        if "games" in row and "game_length" in row:
+            moves += round((row["games"] - games_before) * row["game_length"])
+            games_before = row["games"]
+    return moves

@@ -1,0 +1,77 @@
+"""Whatever an earlier release stored comes out in today's shape, with the values that it had."""
+
+import json
+
+import pytest
+import torch
+
+from bonspiel.agents.migration import migrate_run, migrate_trainer_state, migrate_weights
+from bonspiel.agents.storage import Weights, read_arrays
+from bonspiel.envs.core import RECIPES
+from bonspiel.recipes.run.checkpoint import load_checkpoint
+
+
+def run_json(folder):
+    return json.loads((folder / "run.json").read_text())
+
+
+def trainer_state(folder):
+    checkpoint = load_checkpoint(folder / "checkpoint.safetensors")
+    return checkpoint["trainer"], json.loads(checkpoint["metrics"].tobytes())
+
+
+def test_every_stored_run_gets_exactly_todays_settings(stored):
+    """So a setting cannot be added or renamed without its step in the migration."""
+    runs = [migrate_run(run_json(file.parent)) for file in stored.glob("*/run.json")]
+    assert {run["recipe"] for run in runs} == RECIPES.built_in
+    for run in runs:
+        today = RECIPES[run["recipe"]].defaults.as_json()
+        assert run.keys() == {"format", "recipe", "game", "game_version", "preset", "settings", "losses", "digests"}
+        assert run["settings"].keys() == today.keys()
+        for group in {"network", "search"} & today.keys():
+            assert run["settings"][group].keys() == today[group].keys()
+        assert migrate_run(run) == run
+
+
+def test_stored_values_stay_and_later_features_are_off(stored):
+    for file in stored.glob("*/run.json"):
+        old = run_json(file.parent)
+        kept = {name: value for name, value in old["settings"].items() if not name.startswith("drill_")}
+        assert kept.items() <= migrate_run(old)["settings"].items()
+    ppo = migrate_run(run_json(stored / "ppo-resnet"))["settings"]
+    assert (ppo["both_sides"], ppo["optimiser"], ppo["history"], ppo["init"]) == (0, "adam", 0, "")
+    duel = migrate_run(run_json(stored / "alphazero-duel-ownership"))["settings"]
+    assert (duel["traps"], duel["game_plies"], duel["opening_candidates"]) == (0, 0, 1)
+
+
+def test_drills_become_exploring_starts_only_in_ppo(stored):
+    settings = migrate_run(run_json(stored / "ppo-exploring"))["settings"]
+    assert [settings[f"exploring_{part}"] for part in ("starts", "plies", "undecided", "moves")] == [0.5, 9, 2, 6]
+    assert migrate_run({"recipe": "mine", "settings": {"drill_share": 1}})["settings"]["drill_share"] == 1
+
+
+def test_weights_gain_the_later_styles_of_play_switched_off(stored):
+    old = Weights.load(stored / "alphazero")
+    assert (old.sims, old.tactics, old.traps, old.expert, old.prove) == (16, True, 0, False, False)
+    _, facts = read_arrays(stored / "alphazero-expert" / "agent.safetensors")
+    assert migrate_weights(facts) == facts
+
+
+@pytest.mark.parametrize(("counted", "frames"), [((), 0), ((-1,), 0), ((70,), 70)])
+def test_monte_carlo_counts_frames_from_where_it_can(counted, frames):
+    assert migrate_trainer_state("monte-carlo", ("a", "b", "c", *counted), []) == ("a", "b", "c", frames)
+
+
+def test_self_play_frames_are_recovered_exactly(stored):
+    state, rows = trainer_state(stored / "alphazero-expert")
+    assert state["counters"].pop("frames") == 307
+    assert migrate_trainer_state("alphazero", state, rows)["counters"]["frames"] == 307
+    state, rows = trainer_state(stored / "kr-dl-uct")
+    assert 0 < migrate_trainer_state("kr-dl-uct", state, rows)["counters"]["frames"] == len(state["buffer"][1][0])
+
+
+def test_a_checkpoint_keeps_its_torch_generator_or_gains_one(stored):
+    state, rows = trainer_state(stored / "alphazero-expert")
+    assert migrate_trainer_state("alphazero", state, rows)["torch_generator"] is state["torch_generator"]
+    gained = migrate_trainer_state("alphazero", *trainer_state(stored / "alphazero"))["torch_generator"]
+    assert torch.equal(torch.Generator().set_state(gained).get_state(), gained)
