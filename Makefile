@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The Python that `test-install` installs into. The lowest versions of the dependencies have wheels for 3.11.
+OLDEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
@@ -33,7 +35,7 @@ docs: setup
 	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet docs build/site
 
 test-install: setup
-	$(BIN)/python tests/check_install.py wheel
+	$(BIN)/python tests/check_install.py $(OLDEST_PYTHON)
 
 demo: setup
 	$(BIN)/bonspiel train duel ppo --out runs/demo

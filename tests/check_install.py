@@ -1,92 +1,93 @@
-"""Install from a built wheel or a local git URL, outside the checkout, and use it as a newcomer would.
+"""Install the built wheel with the lowest declared version of every dependency, and use it as a newcomer would.
 
-    python tests/check_install.py wheel|git
+    python tests/check_install.py [PYTHON]
 
-The new environment borrows this one's libraries, except the three that it takes at their oldest declared versions.
+The new environment is made by PYTHON, which by default is this one. The lowest versions have wheels for Python 3.11.
 """
 
+import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 import tempfile
 import tomllib
-import urllib.request
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-OLDEST = [
-    needed.replace(">=", "==")
-    for needed in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    if re.match("gymnasium|pettingzoo|sb3-contrib", needed)
-]
-USE = """
-import sys, gymnasium, bonspiel
-from bonspiel.testing import check_game
-assert bonspiel.__file__.startswith(sys.prefix) and gymnasium.__file__.startswith(sys.prefix)
-check_game("tictactoe")
-envs = gymnasium.make_vec("bonspiel/TicTacToe-v0", 4)
-envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))
-bonspiel.recipes.train("tictactoe", "ppo", preset="smoke", yardsticks=("random",), out="run")
-for game in ("tictactoe", "reversi", "gomoku", "duel", "curling:ends=2"):
-    assert bonspiel.arena.match(game, "pretrained:sims=0", "random", games=10).score >= 0.7, game
-"""
+USE = ROOT / "tests" / "use_install.py"
+EXTRAS = ("minari", "onnx", "ray")
 
 
 def run(*command, **options):
     return subprocess.run([str(part) for part in command], check=True, **options)
 
 
-def main(source):
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        builder = venv.EnvBuilder(with_pip=False)
-        builder.create(folder / "venv")
-        python = builder.ensure_directories(folder / "venv").env_exe
-        packages = next((folder / "venv").rglob("site-packages"))
-        if source == "wheel":
-            files = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT, capture_output=True, text=True).stdout
-            for name in files.splitlines():  # a copy, since a build leaves files behind
-                (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(ROOT / name, folder / "source" / name)
-            run(
-                sys.executable,
-                "-m",
-                "build",
-                "--no-isolation",
-                "--outdir",
-                folder,
-                folder / "source",
-                capture_output=True,
-            )
-        target = next(folder.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-        run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-deps", target, *OLDEST)
-        (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+def lowest_versions():
+    """What pyproject.toml declares for building and for users, as lines of a constraints file."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    requirements = declared["build-system"]["requires"] + declared["project"]["dependencies"]
+    for extra in EXTRAS:
+        requirements += declared["project"]["optional-dependencies"][extra]
+    for requirement in requirements:
+        found = re.fullmatch(r"(?P<name>[\w.-]+)(\[.+\])?>=(?P<version>[\d.]+)", requirement)
+        if not found:
+            raise SystemExit(f"pyproject.toml must give {requirement} as NAME>=VERSION")
+        yield f"{found['name']}=={found['version']}"
 
-        # Not even root can write to a __pycache__ that is a file.
-        for package in (packages / "bonspiel").rglob("__init__.py"):
-            shutil.rmtree(package.parent / "__pycache__", ignore_errors=True)
-            (package.parent / "__pycache__").touch()
-        before = sorted((packages / "bonspiel").rglob("*"))
-        run(python, "-c", USE, cwd=folder)
-        with subprocess.Popen(
-            [python, "-m", "bonspiel", "play", "run", "--port", "0", "--no-browser"],
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            text=True,
-        ) as server:
-            try:
-                address = server.stdout.readline().split()[-1]
-                for path, expected in (("", b"<title>Bonspiel"), ("games/duel.js", b"import"), ("api/games", b"duel")):
-                    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address + path) as answer:
-                        assert expected in answer.read(), path
-            finally:
-                server.kill()
-        assert sorted((packages / "bonspiel").rglob("*")) == before
-    print(f"The install from {source} works, read-only and with {', '.join(OLDEST)}.")
+
+def build_wheel(folder, constraints):
+    source = folder / "source"  # a copy, since a build leaves files behind
+    listing = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    for name in listing.stdout.splitlines():
+        if (ROOT / name).exists():  # git lists a deleted file until the deletion is staged
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    flags = ["--quiet", "--quiet", "--dependency-constraints-txt", constraints, "--outdir", folder]
+    run(sys.executable, "-m", "build", *flags, source)
+    return next(folder.glob("*.whl"))
+
+
+def install(python, requirement, constraints):
+    flags = ["--quiet", "--no-compile", "--only-binary", ":all:", "--constraint", constraints]
+    run(sys.executable, "-m", "pip", "--python", python, "install", *flags, requirement)
+
+
+def use(python, part, folder):
+    """It runs outside the checkout, and leaves nothing in the user's caches."""
+    work = folder / part
+    work.mkdir()
+    environment = os.environ | {
+        "XDG_CACHE_HOME": str(folder / "cache"),
+        "MINARI_DATASETS_PATH": str(work),
+        "SDL_VIDEODRIVER": "dummy",
+    }
+    run(python, "-I", USE, part, cwd=work, env=environment)
+
+
+def check(base_python, folder):
+    constraints = folder / "lowest.txt"
+    constraints.write_text("\n".join(lowest_versions()))
+    wheel = build_wheel(folder, constraints)
+    run(base_python, "-m", "venv", "--without-pip", folder / "venv")
+    python = folder / "venv" / "bin" / "python"
+    install(python, wheel, constraints)
+
+    # Not even root can write to a __pycache__ that is a file.
+    (package,) = folder.glob("venv/lib/*/site-packages/bonspiel")
+    for module in package.rglob("*.py"):
+        (module.parent / "__pycache__").touch()
+    before = sorted(package.rglob("*"))
+    use(python, "core", folder)
+    assert sorted(package.rglob("*")) == before
+
+    # The extras come second, so that they cannot stand in for a dependency that was left undeclared.
+    install(python, f"{wheel}[{','.join(EXTRAS)}]", constraints)
+    use(python, "extras", folder)
+    version = run(python, "--version", stdout=subprocess.PIPE, text=True).stdout.strip()
+    print(f"The wheel works on {version}, read-only and with {', '.join(lowest_versions())}.")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as temporary:
+        check(sys.argv[1] if sys.argv[1:] else sys.executable, Path(temporary))

@@ -1,52 +1,36 @@
-"""The manual's samples run, and its tables and links agree with the code."""
+"""The manual's samples and commands run, and its tables and links agree with the code."""
 
 import re
-import shlex
-from pathlib import Path
 
-import connect_four  # noqa: F401  (stands in for the manual's pip install)
 import gymnasium
 import pettingzoo
 import pytest
 from helpers import ROOT, run_python
+from samples import PAGES, Sample, run_program, todays_programs
 
-from bonspiel.cli import main
-from bonspiel.web.roster import Roster
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SAMPLE = re.compile(r"```(python|sh|toml(?=\n# ))\n(.*?)```", re.DOTALL)
-# The tutorial runs as a notebook, in a test of its own.
-WITH_SAMPLES = [page for page in PAGES if SAMPLE.search(page.read_text()) and page.stem != "tutorial"]
-SHORTER = {
-    "train": "--iterations 1 --history 2 --evaluation-games 2 --yardsticks random",
-    "match": "--games 2",
-    "tournament": "--games 2",
-    "collect": "--games 2",
-    "exam": "--positions 5",
-}
-
-
-def run_command(line):
-    program, *words = shlex.split(line, comments=True)
-    if program == "bonspiel" and ("gtp-rhino" not in line or Path("/usr/games/gtp-rhino").exists()):
-        main([*words, *SHORTER.get(words[0], "").split()])
+PROGRAMS = todays_programs()
+del PROGRAMS["docs/tutorial.md"]  # it runs as a notebook, in a test of its own
 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("passing_registrations")
-@pytest.mark.parametrize("page", WITH_SAMPLES, ids=lambda page: page.name)
-def test_the_samples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bonspiel.web.play", lambda runs, **_: Roster(runs))
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    for language, sample in SAMPLE.findall(page.read_text()):
-        if language == "python":
-            exec(sample, {"__name__": __name__})
-        elif language == "toml":
-            Path(sample.splitlines()[0].removeprefix("# ")).write_text(sample)
-        else:
-            for line in sample.splitlines():
-                run_command(line)
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_samples_run(name, tmp_path, monkeypatch):
+    run_program(PROGRAMS[name], tmp_path, monkeypatch)
+
+
+def test_the_tables_that_hold_commands_are_found():
+    pages = {name.partition(":")[0] for name in PROGRAMS if ":" in name}
+    cards = {f"agents/pretrained/{weights.stem}.md" for weights in ROOT.glob("agents/pretrained/*.safetensors")}
+    assert pages >= {"README.md", "docs/results.md", *cards}
+
+
+@pytest.mark.slow
+def test_the_demo_runs(tmp_path, monkeypatch, capsys):
+    commands = re.findall(r"\$\(BIN\)/(bonspiel .+)", (ROOT / "Makefile").read_text())
+    run_program([Sample("sh", command) for command in commands], tmp_path, monkeypatch)
+    assert (tmp_path / "runs" / "demo" / "report.html").is_file()
+    assert "alphabeta:depth=4" in capsys.readouterr().out
 
 
 def test_the_table_of_games_is_true():
@@ -62,8 +46,7 @@ def test_the_table_of_games_is_true():
 
 
 def test_links_lead_somewhere():
-    pages = [*PAGES, *(ROOT / "agents" / "pretrained").glob("*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 

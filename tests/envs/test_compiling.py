@@ -6,6 +6,7 @@ import shutil
 import sys
 import types
 from collections import namedtuple
+from pathlib import Path
 
 import numba
 import pytest
@@ -133,7 +134,7 @@ def test_a_failed_write_leaves_no_stale_code(load, monkeypatch):
     replace = os.replace
 
     def with_room_for_small_files_only(source, target):
-        if os.path.getsize(source) > 2000:
+        if Path(source).stat().st_size > 2000:
             raise OSError(errno.ENOSPC, "No space left on device")
         replace(source, target)
 

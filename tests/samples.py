@@ -1,0 +1,80 @@
+"""Finds the samples in a page of the manual, and runs them at a small scale."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+import connect_four  # noqa: F401  (stands in for the manual's pip install)
+from helpers import ROOT
+
+from bonspiel.cli import main
+from bonspiel.web.roster import Roster
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("agents/pretrained/*.md"))]
+# A block of TOML counts only if its first line names its file.
+BLOCK = re.compile(r"```(python|sh|toml(?=\n# ))\n(.*?)```", re.DOTALL)
+# This does not match a call such as `bonspiel.register_game(...)`.
+COMMAND = re.compile(r"`(bonspiel [^`]+)`")
+SHORTER = {
+    "train": "--iterations 1 --history 2 --evaluation-games 2 --yardsticks random",
+    "match": "--games 2",
+    "tournament": "--games 2",
+    "collect": "--games 2",
+    "exam": "--positions 5",
+}
+GRHINO = "/usr/games/gtp-rhino"
+
+
+class Sample(NamedTuple):
+    language: str
+    text: str
+
+
+def programs_in(name, text):
+    """A page's programs, by name. A program is a list of samples, each of which may use the files of those before it.
+
+    All the blocks of a page make one program, and the commands in a row of a table make another.
+    """
+    programs = {}
+    blocks = [Sample(*block) for block in BLOCK.findall(text)]
+    if name.endswith("tutorial.md"):  # the cells of a notebook share their variables
+        blocks = [Sample("python", "\n".join(block.text for block in blocks))]
+    if blocks:
+        programs[name] = blocks
+    for number, line in enumerate(text.splitlines(), 1):
+        commands = COMMAND.findall(line)
+        if line.startswith("|") and commands:
+            programs[f"{name}:{number}"] = [Sample("sh", command) for command in commands]
+    return programs
+
+
+def todays_programs():
+    programs = {}
+    for page in PAGES:
+        programs |= programs_in(page.relative_to(ROOT).as_posix(), page.read_text())
+    return programs
+
+
+def run_command(line):
+    words = shlex.split(line, comments=True)
+    if words[:1] != ["bonspiel"]:  # the manual also has lines for make and pip
+        return
+    if GRHINO in line and not Path(GRHINO).exists():
+        return
+    main([*words[1:], *SHORTER.get(words[1], "").split()])
+
+
+def run_program(samples, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr("bonspiel.web.play", lambda runs, **_: Roster(runs))
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(folder))
+    (folder / "agents").symlink_to(ROOT / "agents")  # a card's command is typed in a clone
+    for language, text in samples:
+        if language == "python":
+            exec(text, {"__name__": __name__})
+        elif language == "toml":
+            Path(text.splitlines()[0].removeprefix("# ")).write_text(text)
+        else:
+            for line in text.replace("\\\n", " ").splitlines():
+                run_command(line)
