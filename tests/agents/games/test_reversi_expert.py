@@ -1,5 +1,6 @@
 """Reversi's n-tuple search, against the generic evaluator and plain searches."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from helpers import random_games
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.games.reversi.analysis import rate_moves
 from bonspiel.agents.games.reversi.endgame import solve_endgame
 from bonspiel.agents.games.reversi.last_moves import stable_discs
 from bonspiel.agents.networks.tuples import TupleModel
@@ -14,7 +16,8 @@ from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.search.budget import Budget
 from bonspiel.agents.search.solver import Solver
 from bonspiel.agents.trained import expert_for, weights_for
-from bonspiel.arena import analyse, match
+from bonspiel.arena import analyse, match, read_records
+from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import ENDING, MOVER, Batch, children_of, sign_of
 from bonspiel.envs.kernels import kernel
@@ -118,6 +121,35 @@ def test_an_analysis_rates_every_move_in_discs():
     assert found.value == found.move_values[found.best] == np.nanmax(found.move_values)
     verdict = next(analyse("reversi", moves="e6f4e3f6g5d6e7f5"))
     assert (verdict.agent, verdict.best, verdict.value) == ("expert", "c5", 64)
+
+
+@pytest.mark.parametrize("agent", ["expert", "perfect"])
+def test_every_move_of_a_solved_position_has_its_exact_value(weights, agent):
+    games = random_games("reversi", 10, 52)
+    analyst = make_agent(agent, GAME)
+    children, parents, actions = children_of(GAME, games.states, games.masks(games.rows))
+    expected = -negamax(TupleModel(weights), children.states, 64)
+    found = np.array([analyst.analyse(games, row).move_values for row in games.rows])
+    assert found[parents, actions].tolist() == expected.tolist()
+
+
+def test_every_move_is_searched_to_the_same_depth(weights):
+    games = random_games("reversi", 1, 20)
+    children, _, actions = children_of(GAME, games.states, games.masks(games.rows))
+    expert = expert_for(weights)
+    rated = rate_moves(GAME, expert.new_memory(Budget(depth=3)), games.states[0], Budget(depth=3))
+    assert rated.margins[actions] == pytest.approx(-negamax(TupleModel(weights), children.states, 2), abs=0.15)
+    assert not rated.is_exact
+
+
+@pytest.mark.parametrize("agent", ["expert", "expert:nodes=20000", "perfect"])
+def test_a_bad_move_of_a_tournament_game_is_not_level_with_the_best(agent, public_data, capsys):
+    moves = read_records(public_data / "reversi" / "WTH_2025.wtb")[1].moves
+    played = [move for move in moves if move != "pass"][:50]
+    main(["analyse", "reversi", "--moves", " ".join(played), "--agent", agent, "--json"])
+    verdict = json.loads(capsys.readouterr().out)
+    assert verdict["position"].count("-") == 10
+    assert (verdict["value"], verdict["moves"][verdict["best"]], verdict["moves"]["a2"]) == (-4, -4, -14)
 
 
 def test_it_beats_the_studys_search_and_a_shorter_search_of_its_own():

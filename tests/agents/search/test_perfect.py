@@ -65,6 +65,7 @@ def test_ffo_endgames(public_data, name, count):
     ):
         scores = {move.lower(): int(score) for move, score in re.findall(r"(\w\d):([-+]\d+)", line)}
         assert verdict.value == scores[verdict.best] == max(scores.values())
+        assert verdict.moves == scores
 
 
 @pytest.mark.parametrize(("spec", "plies"), [("reversi", 53), ("reversi:size=5", 13), ("reversi:size=6", 24)])
