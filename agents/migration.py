@@ -78,10 +78,11 @@ def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:
 def _self_play_state(state: Stored, frames: int) -> Stored:
     import torch
 
+    migrated = state | {"counters": dict(state["counters"])}
+    migrated["counters"].setdefault("frames", frames)
     # The generator serves users' own networks, which a run without it could not have.
-    added = {"torch_generator": torch.Generator().get_state()}
-    counters = {"frames": frames} | state["counters"]
-    return added | state | {"counters": counters}
+    migrated.setdefault("torch_generator", torch.Generator().get_state())
+    return migrated
 
 
 def _moves_played(rows: Sequence[Mapping[str, float]]) -> int:

@@ -13,6 +13,7 @@ from bonspiel.agents.stopwatch import seconds_off_the_clock
 from bonspiel.arena.records.names import shareable_names
 from bonspiel.arena.records.record import Record
 from bonspiel.arena.schedule import Schedule, position_keys
+from bonspiel.envs.core import Batch
 from bonspiel.envs.kernels import Array, Threads, check_interrupt
 
 _LARGEST_BATCH = 512
@@ -105,9 +106,8 @@ class Referee:
             movers = games.movers(rows)
             for seat, which in enumerate(order):
                 if len(due := rows[movers == seat]):
-                    started = _agents_clock()
-                    actions = self.agents[which].act(games, due)
-                    turns[which] += _agents_clock() - started, len(due)
+                    actions, seconds = _timed_turn(self.agents[which], games, due)
+                    turns[which] += seconds, len(due)
                     games.play(due, actions, by_caller=False)
             if self.on_progress:
                 self.on_progress(int(games.over(rows).sum()))
@@ -123,8 +123,12 @@ class Referee:
         return _PlayedBatch(played, turns)
 
 
-def _agents_clock() -> float:
-    return time.perf_counter() - seconds_off_the_clock()
+def _timed_turn(agent: Agent, games: Batch, rows: Array) -> tuple[Array, float]:
+    excused_before = seconds_off_the_clock()
+    started = time.perf_counter()
+    actions = agent.act(games, rows)
+    elapsed = time.perf_counter() - started
+    return actions, elapsed - (seconds_off_the_clock() - excused_before)
 
 
 @contextlib.contextmanager

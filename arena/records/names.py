@@ -10,8 +10,8 @@ from bonspiel.envs.core.specs import split_spec
 
 _SPEC_WITH_OPTIONS = re.compile(r"\s*[\w.-]+\s*:\s*\w+\s*=")
 _FOLDER_OR_ARGUMENT = re.compile(r"[/\\\s]")
-_ROOTED_PATH = re.compile(r"(~[\w.-]*|\.\.?|[A-Za-z]:|\\)?[/\\][\w.]")
-_RELATIVE_PATH = re.compile(r"[a-z_.][\w.-]+[/\\]\S*|[\w.-]+([/\\][^\s/\\]+){2,}/?")
+_ROOTED_PATH = re.compile(r"(~[\w.-]*|\.\.?|[A-Za-z]:)[/\\][\w.]|/[\w.]|\\\\[\w.-]+\\[\w.$]+\\")
+_RELATIVE_PATH = re.compile(r"[a-z_.][\w.-]+(/|\\[\w.])\S*|[\w.-]+([/\\][\w.][^\s/\\]*){2,}/?")
 """People's names may hold a slash too, as `AC/DC` and `n/a` do. A folder is in lower case, or is one of several."""
 
 

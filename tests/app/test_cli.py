@@ -27,7 +27,8 @@ def test_match(capsys):
     result = json.loads(output(capsys, "match curling:ends=1 rules random --games 10 --json"))
     assert {"games", "wins", "draws", "losses", "forfeits", "score", "interval"} < set(result)
     assert result["interval"][0] < result["score"] <= result["interval"][1]
-    assert "mostly repeats" in output(capsys, "match reversi:size=4 perfect perfect --games 8 --opening-plies 0")
+    repeating = output(capsys, "match reversi:size=4 perfect perfect --games 8 --opening-plies 0")
+    assert "stopped after 2 games, since the other 6 would repeat them" in repeating
 
 
 def test_tournament(capsys, tmp_path):

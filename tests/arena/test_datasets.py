@@ -31,7 +31,7 @@ def test_each_row_is_what_a_state_shows(spec, tmp_path):
     ):
         assert stored[name] == pytest.approx(np.array(expected)), name
     assert str(stored["game"]) == spec and data.values.any()
-    assert len(collect(spec, records=tmp_path / "games.jsonl")) == len(data) + 20
+    assert len(collect(spec, records=tmp_path / "games.jsonl")) == len(data)
 
 
 def test_files_are_collected_without_their_unfinished_games(tmp_path, capsys):

@@ -137,7 +137,7 @@ def test_an_engines_start_and_our_pauses_are_not_its_time(clock, monkeypatch, tm
     (tmp_path / "engine.py").write_text(_LATE_ENGINE)
     engine = f"gomocup:timeout=2,command={shlex.join([sys.executable, str(tmp_path / 'engine.py')])}"
     result = match("gomoku:size=6", engine, "random", games=2, opening_plies=0, workers=1)
-    assert (result.forfeits, result.seconds_per_move[0]) == (0, 1)
+    assert (result.forfeits, result.seconds_per_move[0]) == (0, pytest.approx(1))
 
 
 _LATE_ENGINE = """

@@ -56,7 +56,7 @@ def test_fresh_games_from_the_same_openings_do_count():
 
 @pytest.mark.parametrize(("openings", "games", "fresh"), [(50, 150, 0), (50, 1000, 0), (50, 1000, 0.5), (200, 800, 0)])
 def test_intervals_cover_the_truth_when_openings_are_replayed(openings, games, fresh):
-    assert 0.93 <= calibration.coverage(openings, games, fresh, matches=1000) <= 0.975
+    assert 0.93 <= calibration.coverage(openings, games, fresh, matches=4000) <= 0.975
 
 
 @pytest.mark.parametrize(("elo", "sprt_elo"), [(0, 10), (0, 100), (100, 100)])

@@ -7,9 +7,11 @@ import gymnasium
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
+from bonspiel.agents import make_agent
 from bonspiel.agents.storage import Weights, kept_iterations
 from bonspiel.arena import analyse, read_records
 from bonspiel.cli import main
+from bonspiel.envs.core import replayed
 from bonspiel.recipes import open_run
 from bonspiel.recipes.run.folder import read_description
 
@@ -46,6 +48,14 @@ def check_play(game, agent, facts):
         assert verdict.best == pytest.approx(facts["best"], abs=1e-4)
 
 
+def check_search_for_the_best_move(game, agent, facts):
+    """An analysis by Reversi's expert searches all the moves, so it spends its nodes otherwise than its play does."""
+    expert = make_agent(agent, game).core()
+    budget = expert.budget()
+    found = expert.search(replayed(expert.game, moves=facts["moves"]).states, budget, expert.new_memory(budget))
+    assert (expert.game.format_move(found.actions[0]), found.values[0]) == (facts["best"], facts["value"])
+
+
 def test_every_stored_run_is_tested(stored):
     assert {file.parent.name for file in stored.glob("*/run.json")} == set(RUNS)
 
@@ -55,7 +65,9 @@ def test_a_stored_run_plays_as_it_did(name, stored):
     facts = facts_of(name, stored)
     game = facts["arguments"].split()[0]
     check_play(game, f"run:sims=0,path={stored / name}", facts)
-    if "searching" in facts:
+    if name == "td":
+        check_search_for_the_best_move(game, stored / name, facts["searching"])
+    elif "searching" in facts:
         check_play(game, stored / name, facts["searching"])
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from bonspiel.agents import AgentSpec, make_agent
+from bonspiel.agents import Agent, AgentSpec, make_agent
 from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet
 from bonspiel.arena.clocks import limit_next_move
 from bonspiel.arena.games.curling import dc3
@@ -22,11 +22,20 @@ _LONGEST_MESSAGE = 2**24
 """A server may be set to send every frame of a shot."""
 
 
+def _agent_for(spec: AgentSpec, game: Curling) -> Agent:
+    """A protocol may go on to an extra end. An agent that is already built plays that as it comes."""
+    if isinstance(spec, Agent) and isinstance(spec.game, Curling):
+        game = game._replace(extra_ends=spec.game.extra_ends)
+    return make_agent(spec, game)
+
+
 class _Thrower:
     """An agent for the game that a server announces. It throws once in private, to compile off the clock."""
 
     def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
-        self.game, self.agent, self.games = game, make_agent(spec, game), Batch(game)
+        self.game = game
+        self.agent = _agent_for(spec, game)
+        self.games = Batch(game)
         self.games.seed(seed)
         self.throw([None] * STONES, 0, 0, [0, 0], 1, seconds=1.0)
 
@@ -104,7 +113,9 @@ def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> str:
     host, _, port = address.rpartition(":")
     if not (host and port.isascii() and port.isdigit() and int(port[:6]) < 2**16):
         raise InputError(f"a server's address is HOST:PORT, not {address!r:.80}")
-    make_agent(spec, "curling:physics=fcv1").close()  # a wrong agent must not cost the server its game
+    # A wrong agent must not cost the server its game. Only the server knows the other options.
+    own_game = spec.game if isinstance(spec, Agent) and isinstance(spec.game, Curling) else "curling"
+    make_agent(spec, make_game(own_game, physics="fcv1")).close()
     try:
         connection = socket.create_connection((host.strip("[]"), int(port)))
     except OSError as error:

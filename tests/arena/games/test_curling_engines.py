@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import DATA
 
-from bonspiel.agents import Agent, make_agent
+from bonspiel.agents import Agent, AgentFactory, make_agent
 from bonspiel.arena import match, serve
 from bonspiel.arena.games.curling import dc3
 from bonspiel.envs import InputError, curling, make_game
@@ -135,10 +135,15 @@ def test_the_client_prints_the_result(team, result, capsys):
 
 
 def test_the_client_reads_the_state_and_the_clock():
-    spy = Spy(make_game("curling:ends=2"))
+    spy = Spy(make_game("curling:physics=fcv1,ends=2"))
     play_logged_game(spy, "team0")
     assert (spy.positions[-1]["score"], spy.positions[-1]["hammer"], spy.positions[-1]["shot"]) == ([0, 1], 0, 15)
     assert 10 < spy.limits[1] < 600 / 16
+
+
+def test_an_agent_that_was_built_for_other_ice_is_refused_before_it_connects():
+    with pytest.raises(InputError, match="plays curling, not curling:physics=fcv1"):
+        serve("curling", Spy(make_game("curling")), connect="127.0.0.1:0")
 
 
 def test_a_server_that_hangs_up_or_is_not_there():
@@ -173,7 +178,7 @@ def test_the_client_plays_by_the_servers_guard_rule_and_noise():
         return messages
 
     played = set()
-    play_logged_game(Watching(make_game("curling:ends=2")), "team0", with_settings(stddev_speed=0, stddev_angle=0))
+    play_logged_game(AgentFactory("watching", Watching), "team0", with_settings(stddev_speed=0, stddev_angle=0))
     assert [(game.ice().guarded_stones, game.noise) for game in played] == [(4, 0)]
     with pytest.warns(UserWarning, match="unlike ours"):
         play_logged_game("rules", "team0", with_settings(max_speed=3))

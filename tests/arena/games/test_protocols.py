@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from strict_engines import START, first_move, new_reversi, play
 
-from bonspiel.agents import Agent, Analysis, make_agent
+from bonspiel.agents import Agent, AgentFactory, Analysis, make_agent
 from bonspiel.arena import match, serve
 from bonspiel.envs import InputError, curling, initial_state, make_game
 
@@ -70,6 +70,17 @@ class Timed(Agent):
 
     def analyse(self, games, row):
         return Analysis(int(self.act(games, games.rows)[0]), self.value)
+
+
+def for_any_rule(agent):
+    """Each agent that this builds keeps its time limits in the list of the given one."""
+
+    def build(game):
+        built = Timed(game, agent.value)
+        built.limits = agent.limits
+        return built
+
+    return AgentFactory("timed", build)
 
 
 @pytest.mark.parametrize(("protocol", "options"), [("gtp", ""), ("nboard", "depth=3,")])
@@ -166,7 +177,7 @@ def test_a_whole_game_of_swap2_and_renju_for_a_gomocup_manager(value, swaps):
         for x, y in re.findall(r"(\d+),(\d+)", text):
             state.apply_action(10 * int(y) + int(x))
 
-    with served("gomoku", agent) as say:
+    with served("gomoku", for_any_rule(agent)) as say:
         assert say("START 10", "INFO rule 4", "INFO timeout_turn 1000", "INFO time_left 2147483647") == "OK\n"
         place(offer := say("SWAP2BOARD", "DONE"))
         assert re.fullmatch(r"\d,\d \d,\d \d,\d\n", offer)
@@ -184,9 +195,15 @@ def test_a_whole_game_of_swap2_and_renju_for_a_gomocup_manager(value, swaps):
 def test_building_the_agent_for_a_new_gomocup_rule_comes_out_of_that_moves_time(monkeypatch):
     quarters = itertools.count(step=0.25)
     monkeypatch.setattr("bonspiel.arena.games.gomoku.gomocup.time", Mock(perf_counter=lambda: next(quarters)))
-    with served("gomoku", agent := Timed("gomoku")) as say:
+    agent = Timed("gomoku")
+    with served("gomoku", for_any_rule(agent)) as say:
         say("START 10", "INFO rule 4", "INFO timeout_turn 1000", "BEGIN", "RESTART", "BEGIN")
     assert agent.limits == pytest.approx([0.7 * 0.75, 0.7])
+
+
+def test_an_agent_that_was_built_for_one_gomocup_rule_does_not_play_another():
+    with served("gomoku", make_agent("random", "gomoku")) as say:
+        assert "ERROR the agent random plays gomoku, not gomoku:renju=true" in say("START 10", "INFO rule 4", "BEGIN")
 
 
 @pytest.mark.slow

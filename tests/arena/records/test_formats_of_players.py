@@ -1,6 +1,7 @@
 """The files that players keep and type, and those that we write for their programs."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -188,7 +189,8 @@ SPECS = {
     ".ggf": ["reversi", "reversi:size=4", "reversi:size=5"],
     ".pgn": ["reversi", "reversi:size=4", "reversi:size=5"],
 }
-NAMES = st.text('aé李 "\\{};:()[]%', max_size=8).map(lambda name: " ".join(name.split()))
+TEXTS = st.text('aé李 "\\{};:()[]%', max_size=8).map(lambda name: " ".join(name.split()))
+NAMES = TEXTS.filter(lambda name: not re.search(r"\\\w", name))  # a Windows path would lose its folders
 
 
 @st.composite

@@ -62,7 +62,7 @@ def test_flags_reach_a_run_that_trains(line, capsys, tmp_path, monkeypatch):
     printed = json.loads(capsys.readouterr().out)
     assert printed["iteration"] == 1
     assert (tmp_path / printed["report"]).is_file()
-    _, _, settings, *_ = training.call_args.args
+    settings = training.call_args.args[0].settings
     for name, given in settings_named_by(flags):
         value = attrgetter(name)(settings)
         assert str(value[0] if isinstance(value, tuple) else value) == given, name

@@ -50,7 +50,7 @@ EVERY_NETWORK = [
     "curling:ends=1 ppo --grid --opponent self",
     "curling:ends=1 kr-dl-uct --network.kind planes",
     "curling:ends=1 kr-dl-uct --study-update",
-    "tictactoe ppo --opponent ladder --promote-at 0 --envs 256 --drill-share 0.1",
+    "tictactoe ppo --opponent ladder --promote-at 0 --envs 256 --exploring-starts 0.1",
 ]
 
 
