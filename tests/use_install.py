@@ -91,7 +91,7 @@ def recipes():
         assert json.loads(resumed)["iteration"] == 3, recipe
     command(f"train curling:ends=1 kr-dl-uct {SMOKE} --out kr-dl-uct")
     assert list(Path("kr-dl-uct/tensorboard").iterdir())
-    assert "data:image/png" in Path("kr-dl-uct/report.html").read_text()
+    assert Path("kr-dl-uct/plots.png").read_bytes().startswith(b"\x89PNG")
     command("compare ppo alphazero --plot runs.svg")
     assert "<svg" in Path("runs.svg").read_text()
     command("export tictactoe ppo model.zip")

@@ -27,7 +27,7 @@ from bonspiel.envs.core import EMPTY, MOVER, SIDES, BoardGame, Game, InputError,
 _COLOURS = "BW"
 _SET_UP = {"AE": EMPTY, "AB": SIDES[0], "AW": SIDES[1]}
 _OPENING_MOVE = "opening move"
-"""The comment with which c-gomoku-cli marks the moves of an opening."""
+"""The comment with which tournament managers mark the moves of an opening."""
 _REASONS: dict[str, Reason] = {"R": "resignation", "T": "time", "F": "forfeit"}
 _WIN = re.compile(r"([BW])(?:LACK|HITE)?(?: ?\+ ?(?:([0-9]{1,6}(?:\.[0-9]{1,6})?)|([RTF])[A-Z ]*)?)?")
 _Node = dict[str, list[bytes]]
@@ -96,7 +96,7 @@ def _parse_result(root: _Node, place: str) -> StatedResult | None:
         warn_of_unread_result(text, place)
         return None
     winner = _COLOURS.index(found[1])
-    if "time forfeit" in _text(root, "TE"):  # c-gomoku-cli writes every win as +1, and gives the reason here
+    if "time forfeit" in _text(root, "TE"):  # some managers write every win as +1, and give the reason here
         return StatedResult(winner, "time")
     if found[2] and float(found[2]):
         return StatedResult.of_lead(float(found[2]) * sign_of(winner))
