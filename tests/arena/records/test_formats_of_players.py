@@ -190,7 +190,8 @@ SPECS = {
     ".pgn": ["reversi", "reversi:size=4", "reversi:size=5"],
 }
 TEXTS = st.text('aé李 "\\{};:()[]%', max_size=8).map(lambda name: " ".join(name.split()))
-NAMES = TEXTS.filter(lambda name: not re.search(r"\\\w", name))  # a Windows path would lose its folders
+WINDOWS_PATH = re.compile(r"\w[\w:]\\\w|\w\\\w.*\\")
+NAMES = TEXTS.filter(lambda name: not WINDOWS_PATH.search(name))  # a path would lose its folders
 
 
 @st.composite
