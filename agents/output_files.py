@@ -10,6 +10,15 @@ from pathlib import Path
 from bonspiel.envs.core import InputError
 
 
+def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """For before a job. No output may be one of its inputs, or another output."""
+    taken = list(inputs)
+    for path in outputs:
+        if path is not None:
+            check_writable(Path(path), taken)
+            taken.append(path)
+
+
 def check_writable(path: Path, others: Iterable[str | Path | None] = ()) -> None:
     """For before a long job, whose result would otherwise be lost. The job also reads or writes `others`."""
     try:

@@ -73,12 +73,12 @@ def _name_and_options(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]
     if isinstance(spec, str) and spec.partition(":")[0].strip().lower() in AGENTS:
         name, options = split_spec(spec)
         # A name that is no whole spec by itself, such as `run`, can only mean a folder of that name.
-        if options or not (is_there and _needs_options(name)):
+        if options or not (is_there and needs_options(name)):
             return name, options
     return ("run", {"path": os.fspath(spec)}) if is_there else None
 
 
-def _needs_options(name: str) -> bool:
+def needs_options(name: str) -> bool:
     return any(option.default is REQUIRED for option in options_of(AGENTS[name]).values())
 
 

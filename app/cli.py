@@ -3,7 +3,7 @@
 import io
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -16,7 +16,7 @@ from tyro.conf import arg
 
 from bonspiel import agents, arena, recipes, terminal, web
 from bonspiel.agents.input_files import agent_files, run_files
-from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.agents.output_files import check_outputs, write_file
 from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
@@ -60,7 +60,7 @@ def compare(
         plot: The .png, .svg or .pdf file to draw.
     """
     folders = [folder for run in runs for folder in (run, *run.glob("*/"))]
-    _check_outputs([plot], [file for folder in folders for file in run_files(folder)])
+    check_outputs([plot], [file for folder in folders for file in run_files(folder)])
     _print(recipes.compare(runs, metric=metric, plot=plot), json)
     if not json:
         print(f"Plot: {plot}")
@@ -102,7 +102,7 @@ def match(
         sprt: Stop before --games once it is clear whether the first agent is stronger.
         sprt_elo: The gain that the test looks for. A smaller one needs more games.
     """
-    _check_outputs([flags.record], [flags.openings, *agent_files([first, second])])
+    check_outputs([flags.record], [flags.openings, *agent_files([first, second])])
     _play(partial(arena.match, game, first, second, sprt=sprt, sprt_elo=sprt_elo, **vars(flags)), flags.games, json)
 
 
@@ -110,7 +110,7 @@ def tournament(
     game: str, agents: tuple[str, ...], /, *, flags: _Flags = _TOURNAMENT, plot: Path | None = None, json: bool = False
 ) -> None:
     """A round robin, with Elo ratings and a cross table. --plot draws the ratings to a .png, .svg or .pdf file."""
-    _check_outputs([flags.record, plot], [flags.openings, *agent_files(agents)])
+    check_outputs([flags.record, plot], [flags.openings, *agent_files(agents)])
     if plot:
         check_plot_file(plot)
     games = flags.games * math.comb(len(agents), 2)
@@ -166,7 +166,7 @@ def analyse(
         file: A position or a list of moves on each line, as in .obf files.
         heat_map: Draw what each move is worth to this .png, .svg or .pdf file, if the game has such maps.
     """
-    _check_outputs([heat_map], [file, *agent_files([agent])])
+    check_outputs([heat_map], [file, *agent_files([agent])])
     for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed, heat_map=heat_map):
         _print(verdict, json, terminal.show_verdict)
 
@@ -197,7 +197,7 @@ def replay(
     """
     if not files:
         raise InputError("name at least one file of games")
-    _check_outputs([gif, out], files)
+    check_outputs([gif, out], files)
     if out and out.suffix.lower() not in (suffixes := [".jsonl", *sorted(written_suffixes())]):
         raise unknown("format to write", out.suffix, suffixes)
     errors, kept = list[InputError](), []
@@ -260,7 +260,7 @@ def engine(game: str, agent: str, /, *, seed: int | None = None, connect: _Addre
 
 def export(game: str, agent: str, file: Path, /) -> None:
     """Write a trained agent's network as ONNX, or to a .zip file as a Stable-Baselines3 model."""
-    _check_outputs([file], agent_files([agent]))
+    check_outputs([file], agent_files([agent]))
     if file.suffix.lower() != ".zip":
         print(f"Wrote {file}: {agents.export(game, agent, file)}")
         return
@@ -271,14 +271,6 @@ def export(game: str, agent: str, file: Path, /) -> None:
 
 _OTHERS = train, compare, match, tournament, analyse, exam, replay, collect, play, engine, export
 COMMANDS: dict[str, Callable[..., None]] = {"list": list_games, **{each.__name__: each for each in _OTHERS}}
-
-
-def _check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Before any work. No output may be one of the inputs, or another output."""
-    taken = list(inputs)
-    for path in filter(None, outputs):
-        check_writable(path, taken)
-        taken.append(path)
 
 
 def _print(result: Any, as_json: bool, show: Callable[[Any], None] = terminal.show_result) -> None:

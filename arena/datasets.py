@@ -11,7 +11,7 @@ import numpy as np
 
 from bonspiel.agents import AgentSpec
 from bonspiel.agents.input_files import agent_files
-from bonspiel.agents.output_files import check_writable, write_file
+from bonspiel.agents.output_files import check_outputs, write_file
 from bonspiel.arena.matches import match
 from bonspiel.arena.minari_export import check_minari_id, write_minari
 from bonspiel.arena.records.files import numbered_replays
@@ -88,13 +88,9 @@ def collect(
     if first is None and not files:
         raise InputError("name an agent or two to play, or files of games as records")
     inputs = [*files, match_options.get("openings"), *agent_files([first, second])]
-    record = match_options.get("record")
-    if record is not None:
-        check_writable(Path(record), inputs)
-    if out is not None:
-        check_writable(Path(out), [*inputs, record])
-        if Path(out).suffix.lower() != ".npz":
-            raise InputError(f"a data set is written to a .npz file, and not to {out}")
+    check_outputs([match_options.get("record"), out], inputs)
+    if out is not None and Path(out).suffix.lower() != ".npz":
+        raise InputError(f"a data set is written to a .npz file, and not to {out}")
     if minari is not None:
         check_minari_id(minari)
     played = list(_finished(_recorded(game, files)))

@@ -12,7 +12,7 @@ from bonspiel.agents import Agent
 from bonspiel.agents.stopwatch import seconds_off_the_clock
 from bonspiel.arena.records.names import shareable_names
 from bonspiel.arena.records.record import Record
-from bonspiel.arena.schedule import Schedule, position_keys
+from bonspiel.arena.schedule import Schedule
 from bonspiel.envs.core import Batch
 from bonspiel.envs.kernels import Array, Threads, check_interrupt
 
@@ -72,7 +72,10 @@ class Referee:
             for first in range(0, games, stage):
                 numbers = np.arange(first, min(first + stage, games))
                 with contextlib.closing(self._blocks(threads, numbers, size)) as blocks:
-                    yield from [[played for block in blocks for played in block]] if in_stages else blocks
+                    if in_stages:
+                        yield [played for block in blocks for played in block]
+                    else:
+                        yield from blocks
 
     def _blocks(self, threads: Threads, numbers: Array, size: int) -> Generator[list[Played], None, None]:
         """A block is `size` pairs, played as one batch for each seating."""
@@ -95,7 +98,7 @@ class Referee:
     def _play(self, numbers: Array) -> _PlayedBatch:
         games = self.schedule.open(numbers)
         opening_lengths = [len(trail.moves) for trail in games.trails]
-        openings = position_keys(games)
+        openings = self.schedule.position_keys(games)
         starts = [hash(state.tobytes()) for state in games.states]
         unused_choices = games.choice.copy()
 

@@ -30,6 +30,7 @@ class Schedule:
     def __init__(self, game: Game, games: int, seed: int, plies: int | None, file: str | Path | None) -> None:
         self.game = game
         self.games = games
+        self._symmetries = game.symmetries() if isinstance(game, BoardGame) else None
         rng = np.random.default_rng(seed)
         self.seeds, self.opening_seeds = rng.integers(2**53, size=(2, games)).tolist()
         default_plies = game.match_opening_plies if file is None else 0
@@ -61,13 +62,12 @@ class Schedule:
                 first_games.setdefault(state.tobytes(), number)
         return min(max(first_games.values()) + 2, self.games)
 
-
-def position_keys(games: Batch) -> list[int]:
-    """A hash of each game's position. Mirror images share one, since agents tend to play them alike."""
-    if not isinstance(games.game, BoardGame):
-        return [hash(state.tobytes()) for state in games.states]
-    movers = games.movers(games.rows)
-    observations = games.observe(games.rows, movers)[0]
-    if isinstance(symmetries := games.game.symmetries(), Permutations):
-        observations = symmetries.turn_observations(observations, symmetries.canonical(observations))
-    return [hash((mover, seen.tobytes())) for mover, seen in zip(movers.tolist(), observations, strict=True)]
+    def position_keys(self, games: Batch) -> list[int]:
+        """A hash of each game's position. Mirror images share one, since agents tend to play them alike."""
+        if self._symmetries is None:
+            return [hash(state.tobytes()) for state in games.states]
+        movers = games.movers(games.rows)
+        observations = games.observe(games.rows, movers)[0]
+        if isinstance(self._symmetries, Permutations):
+            observations = self._symmetries.turn_observations(observations, self._symmetries.canonical(observations))
+        return [hash((mover, seen.tobytes())) for mover, seen in zip(movers.tolist(), observations, strict=True)]

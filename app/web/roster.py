@@ -13,20 +13,16 @@ from typing import Any
 from bonspiel.agents import Agent, AgentSpec, Weights, make_agent
 from bonspiel.agents.agent import function_name
 from bonspiel.agents.profile import perfect
-from bonspiel.agents.registry import agent_names, parse_agent_spec
+from bonspiel.agents.registry import agent_names, needs_options, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.names import shareable_name
 from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_names, unknown
-from bonspiel.envs.core.specs import REQUIRED, options_of, sample_game, split_spec
+from bonspiel.envs.core.specs import sample_game, split_spec
 from bonspiel.web.profile import PageProfile
 
 _LEVELS = ("easy", "medium", "hard")
 _FIRST_OPPONENT = "medium"
 _QUICK_EMPTIES = 12
-
-
-def _needs_options(agent: str) -> bool:
-    return any(option.default is REQUIRED for option in options_of(AGENTS[agent]).values())
 
 
 def _title(spec: AgentSpec) -> str:
@@ -75,7 +71,7 @@ class Roster:
     def _find_specs(self, game: Any) -> dict[str, AgentSpec]:
         names = agent_names(game)
         solves = "perfect" in names and perfect(game, empties=_QUICK_EMPTIES).reaches(game.start())
-        own = (name for name in names if name not in AGENTS.built_in and not _needs_options(name))
+        own = (name for name in names if name not in AGENTS.built_in and not needs_options(name))
         specs = {name: name for name in (*_LEVELS, "expert", "pretrained", *["perfect"] * solves)}
         specs |= {**PageProfile.of(game).analysts, **{name: name for name in own}}
         offered: dict[str, AgentSpec] = {name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}

@@ -3,9 +3,9 @@
 import contextlib
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, AnyStr
 
 from bonspiel.agents.storage import stored_game
 from bonspiel.arena.profile import ArenaProfile
@@ -22,6 +22,18 @@ def entry(place: str, read: Callable[..., Replay], *arguments: Any) -> Entry:
         return read(*arguments)
     except InputError as error:
         return InputError(f"{place}: {error}")
+
+
+def numbered_entries(
+    file: str, texts: Iterable[AnyStr | InputError], read: Callable[[AnyStr, str], Replay]
+) -> Iterator[Entry]:
+    """`read` gets each game's text and its place. An error stands for a game whose text could not be had."""
+    for number, text in enumerate(texts, 1):
+        place = f"{file}, game {number}"
+        if isinstance(text, InputError):
+            yield InputError(f"{place}: {text}")
+        else:
+            yield entry(place, read, text, place)
 
 
 def games_without_a_start(between: str, follows_whole_game: bool) -> Iterator[InputError]:

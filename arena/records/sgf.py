@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sgfmill import sgf_grammar
@@ -13,7 +14,7 @@ from bonspiel.arena.records.dates import parse_date
 from bonspiel.arena.records.entries import (
     Entry,
     check_movers,
-    entry,
+    numbered_entries,
     replay_to_a_foul,
     warn_of_unread_result,
     with_result,
@@ -36,15 +37,11 @@ _Node = dict[str, list[bytes]]
 def read_sgf(source: Source, given: Game | None) -> Iterator[Entry]:
     """`given` supplies what a game leaves unsaid."""
     profiles = [each for each in arena_profiles(given) if each.sgf_number]
-    for number, text in enumerate(sgf_games(source.content), 1):
-        place = f"{source.name}, game {number}"
-        if isinstance(text, InputError):
-            yield InputError(f"{place}: {text}")
-        else:
-            yield entry(place, _read_game, place, text, profiles, given)
+    read = partial(_read_game, profiles=profiles, given=given)
+    return numbered_entries(source.name, sgf_games(source.content), read)
 
 
-def _read_game(place: str, text: bytes, profiles: list[ArenaProfile], given: Game | None) -> Replay:
+def _read_game(text: bytes, place: str, profiles: list[ArenaProfile], given: Game | None) -> Replay:
     try:
         nodes: list[_Node] = list(sgf_grammar.main_sequence_iter(sgf_grammar.parse_sgf_game(text)))
     except ValueError as error:

@@ -51,7 +51,7 @@ def search(
 
         action = game.action_of(moves[0]) if count else game.pass_action()
         found.actions[row], found.evaluations[row] = action, meter.nodes - start
-        found.values[row] = found.action_values[row, action] = value / DISC
+        found.values[row] = value / DISC
         found.proofs[row] = (level == EXACT and not meter.is_stopped) * np.sign(value) * empties
 
 

@@ -12,11 +12,10 @@ import numpy as np
 from bonspiel.agents import AgentSpec, make_agent
 from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point, rule_of
 from bonspiel.arena.clocks import get_ready, limit_next_move
+from bonspiel.arena.games.gomoku.rule_names import rule_numbered
 from bonspiel.envs.core import EMPTY, LAST_MOVE, SIDES, Batch, InputError, make_game, parse_start
 from bonspiel.envs.gomoku.rules import Gomoku
 
-_RULES = {"0": (False, False), "1": (True, False), "4": (False, True), "5": (False, True)}
-"""The protocol's bit mask, as `exact` and `renju`."""
 _OPENINGS_TRIED, _OPENING_AREA, _MOVES_PLANNED = 8, 5, 25
 _SECONDS_OF_THE_QUICKEST_MOVE = 0.002
 """This much is kept back for each move that the game could still last."""
@@ -156,9 +155,10 @@ class GomocupServer:
     def _prepare(self, own: dict[int, bool], searches: int) -> None:
         """Set the position up with the engine to move, and limit each of this turn's searches."""
         # INFO has no answer, so a rule that we lack is refused at the next move.
-        if (rule := self.info["rule"]) not in _RULES:
+        rule = self.info["rule"]
+        if (options := rule_numbered(rule)) is None:
             raise InputError(f"rule {rule:.40} is not supported; only 0 (five or more), 1 (exactly five) and 4 (renju)")
-        spent = self._change(exact=_RULES[rule][0], renju=_RULES[rule][1])
+        spent = self._change(**options)
         seat = len(own) % 2
         cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
         start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})

@@ -8,8 +8,8 @@ from bonspiel.arena.records.dates import dotted_date, parse_date
 from bonspiel.arena.records.entries import (
     Entry,
     check_movers,
-    entry,
     games_without_a_start,
+    numbered_entries,
     warn_of_unread_result,
     with_result,
 )
@@ -28,12 +28,7 @@ _OPENING = re.compile(r"opening plies ([0-9]{1,4})")
 
 
 def read_ggf(source: Source) -> Iterator[Entry]:
-    for number, text in enumerate(_games_in(source.text()), 1):
-        place = f"{source.name}, game {number}"
-        if isinstance(text, InputError):
-            yield InputError(f"{place}: {text}")
-        else:
-            yield entry(place, replay_ggf, text, place)
+    return numbered_entries(source.name, _games_in(source.text()), replay_ggf)
 
 
 def _games_in(text: str) -> Iterator[str | InputError]:
