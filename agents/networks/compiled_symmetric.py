@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba.core import codegen, config
 
 from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.networks.architecture import Architecture
@@ -18,12 +17,11 @@ from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
 from bonspiel.agents.storage import Weights, refusing_misfits
 from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, cached, jit, u64
+from bonspiel.envs.kernels.numba_internals import processor_features, reference_counting
 from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-"""Those that numba keys its cache on, so that a cached kernel's lanes always match the padding."""
-_LANES = 32 if "+avx512f" in _FEATURES else 16
-"""Four rows of this many sums fit in the registers."""
+_LANES = 32 if "+avx512f" in processor_features() else 16
+"""Four rows of this many sums fit in the registers. A cached kernel is for these same features."""
 _POSITIONS = 8
 _MOST_WEIGHTS = 2**20
 """Larger networks overflow the processor's cache, and torch's blocked products are then faster."""
@@ -103,7 +101,7 @@ class CompiledSymmetric(EncodedModel):
         return outputs[:, 1:], np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
 
 
-@partial(cached, _nrt=False, error_model="numpy")
+@partial(cached, error_model="numpy", **reference_counting(False))
 def _forward(layers: _Layers, inputs: Array, flat: Array, work: Array, outputs: Array) -> None:
     """`work` is [buffer, image or row of the basis, position, unit], and `flat` the same with the last two joined."""
     features, fourier, images, depth = 0, 1, 2, len(layers.biases) - 1

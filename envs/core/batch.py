@@ -251,7 +251,7 @@ def children_of(game: Game, states: Array, masks: Array) -> tuple[Batch, Array, 
     children = Batch.holding(game, states[parents], seed=None)
     unused_luck = children.chance.copy()
     children.play(children.rows, actions)
-    check_chance_is_declared(game, unused_luck, children.chance)
+    check_chance_is_declared(game, has_drawn=bool((children.chance != unused_luck).any()))
     return children, parents, actions
 
 

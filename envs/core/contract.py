@@ -142,9 +142,9 @@ class Game:
 Rules = TypeVar("Rules", bound=Game)
 
 
-def check_chance_is_declared(game: Game, before: Array, after: Array) -> None:
-    """Given a stream that only `play` has used. A search that took luck for granted would prove what is not so."""
-    if not game.has_chance and (before != after).any():
+def check_chance_is_declared(game: Game, has_drawn: bool) -> None:
+    """`has_drawn` says whether `play` used its stream. A search that overlooked luck would prove what is not so."""
+    if has_drawn and not game.has_chance:
         raise InputError(f"{type(game).__name__}.play draws from `chance`, so the class must say has_chance = True")
 
 

@@ -5,11 +5,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from numba.core import event
 
-_LOOK_SECONDS, _LOOKS = 0.1, 10
+_SECONDS_BETWEEN_LOOKS = 0.1
+_LOOKS_IN_A_SECOND = 10
 
 
 class _Compiles(event.Listener):
@@ -17,10 +17,10 @@ class _Compiles(event.Listener):
 
     running = 0
 
-    def on_start(self, _: Any) -> None:
+    def on_start(self, _: event.Event) -> None:
         self.running += 1
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         self.running -= 1
 
 
@@ -89,8 +89,8 @@ def on_slow_compiling(tell: Callable[[], object]) -> Iterator[None]:
 
     def watch() -> None:
         looks = 0
-        while looks < _LOOKS:
-            if done.wait(_LOOK_SECONDS):
+        while looks < _LOOKS_IN_A_SECOND:
+            if done.wait(_SECONDS_BETWEEN_LOOKS):
                 return
             looks += is_compiling()
         tell()

@@ -9,18 +9,20 @@ from numba import types
 from numba.extending import intrinsic
 
 from bonspiel.envs.kernels.compiling import jit
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Value
 
 # numba turns a mix of signed and unsigned integers into signed ones or floats, so sets are cast at every source.
 u64 = cast(Callable[[Any], int], np.uint64)
 i64 = cast(Callable[[Any], int], np.int64)
-NONE, ONE = u64(0), u64(1)
+NONE = u64(0)
+ONE = u64(1)
 GOLDEN_RATIO = u64(0x9E3779B97F4A7C15)
 """Its fraction in 64 bits, whose multiples spread evenly. Hashes and random streams use it."""
 
 
-def _bit_counter(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+def _bit_counter(emit: Callable[[Builder, Value], Value]) -> Callable[[int], int]:
     @intrinsic
-    def count(_typing: Any, bits: Any) -> Any:
+    def count(_typing: Context, bits: Kind) -> object:
         return types.int64(types.uint64), lambda _context, builder, _signature, args: emit(builder, args[0])
 
     return count
@@ -54,5 +56,6 @@ def nth_bit(bits: int, skipped: int) -> int:
     for width in (32, 16, 8, 4, 2, 1):
         lower = count_bits((u64(bits) >> u64(index)) & (bit(width) - ONE))
         beyond = i64(skipped >= lower)
-        index, skipped = index + width * beyond, skipped - lower * beyond
+        index += width * beyond
+        skipped -= lower * beyond
     return index

@@ -1,7 +1,6 @@
 """A clock for compiled code, which reads it without the interpreter's lock."""
 
 import sys
-from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -9,15 +8,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from bonspiel.envs.kernels.compiling import call_by_name
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Signature, Value
 
 _NANOSECONDS = ir.IntType(64)
 
 
 @intrinsic
-def now(_typing: Any) -> Any:
+def now(_typing: Context) -> object:
     """The value of `time.perf_counter()`."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+    def emit(_context: Context, builder: Builder, _signature: Signature, _arguments: list[Value]) -> Value:
         if sys.version_info >= (3, 13):
             place = cgutils.alloca_once(builder, _NANOSECONDS)
             call_by_name(builder, "PyTime_PerfCounterRaw", ir.IntType(32), place)

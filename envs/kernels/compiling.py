@@ -12,15 +12,17 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, models, overload_method, register_jitable, register_model, typeof_impl
+from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
 
 from bonspiel.envs.kernels.dependencies import fingerprint
 from bonspiel.envs.kernels.disk_cache import DiskCache
-from bonspiel.envs.kernels.helper_compiler import HelperCompiler
+from bonspiel.envs.kernels.llvm_types import Builder, Kind, Value
+from bonspiel.envs.kernels.numba_internals import Dispatcher, HelperCompiler, alias_attributes, reference_counting
 
 Array = NDArray[Any]
+Record = Any
+"""One entry of a structured array. Compiled code reads and writes its fields as attributes, and Python by name."""
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's "python" error model would test every division for zero.
@@ -38,39 +40,34 @@ def recursive(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-def call_by_name(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call_by_name(builder: Builder, name: str, result: ir.Type, *arguments: Value) -> Value:
     """For intrinsics: emit a call of a function of LLVM's or of the interpreter's."""
     kind = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-class GameType(numba.types.NamedTuple):
-    """numba's type for a game. Were it a plain named tuple, its methods would hide the fields of all others."""
+class TupleWithMethods(numba.types.NamedTuple):
+    """numba's type for a game or an evaluator. As a plain named tuple, its methods would hide the fields of others."""
 
 
-register_model(GameType)(models.TupleModel)
+register_model(TupleWithMethods)(models.TupleModel)
 
 
-def expose(game_class: type) -> None:
-    """Let compiled code take games of a class, and call their methods."""
-    typeof_impl.register(game_class)(lambda game, _: GameType([numba.typeof(option) for option in game], type(game)))
+def expose(tuple_class: type) -> None:
+    """Let compiled code take named tuples of a class, and call their methods."""
+
+    @typeof_impl.register(tuple_class)
+    def type_of(instance: tuple[object, ...], _: object) -> TupleWithMethods:
+        return TupleWithMethods([numba.typeof(field) for field in instance], type(instance))
 
 
-@infer_getattr
-class _GameMethods(AttributeTemplate):
-    """numba allows one signature for each method name, so each method gets a name that no other game shares."""
-
-    key = GameType
-
-    def generic_resolve(self, game: GameType, name: str) -> Any:
-        method = getattr(game.instance_class, name, None)
-        if not isinstance(method, FunctionType):
-            return None
-        own_name = _overloaded(method)
-        self.context.refresh()
-        return self.context.resolve_getattr(game, own_name)
+def _own_name_of_method(owner: Kind, name: str) -> str | None:
+    """numba allows one signature for each method name, so each method gets a name that no other class shares."""
+    method = getattr(owner.instance_class, name, None)
+    return _overloaded(method) if isinstance(method, FunctionType) else None
 
 
+alias_attributes(TupleWithMethods, _own_name_of_method)
 _method_numbers = itertools.count()
 
 
@@ -81,7 +78,7 @@ def _overloaded(method: FunctionType) -> str:
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     name = f"{method.__name__}#{next(_method_numbers)}"
-    overload_method(GameType, name, jit_options=_OPTIONS, strict=False)(choose)
+    overload_method(TupleWithMethods, name, jit_options=_OPTIONS, strict=False)(choose)
     return name
 
 
@@ -103,6 +100,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
+def search_kernel(function: Function) -> Function:
+    """A kernel whose first argument is an evaluator. It is compiled for each class of that, and of its `game`."""
+
+    @functools.wraps(function)
+    def call(evaluator: Any, *args: Any) -> Any:
+        return _clone(function, evaluator.game.__class__, evaluator.__class__)(evaluator, *args)
+
+    return cast(Function, call)
+
+
 def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
     """A kernel for one game, without numba's look at the types, which costs more than a move does.
 
@@ -113,34 +120,36 @@ def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
 
 
 @functools.cache
-def _clone(function: Any, game_class: type) -> Any:
-    """A copy with a name of its own, since numba's symbols do not tell apart two game classes of one name."""
+def _clone(function: FunctionType, game_class: type, *other_classes: type) -> Dispatcher:
+    """A copy with a name of its own, since numba's symbols do not tell apart two classes of one name."""
+    classes = (game_class, *other_classes)
     # Rules that allocate nothing can do without reference counts, which would halve their speed.
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": vars(game_class).get("allocates", True)}
-    digest = _fingerprint(function, options, game_class)
+    allocates = vars(game_class).get("allocates", True)
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, **reference_counting(allocates)}
+    digest = _fingerprint(function, options, *classes)
     clone = FunctionType(function.__code__, function.__globals__, f"{function.__name__}_{digest}")
     clone.__qualname__ = clone.__name__
-    if _is_importable(game_class):
+    if all(map(_is_importable, classes)):
         return _cached(clone, options, lambda: digest)
     return numba.njit(nogil=True, **options)(clone)
 
 
-def _is_importable(game_class: type) -> bool:
-    module = game_class.__module__
+def _is_importable(kind: type) -> bool:
+    module = kind.__module__
     has_file = getattr(sys.modules.get(module), "__file__", None) is not None
-    return has_file and module != "__main__" and "<" not in game_class.__qualname__
+    return has_file and module != "__main__" and "<" not in kind.__qualname__
 
 
 def _cached(function: Function, options: dict[str, Any], take_fingerprint: Callable[[], str]) -> Function:
     dispatcher = numba.njit(nogil=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written
-        dispatcher._cache = DiskCache(function, take_fingerprint)
+        DiskCache(function, take_fingerprint).install(dispatcher)
     return dispatcher
 
 
-def _fingerprint(function: Callable[..., Any], options: dict[str, Any], game_class: type = object) -> str:
+def _fingerprint(function: Callable[..., Any], options: dict[str, Any], *classes: type) -> str:
     """Covers the function, all that it reaches, and how they are compiled."""
-    game = (game_class, game_class.__module__, game_class.__qualname__)
+    named_classes = tuple((kind, kind.__module__, kind.__qualname__) for kind in classes)
     settings = (numba.config.BOUNDSCHECK, numba.config.OPT, *options.items(), *_OPTIONS.items())
     compiler = (recursive, HelperCompiler.compile_extra)  # a function stands for its whole file
-    return fingerprint([function, game, settings, compiler], game_class)
+    return fingerprint([function, named_classes, settings, compiler], *classes)

@@ -6,10 +6,11 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic
 
 from bonspiel.envs.kernels.compiling import cached
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Signature, Value
+from bonspiel.envs.kernels.numba_internals import address_of
 
 _SIGNATURE = types.int64(types.CPointer(types.int16), types.int64, types.int64)
 _C_FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -21,13 +22,14 @@ def deferred(function: Callable[[Any, int, int], int]) -> Callable[[Any, int, in
 
     It gets the state as a bare pointer.
     """
-    symbol, pointer = f"{function.__module__}.{function.__name__}", ctypes.c_void_p()
+    symbol = f"{function.__module__}.{function.__name__}"
+    pointer = ctypes.c_void_p()
 
     @_C_FUNCTION
     def first_call(*arguments: int) -> int:
-        (compiled := cached(function)).compile(_SIGNATURE)  # type: ignore[attr-defined]
+        compiled = cached(function)
         _alive.append(compiled)
-        pointer.value = CompileResultWAP(compiled.overloads[_SIGNATURE.args]).__wrapper_address__()  # type: ignore[attr-defined]
+        pointer.value = address_of(compiled, _SIGNATURE)
         return _C_FUNCTION(pointer.value)(*arguments)
 
     _alive.extend((pointer, first_call))
@@ -35,8 +37,8 @@ def deferred(function: Callable[[Any, int, int], int]) -> Callable[[Any, int, in
     binding.add_symbol(symbol, ctypes.addressof(pointer))
 
     @intrinsic
-    def call(_typing: Any, state: Any, _first: Any, _second: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def call(_typing: Context, state: Kind, _first: Kind, _second: Kind) -> object:
+        def emit(context: Context, builder: Builder, _signature: Signature, arguments: list[Value]) -> Value:
             values = [context.make_array(state)(context, builder, arguments[0]).data, *arguments[1:]]
             kind = ir.FunctionType(ir.IntType(64), [value.type for value in values]).as_pointer()
             variable = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, kind, symbol)

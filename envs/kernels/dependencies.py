@@ -1,4 +1,4 @@
-"""What a compiled function depends on: the helpers, game methods and constants that it can reach, in any module."""
+"""What a compiled function depends on: the helpers, methods and constants that it can reach, in any module."""
 
 import enum
 import functools
@@ -16,28 +16,32 @@ import numpy as np
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 
 
-def dependencies(roots: Iterable[Any], game_class: type) -> Iterator[tuple[Any, list[Any]]]:
-    """The roots and all that they reach, each once and in a fixed order, with what each uses directly."""
-    pending, seen = list(roots), dict[int, Any]()
+def dependencies(roots: Iterable[Any], *classes: type) -> Iterator[tuple[Any, list[Any]]]:
+    """The roots and all that they reach, each once and in a fixed order, with what each uses directly.
+
+    A name that some code uses may be that of a method of any of the `classes`.
+    """
+    pending = list(roots)
+    seen: dict[int, object] = {}
     while pending:
         item = pending.pop()
         if id(item) not in seen:
             seen[id(item)] = item  # kept, so that its id is not used again
-            used = _used_by(item, game_class)
+            used = _used_by(item, classes)
             yield item, used
             pending += used
 
 
-def fingerprint(roots: Iterable[Any], game_class: type) -> str:
+def fingerprint(roots: Iterable[Any], *classes: type) -> str:
     """Changes whenever the code compiled from the roots could."""
     digest = hashlib.sha256()
-    for item, used in dependencies(roots, game_class):
+    for item, used in dependencies(roots, *classes):
         digest.update(_content(item))
         digest.update(repr([_literal(part) for part in used]).encode())
     return digest.hexdigest()[:16]
 
 
-def _used_by(item: Any, game_class: type) -> list[Any]:
+def _used_by(item: Any, classes: tuple[type, ...]) -> list[Any]:
     if isinstance(item, tuple):
         return list(item)
     if isinstance(item, enum.EnumType):
@@ -51,7 +55,8 @@ def _used_by(item: Any, game_class: type) -> list[Any]:
     if _is_library(item.__module__):
         return []
     names = list(dict.fromkeys(_names_in(item.__code__)))
-    methods = [member for name in names if isinstance(member := getattr(game_class, name, None), FunctionType)]
+    members = [getattr(kind, name, None) for kind in classes for name in names]
+    methods = [member for member in members if isinstance(member, FunctionType)]
     closure = [cell.cell_contents for cell in item.__closure__ or ()]
     named = _looked_up(names, [*(item.__globals__.get(name) for name in names), *closure])
     return [item.__code__, item.__defaults__, *item.__annotations__.values(), *methods, *named]

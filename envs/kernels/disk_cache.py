@@ -7,7 +7,6 @@ machines, the index names a file that holds other code. Here a file's name is a 
 import contextlib
 import hashlib
 import os
-import pickle
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -18,8 +17,9 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import serialize, sigutils
-from numba.core.caching import CompileResultCacheImpl, NullCache
+
+from bonspiel.envs.kernels.llvm_types import Kind
+from bonspiel.envs.kernels.numba_internals import CacheAdapter
 
 MAX_FOLDER_BYTES = 2**27
 """Beyond this, a folder loses the entries that have gone unused for longest."""
@@ -28,52 +28,39 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _VERSIONS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
 
 
-class DiskCache(NullCache):
+class DiskCache(CacheAdapter):
     """The cache of one dispatcher. An entry that is damaged or cannot be written costs only the time to compile.
 
     `fingerprint` is first called when the function is, since its helpers may be defined below it.
     """
 
     def __init__(self, function: Callable[..., Any], fingerprint: Callable[[], str]) -> None:
+        super().__init__(function)
         self._name = function.__name__
         self._take_fingerprint = fingerprint
-        self._format = CompileResultCacheImpl(function)
-        self._folder = Path(self._format.locator.get_cache_path())
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        file = self._file(signature, context.codegen())
-        try:
-            stored_signature, code = pickle.loads(_read_checked(file))
-        except Exception:  # unpickling imports the arguments' classes, which can raise anything
-            return None
-        if stored_signature != sigutils.normalize_signature(signature):  # two local classes may share a name
-            return None
+    def read(self, kinds: list[Kind], processor: object) -> bytes:
+        file = self._file(kinds, processor)
+        content = _read_checked(file)
         with contextlib.suppress(OSError):
             os.utime(file)
-        return self._format.rebuild(context, code)
+        return content
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        file = self._file(signature, compiled.codegen)
-        with contextlib.suppress(Exception):  # the disk may be full, and an argument's class may not pickle
-            if self._format.check_cachable(compiled):
-                entry = (sigutils.normalize_signature(signature), self._format.reduce(compiled))
-                _write_checked(file, serialize.dumps(entry))
-                _evict(self._folder)
+    def write(self, kinds: list[Kind], processor: object, content: bytes) -> None:
+        _write_checked(self._file(kinds, processor), content)
+        _evict(self.folder)
 
     @cached_property
     def _fingerprint(self) -> str:
         return self._take_fingerprint()
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
-        arguments, result = sigutils.normalize_signature(signature)
-        processor = codegen.magic_tuple()
-        key = (self._fingerprint, list(_describe([*arguments, result])), processor, _VERSIONS)
+    def _file(self, kinds: list[Kind], processor: object) -> Path:
+        key = (self._fingerprint, list(_describe(kinds)), processor, _VERSIONS)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        return self._folder / f"{self._name}-{digest}{_SUFFIX}"
+        return self.folder / f"{self._name}-{digest}{_SUFFIX}"
 
 
-def _describe(types: Iterable[Any]) -> Iterator[object]:
+def _describe(types: Iterable[Kind]) -> Iterator[object]:
     """The name of a named tuple's type leaves out its fields, whose order is compiled in."""
     for kind in types:
         yield str(kind)

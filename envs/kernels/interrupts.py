@@ -10,8 +10,16 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Signature, Value
+
 Result = TypeVar("Result")
-_job = threading.local()
+
+
+class _Job(threading.local):
+    abandoned: threading.Event | None = None
+
+
+_job = _Job()
 
 
 def check_interrupt() -> None:
@@ -19,14 +27,15 @@ def check_interrupt() -> None:
 
     Kernels may call it too. It takes the interpreter's lock, so they do that only some tens of times a second.
     """
-    if (abandoned := getattr(_job, "abandoned", None)) and abandoned.is_set():
+    if _job.abandoned and _job.abandoned.is_set():
         raise CancelledError
 
 
 @contextlib.contextmanager
 def unless(abandoned: threading.Event) -> Iterator[None]:
     """This thread's work inside stops at its next check once the event is set."""
-    outer, _job.abandoned = getattr(_job, "abandoned", None), abandoned
+    outer = _job.abandoned
+    _job.abandoned = abandoned
     try:
         check_interrupt()
         yield
@@ -35,8 +44,8 @@ def unless(abandoned: threading.Event) -> Iterator[None]:
 
 
 @intrinsic
-def _check_from_compiled_code(_typing: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+def _check_from_compiled_code(_typing: Context) -> object:
+    def emit(context: Context, builder: Builder, _signature: Signature, _arguments: list[Value]) -> Value:
         python = context.get_python_api(builder)
         lock = python.gil_ensure()
         module = python.import_module(context.insert_const_string(builder.module, __name__))
@@ -58,7 +67,8 @@ class Threads:
     """Runs jobs side by side. When one fails or the caller is interrupted, the rest stop at their next check."""
 
     def __init__(self, count: int) -> None:
-        self.count, self._pool = count, ThreadPoolExecutor(count)
+        self.count = count
+        self._pool = ThreadPoolExecutor(count)
 
     def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
         return list(self.stream(function, jobs))

@@ -16,7 +16,9 @@ from bonspiel.envs.kernels.compiling import Array, cached, jit
 
 Seed = int | Sequence[int | None] | None
 
-_MIX_1, _MIX_2 = u64(0xBF58476D1CE4E5B9), u64(0x94D049BB133111EB)
+# The two multipliers of SplitMix64.
+_MIX_1 = u64(0xBF58476D1CE4E5B9)
+_MIX_2 = u64(0x94D049BB133111EB)
 
 
 class Purpose(IntEnum):

@@ -13,15 +13,18 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from bonspiel.envs.kernels.compiling import Array, call_by_name
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Signature, Value
 
 Vector = Any
-_Emit = Callable[[Any, Any, Any], Any]
-_LANE_NUMBER, _CACHE_LINE = ir.IntType(32), 64
+_Emit = Callable[[Builder, Value, Value], Value]
+_LANE_NUMBER = ir.IntType(32)
+_CACHE_LINE_BYTES = 64
 
 
 class _VectorType(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+    def __init__(self, dtype: Kind, lanes: int) -> None:
+        self.dtype = dtype
+        self.lanes = lanes
         super().__init__(f"{dtype}x{lanes}")
 
 
@@ -31,7 +34,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.lanes))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+def _address(context: Context, builder: Builder, signature: Signature, arguments: list[Value], kind: Kind) -> Value:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(kind).as_pointer())
 
@@ -40,10 +43,10 @@ def loader(lanes: int) -> Callable[[Any, int], Vector]:
     """`load(array, first)`, for so many lanes. It counts a contiguous array's entries as if that were flat."""
 
     @intrinsic
-    def load(_typing: Any, array: Any, _first: Any) -> Any:
+    def load(_typing: Context, array: Kind, _first: Kind) -> object:
         kind = _VectorType(array.dtype, lanes)
 
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
             return builder.load(_address(context, builder, signature, arguments, kind), align=1)
 
         return (kind(array, types.intp), emit) if array.layout == "C" else None
@@ -52,17 +55,18 @@ def loader(lanes: int) -> Callable[[Any, int], Vector]:
 
 
 @intrinsic
-def store(_typing: Any, array: Any, _first: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def store(_typing: Context, array: Kind, _first: Kind, vector: Kind) -> object:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, vector), align=1)
 
     return (types.none(array, types.intp, vector), emit) if (array.layout, array.dtype) == ("C", vector.dtype) else None
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _VectorType) -> Any:
+def _spread(context: Context, builder: Builder, value: Value, given: Kind, kind: _VectorType) -> Any:
     if given == kind:
         return value
-    unset, lane = context.get_value_type(kind)(ir.Undefined), context.cast(builder, value, given, kind.dtype)
+    unset = context.get_value_type(kind)(ir.Undefined)
+    lane = context.cast(builder, value, given, kind.dtype)
     first = builder.insert_element(unset, lane, _LANE_NUMBER(0))
     return builder.shuffle_vector(first, unset, ir.VectorType(_LANE_NUMBER, kind.lanes)(None))
 
@@ -70,13 +74,13 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _VectorTyp
 def _lanewise(functions: Iterable[Any], on_floats: _Emit | None, on_unsigned: _Emit | None) -> None:
     """Let some functions of two arguments take vectors."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
         kind = signature.return_type
         operation: Any = on_floats if isinstance(kind.dtype, types.Float) else on_unsigned
         operands = (_spread(context, builder, *each, kind) for each in zip(arguments, signature.args, strict=True))
         return operation(builder, *operands)
 
-    def result(left: Any, right: Any) -> Any:
+    def result(left: Kind, right: Kind) -> Kind:
         return next((kind for kind in (left, right) if isinstance(kind, _VectorType)), None)
 
     for function in functions:
@@ -91,14 +95,14 @@ def _fused(name: str) -> _Emit:
 
 
 def larger(left: Vector, right: Vector) -> Vector:
-    """Of each lane. For compiled code alone."""
+    """The larger number in each lane. Only compiled code can call it."""
 
 
-def _larger(builder: Any, left: Any, right: Any) -> Any:
+def _larger(builder: Builder, left: Value, right: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _differs(builder: Any, left: Any, right: Any) -> Any:
+def _differs(builder: Builder, left: Value, right: Value) -> Value:
     """A lane that differs has every bit set."""
     return builder.sext(builder.icmp_unsigned("!=", left, right), left.type)
 
@@ -118,10 +122,12 @@ _lanewise([operator.ne], None, _differs)
 
 def _reducer(operation: _Emit) -> Callable[[Vector], Any]:
     @intrinsic
-    def reduce(_typing: Any, vector: Any) -> Any:
-        def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            (value,), lanes = arguments, vector.lanes
-            while lanes := lanes // 2:
+    def reduce(_typing: Context, vector: Kind) -> object:
+        def emit(_context: Context, builder: Builder, _signature: Signature, arguments: list[Value]) -> Value:
+            value = arguments[0]
+            lanes = vector.lanes
+            while lanes > 1:
+                lanes //= 2
                 halves = (ir.VectorType(_LANE_NUMBER, lanes)(list(range(at, at + lanes))) for at in (0, lanes))
                 value = operation(builder, *[builder.shuffle_vector(value, value, half) for half in halves])
             return builder.extract_element(value, _LANE_NUMBER(0))
@@ -131,12 +137,13 @@ def _reducer(operation: _Emit) -> Callable[[Vector], Any]:
     return reduce
 
 
-sum_of_lanes, union_of_lanes = _reducer(ir.IRBuilder.fadd), _reducer(ir.IRBuilder.or_)
+sum_of_lanes = _reducer(ir.IRBuilder.fadd)
+union_of_lanes = _reducer(ir.IRBuilder.or_)
 
 
 @intrinsic
-def square_roots(_typing: Any, vector: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+def square_roots(_typing: Context, vector: Kind) -> object:
+    def emit(_context: Context, builder: Builder, _signature: Signature, arguments: list[Value]) -> Value:
         return call_by_name(
             builder, f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}", arguments[0].type, *arguments
         )
@@ -145,10 +152,10 @@ def square_roots(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
+def prefetch(_typing: Context, array: Kind, _index: Kind) -> object:
     """Start to bring an entry into the processor's cache."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> None:
         address = _address(context, builder, signature, arguments, types.uint8)
         for_writing, to_keep, as_data = map(_LANE_NUMBER, (1, 3, 1))
         call_by_name(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, to_keep, as_data)
@@ -159,15 +166,16 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
 def aligned_zeros(count: int, dtype: Any) -> Array:
     """They start on a cache line, so that no vector or record among them lies across two."""
     size = count * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)
+    memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
+    first = -memory.ctypes.data % _CACHE_LINE_BYTES
+    return memory[first : first + size].view(dtype)
 
 
 def padded(array: Array, lanes: int, last_axes: int = 1) -> Array:
-    """With zeros, to whole vectors."""
-    return np.pad(
-        array, [(0, -size % lanes * (axis >= array.ndim - last_axes)) for axis, size in enumerate(array.shape)]
-    )
+    """An array whose last axes are filled up with zeros to whole vectors."""
+    untouched = [(0, 0)] * (array.ndim - last_axes)
+    filled = [(0, -size % lanes) for size in array.shape[-last_axes:]]
+    return np.pad(array, untouched + filled)
 
 
 def aligned(array: Array, dtype: Any) -> Array:
