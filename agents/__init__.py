@@ -3,9 +3,13 @@
 from typing import TYPE_CHECKING
 
 from bonspiel.agents.agent import Agent, AgentFactory, Analysis
+from bonspiel.agents.delegate import Delegate
 from bonspiel.agents.external.onnx_export import export, network_inputs
+from bonspiel.agents.limits import Limits
 from bonspiel.agents.profile import AgentProfile, Level
 from bonspiel.agents.registry import AgentSpec, make_agent, named
+from bonspiel.agents.search.puct.batched import SearchSettings
+from bonspiel.agents.search.result import SearchResult
 from bonspiel.agents.search.solver import Solution, Solver
 from bonspiel.agents.storage import Weights
 from bonspiel.envs.registry import lazy_names
@@ -15,7 +19,6 @@ if TYPE_CHECKING:
     from bonspiel.agents.external.sb3 import from_sb3
     from bonspiel.agents.networks.architecture import Architecture, NetworkSpec
     from bonspiel.agents.networks.board import Network
-    from bonspiel.agents.search.guided import SearchResult, SearchSettings
     from bonspiel.agents.searching import Search, evaluator
 
 __all__ = [
@@ -25,7 +28,9 @@ __all__ = [
     "AgentSpec",
     "Analysis",
     "Architecture",
+    "Delegate",
     "Level",
+    "Limits",
     "Network",
     "NetworkSpec",
     "Search",
@@ -49,8 +54,6 @@ __getattr__ = lazy_names(
     Network="networks.board",
     NetworkSpec="networks.architecture",
     Search="searching",
-    SearchResult="search.guided",
-    SearchSettings="search.guided",
     batched="external.outside",
     evaluator="searching",
     from_sb3="external.sb3",

@@ -5,16 +5,21 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from gymnasium import spaces
 
+from bonspiel.agents.limits import NO_LIMITS, Limits
 from bonspiel.envs.core import Array, Batch, BoardGame, Game, Range, checked_actions, located
+from bonspiel.envs.core.checking import ShownDefault
 from bonspiel.envs.kernels.streams import draw_uniform
 
 Policy = Callable[[Array, Array | None], Any]
 _REHEARSED_MOVES = 3
-"""Enough for a search to come to keep its tree."""
+"""Enough for a search to reuse its tree once."""
 MOST_SIMS = 100_000
 Sims = Annotated[int, Range(0, MOST_SIMS)]
 """Simulations for each move, where 0 is no search."""
+OptionalSims = Annotated[Sims, ShownDefault("usual")] | None
+"""The same, where None leaves them to the agent's own style."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,19 @@ class Analysis:
     """A game played in scored ends: the probability of each score for the mover in this one, lowest first."""
 
     def __post_init__(self) -> None:
-        for name in ("value", "move_values"):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, np.add(value, 0) if np.ndim(value) else value + 0)  # -0.0 becomes 0.0
+        # Adding zero turns -0.0 into 0.0.
+        if self.value is not None:
+            object.__setattr__(self, "value", self.value + 0)
+        if self.move_values is not None:
+            object.__setattr__(self, "move_values", np.add(self.move_values, 0))
+
+
+class Guide:
+    """What judges positions for an agent: a network, a table, or rollouts."""
+
+    def exportable(self) -> Any:
+        """The torch network that `export` can write for it, or None."""
+        return None
 
 
 class Agent:
@@ -52,10 +67,17 @@ class Agent:
     reads_trail = False
     """Whether it uses them where they are known."""
     threadsafe = True
+    """Whether several threads may call it at once."""
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""
     plays_one_game = False
     """Whether it keeps what it knows of a game between moves, so that a match should give it one at a time."""
+    is_slow = False
+    """Whether a move takes many passes of a network, so that an exam can ask it about fewer positions."""
+    is_exact = False
+    """Whether its analyses give the true result of the game."""
+    search_limits = NO_LIMITS
+    """What its search may spend on a move."""
     code_options: ClassVar[tuple[str, ...]] = ()
     """The options of its spec that make it run code. A file of settings may not give them."""
 
@@ -83,23 +105,39 @@ class Agent:
         """An action outside the action space, which forfeits the game."""
         return -1 if isinstance(self.game, BoardGame) else np.nan
 
-    def core(self) -> "Agent":
-        """The search or network that picks its moves, where this agent only wraps one."""
-        return self
+    def guide(self) -> Guide | None:
+        """The network, or whatever else judges positions for it."""
+        return None
 
     def limit_time(self, seconds: float) -> None:
         """Ask for each move within this time. An agent that makes no search ignores it."""
-        if (core := self.core()) is not self:
-            core.limit_time(seconds)
+
+    def with_limits(self, limits: Limits) -> "Agent":
+        """The same agent, searching to these limits in place of its own.
+
+        A built-in search returns a copy. By default an agent is told the time through `limit_time`.
+        """
+        self.limit_time(limits.ms / 1000)
+        return self
+
+    def within(self, limits: Limits) -> "Agent":
+        """The same agent, held to these limits as well as to its own."""
+        return self.with_limits(self.search_limits.within(limits))
+
+    def new_session(self) -> "Agent":
+        """The same agent, for one thread to play move after move with. On a clock, it then reuses its searches."""
+        return self
 
     def prepare(self) -> None:
         """Compile and load what its moves need, before any clock runs."""
 
     def rehearse(self) -> None:
         """For `prepare`: make the first moves of a game of no account."""
-        (games := Batch(self.game, trails=True)).seed(0)
+        games = Batch(self.game, trails=True)
+        games.seed(0)
         for _ in range(_REHEARSED_MOVES):
-            if len(rows := games.unfinished()):
+            rows = games.unfinished()
+            if len(rows):
                 games.play(rows, self.act(games, rows), by_caller=False)
 
     def close(self) -> None:
@@ -114,7 +152,9 @@ class Agent:
 
 class RandomAgent(Agent):
     game_class = Game
-    prepare = Agent.rehearse
+
+    def prepare(self) -> None:
+        self.rehearse()
 
     def act(self, games: Batch, rows: Array) -> Array:
         return games.random_actions(rows)
@@ -127,16 +167,18 @@ class FunctionAgent(Agent):
 
     def __init__(self, game: Game, function: Policy) -> None:
         super().__init__(game)
-        self.function, self.name = function, function_name(function)
+        self.function = function
+        self.name = function_name(function)
 
     def act(self, games: Batch, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
-        for index, (observation, mask) in enumerate(zip(*games.observe(rows, games.movers(rows)), strict=True)):
-            action = self.function(observation, mask if games.mask_size else None)
+        observations, masks = games.observe(rows, games.movers(rows))
+        for index, observation in enumerate(observations):
+            action = self.function(observation, masks[index] if games.mask_size else None)
             actions[index] = self.checked(games.action_space, action, ())
         return actions
 
-    def checked(self, space: Any, actions: Any, shape: tuple[int, ...]) -> Array:
+    def checked(self, space: spaces.Space[Any], actions: object, shape: tuple[int, ...]) -> Array:
         with located(f"the agent {self.name} went wrong"):
             return checked_actions(space, actions, shape)
 
@@ -146,7 +188,7 @@ class AgentFactory:
     """An agent that is yet to be told its game. It goes wherever a spec does."""
 
     name: str
-    build: Callable[[Any], Agent] = field(repr=False)
+    build: Callable[[Game], Agent] = field(repr=False)
 
 
 def function_name(function: Policy) -> str:
@@ -156,4 +198,5 @@ def function_name(function: Policy) -> str:
 def sample_actions(weights: Array, streams: Array, rows: Array) -> Array:
     """One column for each row of `weights`, with a chance in proportion to its weight."""
     totals = np.cumsum(weights, axis=1, dtype=np.float64)
-    return (totals < (draw_uniform(streams, rows) * totals[:, -1])[:, None]).sum(axis=1)
+    drawn = draw_uniform(streams, rows) * totals[:, -1]
+    return (totals < drawn[:, None]).sum(axis=1)

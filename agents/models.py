@@ -1,22 +1,26 @@
 """A model is whatever gives a board game's positions a policy and a value. By itself it is already an agent."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
-from bonspiel.agents.agent import Agent, Analysis, sample_actions
-from bonspiel.envs.core import Array, Batch, InputError, NotFiniteError
+from bonspiel.agents.agent import Agent, Analysis, Guide, sample_actions
+from bonspiel.envs.core import Array, Batch, BoardGame, InputError, NotFiniteError
 
 Evaluate = Callable[[Array, Array], tuple[Any, Any]]
 """From observations and masks to logits, and values for the movers."""
 
 
-class Model:
-    game: Any
+class Model(Guide):
+    """Its traits become those of the agent that plays by it."""
+
+    game: BoardGame
     threadsafe = True
     reads_trail = False
+    least_batch = 50
 
     def judge(self, games: Batch, rows: Array) -> tuple[Array, Array | None]:
         """A logit for each action, and the mover's value if it has one, in some unfinished games."""
@@ -31,8 +35,9 @@ class FunctionModel(Model):
 
     threadsafe = False
 
-    def __init__(self, game: Any, evaluate: Evaluate) -> None:
-        self.game, self.evaluate = game, evaluate
+    def __init__(self, game: BoardGame, evaluate: Evaluate) -> None:
+        self.game = game
+        self.evaluate = evaluate
 
     def judge(self, games: Batch, rows: Array) -> tuple[Array, Array]:
         return self.judge_observations(*games.observe(rows, games.movers(rows)))
@@ -44,8 +49,8 @@ class FunctionModel(Model):
         return checked_logits(outputs[0], masks), checked_values(outputs[1], len(masks))
 
 
-def checked_logits(given: Any, masks: Array) -> Array:
-    """Those of illegal moves may be anything. Minus infinity is allowed too, as the logarithm of 0."""
+def checked_logits(given: object, masks: Array) -> Array:
+    """The logits of illegal moves may be anything. Minus infinity is allowed too, as the logarithm of 0."""
     logits = _as_floats(given, "logits")
     if logits.shape != masks.shape:
         raise InputError(f"expected logits of shape {masks.shape}, not {logits.shape}")
@@ -57,7 +62,7 @@ def checked_logits(given: Any, masks: Array) -> Array:
     return logits
 
 
-def checked_values(given: Any, count: int) -> Array:
+def checked_values(given: object, count: int) -> Array:
     values = _as_floats(given, "values")
     if values.shape not in ((count,), (count, 1)) and not values.size == count == 1:
         raise InputError(f"expected values of shape {(count,)}, not {values.shape}")
@@ -74,26 +79,38 @@ def finite_outputs(outputs: Array) -> Array:
 
 
 def _as_floats(given: Any, what: str) -> Array:
+    torch = sys.modules.get("torch")  # if it is not imported, nothing is a tensor
+    if torch and isinstance(given, torch.Tensor):
+        given = given.detach().cpu().float()
     try:
-        return np.asarray(given.detach().cpu().float() if hasattr(given, "detach") else given, np.float32)
+        return np.asarray(given, np.float32)
     except (TypeError, ValueError):
         raise InputError(f"{what} are an array of numbers, not {given!r:.80}") from None
 
 
 class ModelAgent(Agent):
-    least_batch = 50
+    """The base of the agents that play by a model."""
 
-    def __init__(self, network: Model) -> None:
-        super().__init__(network.game)
-        self.network, self.threadsafe, self.reads_trail = network, network.threadsafe, network.reads_trail
+    game: BoardGame
+
+    def adopt_model(self, network: Model) -> None:
+        self.network = network
+        self.threadsafe = network.threadsafe
+        self.reads_trail = network.reads_trail
+        self.least_batch = network.least_batch
+
+    def guide(self) -> Model:
+        return self.network
 
 
 class PolicyAgent(ModelAgent):
     """The bare model: its likeliest legal move, or with `sample` one drawn from its policy."""
 
     def __init__(self, network: Model, sample: bool = False) -> None:
-        super().__init__(network)
-        self.sample, self.deterministic = sample, not sample
+        super().__init__(network.game)
+        self.adopt_model(network)
+        self.sample = sample
+        self.deterministic = not sample
 
     def prepare(self) -> None:
         if self.threadsafe:  # a user's own model is left alone
@@ -104,12 +121,14 @@ class PolicyAgent(ModelAgent):
         return np.where(games.masks(rows), logits, -np.inf), values
 
     def act(self, games: Batch, rows: Array) -> Array:
-        return pick_actions(self._evaluate(games, rows)[0], self.sample, games, rows)
+        logits, _ = self._evaluate(games, rows)
+        return pick_actions(logits, self.sample, games, rows)
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         logits, values = self._evaluate(games, np.array([row]))
-        policy, value = softmax(logits[0]), None if values is None else float(values[0])
-        return Analysis(int(logits[0].argmax()), value, policy=policy, move_values=policy * np.nan)
+        policy = softmax(logits[0])
+        value = None if values is None else float(values[0])
+        return Analysis(int(logits[0].argmax()), value, policy=policy, move_values=np.full_like(policy, np.nan))
 
 
 def pick_actions(logits: Array, sample: bool, games: Batch, rows: Array) -> Array:

@@ -1,15 +1,15 @@
 """What a game may supply to the agents that play any game."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 from bonspiel.agents.agent import Agent
+from bonspiel.agents.registry import make_agent
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.solver import Solver
 from bonspiel.agents.search.tactics import look_two_plies
 from bonspiel.agents.storage import Weights
-from bonspiel.envs.core import Array, Batch, BoardGame, Game, Profile, Range, game_name, has_rules_of
+from bonspiel.envs.core import Array, Batch, Game, InputError, Profile, game_name, game_spec, has_rules_of
 
 _SHIPPED = Path(__file__).parent / "pretrained"
 
@@ -30,6 +30,8 @@ class AgentProfile(Profile):
     hard = Level("mcts:playouts=5000")
     solver: type[Solver] = Solver
     """The agent behind `perfect` and exams. The default solves boards of up to 20 cells."""
+    quick_solver = "perfect"
+    """The spec of a solver that takes on only what it solves in a moment. It is the first analyst to be asked."""
     prover: type[Solver] | None = None
     """An exact search that reads no stored solution, and is quick enough for every move of a trained agent."""
 
@@ -38,7 +40,11 @@ class AgentProfile(Profile):
 
         A proof is +n for a win within n plies, -n for a loss, and 0 for neither. The default looks two plies ahead.
         """
-        return look_two_plies(games, rows, masks)
+        return look_two_plies(self.game, games, rows, masks)
+
+    def endgame_solver(self, moves_left: int) -> Solver:
+        """For a trained agent's option `solve`: a solver that reaches positions with at most so many moves left."""
+        raise InputError(f"solve needs an endgame solver, and {game_spec(self.game)} has none")
 
     def pretrained(self) -> Path:
         """The weights file of the agent `pretrained`, which need not exist."""
@@ -53,25 +59,25 @@ class AgentProfile(Profile):
         return _SHIPPED / f"{game_name(self.game)}-expert.safetensors"
 
     def accepts(self, weights: Weights) -> bool:
-        """Whether weights that were trained with other options of this game can play it."""
+        """Whether weights that were trained with other options of this game can play it. Their arrays may be unread."""
         return weights.game.observation_space().shape == self.game.observation_space().shape
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent | None:
         """The agent for weights of the game's own kind. None leaves them to the board networks."""
         return None
 
-    def load_exported(self, weights: Weights, outputs: Callable[..., Any], sims: int, sample: bool) -> Agent | None:
-        """The same for an ONNX file. `outputs` makes a pass of its network, and `weights` has only the buffers."""
-        return None
+
+def solver_class(game: Game) -> type[Solver]:
+    """The agent `perfect` of a game."""
+    return AgentProfile.of(game, has_rules_of).solver
 
 
-def perfect(game: BoardGame, *, empties: Annotated[int, Range(1, 36)] = 26) -> Solver:
-    """The agent `perfect`. `empties` is the most empty cells that a solver of endgames will take on."""
-    return AgentProfile.of(game, has_rules_of).solver(game, empties)
+def quick_solver(game: Game) -> Solver:
+    """A solver that reaches only the positions that it solves in a moment. The game must have a solver."""
+    solver = make_agent(AgentProfile.of(game, has_rules_of).quick_solver, game)
+    assert isinstance(solver, Solver)
+    return solver
 
 
 def has_solver(game: Game) -> bool:
-    return not game.has_chance and AgentProfile.of(game, has_rules_of).solver.plays(game)
-
-
-perfect.plays = has_solver  # type: ignore[attr-defined]
+    return not game.has_chance and solver_class(game).plays(game)

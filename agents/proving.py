@@ -9,31 +9,40 @@ from bonspiel.agents.agent import Analysis
 from bonspiel.agents.models import Model, ModelAgent
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.search.solver import Solver
-from bonspiel.agents.search.traps import promise_of_moves
+from bonspiel.agents.traps import promise_of_moves
 from bonspiel.envs.core import Array, Batch, BoardGame, InputError, children_of, game_spec, has_rules_of
 
 _BELOW_ANY_TRAP = 10
+"""Taken off the policy's probabilities, so that they rank below the promise of any trap."""
 
 
 def prover_for(game: BoardGame) -> Solver:
-    if not (kind := AgentProfile.of(game, has_rules_of).prover):
+    kind = AgentProfile.of(game, has_rules_of).prover
+    if kind is None:
         raise InputError(f"prove needs an exact search that is quick in any position, and {game_spec(game)} has none")
-    return kind(game, 0)
+    return kind(game)
 
 
 class ProvingAgent(ModelAgent):
     """In a drawn position it sets its most promising trap, or else follows the model's policy."""
 
     deterministic = True
-    prepare = ModelAgent.rehearse
+    is_slow = True
 
     def __init__(self, network: Model, traps: int) -> None:
-        super().__init__(network)
-        self.prover, self.traps = prover_for(network.game), traps
+        super().__init__(network.game)
+        self.adopt_model(network)
+        self.prover = prover_for(network.game)
+        self.traps = traps
+
+    def prepare(self) -> None:
+        self.rehearse()
 
     def act(self, games: Batch, rows: Array) -> Array:
-        states, legal = games.states[rows], games.masks(rows).astype(bool)
-        preferences = np.where(legal, softmax(self.network.judge(games, rows)[0], axis=1) - _BELOW_ANY_TRAP, -np.inf)
+        states = games.states[rows]
+        legal = games.masks(rows).astype(bool)
+        logits, _ = self.network.judge(games, rows)
+        preferences = np.where(legal, softmax(logits, axis=1) - _BELOW_ANY_TRAP, -np.inf)
         is_drawn = self.prover.solve(states).values == 0
         if not is_drawn.all():
             preferences[~is_drawn] = self.prover.move_values(states[~is_drawn]).ranks()

@@ -1,23 +1,25 @@
 """The search that any model can guide. Users, our agents and our trainer all come in here."""
 
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from bonspiel.agents.agent import MOST_SIMS, Agent, Analysis
+from bonspiel.agents.limits import NO_LIMITS, Limits, Milliseconds
 from bonspiel.agents.models import Evaluate, FunctionModel, Model, ModelAgent, PolicyAgent
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.agents.search.cache import EvaluationCache
-from bonspiel.agents.search.guided import GuidedSearch, SearchResult, SearchSettings
-from bonspiel.agents.search.timed import Milliseconds, TimedAgent, Usual
-from bonspiel.agents.search.traps import with_traps
-from bonspiel.agents.search.tree import Evaluation
+from bonspiel.agents.search.agent import SearchingAgent
+from bonspiel.agents.search.puct.batched import BatchedPuct, SearchSettings
+from bonspiel.agents.search.puct.cache import EvaluationCache
+from bonspiel.agents.search.puct.leaves import Evaluation
+from bonspiel.agents.search.result import SearchResult, analysis_of
+from bonspiel.agents.style import PlayStyle
+from bonspiel.agents.traps import with_traps
 from bonspiel.envs.core import (
     Array,
     Batch,
@@ -35,9 +37,11 @@ from bonspiel.envs.core import (
 from bonspiel.envs.core.state import arrays_of
 from bonspiel.envs.kernels import seeds_for
 
-_SIMS, _CACHE = Option("sims", int, 200, Range(1, MOST_SIMS)), Option("cache", int, 0, Range(0, 2**24))
+_SIMS = Option("sims", int, 200, Range(1, MOST_SIMS))
+_CACHE = Option("cache", int, 0, Range(0, 2**24))
 _MS = Option.annotated("ms", Milliseconds)
-_SHARE_BEFORE_TRAPS = 0.5
+_SHARE_OF_TIME_BEFORE_TRAPS = 0.5
+"""The rest is for the search that vets a trap."""
 
 
 class Search:
@@ -60,44 +64,47 @@ class Search:
         skip_forced: bool = False,
         **settings: Any,
     ) -> None:
-        self.game, sims, cache = make_game(game), _SIMS.parse(sims), _CACHE.parse(cache)
-        if not isinstance(self.game, BoardGame):
-            raise InputError(f"Search needs a board game, and {game_spec(self.game)} is not one")
-        self.model = _as_model(self.game, evaluate)
-        self.tactics = tactics and not self.game.has_chance
-        # Longer searches take several leaves a step, so that one position alone is quick too.
-        self.settings = SearchSettings(sims, "puct", leaves_per_step=min(max(sims // 50, 1), 16)).changed(**settings)
+        game = make_game(game)
+        if not isinstance(game, BoardGame):
+            raise InputError(f"Search needs a board game, and {game_spec(game)} is not one")
+        self.game = game
+        self.model = _as_model(game, evaluate)
+        self.tactics = tactics and not game.has_chance
+        self.settings = _usual_settings(_SIMS.parse(sims)).changed(**settings)
         self.evaluations = 0
         """The positions that the model has been given."""
-        self._profile = AgentProfile.of(self.game, has_rules_of)
+        self._profile = AgentProfile.of(game, has_rules_of)
         self._rng = np.random.default_rng(seed if isinstance(seed, np.random.Generator) else seeds_for(seed, 1)[0])
-        check_memory(f"a cache of {cache:,} evaluations", cache and cache * EvaluationCache.slot_bytes(self.game))
-        self._cache = EvaluationCache(self.game, cache) if cache else None
-        self._trees = GuidedSearch(self.game, self.settings, skip_forced)
+        self._cache = _new_cache(game, _CACHE.parse(cache))
+        self._puct = BatchedPuct(game, self.settings, skip_forced)
         self._lock = threading.Lock()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_lock"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def run(self, states: Sequence[State], explore: bool = False) -> SearchResult:
-        """Search some unfinished positions. With `explore` it adds the noise that self-play needs."""
-        return self.run_arrays(arrays_of(self.game, states), explore)
+    def run(self, states: Sequence[State], explore: bool = False, *, limits: Limits = NO_LIMITS) -> SearchResult:
+        """Search some unfinished positions. With `explore` it adds the noise that self-play needs.
 
-    def run_arrays(self, states: Array, explore: bool = False) -> SearchResult:
-        """The same for the `states` of a `Batch`, which it does not check."""
+        `limits` can end it before its `sims` are spent. The positions then share the time.
+        """
+        return self.run_arrays(arrays_of(self.game, states), explore, limits=limits)
+
+    def run_arrays(
+        self, states: Array, explore: bool = False, *, limits: Limits = NO_LIMITS, reuse: bool = False
+    ) -> SearchResult:
+        """The same for the `states` of a `Batch`, which it does not check.
+
+        With `reuse`, a PUCT search of one position goes on from what its last tree holds of that position.
+        """
         evaluate = partial(self._cache.get, self._evaluate) if self._cache else self._evaluate
         with self._lock:
-            return self._trees.run(evaluate, states, self._rng if explore else None)
-
-    def _until(self, deadline: float, carries_on: bool = False) -> Self:
-        self._trees.deadline, self._trees.carries_on = deadline, carries_on
-        return self
+            return self._puct.run(evaluate, states, limits, self._rng if explore else None, reuse)
 
     def clear_cache(self) -> None:
-        """For after the model has learnt."""
+        """Call this after the model has learnt."""
         if self._cache:
             with self._lock:
                 self._cache.clear()
@@ -107,52 +114,68 @@ class Search:
 
         With `ms`, PUCT takes that long for each move in place of its simulations. Gumbel search takes at most that.
         """
-        settings = asdict(self.settings)
-        (agent := SearchAgent(self.model, settings.pop("simulations"), self.tactics, **settings)).name = name
-        agent.set_ms(_MS.parse(ms), Usual() if self.settings.root == "puct" else self.settings.simulations)
-        return agent
+        ms = _MS.parse(ms)
+        is_counted = not ms or self.settings.root == "gumbel"
+        style = PlayStyle(self.settings.simulations, self.tactics, ms=ms, counts_sims=is_counted)
+        return SearchAgent(self.model, style, self.settings, name)
 
     def _evaluate(self, games: Batch, rows: Array) -> Evaluation:
         """With `tactics`, short proofs come first, and the model sees only the positions that they leave open."""
         masks = games.masks(rows)
         proofs = self._profile.tactics(games, rows, masks) if self.tactics else np.zeros(len(rows), np.int64)
-        logits, values, unproved = np.zeros(masks.shape, np.float32), np.zeros(len(rows), np.float32), proofs == 0
-        if unproved.any():
-            logits[unproved], judged = self.model.judge(games, rows[unproved])
+        logits = np.zeros(masks.shape, np.float32)
+        values = np.zeros(len(rows), np.float32)
+        is_open = proofs == 0
+        if is_open.any():
+            logits[is_open], judged = self.model.judge(games, rows[is_open])
             if judged is None:
                 raise InputError("a search needs values, and this model gives none")
-            values[unproved] = judged
+            values[is_open] = judged
             self.evaluations += len(judged)
         return Evaluation(masks, logits, values, proofs)
 
 
-class Evaluator:
+def _usual_settings(sims: int) -> SearchSettings:
+    """Longer searches take several leaves a step, so that one position alone is quick too."""
+    return SearchSettings(sims, "puct", leaves_per_step=min(max(sims // 50, 1), 16))
+
+
+def _new_cache(game: BoardGame, slots: int) -> EvaluationCache | None:
+    if not slots:
+        return None
+    check_memory(f"a cache of {slots:,} evaluations", slots * EvaluationCache.slot_bytes(game))
+    return EvaluationCache(game, slots)
+
+
+class ModelFunction:
     """An agent's network as `evaluate(observations, masks)`."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self._space = model, model.game.observation_space()
+        self.model = model
+        self._space = model.game.observation_space()
 
     def __call__(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        game, observations, masks = self.model.game, np.asarray(observations), np.asarray(masks)
-        space, count = self._space, observations.shape[:1]
-        wanted = (*count, *space.shape), (*count, game.action_count())
-        if (observations.shape, masks.shape) != wanted:
-            raise InputError(
-                f"expected observations and masks of shapes {wanted}, not {observations.shape, masks.shape}"
-            )
-        return self.model.judge_observations(np.ascontiguousarray(observations, space.dtype), masks)
+        observations = np.asarray(observations)
+        masks = np.asarray(masks)
+        count = observations.shape[:1]
+        wanted = (*count, *self._space.shape), (*count, self.model.game.action_count())
+        given = observations.shape, masks.shape
+        if given != wanted:
+            raise InputError(f"expected observations and masks of shapes {wanted}, not {given}")
+        return self.model.judge_observations(np.ascontiguousarray(observations, self._space.dtype), masks)
 
 
-def evaluator(game: GameSpec, agent: AgentSpec = "pretrained") -> Evaluator:
+def evaluator(game: GameSpec, agent: AgentSpec = "pretrained") -> ModelFunction:
     """The network of a board game's agent, as a function for `Search` or for your own code."""
     player = make_agent(agent, game)
-    if not isinstance(core := player.core(), ModelAgent):
+    model = player.guide()
+    if not isinstance(model, Model):
         raise InputError(f"{player.name} has no network that gives a board game's policy and value")
-    return Evaluator(core.network)
+    return ModelFunction(model)
 
 
 def _as_model(game: BoardGame, evaluate: "Evaluate | Model") -> Model:
-    model = evaluate.model if isinstance(evaluate, Evaluator) else evaluate
+    model = evaluate.model if isinstance(evaluate, ModelFunction) else evaluate
     if not isinstance(model, Model):
         if not callable(model):
             raise InputError(f"an evaluator is a function of observations and masks, not {model!r:.80}")
@@ -164,34 +187,45 @@ def _as_model(game: BoardGame, evaluate: "Evaluate | Model") -> Model:
     return model
 
 
-class SearchAgent(ModelAgent, TimedAgent):
-    deterministic = True
+class SearchAgent(ModelAgent, SearchingAgent):
+    is_slow = True
 
-    def __init__(self, network: Model, sims: int, tactics: bool, traps: int = 0, **settings: Any) -> None:
-        super().__init__(network)
-        self.traps = 0 if self.game.has_chance else traps
-        self.tactics = tactics
-        self.settings = Search(self.game, network, sims, **settings).settings
+    def __init__(self, network: Model, style: PlayStyle, settings: SearchSettings, name: str = "search") -> None:
+        super().__init__(network.game, style.limits())
+        self.adopt_model(_as_model(network.game, network))
+        self.name = name
+        self.settings = settings
+        self.tactics = style.tactics
+        self.traps = 0 if self.game.has_chance else style.traps
 
     def _new_search(self, skip_forced: bool = False) -> Search:
-        settings = vars(self.settings).copy()
-        sims = max(settings.pop("simulations"), self.is_uncounted * MOST_SIMS)
+        """Its tree has room for as many simulations as the agent's own limits allow."""
+        settings = asdict(self.settings)
+        del settings["simulations"]
+        sims = min(max(self.search_limits.nodes, 1), MOST_SIMS)
         return Search(self.game, self.network, sims, seed=0, tactics=self.tactics, skip_forced=skip_forced, **settings)
 
     def choose(self, games: Batch, rows: Array) -> Array:
-        deadline, states = self.deadline(), games.states[rows]
-        first_deadline = time.perf_counter() + _SHARE_BEFORE_TRAPS * self.seconds if self.traps > 1 else deadline
-        search = self.memory(games, partial(self._new_search, skip_forced=True))
-        found = search._until(first_deadline, self.keeps_memory(games)).run_arrays(states)
-        if self.traps > 1:
-            return with_traps(self.network, self._new_search()._until(deadline).run_arrays, states, found, self.traps)
-        return found.actions
+        limits = self.limits_now()
+        deadline = limits.deadline()
+        states = games.states[rows]
+        search = self.memory(limits, partial(self._new_search, skip_forced=True))
+        reuse = self.reuses_memory(limits)
+        if self.traps <= 1:
+            return search.run_arrays(states, limits=limits.until(deadline), reuse=reuse).actions
+
+        def vet(positions: Array) -> SearchResult:
+            return self._new_search().run_arrays(positions, limits=limits.until(deadline))
+
+        first_limits = limits._replace(ms=_SHARE_OF_TIME_BEFORE_TRAPS * limits.ms)
+        found = search.run_arrays(states, limits=first_limits, reuse=reuse)
+        return with_traps(self.network, vet, states, found, self.traps)
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        found = self._new_search()._until(self.deadline()).run_arrays(games.states[[row]])
-        plies = abs(int(found.proofs[0])) or None
-        return Analysis(int(found.actions[0]), float(found.values[0]), plies, found.policy[0], found.action_values[0])
+        return analysis_of(self._new_search().run_arrays(games.states[[row]], limits=self.limits_now()))
 
 
-def agent_for(model: Model, sims: int, tactics: bool, sample: bool = False, traps: int = 0) -> Agent:
-    return SearchAgent(model, sims, tactics, traps) if sims else PolicyAgent(model, sample)
+def agent_for(model: Model, style: PlayStyle) -> Agent:
+    if not style.sims:
+        return PolicyAgent(model, style.sample)
+    return SearchAgent(model, style, _usual_settings(_SIMS.parse(style.sims)))

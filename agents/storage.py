@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ import safetensors.numpy
 
 from bonspiel.agents.migration import migrate_weights
 from bonspiel.agents.output_files import write_file
+from bonspiel.agents.style import PlayStyle
 from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range, game_spec, make_game
 
 FORMAT = 1
-AGENT_FILE, HISTORY_FOLDER = "agent.safetensors", "history"
+AGENT_FILE = "agent.safetensors"
+HISTORY_FOLDER = "history"
 TRAP_HORIZONS = Range(0, 6)
-LATEST = -1
 _OTHER_SPECS = {".zip": "sb3", ".onnx": "onnx"}
 
 
@@ -28,12 +29,13 @@ def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) ->
     write_file(path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})}))
 
 
-def read_arrays(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
+def read_arrays(path: Path, with_arrays: bool = True) -> tuple[dict[str, Array], dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             facts = json.loads((file.metadata() or {})["bonspiel"])
             check_format(facts["format"], FORMAT, path)
-            return {name: file.get_tensor(name) for name in file.keys()}, facts  # noqa: SIM118
+            names = file.keys() if with_arrays else []
+            return {name: file.get_tensor(name) for name in names}, facts
     except InputError:
         raise
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
@@ -76,15 +78,17 @@ def history_file(run: Path, iteration: int) -> Path:
 
 
 def kept_iterations(run: Path) -> list[int]:
-    """Those whose agents a run has kept, in order."""
+    """The iterations whose agents a run has kept, in order."""
     names = (file.stem for file in (run / HISTORY_FOLDER).glob("*.safetensors"))
     return sorted(int(name) for name in names if re.fullmatch("0|[1-9][0-9]*", name))
 
 
-def agent_file(run: Path, checkpoint: int) -> Path:
-    if checkpoint == LATEST or not run.exists():
+def agent_file(run: Path, checkpoint: int | None) -> Path:
+    """Where to load a run's agent from: that of an iteration in its history, or with None the latest."""
+    if checkpoint is None or not run.exists():
         return run
-    if checkpoint not in (kept := kept_iterations(run)):
+    kept = kept_iterations(run)
+    if checkpoint not in kept:
         raise InputError(f"{run} has no checkpoint {checkpoint}; it has kept {', '.join(map(str, kept)) or 'none'}")
     return history_file(run, checkpoint)
 
@@ -107,26 +111,39 @@ class Weights:
     """Whether it plays by its game's expert search, whose nodes then count as the simulations."""
     prove: bool = False
     """Whether it plays by its game's exact search, unless it is given simulations or a time."""
+    exported: Callable[[Array], Sequence[Array]] | None = None
+    """For an ONNX file: a pass of its network. The arrays are then only the network's buffers."""
 
     @property
     def kind(self) -> str:
         return str(self.model.get("kind"))
+
+    def style(self) -> PlayStyle:
+        """How it plays unless it is told otherwise."""
+        return PlayStyle(self.sims, self.tactics, self.traps, self.expert, self.prove)
 
     def check_finite(self) -> None:
         if not all(np.isfinite(array).all() for array in self.arrays.values()):
             raise NotFiniteError("the weights are damaged: some are not finite")
 
     def save(self, path: Path) -> None:
-        facts = {name: getattr(self, name) for name in ("model", "sims", "tactics", "traps", "expert", "prove")}
+        facts = {
+            "model": self.model,
+            "sims": self.sims,
+            "tactics": self.tactics,
+            "traps": self.traps,
+            "expert": self.expert,
+            "prove": self.prove,
+        }
         write_arrays(path, self.arrays, game_facts(self.game) | facts)
 
     @classmethod
-    def load(cls, path: Path) -> "Weights":
-        """Read a run folder or a weights file."""
+    def load(cls, path: Path, with_arrays: bool = True) -> "Weights":
+        """Read a run folder or a weights file. Without its arrays, that only says what they are."""
         file = path / AGENT_FILE if path.is_dir() else path
         if not file.is_file():
             raise InputError(f"there is no trained agent at {file}")
-        arrays, facts = read_arrays(file)
+        arrays, facts = read_arrays(file, with_arrays)
         facts = migrate_weights(facts)
         try:
             return cls(

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES, TRANSFORMS
+from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES, TRANSFORMS, AgentEntry
 from bonspiel.envs.render.notebook import show_through_wrappers
 from bonspiel.registration import register_agent, register_game, register_network, register_recipe
 
@@ -30,27 +30,28 @@ for task in ("draw", "takeout", "last-stone"):
         kwargs={"task": task},
     )
 
-for name, factory in {
-    "random": "agent:RandomAgent",
-    "minimax": "search.alphabeta:Minimax",
-    "alphabeta": "search.alphabeta:AlphaBeta",
-    "mcts": "search.mcts:PureMCTS",
-    "perfect": "profile:perfect",
-    "rules": "games.curling.rules:RulesAgent",
-    "kr-uct": "games.curling.rollouts:KrUct",
-    **{level: f"levels:{level.title()}" for level in ("easy", "medium", "hard")},
-    "pretrained": "trained:Pretrained",
-    "expert": "trained:expert",
-    "gtp": "games.reversi.gtp:GtpEngine",
-    "nboard": "games.reversi.nboard:NBoardEngine",
-    "gomocup": "games.gomoku.gomocup:GomocupEngine",
-    "dcp": "games.curling.dcp:DcpEngine",
-    "run": "trained:RunAgent",
-    "sb3": "external.sb3:saved_model",
-    "onnx": "external.onnx_agent:saved_model",
-    "python": "external.python:imported",
-}.items():
-    register_agent(name, f"bonspiel.agents.{factory}")
+_AGENTS = "bonspiel.agents"
+register_agent("random", f"{_AGENTS}.agent:RandomAgent")
+register_agent("minimax", f"{_AGENTS}.baselines.alphabeta:Minimax")
+register_agent("alphabeta", f"{_AGENTS}.baselines.alphabeta:AlphaBeta")
+register_agent("mcts", f"{_AGENTS}.baselines.mcts:PureMCTS")
+AGENTS.add(
+    "perfect", AgentEntry(f"{_AGENTS}.profile:solver_class", f"{_AGENTS}.profile:has_solver", differs_by_game=True)
+)
+register_agent("rules", f"{_AGENTS}.games.curling.rules:RulesAgent")
+register_agent("kr-uct", f"{_AGENTS}.games.curling.rollouts:KrUct")
+for level in ("easy", "medium", "hard"):
+    register_agent(level, f"{_AGENTS}.levels:{level}", plays=f"{_AGENTS}.levels:has_levels")
+register_agent("pretrained", f"{_AGENTS}.trained:pretrained", plays=f"{_AGENTS}.trained:has_pretrained")
+register_agent("expert", f"{_AGENTS}.trained:expert", plays=f"{_AGENTS}.trained:has_expert")
+register_agent("gtp", f"{_AGENTS}.games.reversi.gtp:GtpEngine")
+register_agent("nboard", f"{_AGENTS}.games.reversi.nboard:NBoardEngine")
+register_agent("gomocup", f"{_AGENTS}.games.gomoku.gomocup:GomocupEngine")
+register_agent("dcp", f"{_AGENTS}.games.curling.dcp:DcpEngine")
+register_agent("run", f"{_AGENTS}.trained:run")
+register_agent("sb3", f"{_AGENTS}.external.sb3:saved_model", code_options=["path"])
+register_agent("onnx", f"{_AGENTS}.external.onnx_agent:saved_model", code_options=["wrappers"])
+register_agent("python", f"{_AGENTS}.external.python:imported", code_options=["object"])
 
 for name, body in dict(
     mlp="Dense", symmetric="Symmetric", resnet="Residual", convnet="Convolutional", study="Study"

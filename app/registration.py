@@ -4,14 +4,14 @@ Wherever a class or a factory is wanted, `"module:attribute"` also does, and is 
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
 import pettingzoo
 
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, PROFILES, RECIPES
+from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, PROFILES, RECIPES, AgentEntry
 
 _Profile = type | str | None
 
@@ -39,7 +39,8 @@ def register_game(
             isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", False)
         ):
             raise InputError("a game subclasses both BoardGame and a NamedTuple of its options (or NoOptions)")
-        title, version = game_class.__name__, game_class.version
+        title = game_class.__name__
+        version = game_class.version
     GAMES.add(name, game_class)
     PROFILES[name] = {"agents": agents, "arena": arena, "recipes": recipes, "page": page}
     for spec in gymnasium.registry.values():
@@ -56,13 +57,22 @@ def register_game(
     )
 
 
-def register_agent(name: str, factory: Callable[..., Any] | str) -> None:
+def register_agent(
+    name: str,
+    factory: Callable[..., Any] | str,
+    *,
+    plays: Callable[[Any], bool] | str | None = None,
+    code_options: Sequence[str] = (),
+) -> None:
     """Give an agent a name in specs.
 
     `factory(game, **options)` is an `Agent` class, or a function that returns anything that `make_agent` takes. Its
-    keyword-only arguments are the spec's options. If it has a `plays(game)`, it is offered only where that is true.
+    keyword-only arguments are the spec's options. The agent is offered only where `plays(game)` is true.
+    `code_options` names the options that make it run code, which a file of settings may then not give. Each of the two
+    defaults to the factory's own member of that name, if it has one.
     """
-    AGENTS.add(name, factory)
+    code_options = (code_options,) if isinstance(code_options, str) else tuple(code_options)
+    AGENTS.add(name, AgentEntry(factory, plays, code_options))
 
 
 def register_network(name: str, factory: Callable[..., Any] | str) -> None:

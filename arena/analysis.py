@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from bonspiel.agents import AgentSpec, Analysis, Solver
-from bonspiel.agents.profile import has_solver
+from bonspiel.agents import AgentSpec, Analysis
+from bonspiel.agents.profile import has_solver, quick_solver
 from bonspiel.agents.trained import has_expert
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.plots import check_plot_file, save_figure
@@ -58,11 +58,12 @@ def analyse(
         raise InputError("give a file, or moves and a position, but not both")
     starts = [parse_start(game, {"moves": moves, "position": position})] if file is None else read_starts(game, file)
     games = Batch(game, trails=True)
-    with opened_agents(game, _usual_analysts(profile) if agent is None else [agent]) as agents:
+    solver = quick_solver(game) if agent is None and has_solver(game) else None
+    with opened_agents(game, [_usual_analyst(profile) if agent is None else agent]) as (analyst,):
         for start in starts:
             games.seed(SEED.parse(seed))
             games.restart(games.rows, start)
-            chosen = next((each for each in agents[:-1] if cast(Solver, each).reaches(start.state)), agents[-1])
+            chosen = solver if solver and solver.reaches(start.state) else analyst
             found = chosen.analyse(games, 0)
             if not games.legal(games.rows, games.new_actions(1) + found.best)[0]:
                 raise InputError(f"{chosen.name} found no legal move in {game.format_position(start.state)}")
@@ -92,7 +93,7 @@ def _rated_moves(games: Batch, found: Analysis) -> dict[str, float] | None:
     return {games.game.format_move(int(legal[index])): float(values[index]) for index in order}
 
 
-def _usual_analysts(profile: ArenaProfile) -> list[str]:
-    """The solver, for the positions that it reaches, and an agent for the rest."""
-    has_own = profile.analyst != ArenaProfile.analyst or not has_expert(profile.game)
-    return ["perfect:empties=20"] * has_solver(profile.game) + [profile.analyst if has_own else "expert"]
+def _usual_analyst(profile: ArenaProfile) -> str:
+    """The agent for the positions that no solver reaches."""
+    names_its_own = profile.analyst != ArenaProfile.analyst
+    return "expert" if has_expert(profile.game) and not names_its_own else profile.analyst

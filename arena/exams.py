@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import Agent, AgentSpec, Solver
-from bonspiel.agents.profile import has_solver, perfect
+from bonspiel.agents.profile import has_solver, solver_class
 from bonspiel.arena.best_response import find_winning_line
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.tables import Table, Tabular
@@ -58,14 +58,17 @@ def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int =
 
     The game's solver says what a depth is: see `Solver.exam_depths`.
     """
-    game, positions, seed = make_game(game), _POSITIONS.parse(positions), SEED.parse(seed)
+    game = make_game(game)
+    positions = _POSITIONS.parse(positions)
+    seed = SEED.parse(seed)
     if game.has_chance:
         raise InputError(f"{game_spec(game)} has no exam, since it has luck and no move in it can be proved wrong")
     if not has_solver(game):
         raise InputError(f"{game_spec(game)} has no exam, since no solver takes it on; try a smaller board")
     assert isinstance(game, BoardGame)
     with opened_agents(game, [agent]) as (candidate,):
-        solver, rng = perfect(game), np.random.default_rng(seed)
+        solver = solver_class(game)(game)
+        rng = np.random.default_rng(seed)
         games, rows = _random_positions(solver, positions, rng, candidate)
         moves = solver.move_values(games.states[rows])
         outcomes = np.where(moves.legal, np.sign(moves.values), -2)
@@ -80,20 +83,22 @@ def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int =
         DepthResult(int(depth), int((depths[chosen] == depth).sum()), int(mistaken[depths[chosen] == depth].sum()))
         for depth in np.unique(depths[chosen])
     ]
-    mistakes, unit = int(mistaken.sum()), solver.depth_unit
+    mistakes = int(mistaken.sum())
+    unit = solver.depth_unit
     rate = mistakes / max(len(chosen), 1)
     return ExamResult(game_spec(game), candidate.name, len(chosen), mistakes, rate, unit, by_depth, beatable, line)
 
 
 def _random_positions(solver: Solver, wanted: int, rng: np.random.Generator, agent: Agent) -> tuple[Batch, Array]:
     """Games after random play, and the rows of those that are unfinished and unlike the rest."""
-    game, lengths = solver.game, solver.exam_plies(wanted, rng)
-    games = Batch(game, len(lengths), trails=agent.needs_trail or agent.reads_trail)
+    lengths = solver.exam_plies(wanted, rng)
+    games = Batch(solver.game, len(lengths), trails=agent.needs_trail or agent.reads_trail)
     games.seed(int(rng.integers(2**53)))
     games.play_randomly(lengths)
     rows = games.unfinished()
     boards = np.delete(games.states[rows], solver.ignored_entries, axis=1)
-    return games, rows[np.sort(np.unique(boards, axis=0, return_index=True)[1])]
+    _, first_of_each = np.unique(boards, axis=0, return_index=True)
+    return games, rows[np.sort(first_of_each)]
 
 
 def _spread_over(depths: Array, candidates: Array, wanted: int) -> Array:

@@ -58,9 +58,8 @@ class Referee:
         With `in_stages`, a round is short, and the next does not begin before it is asked for.
         """
         games = self.schedule.games
-        cores = [agent.core() for agent in self.agents]
-        one_at_a_time = any(core.plays_one_game for core in cores)
-        least = 1 if one_at_a_time else max(core.least_batch for core in cores)
+        one_at_a_time = any(agent.plays_one_game for agent in self.agents)
+        least = 1 if one_at_a_time else max(agent.least_batch for agent in self.agents)
         stage = 2 * max(least, _LEAST_PAIRS_IN_A_STAGE) if in_stages else games
         # Batches are made without regard to the workers, since a network's rounding can depend on its batch.
         size = 1 if one_at_a_time else min(max(stage // 8, least), _LARGEST_BATCH)
@@ -102,14 +101,16 @@ class Referee:
         starts = [hash(state.tobytes()) for state in games.states]
         unused_choices = games.choice.copy()
 
+        sessions = [agent.new_session() for agent in self.agents]
         order = (1, 0) if numbers[0] % 2 else (0, 1)
         turns = np.zeros((2, 2))
         while len(rows := games.unfinished()):
             check_interrupt()
             movers = games.movers(rows)
             for seat, which in enumerate(order):
-                if len(due := rows[movers == seat]):
-                    actions, seconds = _timed_turn(self.agents[which], games, due)
+                due = rows[movers == seat]
+                if len(due):
+                    actions, seconds = _timed_turn(sessions[which], games, due)
                     turns[which] += seconds, len(due)
                     games.play(due, actions, by_caller=False)
             if self.on_progress:

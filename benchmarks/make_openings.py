@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import make_agent
-from bonspiel.agents.search.budget import Budget
+from bonspiel.agents import Limits, make_agent
 from bonspiel.arena import ArenaProfile
 from bonspiel.envs.core import Array, Batch, sign_of
 
@@ -53,9 +52,8 @@ def make(spec: str, sieve: Sieve) -> None:
         random_openings(games := Batch(expert.game, _AT_A_TIME, trails=True), sieve, rng)
         rows = games.unfinished()
         for nodes, most in sieve.most_values.items():
-            values = expert.search(
-                games.states[rows], Budget(nodes), expert.new_memory(Budget(nodes)), in_full=True
-            ).values
+            limits = Limits(nodes=nodes)
+            values = expert.new_search(limits, for_analysis=True).run(games.states[rows], limits, in_full=True).values
             rows = rows[abs(values * sign_of(games.movers(rows)) - sieve.centre) <= most]
         for row, planes in zip(rows, canonical(games, rows), strict=True):
             found.setdefault(planes.tobytes(), " ".join(map(expert.game.format_move, games.trails[row].moves)))

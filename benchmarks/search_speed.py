@@ -17,8 +17,8 @@ import torch
 from timing import rates, show_machine, show_ratio
 
 from bonspiel.agents import Search, evaluator, make_agent
-from bonspiel.agents.games.reversi.endgame import solve_endgame
-from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.games.reversi.endgame import endgame_search
+from bonspiel.agents.limits import Limits
 from bonspiel.arena import match
 from bonspiel.arena.records.files import read_starts
 from bonspiel.envs import make_game
@@ -65,40 +65,60 @@ def mcts(ours: str, theirs: str) -> None:
 
 def endgames(folder: Path) -> None:
     game = make_game("reversi")
-    solve_endgame(make_game("reversi:size=4"), make_game("reversi:size=4").start())
+    make_agent("perfect", game).prepare()
     for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40-44", "40-59", 5)):
         file = folder / f"fforum-{name}.obf"
-        starts, start = read_starts(game, file)[:count], time.perf_counter()
-        solutions = [solve_endgame(game, each.state) for each in starts]
-        seconds, nodes = time.perf_counter() - start, sum(each.nodes for each in solutions)
-        known = [dict(re.findall(r"(\w\d):([-+]\d+)", line.lower())) for line in file.read_text().splitlines()]
-        exact = sum(
-            found.margin == int(scores.get(game.format_move(found.action), 99)) == max(map(int, scores.values()))
-            for found, scores in zip(solutions, known, strict=False)
-        )
+        starts = read_starts(game, file)[:count]
+        exact = nodes = 0
+        began = time.perf_counter()
+        for start, line in zip(starts, file.read_text().lower().splitlines(), strict=False):
+            search = endgame_search(game, start.state)
+            found = search.run(start.state[None], Limits(), in_full=True)
+            nodes += search.nodes
+            known = {move: int(margin) for move, margin in re.findall(r"(\w\d):([-+]\d+)", line)}
+            exact += found.values[0] == known.get(game.format_move(found.actions[0])) == max(known.values())
+        seconds = time.perf_counter() - began
         print(f"FFO {title}: {exact} of {count} exact in {seconds:.2f} s, {nodes / seconds / 1e6:.1f} million nodes/s")
 
 
-def experts() -> None:
-    """On every fourth position of games that a short search plays against itself."""
-    for spec, nodes in (("reversi", 200_000), ("gomoku:size=15", 3000)):
-        expert = make_agent("expert", spec)
-        records = match(spec, "expert:nodes=200", "expert:nodes=200", games=8, openings="balanced", workers=1).records
-        states = np.concatenate([each.replay().states[8:-20:4] for each in records[::2]])
-        budget, memory = Budget(nodes), expert.new_memory(Budget(nodes))
-        runs = {"expert": lambda e=expert, given=(states, budget, memory): int(e.search(*given).evaluations.sum())}
-        if spec == "reversi":
-            print(f"Reversi's expert: {rates(runs)['expert'] / 1e6:.1f} million nodes/s")
-            continue
-        search = Search(spec, evaluator(spec), 400, tactics=True)
+def expert_positions(game: str) -> Array:
+    """Every fourth position of games that a short search plays against itself."""
+    records = match(game, "expert:nodes=200", "expert:nodes=200", games=8, openings="balanced", workers=1).records
+    return np.concatenate([each.replay().states[8:-20:4] for each in records[::2]])
 
-        def network(search: Search = search, states: Array = states[:16]) -> int:
-            before = search.evaluations
-            search.run_arrays(states)
-            return search.evaluations - before
 
-        found = rates(runs | {"network": network})
-        show_ratio("Evaluations in Gomoku's expert", found["expert"], "pretrained's search", found["network"])
+def reversi_expert() -> None:
+    states = expert_positions("reversi")
+    limits = Limits(nodes=200_000)
+    search = make_agent("expert", "reversi").new_search(limits)
+
+    def expert() -> int:
+        before = search.nodes
+        search.run(states, limits)
+        return search.nodes - before
+
+    print(f"Reversi's expert: {rates({'expert': expert})['expert'] / 1e6:.1f} million nodes/s")
+
+
+def gomoku_expert() -> None:
+    game = "gomoku:size=15"
+    states = expert_positions(game)
+    limits = Limits(nodes=3000)
+    compiled = make_agent("expert", game).new_search(limits)
+    batched = Search(game, evaluator(game), 400, tactics=True)
+
+    def expert() -> int:
+        before = compiled.evaluations
+        compiled.run(states, limits)
+        return compiled.evaluations - before
+
+    def network() -> int:
+        before = batched.evaluations
+        batched.run_arrays(states[:16])
+        return batched.evaluations - before
+
+    found = rates({"expert": expert, "network": network})
+    show_ratio("Evaluations in Gomoku's expert", found["expert"], "pretrained's search", found["network"])
 
 
 def tablebase() -> None:
@@ -134,7 +154,8 @@ def main() -> None:
     mcts("gomoku", "gomoku(size=10)")
     monte_carlo()
     alphabeta()
-    experts()
+    reversi_expert()
+    gomoku_expert()
     if "BONSPIEL_TEST_DATA" in os.environ:
         endgames(Path(os.environ["BONSPIEL_TEST_DATA"], "reversi"))
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import Search, make_agent
-from bonspiel.agents.games.reversi.endgame import solve_endgame
-from bonspiel.agents.search import solver
-from bonspiel.agents.search.budget import new_meter
+from bonspiel.agents import Limits, Search, Solver, make_agent
+from bonspiel.agents.games.reversi.endgame import endgame_search
+from bonspiel.agents.search.meter import new_meter
+from bonspiel.agents.search.solver import search_to_the_end
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Array, Batch
 
@@ -37,14 +37,15 @@ def positions(game: str, fewest_plies: int, most_plies: int) -> Batch:
 def to_depth(spec: str, games: Batch) -> Found:
     agent = make_agent(spec, games.game)
     meter = new_meter()
-    found = agent._to_depth(games, games.rows, agent.depth, meter)
+    found = agent.search_to_depth(games, games.rows, agent.search_limits.depth, meter)
     return Found(meter["nodes"], found.actions)
 
 
 def pure_mcts(games: Batch) -> Found:
     agent = make_agent("mcts:playouts=500", games.game)
-    found = [agent.search(games, games.rows[[row]]) for row in games.rows]
-    return Found(sum(len(each.tree) for each in found), np.concatenate([each.actions for each in found]))
+    searches = [agent.search(games, games.rows[[row]]) for row in games.rows]
+    actions = np.concatenate([found.actions for found, _ in searches])
+    return Found(sum(len(nodes) for _, nodes in searches), actions)
 
 
 def kr_uct(games: Batch) -> Found:
@@ -52,43 +53,25 @@ def kr_uct(games: Batch) -> Found:
     return Found(np.count_nonzero(found.visits), found.actions)
 
 
-def expert(nodes: int, games: Batch) -> Found:
-    agent = make_agent(f"expert:nodes={nodes}", games.game)
-    budget = agent.budget()
-    memory = agent.new_memory(budget)
-    found = agent.search(games.states, budget, memory)
-    return Found(memory.meter["nodes"], found.actions)
-
-
-def expert_to_depth(depth: int, games: Batch) -> Found:
-    agent = make_agent("expert", games.game)
-    agent.depth = depth
-    budget = agent.budget()
-    memory = agent.new_memory(budget)
-    found = agent.search(games.states, budget, memory)
-    return Found(memory.meter["nodes"], found.actions)
+def expert(limits: Limits, games: Batch) -> Found:
+    search = make_agent("expert", games.game).new_search(limits)
+    found = search.run(games.states, limits)
+    return Found(search.nodes, found.actions)
 
 
 def endgames(games: Batch) -> Found:
-    solved = [solve_endgame(games.game, state) for state in games.states]
-    return Found(sum(each.nodes for each in solved), np.array([each.action for each in solved]))
+    nodes = 0
+    actions = []
+    for state in games.states:
+        search = endgame_search(games.game, state)
+        actions.append(search.run(state[None], Limits(), in_full=True).actions[0])
+        nodes += search.nodes
+    return Found(nodes, np.array(actions))
 
 
 def whole_game(games: Batch) -> Found:
-    nodes = 0
-    kernel = solver._solve_all
-
-    def counting(game, states, stack, scores):
-        nonlocal nodes
-        is_solved = kernel(game, states, stack, scores)
-        nodes += stack.nodes[0]
-        return is_solved
-
-    solver._solve_all = counting
-    for state in games.states:
-        solver.Solver(games.game, 0).solve(state[None])
-    solver._solve_all = kernel
-    return Found(nodes, solver.Solver(games.game, 0).act(games, games.rows))
+    nodes = sum(search_to_the_end(games.game, state[None])[1] for state in games.states)
+    return Found(nodes, Solver(games.game).act(games, games.rows))
 
 
 def arbitrary_evaluation(observations: Array, masks: Array) -> tuple[Array, Array]:
@@ -118,13 +101,13 @@ CASES = {
     "alphabeta in the duel": Case(partial(to_depth, "alphabeta:depth=4"), "duel", 0, 20),
     "mcts": Case(pure_mcts, "reversi", 4, 58),
     "kr-uct": Case(kr_uct, "curling", 4, 15),
-    "PVS by nodes": Case(partial(expert, 100_000), "reversi", 4, 52),
-    "PVS by depth": Case(partial(expert_to_depth, 9), "reversi", 4, 52),
+    "PVS by nodes": Case(partial(expert, Limits(nodes=100_000)), "reversi", 4, 52),
+    "PVS by depth": Case(partial(expert, Limits(depth=9)), "reversi", 4, 52),
     "PVS in endgames": Case(endgames, "reversi", 42, 57),
     "PVS in small endgames": Case(endgames, "reversi:size=6", 16, 28),
     "PVS at full depth": Case(whole_game, "reversi:size=4", 0, 8),
-    "PUCT in Gomoku": Case(partial(expert, 2000), "gomoku:size=15", 2, 70),
-    "PUCT in renju": Case(partial(expert, 1000), "gomoku:size=10,renju=true", 2, 40),
+    "PUCT in Gomoku": Case(partial(expert, Limits(nodes=2000)), "gomoku:size=15", 2, 70),
+    "PUCT in renju": Case(partial(expert, Limits(nodes=1000)), "gomoku:size=10,renju=true", 2, 40),
     "PUCT in batches": Case(partial(batched_puct, leaves_per_step=4), "reversi", 4, 58),
     "PUCT with tactics": Case(partial(batched_puct, tactics=True), "gomoku", 2, 45),
     "PUCT with a Gumbel root": Case(partial(batched_puct, root="gumbel"), "reversi", 4, 58),

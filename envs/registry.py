@@ -8,18 +8,32 @@ import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from bonspiel.envs.errors import InputError, unknown
 
-_plugin_lock, _loaded_plugins = threading.RLock(), threading.Event()
+_plugin_lock = threading.RLock()
+_loaded_plugins = threading.Event()
+
+
+class AgentEntry(NamedTuple):
+    """How to build an agent, and what it can do. `register_agent` describes the first three."""
+
+    factory: Callable[..., Any] | str
+    plays: Callable[[Any], bool] | str | None = None
+    code_options: tuple[str, ...] = ()
+    differs_by_game: bool = False
+    """Whether `factory(game)` only picks the real factory, so that each game may have options of its own."""
 
 
 class Registry:
     """An entry may be `"module:attribute"`, which is imported on first use. Plugins load when a name is missing."""
 
     def __init__(self, kind: str) -> None:
-        self.kind, self.entries, self.built_in, self.default = kind, dict[str, Any](), set[str](), ""
+        self.kind = kind
+        self.entries: dict[str, Any] = {}
+        self.built_in: set[str] = set()
+        self.default = ""
 
     def add(self, name: str, entry: Any) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
@@ -38,8 +52,8 @@ class Registry:
     def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise unknown(self.kind, name, [*self, "or --import your own"])
-        self.entries[name] = entry = resolve(self.entries[name])
-        return entry
+        self.entries[name] = resolve(self.entries[name])
+        return self.entries[name]
 
     def name_of(self, value: Any) -> str | None:
         for name, entry in list(self.entries.items()):
@@ -49,7 +63,11 @@ class Registry:
         return None
 
 
-GAMES, AGENTS, NETWORKS, RECIPES, TRANSFORMS = map(Registry, ("game", "agent", "network", "recipe", "view"))
+GAMES = Registry("game")
+AGENTS = Registry("agent")
+NETWORKS = Registry("network")
+RECIPES = Registry("recipe")
+TRANSFORMS = Registry("view")
 PROFILES = defaultdict[str, dict[str, Any]](dict)
 """By the game's name, and then by layer."""
 

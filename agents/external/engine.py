@@ -48,7 +48,8 @@ class EngineProcess:
     def _start(self) -> None:
         self.memory: Any = None
         """What the protocol remembers about this process."""
-        pipe, apart = subprocess.PIPE, dict[str, Any](stderr=subprocess.DEVNULL, start_new_session=True)
+        pipe = subprocess.PIPE
+        apart: dict[str, Any] = dict(stderr=subprocess.DEVNULL, start_new_session=True)
         try:
             process = subprocess.Popen(self.arguments, stdin=pipe, stdout=pipe, **apart)
         except OSError as error:
@@ -57,7 +58,8 @@ class EngineProcess:
         guard = subprocess.Popen(watching, stdin=pipe, stdout=subprocess.DEVNULL, **apart)
         self._heard: queue.Queue[bytes] = queue.Queue(1024)
         self._to_say: queue.Queue[bytes] = queue.Queue()
-        self._input, stopped = process.stdin, threading.Event()
+        self._input = process.stdin
+        stopped = threading.Event()
         # Both pipes can block for ever, so each has a thread, and only the wait for an answer has a deadline.
         listening = process.stdout, self.unterminated, self._heard, stopped
         threading.Thread(target=_listen, args=listening, daemon=True).start()

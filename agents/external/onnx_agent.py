@@ -1,40 +1,35 @@
 """An ONNX file as an agent: one that `export` wrote, or any other."""
 
 import importlib.util
-from functools import partial
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.agents.agent import Agent, Sims
+from bonspiel.agents.agent import Agent, OptionalSims
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
 from bonspiel.agents.external.wrapped import stack_for, wrappers_named
-from bonspiel.agents.models import checked_logits, checked_values
-from bonspiel.agents.networks.architecture import Architecture
-from bonspiel.agents.networks.encoding import EncodedModel
-from bonspiel.agents.profile import AgentProfile
-from bonspiel.agents.search.timed import NO_SEARCH, Milliseconds, on_the_clock
-from bonspiel.agents.searching import agent_for
+from bonspiel.agents.limits import Milliseconds
+from bonspiel.agents.loading import agent_from
 from bonspiel.agents.storage import Weights, stored_game
+from bonspiel.agents.style import PlayStyle
 from bonspiel.agents.trained import fitted_to
-from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, WrongGameError, game_spec, parse_json
+from bonspiel.envs.core import Array, Batch, Game, InputError, WrongGameError, game_spec, parse_json
 from bonspiel.envs.core.views import Observed
 
 
 def saved_model(
-    game: Game, *, sims: Sims = NO_SEARCH, ms: Milliseconds = 0, sample: bool = False, wrappers: str = "", path: str
+    game: Game, *, sims: OptionalSims = None, ms: Milliseconds = 0, sample: bool = False, wrappers: str = "", path: str
 ) -> Agent:
     """The agent `onnx`."""
     session = _Session(Path(path).expanduser())
-    if session.facts and wrappers:
+    if not session.facts:
+        return _other(game, session, wrappers, PlayStyle(sample=sample).with_options(sims, ms))
+    if wrappers:
         raise InputError(f"{path} is from Bonspiel and knows its own inputs, so it takes no wrappers")
-    build = partial(_exported, game, session) if session.facts else partial(_other, game, session, wrappers)
-    return on_the_clock(partial(build, sample=sample), sims, ms)
-
-
-saved_model.code_options = ("wrappers",)  # type: ignore[attr-defined]
+    return agent_from(_exported_weights(game, session), sims, ms=ms, sample=sample)
 
 
 class _Session:
@@ -48,12 +43,14 @@ class _Session:
         if not path.is_file():
             raise InputError(f"there is no file {path}")
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4  # a match has its own threads
+        options.intra_op_num_threads = 1  # a match has its own threads
+        options.log_severity_level = 4  # only fatal errors, since the others come back as exceptions
         try:
             self.runtime = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its errors share no base class
             raise InputError(f"cannot load {path} as an ONNX model: {error}") from None
-        self.path, self.inputs = path.absolute(), self.runtime.get_inputs()
+        self.path = path.absolute()
+        self.inputs = self.runtime.get_inputs()
         self.facts = self.runtime.get_modelmeta().custom_metadata_map.get("bonspiel")
         if not 1 <= len(self.inputs) <= 2 or not all(each.shape for each in self.inputs):
             raise InputError(f"{path} must take a batch of observations, and may take their masks as a second input")
@@ -67,7 +64,7 @@ class _Session:
         if not isinstance(size, int):
             return self._run(observations, masks)
         rows = np.arange(len(observations))  # its batch has a fixed size, so the last one is filled up
-        shares = np.resize(rows, (-(-len(rows) // size), size))
+        shares = np.resize(rows, (math.ceil(len(rows) / size), size))
         parts = [self._run(observations[share], None if masks is None else masks[share]) for share in shares]
         return [np.concatenate([np.atleast_1d(part) for part in output])[rows] for output in zip(*parts, strict=True)]
 
@@ -91,50 +88,34 @@ def _dtype_of(node: Any) -> str:
     return "float32" if kind == "float" else kind
 
 
-class _ExportedNetwork(EncodedModel):
-    def __init__(self, game: BoardGame, architecture: Architecture, session: _Session) -> None:
-        self.set_encoding(game, architecture)
-        self.session = session
-
-    def outputs(self, planes: Array) -> tuple[Array, Array]:
-        logits, values = self.session.score(planes)
-        return checked_logits(logits, np.ones((len(planes), self.game.action_count()), bool)), checked_values(
-            values, len(planes)
-        )
-
-
-def _exported(game: Game, session: _Session, sims: int, sample: bool) -> Agent:
+def _exported_weights(game: Game, session: _Session) -> Weights:
     try:
         facts = parse_json(session.facts)
         buffers = {name: np.array(values, np.float32) for name, values in facts.get("buffers", {}).items()}
-        weights = Weights(stored_game(facts), dict(facts["model"]), buffers)
-        if weights.game.observation_space().shape != game.observation_space().shape:  # the file has one size of board
-            raise WrongGameError(f"{session.path} plays {game_spec(weights.game)}, not {game_spec(game)}")
-        weights = fitted_to(game, weights, session.path)
-        if agent := AgentProfile.of(game).load_exported(weights, session, sims, sample):
-            return agent
-        assert isinstance(game, BoardGame)
-        network = _ExportedNetwork(game, Architecture(**weights.model), session)
+        weights = Weights(stored_game(facts), dict(facts["model"]), buffers, tactics=True, exported=session)
     except InputError:
         raise
-    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"the description in {session.path} is damaged ({error})") from None
-    return agent_for(network, sims, tactics=True, sample=sample)
+    if weights.game.observation_space().shape != game.observation_space().shape:  # the file has one size of board
+        raise WrongGameError(f"{session.path} plays {game_spec(weights.game)}, not {game_spec(game)}")
+    return fitted_to(game, weights, session.path)
 
 
-def _other(game: Game, session: _Session, wrappers: str, sims: int, sample: bool) -> Agent:
+def _other(game: Game, session: _Session, wrappers: str, style: PlayStyle) -> Agent:
     """Its first output is logits, or the actions themselves. A second one is values."""
     shape = session.inputs[0].shape[1:]
     space = spaces.Box(0, 1, shape) if all(isinstance(length, int) for length in shape) else None
     stack = stack_for(game, wrappers_named(wrappers), space)
     start = Batch(game)
     seen = stack.see(Observed.of(start, start.rows, start.movers(start.rows)), start.rows)
-    first, actions = session.first(seen.observations, seen.masks), stack.layout.mask_size
+    first = session.first(seen.observations, seen.masks)
+    actions = stack.layout.mask_size
     if actions and first.dtype.kind == "f":
         if first.shape != (1, actions):
             raise WrongGameError(
                 f"{session.path} gives logits of shape {first.shape[1:]}, and {game_spec(game)} has {actions} actions"
             )
-        return scoring_agent(stack, session.score, sims, sample)
-    refuse_search(sims)
+        return scoring_agent(stack, session.score, style)
+    refuse_search(style)
     return BatchedAgent(stack, session.first)

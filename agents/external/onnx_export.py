@@ -54,9 +54,8 @@ def network_inputs(game: GameSpec, agent: AgentSpec, positions: Iterable[Any]) -
 
 def _network_of(game: GameSpec, agent: AgentSpec) -> Any:
     player = make_agent(agent, game)
-    network: Any = getattr(player.core(), "network", None)
-    if hasattr(network, "in_torch"):
-        network = network.in_torch()
-    if not hasattr(network, "weights") or network.is_exported:
+    guide = player.guide()
+    network = None if guide is None else guide.exportable()
+    if network is None:
         raise InputError(f"{player.name} has no network; pretrained agents and those from network recipes do")
     return network

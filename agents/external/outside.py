@@ -10,12 +10,14 @@ from bonspiel.agents.agent import Agent, AgentFactory, FunctionAgent, Policy, fu
 from bonspiel.agents.external.wrapped import Wrappers, stack_for
 from bonspiel.agents.models import Model, checked_logits, checked_values, pick_actions
 from bonspiel.agents.searching import agent_for
-from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError
+from bonspiel.agents.style import PlayStyle
+from bonspiel.envs.core import Array, Batch, BoardGame, Game, InputError, Trail
 from bonspiel.envs.core.views import Observed, TransformStack
 
 Scorer = Callable[[Any, Array], tuple[Any, Any]]
 """From wrapped observations and masks to logits, and to values or None."""
 _BATCH = 500
+"""Such a model's calls cost much the same for one position as for this many."""
 
 
 def batched(policy: Policy, *, wrappers: Wrappers = None, name: str | None = None) -> AgentFactory:
@@ -41,12 +43,13 @@ def _look(like: TransformStack, games: Batch, rows: Array) -> tuple[TransformSta
     return stack, stack.see(Observed.of(games, rows, movers), np.arange(len(rows)))
 
 
-def _show_earlier_turns(stack: TransformStack, trails: list[Any], players: Array) -> None:
+def _show_earlier_turns(stack: TransformStack, trails: list[Trail], players: Array) -> None:
     past = Batch.holding(stack.layout.game, np.array([trail.start for trail in trails]))
     lengths = np.array([len(trail.moves) for trail in trails])
     for ply in range(lengths.max()):
         rows = np.flatnonzero(lengths > ply)
-        if len(own := rows[past.movers(rows) == players[rows]]):
+        own = rows[past.movers(rows) == players[rows]]
+        if len(own):
             stack.see(Observed.of(past, own, players[own]), own)
         past.play(rows, np.array([trails[row].moves[ply] for row in rows]), by_caller=False)
 
@@ -58,7 +61,9 @@ class BatchedAgent(FunctionAgent):
 
     def __init__(self, stack: TransformStack, function: Policy, deterministic: bool = False) -> None:
         super().__init__(stack.layout.game, function)
-        self.stack, self.reads_trail, self.deterministic = stack, stack.remembers, deterministic
+        self.stack = stack
+        self.reads_trail = stack.remembers
+        self.deterministic = deterministic
 
     def act(self, games: Batch, rows: Array) -> Array:
         stack, observed = _look(self.stack, games, rows)
@@ -81,9 +86,13 @@ class _GridAgent(BatchedAgent):
 
 class _WrappedModel(Model):
     threadsafe = False
+    least_batch = _BATCH
 
-    def __init__(self, stack: TransformStack, score: Scorer) -> None:
-        self.game, self.stack, self.score, self.reads_trail = stack.layout.game, stack, score, stack.remembers
+    def __init__(self, game: BoardGame, stack: TransformStack, score: Scorer) -> None:
+        self.game = game
+        self.stack = stack
+        self.score = score
+        self.reads_trail = stack.remembers
 
     def judge(self, games: Batch, rows: Array) -> tuple[Array, Array | None]:
         stack, observed = _look(self.stack, games, rows)
@@ -91,7 +100,8 @@ class _WrappedModel(Model):
         logits = checked_logits(logits, observed.masks)
         if stack.changes_actions:
             places, actions = np.indices(logits.shape).reshape(2, -1)
-            seen, logits = logits, np.empty_like(logits)
+            seen = logits
+            logits = np.empty_like(seen)
             logits[places, stack.act(actions, places)] = seen.ravel()
         return logits, None if values is None else checked_values(values, len(rows))
 
@@ -102,16 +112,15 @@ class _WrappedModel(Model):
         return checked_logits(logits, masks), checked_values(values, len(masks))
 
 
-def scoring_agent(stack: TransformStack, score: Scorer, sims: int, sample: bool) -> Agent:
+def scoring_agent(stack: TransformStack, score: Scorer, style: PlayStyle) -> Agent:
     """The agent for a model that gives logits. It never picks an illegal move."""
-    if not isinstance(stack.layout.game, BoardGame):
-        refuse_search(sims)
-        return _GridAgent(stack, score, deterministic=not sample)  # type: ignore[arg-type]
-    agent = agent_for(_WrappedModel(stack, score), sims, tactics=False, sample=sample)
-    agent.least_batch = _BATCH
-    return agent
+    game = stack.layout.game
+    if isinstance(game, BoardGame):
+        return agent_for(_WrappedModel(game, stack, score), style)
+    refuse_search(style)
+    return _GridAgent(stack, score, deterministic=not style.sample)  # type: ignore[arg-type]
 
 
-def refuse_search(sims: int) -> None:
-    if sims:
+def refuse_search(style: PlayStyle) -> None:
+    if style.sims:
         raise InputError("sims needs a board game, and a model that gives logits and values")

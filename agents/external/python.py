@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from bonspiel.agents.agent import Agent, AgentFactory
-from bonspiel.agents.external.sb3 import from_sb3
+from bonspiel.agents.external.sb3 import from_sb3, is_sb3_model
 from bonspiel.agents.registry import make_agent
 from bonspiel.agents.searching import Search
 from bonspiel.envs.core import Game, InputError, WrongGameError, game_spec
@@ -20,13 +20,10 @@ def imported(game: Game, *, object: str) -> Agent:
         return found(game)
     if isinstance(found, Search):
         found = found.agent()
-    elif hasattr(getattr(found, "policy", None), "obs_to_tensor"):
+    elif is_sb3_model(found):
         found = from_sb3(found)
     if isinstance(found, type) or not (isinstance(found, Agent | AgentFactory) or callable(found)):
         raise InputError(
             f"{object} is {found!r:.60}, which is neither an agent nor a function of an observation and a mask"
         )
     return copy.copy(make_agent(found, game))  # which is about to be renamed
-
-
-imported.code_options = ("object",)  # type: ignore[attr-defined]

@@ -1,5 +1,6 @@
 """A Stable-Baselines3 model as an agent."""
 
+import sys
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -7,11 +8,12 @@ from typing import Any
 
 from gymnasium import spaces
 
-from bonspiel.agents.agent import Agent, AgentFactory, Sims
+from bonspiel.agents.agent import Agent, AgentFactory, OptionalSims
 from bonspiel.agents.external.normalising import Normaliser, normaliser_for
 from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scoring_agent
 from bonspiel.agents.external.wrapped import Wrappers, stack_for, wrappers_named
-from bonspiel.agents.search.timed import NO_SEARCH, Milliseconds, on_the_clock
+from bonspiel.agents.limits import Milliseconds
+from bonspiel.agents.style import PlayStyle
 from bonspiel.envs.core import Array, Game, InputError, WrongGameError, game_spec, mask_size
 
 
@@ -30,20 +32,30 @@ def from_sb3(
     Bonspiel's own wrappers need not be given. `vec_normalize` is the `VecNormalize` that it was trained behind, or its
     saved file, if the model no longer has it. With `sims`, the model guides a search.
     """
-    policy = getattr(model, "policy", model)
-    if not hasattr(policy, "obs_to_tensor"):
+    is_whole_model = is_sb3_model(model)
+    policy = model.policy if is_whole_model else model
+    if not _is_instance(policy, "policies", "BasePolicy"):
         raise InputError(f"from_sb3() takes a Stable-Baselines3 model, not {model!r:.80}; for a file, use sb3:path=")
-    own_normaliser = None if policy is model else model.get_vec_normalize_env()
+    own_normaliser = model.get_vec_normalize_env() if is_whole_model else None
     normaliser = normaliser_for(own_normaliser if vec_normalize is None else vec_normalize, vars(model))
-    return AgentFactory(
-        name or type(model).__name__, partial(_agent, _Policy(policy, normaliser), wrappers, sims, sample)
-    )
+    build = partial(_agent, _Policy(policy, normaliser), wrappers, PlayStyle(sims, sample=sample))
+    return AgentFactory(name or type(model).__name__, build)
+
+
+def is_sb3_model(candidate: object) -> bool:
+    return _is_instance(candidate, "base_class", "BaseAlgorithm")
+
+
+def _is_instance(candidate: object, module: str, class_name: str) -> bool:
+    """Whether it is of a class of SB3's. Importing SB3 takes seconds, and nothing can be until that is done."""
+    imported = sys.modules.get(f"stable_baselines3.common.{module}")
+    return imported is not None and isinstance(candidate, vars(imported)[class_name])
 
 
 def saved_model(
     game: Game,
     *,
-    sims: Sims = NO_SEARCH,
+    sims: OptionalSims = None,
     ms: Milliseconds = 0,
     sample: bool = False,
     wrappers: str = "",
@@ -53,11 +65,7 @@ def saved_model(
     """The agent `sb3`. SB3's files hold pickles, so loading one runs code from it."""
     policy, attributes = _load_policy(Path(path).expanduser())
     model = _Policy(policy, normaliser_for(vec_normalize or None, attributes))
-    named_wrappers = wrappers_named(wrappers)
-    return on_the_clock(lambda count: _agent(model, named_wrappers, count, sample, game), sims, ms)
-
-
-saved_model.code_options = ("path",)  # type: ignore[attr-defined]
+    return _agent(model, wrappers_named(wrappers), PlayStyle(sample=sample).with_options(sims, ms), game)
 
 
 def _load_policy(path: Path) -> tuple[Any, dict[str, Any]]:
@@ -88,23 +96,30 @@ def _no_learning(_: float) -> float:
     return 0.0
 
 
-def _agent(model: "_Policy", wrappers: Wrappers, sims: int, sample: bool, game: Game) -> Agent:
-    stack, theirs = stack_for(game, wrappers, model.policy.observation_space), model.policy.action_space
+def _agent(model: "_Policy", wrappers: Wrappers, style: PlayStyle, game: Game) -> Agent:
+    stack = stack_for(game, wrappers, model.policy.observation_space)
+    theirs = model.policy.action_space
     ours = stack.layout.action_space
     if (mask_size(theirs), theirs.shape) != (mask_size(ours), ours.shape):
         raise WrongGameError(f"the model's actions are {theirs}, and those of {game_spec(game)} are {ours}")
     if isinstance(theirs, spaces.Discrete):
-        return scoring_agent(stack, model.score, sims, sample)
-    refuse_search(sims)
-    return BatchedAgent(stack, partial(model.choose, deterministic=not sample), deterministic=not sample)
+        return scoring_agent(stack, model.score, style)
+    refuse_search(style)
+    deterministic = not style.sample
+    return BatchedAgent(stack, partial(model.choose, deterministic=deterministic), deterministic)
 
 
 class _Policy:
     def __init__(self, policy: Any, normaliser: Normaliser | None) -> None:
-        if hasattr(policy, "lstm_actor"):
+        layers = dict(policy.named_children())
+        if "lstm_actor" in layers:
             raise InputError("a recurrent policy cannot be an agent, as agents are asked about positions in any order")
         self.policy = policy
         self.normaliser = normaliser
+        # SB3's policies share no base class that says what they give, and users may write their own.
+        self._has_critic = "predict_values" in dir(policy)
+        self._q_network = layers.get("q_net")
+        self._quantile_network = layers.get("quantile_net")
 
     def _normalised(self, observations: Any) -> Any:
         return observations if self.normaliser is None else self.normaliser(observations)
@@ -119,9 +134,13 @@ class _Policy:
         policy.set_training_mode(False)
         with torch.no_grad():
             inputs = policy.obs_to_tensor(self._normalised(observations))[0]
-            if hasattr(policy, "predict_values"):
+            if self._has_critic:
                 return policy.get_distribution(inputs).distribution.logits, policy.predict_values(inputs)
-            if not hasattr(policy, "q_net") and not hasattr(policy, "quantile_net"):
+            if self._q_network is not None:
+                values = self._q_network(inputs)
+            elif self._quantile_network is not None:
+                values = self._quantile_network(inputs).mean(dim=1)
+            else:
                 raise InputError(f"{type(policy).__name__} gives no logits or Q-values; play it through batched()")
-            values = policy.q_net(inputs) if hasattr(policy, "q_net") else policy.quantile_net(inputs).mean(dim=1)
-            return values, values.where(torch.as_tensor(masks != 0, device=values.device), -torch.inf).amax(dim=1)
+            is_legal = torch.as_tensor(masks != 0, device=values.device)
+            return values, values.where(is_legal, -torch.inf).amax(dim=1)

@@ -37,7 +37,8 @@ class Network(StoredNetwork, EncodedModel):
 
     def all_outputs(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Also the ownership of each cell, if the network predicts that."""
-        planes, actions = planes.reshape(-1, *self.input_shape), self.game.action_count()
+        planes = planes.reshape(-1, *self.input_shape)
+        actions = self.game.action_count()
         outputs = self.body(planes)
         if not _fit(outputs, planes.shape[0], actions):
             parts = outputs if isinstance(outputs, tuple | list) else [outputs]

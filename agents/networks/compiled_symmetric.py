@@ -23,10 +23,14 @@ from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader
 _LANES = 32 if "+avx512f" in processor_features() else 16
 """Four rows of this many sums fit in the registers. A cached kernel is for these same features."""
 _POSITIONS = 8
+"""They pass through the network together, so that each weight is loaded once for them all."""
 _MOST_WEIGHTS = 2**20
 """Larger networks overflow the processor's cache, and torch's blocked products are then faster."""
-_SOURCES, _TARGETS = (0, 1, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7), (0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7)
-"""The rows of the Fourier basis that each block of a layer joins."""
+# The rows of the Fourier basis that each block of a layer joins.
+_SOURCES = (0, 1, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7)
+_TARGETS = (0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7)
+# The three buffers that a pass works in.
+_FEATURES, _FOURIER, _IMAGES = range(3)
 _load = loader(_LANES)
 
 
@@ -54,27 +58,29 @@ class CompiledSymmetric(EncodedModel):
     def reads(weights: Weights) -> bool:
         return weights.kind == "symmetric" and sum(each.size for each in weights.arrays.values()) <= _MOST_WEIGHTS
 
-    def weights(self) -> Weights:
-        return self._weights
-
-    def in_torch(self) -> EncodedModel:
+    def exportable(self) -> EncodedModel:
         from bonspiel.agents.networks.board import Network
 
         return Network.from_weights(self._weights)
 
     def _laid_out(self, arrays: dict[str, Array]) -> _Layers:
-        units, depth, basis = math.ceil(self.architecture.width / 8), self.architecture.depth, fourier_basis()
-        inputs, outputs = self.symmetries.entries(), turned_outputs(self.symmetries, self.architecture.ownership)
+        units = math.ceil(self.architecture.width / 8)
+        depth = self.architecture.depth
+        basis = fourier_basis()
+        inputs = self.symmetries.entries()
+        outputs = turned_outputs(self.symmetries, self.architecture.ownership)
         unread = dict(arrays)
 
         def take(name: str, *shape: int) -> Array:
-            if (array := unread.pop(f"body.layers.{name}")).shape != shape:
+            array = unread.pop(f"body.layers.{name}")
+            if array.shape != shape:
                 raise ValueError(f"{name} has the shape {array.shape}, and not {shape}")
             return array
 
         def blocks_of(layer: str) -> Array:
             rows = take(f"{layer}.rows", 2 * units, 2 * units).reshape(2, units, 2, units).swapaxes(1, 2)
-            return np.vstack([take(f"{layer}.characters", 4, units, units), rows.reshape(4, units, units).repeat(2, 0)])
+            characters = take(f"{layer}.characters", 4, units, units)
+            return np.vstack([characters, rows.reshape(4, units, units).repeat(2, axis=0)])
 
         stem = np.tensordot(basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)], 1)
         heads = take("heads", outputs.shape[1], units)[np.argsort(outputs)[:, : 1 + self.game.action_count()]]
@@ -82,43 +88,46 @@ class CompiledSymmetric(EncodedModel):
         biases = np.array([take(f"biases.{each}", units) for each in range(depth + 1)])
         if unread:
             raise ValueError(f"it has no {', '.join(unread)}")
-        whole = (
-            padded(stem, _LANES),
-            padded(blocks, _LANES, 2),
-            padded(biases, _LANES),
-            padded(heads.swapaxes(1, 2), _LANES, 2),
+        return _Layers(
+            stem=aligned(padded(stem, _LANES), np.float32),
+            blocks=aligned(padded(blocks, _LANES, last_axes=2), np.float32),
+            biases=aligned(padded(biases, _LANES), np.float32),
+            heads=aligned(padded(heads.swapaxes(1, 2), _LANES, last_axes=2), np.float32),
+            to_fourier=aligned(basis, np.float32),
+            to_images=aligned(basis.T, np.float32),
         )
-        return _Layers(*(aligned(each, np.float32) for each in (*whole, basis, basis.T)))
 
     def outputs(self, planes: Array) -> tuple[Array, Array]:
-        groups, (_, units, width) = math.ceil(len(planes) / _POSITIONS), self.layers.heads.shape
+        groups = math.ceil(len(planes) / _POSITIONS)
+        _, units, width = self.layers.heads.shape
         inputs = np.zeros((groups, _POSITIONS, math.prod(self.input_shape)), np.float32)
         inputs.reshape(-1, *self.input_shape)[: len(planes)] = planes
         work = aligned_zeros(3 * 8 * _POSITIONS * units, np.float32).reshape(3, 8, -1)
         outputs = np.zeros((groups, _POSITIONS, width), np.float32)
         _forward(self.layers, inputs, work, work.reshape(3, 8, _POSITIONS, units), outputs)
         outputs = finite_outputs(outputs.reshape(-1, width)[: len(planes), : 1 + self.game.action_count()])
-        return outputs[:, 1:], np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
+        values = np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
+        return outputs[:, 1:], values
 
 
 @partial(cached, error_model="numpy", **reference_counting(False))
 def _forward(layers: _Layers, inputs: Array, flat: Array, work: Array, outputs: Array) -> None:
     """`work` is [buffer, image or row of the basis, position, unit], and `flat` the same with the last two joined."""
-    features, fourier, images, depth = 0, 1, 2, len(layers.biases) - 1
+    depth = len(layers.biases) - 1
     for group in range(len(inputs)):
-        _clear(flat[features])
+        _clear(flat[_FEATURES])
         for row in range(8):
-            _add_product(inputs[group], layers.stem[row], work[features, row])
+            _add_product(inputs[group], layers.stem[row], work[_FEATURES, row])
         for block in range(depth):
-            _clear(flat[fourier])
-            _add_layer(work[features], layers.blocks[2 * block], work[fourier])
-            _activate(layers.to_images, flat[fourier], layers.biases[block], flat[images])
-            _clear(flat[fourier])
-            _add_product(layers.to_fourier, flat[images], flat[fourier])
-            _add_layer(work[fourier], layers.blocks[2 * block + 1], work[features])
-        _activate(layers.to_images, flat[features], layers.biases[depth], flat[images])
+            _clear(flat[_FOURIER])
+            _add_layer(work[_FEATURES], layers.blocks[2 * block], work[_FOURIER])
+            _activate(layers.to_images, flat[_FOURIER], layers.biases[block], flat[_IMAGES])
+            _clear(flat[_FOURIER])
+            _add_product(layers.to_fourier, flat[_IMAGES], flat[_FOURIER])
+            _add_layer(work[_FOURIER], layers.blocks[2 * block + 1], work[_FEATURES])
+        _activate(layers.to_images, flat[_FEATURES], layers.biases[depth], flat[_IMAGES])
         for image in range(8):
-            _add_product(work[images, image], layers.heads[image], outputs[group])
+            _add_product(work[_IMAGES, image], layers.heads[image], outputs[group])
 
 
 @jit
@@ -149,8 +158,10 @@ def _add_product(left: Array, right: Array, sums: Array) -> None:
     for column in range(0, width, _LANES):
         for row in range(0, len(left), 4):
             at = row * width + column
-            a, b = _load(sums, at), _load(sums, at + width)
-            c, d = _load(sums, at + 2 * width), _load(sums, at + 3 * width)
+            a = _load(sums, at)
+            b = _load(sums, at + width)
+            c = _load(sums, at + 2 * width)
+            d = _load(sums, at + 3 * width)
             for inner in range(len(right)):
                 weights = _load(right, inner * width + column)
                 a += weights * left[u64(row), u64(inner)]

@@ -12,12 +12,13 @@ class EncodedModel(Model):
     game: BoardGame
 
     def set_encoding(self, game: BoardGame, architecture: Architecture) -> None:
-        self.game, self.architecture = game, architecture
+        self.game = game
+        self.architecture = architecture
         self.extra_planes = NamedPlanes(game, architecture.planes)
         rows, columns, channels = game.observation_space().shape
         if architecture.threats and not game.threat_planes:
             raise InputError(f"{game_name(game)} has no threat planes")
-        added = len(architecture.planes) + game.threat_planes * architecture.threats
+        added = len(architecture.planes) + (game.threat_planes if architecture.threats else 0)
         self.input_shape: tuple[int, ...] = rows, columns, channels + added
         symmetries = game.symmetries()
         assert isinstance(symmetries, Permutations)
@@ -31,9 +32,8 @@ class EncodedModel(Model):
         """The planes and masks of the players to move, before any symmetry."""
         movers = games.movers(rows)
         observations, masks = games.observe(rows, movers)
-        return self.with_threats(
-            self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers)
-        ), masks
+        planes = self.extra_planes.append(observations, masks, games.states[rows, LAST_MOVE], movers)
+        return self.with_threats(planes), masks
 
     def with_threats(self, planes: Array) -> Array:
         return self.game.with_threat_planes(planes) if self.architecture.threats else planes

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
+from bonspiel.agents.agent import Guide
 from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.storage import Weights, refusing_misfits
 from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, game_spec
@@ -18,7 +19,7 @@ _generator_lock = threading.RLock()
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
-class StoredNetwork(nn.Module):
+class StoredNetwork(nn.Module, Guide):
     architecture_class: type
     """A dataclass with at least `kind`, `width` and `depth`."""
     input_shape: tuple[int, ...]
@@ -26,7 +27,11 @@ class StoredNetwork(nn.Module):
 
     def __init__(self, game: Game, architecture: Any) -> None:
         super().__init__()
-        self.game, self.architecture = game, architecture
+        self.game = game
+        self.architecture = architecture
+
+    def exportable(self) -> Self | None:
+        return None if self.is_exported else self
 
     def inputs(self, games: Batch) -> Array:
         """What `forward` takes, for the player to move in each game."""
@@ -41,7 +46,7 @@ class StoredNetwork(nn.Module):
         return Weights(self.game, asdict(self.architecture), arrays)
 
     def take_weights(self, weights: Weights) -> None:
-        """Those of a network of the same shape, which may have been trained on another size of board."""
+        """Copy the weights of a network of the same shape, which may have been trained on another size of board."""
         own = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
         theirs = {name: array.shape for name, array in weights.arrays.items()}
         for name in own | theirs:
@@ -54,26 +59,32 @@ class StoredNetwork(nn.Module):
 
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
+        if weights.exported is not None:
+            return cls._around_export(weights, weights.exported)
         with refusing_misfits("network"):
             architecture = cls.architecture_class(**weights.model)
             tensors = {name: torch.tensor(array) for name, array in weights.arrays.items()}
             # Built first without memory, since the file may lie about its size.
-            if network := without_memory(lambda: cls(weights.game, architecture)):
+            network = without_memory(lambda: cls(weights.game, architecture))
+            if network:
                 network.load_state_dict(tensors, assign=True)
             # A user's network may hold tensors that are not saved, so it is built again with real ones.
             if not network or architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
                 with own_generator():
-                    (network := cls(weights.game, architecture)).load_state_dict(tensors)
+                    network = cls(weights.game, architecture)
+                network.load_state_dict(tensors)
         weights.check_finite()
         return network.float().use_channels_last().eval()
 
     @classmethod
-    def from_export(cls, weights: Weights, outputs: Callable[[Array], Sequence[Array]]) -> Self:
+    def _around_export(cls, weights: Weights, outputs: Callable[[Array], Sequence[Array]]) -> Self:
         """A network whose passes are made by an exported file. `weights` has only its buffers."""
-        with own_generator():
+        with refusing_misfits("network"), own_generator():
             network = cls(weights.game, cls.architecture_class(**weights.model | {"width": 1, "depth": 1}))
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.arrays.items()}, strict=False)
-        network.is_exported, network.forward = True, partial(_on_arrays, outputs)
+            buffers = {name: torch.tensor(array) for name, array in weights.arrays.items()}
+            network.load_state_dict(buffers, strict=False)
+        network.is_exported = True
+        network.forward = partial(_on_arrays, outputs)
         return network.eval()
 
     def use_channels_last(self) -> Self:

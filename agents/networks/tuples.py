@@ -19,10 +19,13 @@ from bonspiel.envs.kernels import Array, check_interrupt, i64, jit, kernel, u64
 KIND = "tuples"
 MOST_MOVES = 31
 """More legal moves count as this many."""
-_MOST_CELLS, _MOST_ENTRIES = 6, 2**16
-"""Of a default shape."""
+# The limits of a default shape, and of its table.
+_MOST_CELLS = 6
+_MOST_ENTRIES = 2**16
 _SHARPNESS = 10.0
 """Turns the values of moves into logits."""
+_GREATEST_GUESS = 0.99
+"""So that a move that wins is better than any that only looks won."""
 Shapes = Sequence[Sequence[int]]
 
 
@@ -51,16 +54,22 @@ def default_shapes(game: BoardGame) -> list[list[int]]:
     """Every straight line and every block two cells wide, of up to six cells, once for each set of images."""
     rows, columns = game.board_shape()
     size = max(1, min(_MOST_CELLS, int(math.log(_MOST_ENTRIES, symbol_count(game)))))
-    length, grid, shapes = min(size, max(rows, columns)), np.arange(rows * columns).reshape(rows, columns), {}
-    turns = _symmetries(game).cells
+    length = min(size, max(rows, columns))
     lines = [[(down * step, right * step) for step in range(length)] for down, right in DIRECTIONS]
-    for offsets in (*lines, list(np.ndindex(2, max(size // 2, 1))), list(np.ndindex(max(size // 2, 1), 2))):
+    block_length = max(size // 2, 1)
+    blocks = [list(np.ndindex(2, block_length)), list(np.ndindex(block_length, 2))]
+
+    grid = np.arange(rows * columns).reshape(rows, columns)
+    turns = _symmetries(game).cells
+    by_least_image = {}
+    for offsets in lines + blocks:
         for corner in np.ndindex(rows, columns):
             places = np.add(offsets, corner)
             if ((places >= 0) & (places < grid.shape)).all():
                 cells = grid[*places.T]
-                shapes[min(tuple(sorted(image)) for image in turns[:, cells])] = cells.tolist()
-    return list(shapes.values())
+                least_image = min(tuple(sorted(image)) for image in turns[:, cells])
+                by_least_image[least_image] = cells.tolist()
+    return list(by_least_image.values())
 
 
 def _symmetries(game: BoardGame) -> Permutations:
@@ -70,37 +79,53 @@ def _symmetries(game: BoardGame) -> Permutations:
 
 
 def new_weights(game: BoardGame, shapes: Shapes, phases: int) -> Weights:
-    entries, cells = sum(symbol_count(game) ** len(shape) for shape in shapes), math.prod(game.board_shape())
-    tables, mobility = np.zeros((phases, entries), np.float32), np.zeros((cells + 1, MOST_MOVES + 1), np.float32)
+    entries = sum(symbol_count(game) ** len(shape) for shape in shapes)
+    tables = np.zeros((phases, entries), np.float32)
+    mobility = np.zeros((math.prod(game.board_shape()) + 1, MOST_MOVES + 1), np.float32)
     model = {"kind": KIND, "shapes": [list(shape) for shape in shapes]}
     return Weights(game, model, {"tables": tables, "mobility": mobility})
 
 
 def images_of(weights: Weights) -> Images:
     """It also checks that the weights are whole, since compiled code will trust them."""
-    game: Any = weights.game
-    symmetries, symbols, cell_count = _symmetries(game), symbol_count(game), math.prod(game.board_shape())
+    game = weights.game
+    assert isinstance(game, BoardGame)
+    symmetries = _symmetries(game)
+    symbols = symbol_count(game)
     with refusing_misfits("shapes"):
         shapes = [np.array(shape, np.uint16).reshape(len(shape)) for shape in weights.model["shapes"]]
-        starts, longest = np.cumsum([0, *(symbols ** len(shape) for shape in shapes)]), max(map(len, shapes))
+        lengths = [len(shape) for shape in shapes]
+        *starts, all_entries = np.cumsum([0, *(symbols**length for length in lengths)])
+        longest = max(lengths)
         cells = [np.resize(turn[shape], longest) for shape in shapes for turn in symmetries.cells]
-        (phases, entries), mobility = weights.arrays["tables"].shape, weights.arrays["mobility"].shape
-        if not phases or entries != starts[-1] or mobility != (cell_count + 1, MOST_MOVES + 1):
+        phases, entries = weights.arrays["tables"].shape
+        mobility_shape = (math.prod(game.board_shape()) + 1, MOST_MOVES + 1)
+        if not phases or entries != all_entries or weights.arrays["mobility"].shape != mobility_shape:
             raise ValueError("the tables have the wrong sizes")
-    digits = np.pad(np.argsort(symmetries.channels[:, : symbols - 1]) + 1, [(0, 0), (1, 0)])
-    lengths, firsts = np.repeat([list(map(len, shapes)), starts[:-1]], len(symmetries), axis=1).astype(np.uint32)
-    passing = -1 if game.pass_action() is None else game.pass_action()
-    all_digits = np.tile(digits, (len(shapes), 1)).astype(np.uint8)
-    return Images(np.array(cells, np.uint16), lengths, firsts, all_digits, passing)
+
+    # A symmetry may swap planes, and so symbols. An empty cell stays empty.
+    turned_planes = np.argsort(symmetries.channels[:, : symbols - 1])
+    digits = np.pad(turned_planes + 1, [(0, 0), (1, 0)])
+    pass_action = game.pass_action()
+    return Images(
+        cells=np.array(cells, np.uint16),
+        lengths=np.repeat(lengths, len(symmetries)).astype(np.uint32),
+        starts=np.repeat(starts, len(symmetries)).astype(np.uint32),
+        digits=np.tile(digits, (len(shapes), 1)).astype(np.uint8),
+        pass_action=-1 if pass_action is None else pass_action,
+    )
 
 
 class TupleModel(Model):
     """As a model it looks one ply ahead: its policy favours the moves to the best positions."""
 
     def __init__(self, weights: Weights) -> None:
-        self.game, self.images = weights.game, images_of(weights)
+        assert isinstance(weights.game, BoardGame)
+        self.game = weights.game
+        self.images = images_of(weights)
         weights.check_finite()
-        self.tables, self.mobility = (np.asarray(weights.arrays[name], np.float32) for name in ("tables", "mobility"))
+        self.tables = np.asarray(weights.arrays["tables"], np.float32)
+        self.mobility = np.asarray(weights.arrays["mobility"], np.float32)
 
     def values(self, states: Array) -> Array:
         """For the movers."""
@@ -116,12 +141,14 @@ class TupleModel(Model):
 
     def move_values(self, games: Batch, rows: Array) -> Array:
         """Minus infinity for illegal moves."""
-        masks, movers = games.masks(rows), games.movers(rows)
+        masks = games.masks(rows)
         children, parents, actions = children_of(self.game, games.states[rows], masks)
-        after, going_on = children.states[:, RESULT].astype(np.float32), children.unfinished()
-        after[going_on] = self.values(children.states[going_on]).clip(-0.99, 0.99) * sign_of(children.movers(going_on))
+        for_player_0 = children.states[:, RESULT].astype(np.float32)
+        going_on = children.unfinished()
+        guesses = self.values(children.states[going_on]).clip(-_GREATEST_GUESS, _GREATEST_GUESS)
+        for_player_0[going_on] = guesses * sign_of(children.movers(going_on))
         values = np.full(masks.shape, -np.inf, np.float32)
-        values[parents, actions] = after * sign_of(movers[parents])
+        values[parents, actions] = for_player_0 * sign_of(games.movers(rows)[parents])
         return values
 
     def judge(self, games: Batch, rows: Array) -> tuple[Array, Array]:
@@ -129,9 +156,13 @@ class TupleModel(Model):
         return _SHARPNESS * values.clip(min=-2), values.max(axis=1)
 
     def _scratch(self) -> _Scratch:
-        space, entries = self.game.observation_space(), np.empty(len(self.images.cells), np.uint32)
-        symbols, moves = np.empty(len(self.mobility), np.uint8), np.empty(self.game.action_count() + 1, np.int64)
-        return _Scratch(np.empty(space.shape, space.dtype), symbols, moves, entries)
+        space = self.game.observation_space()
+        return _Scratch(
+            observation=np.empty(space.shape, space.dtype),
+            symbols=np.empty(math.prod(self.game.board_shape()), np.uint8),
+            moves=np.empty(self.game.action_count() + 1, np.int64),
+            entries=np.empty(len(self.images.cells), np.uint32),
+        )
 
 
 @jit
@@ -141,18 +172,26 @@ def phase_of(pieces: Any, cells: int, phases: int) -> Any:
 
 @kernel
 def _fit(
-    game: BoardGame, images: Images, tables: Array, mobility: Array, states: Array, values: Array, rate: float,
+    game: BoardGame,
+    images: Images,
+    tables: Array,
+    mobility: Array,
+    states: Array,
+    values: Array,
+    rate: float,
     scratch: _Scratch,
-) -> None:  # fmt: skip
+) -> None:
     """Each of `values` goes in as a target, and comes out as the value before the step."""
-    entries, phases = scratch.entries, len(tables)
+    entries = scratch.entries
+    phases = len(tables)
     for row in range(len(states)):
         if row % 2**16 == 2**16 - 1:
             check_interrupt()
         pieces = _look_up(game, images, states[row], scratch)
         moves = game.legal_moves(states[row], scratch.moves)
         moves = 0 if scratch.moves[0] == images.pass_action else min(moves, MOST_MOVES)
-        phase, value = phase_of(pieces, len(mobility) - 1, phases), mobility[pieces, moves]
+        phase = phase_of(pieces, len(mobility) - 1, phases)
+        value = mobility[pieces, moves]
         for entry in entries:
             value += tables[u64(phase), entry]
         if rate:
@@ -169,17 +208,17 @@ def _fit(
 def _look_up(game: BoardGame, images: Images, state: Array, scratch: _Scratch) -> int:
     """Fill in each image's entry, and return the number of pieces."""
     game.observe(state, i64(state[MOVER]), scratch.observation)
-    planes, channels, symbols, pieces = (
-        scratch.observation.flat,
-        scratch.observation.shape[2],
-        images.digits.shape[1],
-        0,
-    )
-    for cell in range(len(scratch.symbols) - 1):
+    planes = scratch.observation.flat
+    channels = scratch.observation.shape[2]
+    symbols = images.digits.shape[1]
+    pieces = 0
+    for cell in range(len(scratch.symbols)):
+        # A cell's symbol is the first plane that marks it.
         symbol = 0
         for plane in range(symbols - 2, -1, -1):
             symbol = plane + 1 if planes[u64(cell * channels + plane)] >= 1 else symbol
-        scratch.symbols[cell], pieces = symbol, pieces + (symbol != 0)
+        scratch.symbols[cell] = symbol
+        pieces += symbol != 0
     for image in range(len(images.cells)):
         entry = 0
         for place in range(images.lengths[image]):

@@ -8,11 +8,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from bonspiel.agents import Agent, AgentSpec, Weights, make_agent
+from bonspiel.agents import Agent, AgentFactory, AgentSpec, Weights, make_agent
 from bonspiel.agents.agent import function_name
-from bonspiel.agents.profile import perfect
+from bonspiel.agents.profile import quick_solver
 from bonspiel.agents.registry import agent_names, needs_options, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.names import shareable_name
@@ -22,14 +21,15 @@ from bonspiel.web.profile import PageProfile
 
 _LEVELS = ("easy", "medium", "hard")
 _FIRST_OPPONENT = "medium"
-_QUICK_EMPTIES = 12
 
 
 def _title(spec: AgentSpec) -> str:
     """A menu shows a file's name, and not where it is."""
-    label, name, _ = parse_agent_spec(spec)
-    if not name:
-        label = getattr(spec, "name", None) or function_name(spec)  # type: ignore[arg-type]
+    label = parse_agent_spec(spec).label
+    if isinstance(spec, Agent | AgentFactory):
+        label = spec.name
+    elif callable(spec):
+        label = function_name(spec)
     return shareable_name(label)
 
 
@@ -56,7 +56,8 @@ class Roster:
         self.on_show = GAMES.default
         """The name of the game that a page asked for last."""
         self._specs = functools.lru_cache(64)(self._find_specs)
-        self._agent, self._lock = functools.lru_cache(32)(self._make_agent), threading.Lock()
+        self._agent = functools.lru_cache(32)(self._make_agent)
+        self._lock = threading.Lock()
 
     @staticmethod
     def _check(spec: AgentSpec) -> None:
@@ -68,16 +69,18 @@ class Roster:
                 f"{_title(spec)} plays no game's default options; it is offered where they fit it", stacklevel=3
             )
 
-    def _find_specs(self, game: Any) -> dict[str, AgentSpec]:
+    def _find_specs(self, game: Game) -> dict[str, AgentSpec]:
         names = agent_names(game)
-        solves = "perfect" in names and perfect(game, empties=_QUICK_EMPTIES).reaches(game.start())
-        own = (name for name in names if name not in AGENTS.built_in and not needs_options(name))
-        specs = {name: name for name in (*_LEVELS, "expert", "pretrained", *["perfect"] * solves)}
-        specs |= {**PageProfile.of(game).analysts, **{name: name for name in own}}
+        specs = {name: name for name in (*_LEVELS, "expert", "pretrained")}
+        if "perfect" in names and quick_solver(game).reaches(game.start()):
+            specs["perfect"] = "perfect"
+        specs |= PageProfile.of(game).analysts
+        specs |= {name: name for name in names if name not in AGENTS.built_in and not needs_options(name)}
         offered: dict[str, AgentSpec] = {name: spec for name, spec in specs.items() if split_spec(spec)[0] in names}
         for name, spec in self._given.items():
             with contextlib.suppress(InputError):
-                offered |= {name: spec} if _plays(spec, game) else {}
+                if _plays(spec, game):
+                    offered[name] = spec
         return offered
 
     @contextlib.contextmanager
@@ -92,7 +95,7 @@ class Roster:
         return [name for name in self._specs(game) if name not in analysts]
 
     def analysts(self, game: Game) -> list[str]:
-        """Those that have values, and not just moves."""
+        """The agents that have values, and not just moves."""
         return [name for name in self._specs(game) if name not in _LEVELS]
 
     def _make_agent(self, game: Game, name: str) -> Agent:
@@ -113,7 +116,8 @@ class Roster:
                 del steps[name]
 
     def _preparing(self, name: str) -> Iterator[bool]:
-        games = Batch(game := sample_game(name))
+        game = sample_game(name)
+        games = Batch(game)
         PageProfile.of(game).scene(games)
         # The given ones may be offered for games that they were not written for.
         for offered in sorted(self._specs(game).keys() - self._given, key=lambda each: (each != _FIRST_OPPONENT, each)):

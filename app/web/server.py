@@ -181,7 +181,7 @@ def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     with roster.agent(game, question.agent) as agent:
         found = agent.analyse(games, 0)
         details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
-        outlook = agent.core().outlook(found)
+        outlook = agent.outlook(found)
     value = None if outlook is None else outlook * int(sign_of(state[MOVER])) + 0.0
     return {"move": game.format_move(found.best), "value": value} | details
 

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import GenericAlias
+from types import GenericAlias, NoneType
 from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator, Field, InstanceOf, TypeAdapter, ValidationError, WrapValidator
@@ -36,6 +36,13 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class ShownDefault:
+    """What lists of options show for a default of None, which stands for an option that was not given."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Option:
     name: str
     kind: Any
@@ -44,12 +51,18 @@ class Option:
     """A tuple's Range limits its length."""
     exception: WrapValidator | None = None
     """Lets values of some other kind through."""
+    shown_default: ShownDefault | None = None
 
     @classmethod
     def annotated(cls, name: str, hint: Any, default: Any = None) -> Self:
+        if default is None and get_args(hint)[1:] == (NoneType,):  # a value that is given is never None
+            hint = get_args(hint)[0]
         kind, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-        limit = next((note for note in notes if isinstance(note, Range | Choice)), None)
-        return cls(name, kind, default, limit, next((note for note in notes if isinstance(note, WrapValidator)), None))
+
+        def note_of(note_class: Any) -> Any:
+            return next((note for note in notes if isinstance(note, note_class)), None)
+
+        return cls(name, kind, default, note_of(Range | Choice), note_of(WrapValidator), note_of(ShownDefault))
 
     def parse(self, given: Any) -> Any:
         """The stored value for a Python value or its text."""
@@ -61,6 +74,9 @@ class Option:
 
     def show(self, stored: Any) -> str:
         return self.limit.names[stored] if isinstance(self.limit, Choice) else str(stored).lower()
+
+    def show_default(self) -> str:
+        return self.shown_default.text if self.shown_default else self.show(self.default)
 
     def allowed(self) -> str:
         if names := self._names():

@@ -20,7 +20,7 @@ Dispatcher = Any
 """What `numba.njit` returns."""
 
 
-def reference_counting(is_on: bool) -> dict[str, bool]:
+def reference_counting(is_on: bool) -> dict[str, Any]:
     """The option of `numba.njit`. Code without reference counts cannot allocate."""
     return {"_nrt": is_on}
 

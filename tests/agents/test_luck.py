@@ -84,7 +84,7 @@ def test_no_solver_takes_a_game_with_luck():
     with pytest.raises(InputError, match="luck"):
         exam(Pig(), "random")
     with pytest.raises(InputError, match="luck"):
-        bonspiel.agents.Solver(Pig(), empties=0)
+        bonspiel.agents.Solver(Pig())
 
 
 @pytest.mark.parametrize("agent", [None, "minimax:depth=3"])

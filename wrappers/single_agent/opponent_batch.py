@@ -46,12 +46,13 @@ class OpponentBatch(ViewedBatch):
         if str(seat) not in _SEATS:
             raise unknown("seat", seat, _SEATS)
         super().__init__(game, size, **options)
-        self.seats, self._seat = np.zeros_like(self.rows), _SEATS[str(seat)]
+        self.seats = np.zeros_like(self.rows)
+        self._seat = _SEATS[str(seat)]
         self._latest: TimeStep | None = None
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: AgentSpec) -> None:
-        self.opponent = make_agent(opponent, self.game)
+        self.opponent = make_agent(opponent, self.game).new_session()
         if (self.opponent.needs_trail or self.opponent.reads_trail) and not self.games.trails:
             self.games.trails = [Trail(state.copy()) for state in self.games.states]
 
@@ -87,7 +88,9 @@ class OpponentBatch(ViewedBatch):
         return self.step_checked(checked_actions(self.layout.action_space, actions, self.rows.shape), rows)
 
     def step_checked(self, actions: Array, rows: Array | None = None) -> Array:
-        rows, rewards = self.rows if rows is None else rows, np.zeros(len(self.rows))
+        if rows is None:
+            rows = self.rows
+        rewards = np.zeros(len(self.rows))
         if self.latest.endings[rows].any():
             raise InputError("that game is over; call reset() first")
         rewards[rows] = self.play(rows, self.inner_actions(actions[rows], rows))
@@ -98,7 +101,8 @@ class OpponentBatch(ViewedBatch):
         return rewards
 
     def play(self, rows: Array, actions: Array) -> Array:
-        return (self.games.play(rows, actions) + self._reply(rows)) * sign_of(self.seats[rows]) + 0.0
+        for_player_0 = self.games.play(rows, actions) + self._reply(rows)
+        return for_player_0 * sign_of(self.seats[rows]) + 0.0  # adding zero turns -0.0 into 0.0
 
     def begin(self, rows: Array, start: Start) -> None:
         """Seat the learner and set up the boards. The opponent may still have to move."""
@@ -110,7 +114,10 @@ class OpponentBatch(ViewedBatch):
         return self._time_step(rows)
 
     def begin_games(self, rows: Array, start: Start) -> None:
-        before, trails, waiting = (self.games.states[rows], self.seats[rows]), list(self.games.trails), rows
+        states_before = self.games.states[rows]
+        seats_before = self.seats[rows]
+        trails_before = list(self.games.trails)
+        waiting = rows
         for _ in range(ATTEMPTS):
             self.begin(waiting, start)
             self._reply(waiting)
@@ -118,17 +125,21 @@ class OpponentBatch(ViewedBatch):
             if not len(waiting):
                 self.stack.restart(rows)
                 return
-        (self.games.states[rows], self.seats[rows]), self.games.trails = before, trails
+        self.games.states[rows] = states_before
+        self.seats[rows] = seats_before
+        self.games.trails = trails_before
         raise InputError("from this start the opponent ends the game before the learner has a move")
 
     def _reply(self, rows: Array) -> Array:
         """Let the opponent move until it is the learner's turn, and return player 0's rewards."""
-        games, rewards = self.games, np.zeros(len(rows))
+        games = self.games
+        rewards = np.zeros(len(rows))
         while (due := self.opponent_is_due(rows)).any():
             moving = rows[due]
             actions = self.opponent.act(games, moving)
             rewards[due] += games.play(moving, actions, by_caller=False)
-            if (forfeited := games.states[moving, ENDING] == Ending.FORFEIT).any():
+            forfeited = games.states[moving, ENDING] == Ending.FORFEIT
+            if forfeited.any():
                 self._refuse_forfeit(moving[forfeited][0], actions[forfeited][0])
         return rewards
 

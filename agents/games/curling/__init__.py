@@ -1,8 +1,6 @@
 """Curling's agents. Inside this package, a score is the end's, for the team that throws first in it."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from bonspiel.agents import Agent, AgentProfile, Level, Weights
 from bonspiel.envs.core import InputError
@@ -18,17 +16,12 @@ class CurlingAgents(AgentProfile):
         return super().pretrained().with_stem("curling-fcv1") if self.game.physics else super().pretrained()
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent:
-        return self._agent(weights, lambda kind: kind.from_weights(weights), sims, sample)
-
-    def load_exported(self, weights: Weights, outputs: Callable[..., Any], sims: int, sample: bool) -> Agent:
-        return self._agent(weights, lambda kind: kind.from_export(weights, outputs), sims, sample)
-
-    def _agent(self, weights: Weights, load: Callable[[Any], Any], sims: int, sample: bool) -> Agent:
-        from bonspiel.agents.games.curling.networks import NetworkAgent, ShotNetwork
+        # These import torch, which the other curling agents do without.
+        from bonspiel.agents.games.curling.networks import ShotNetwork, network_agent
         from bonspiel.agents.games.curling.policy import PolicyArchitecture, ShotPolicy, ShotPolicyAgent
 
-        if weights.model.get("kind") != PolicyArchitecture.kind:
-            return NetworkAgent(load(ShotNetwork), sims)
+        if weights.kind != PolicyArchitecture.kind:
+            return network_agent(ShotNetwork.from_weights(weights), sims)
         if sims:
             raise InputError("a curling agent from PPO cannot guide a search, so it takes no sims")
-        return ShotPolicyAgent(load(ShotPolicy), sample)
+        return ShotPolicyAgent(ShotPolicy.from_weights(weights), sample)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from bonspiel.agents.games.curling.candidates import grid_candidates, stone_candidates
 from bonspiel.agents.games.curling.features import FEATURES, features_of
 from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS
-from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
+from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
 from bonspiel.agents.networks.architecture import Depth, Width
 from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small, with_batch_norm_folded
@@ -37,15 +37,18 @@ class ShotNetwork(StoredNetwork):
 
     def __init__(self, game: Curling, architecture: ShotArchitecture) -> None:
         super().__init__(game, architecture)
-        width, scores = architecture.width, len(END_SCORES)
+        width = architecture.width
+        scores = len(END_SCORES)
         self.register_buffer("played_ends", torch.tensor(PLAYED_ENDS, dtype=torch.float32))
         if architecture.kind == "stones":
-            self.candidates, self.input_shape = stone_candidates(game.ice()), (FEATURES,)
+            self.candidates = stone_candidates(game.ice())
+            self.input_shape = (FEATURES,)
             self.trunk: nn.Module = DenseTrunk(FEATURES, width, architecture.depth)
             self.policy = small(nn.Linear(width, len(self.candidates.mirrored)))
             self.value = small(nn.Linear(width, scores))
         else:
-            self.candidates, self.input_shape = grid_candidates(game.ice()), (GRID, GRID, PLANES)
+            self.candidates = grid_candidates(game.ice())
+            self.input_shape = (GRID, GRID, PLANES)
             blocks = (_Block(width) for _ in range(architecture.depth))
             stem = _Permute(0, 3, 1, 2), normalised_convolution(PLANES, width, 3), nn.ReLU()
             self.trunk = nn.Sequential(*stem, *blocks)
@@ -85,19 +88,26 @@ class _Permute(nn.Module):
 class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = (normalised_convolution(width, width, 3) for _ in range(2))
+        self.first = normalised_convolution(width, width, 3)
+        self.second = normalised_convolution(width, width, 3)
 
     def forward(self, planes: Tensor) -> Tensor:
         return self.second(self.first(planes).relu_()).add_(planes).relu_()
 
 
-class ShotNetworkEvaluator:
+class ShotNetworkEvaluator(ShotEvaluator):
     samples = 1
+    least_batch = 50
 
     def __init__(self, network: ShotNetwork) -> None:
-        self.candidates, self.win_probabilities = network.candidates, network.win_probabilities()
+        self.candidates = network.candidates
+        self.win_probabilities = network.win_probabilities()
+        self._original = network
         has_batch_norm = network.architecture.kind == "planes" and not network.is_exported
         self.network = with_batch_norm_folded(network) if has_batch_norm else network
+
+    def exportable(self) -> ShotNetwork | None:
+        return self._original.exportable()
 
     @torch.inference_mode()
     def _head(self, which: int, states: Array) -> Tensor:
@@ -114,16 +124,15 @@ class ShotNetworkEvaluator:
         return flipped_for_hammer(states, finite(self._head(1, states).softmax(dim=1)))
 
 
-class NetworkAgent(KernelAgent):
+def network_agent(network: ShotNetwork, simulations: int) -> KernelAgent:
     """With no simulations it plays the policy's likeliest shot. Longer searches take several leaves a step."""
-
-    least_batch = 50
-
-    def __init__(self, network: ShotNetwork, simulations: int) -> None:
-        settings = KernelSettings(simulations=1, candidates=1, temperature=1e-3)
-        if simulations:
-            candidates = min(round(simulations**0.5 + simulations / 14), 128)
-            leaves = min(max(simulations // 32, 1), 32)
-            settings = KernelSettings(simulations, candidates, temperature=1.3, exploration=0.2, leaves_per_step=leaves)
-        super().__init__(network.game, ShotNetworkEvaluator(network), settings)
-        self.network = network
+    settings = KernelSettings(simulations=1, candidates=1, temperature=1e-3)
+    if simulations:
+        settings = KernelSettings(
+            simulations=simulations,
+            candidates=min(round(simulations**0.5 + simulations / 14), 128),
+            temperature=1.3,
+            exploration=0.2,
+            leaves_per_step=min(max(simulations // 32, 1), 32),
+        )
+    return KernelAgent(network.game, ShotNetworkEvaluator(network), settings)

@@ -39,7 +39,8 @@ class ShotPolicy(StoredNetwork):
         super().__init__(game, architecture)
         self.trunk = DenseTrunk(SEEN + STONES + 3, architecture.width, architecture.depth)
         outputs = len(grid_actions(game.ice())) if architecture.grid else 3
-        self.policy, self.value = small(nn.Linear(architecture.width, outputs)), small(nn.Linear(architecture.width, 1))
+        self.policy = small(nn.Linear(architecture.width, outputs))
+        self.value = small(nn.Linear(architecture.width, 1))
         if not architecture.grid:
             self.log_std = nn.Parameter(torch.tensor(_FIRST_LOG_STD))
 
@@ -60,11 +61,18 @@ class ShotPolicyAgent(Agent):
 
     def __init__(self, network: ShotPolicy, sample: bool = False) -> None:
         super().__init__(network.game)
-        self.network, self.sample, self.deterministic = network, sample, not sample
+        self.network = network
+        self.sample = sample
+        self.deterministic = not sample
+
+    def guide(self) -> ShotPolicy:
+        return self.network
 
     @torch.inference_mode()
     def act(self, games: Batch, rows: Array) -> Array:
-        outputs = finite(self.network(self.network.tensor(games.observe(rows, games.movers(rows))[0]))[0])
+        observations, _ = games.observe(rows, games.movers(rows))
+        policy, _ = self.network(self.network.tensor(observations))
+        outputs = finite(policy)
         if not self.network.architecture.grid:
             return outputs.clip(-1, 1).astype(np.float64)
         return grid_actions(self.network.game.ice())[pick_actions(outputs, self.sample, games, rows)]

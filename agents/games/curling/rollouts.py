@@ -12,11 +12,12 @@ from bonspiel.agents.games.curling.candidates import (
     stone_candidates,
 )
 from bonspiel.agents.games.curling.rules import choose_by_rules
-from bonspiel.agents.games.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings
+from bonspiel.agents.games.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.tree import write_score
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
-from bonspiel.agents.search.timed import Milliseconds, Usual
+from bonspiel.agents.limits import Limits, Milliseconds
 from bonspiel.envs.core import Range, copy_state
+from bonspiel.envs.core.checking import ShownDefault
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import STONES, distance_to_tee
@@ -24,15 +25,16 @@ from bonspiel.envs.kernels import Array, kernel, matrix_at, stack_matrix
 
 PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
 """How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
-SIMULATIONS = Usual(400)
+USUAL_SIMS = 400
 _FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
 
 
-class Rollouts:
+class Rollouts(ShotEvaluator):
     samples = 6
 
     def __init__(self, game: Curling) -> None:
-        self.game, self.candidates = game, stone_candidates(game.ice())
+        self.game = game
+        self.candidates = stone_candidates(game.ice())
         self.win_probabilities = WinProbabilities(game, PLAYED_ENDS)
 
     def logits(self, states: Array) -> Array:
@@ -53,7 +55,8 @@ def _rate_stones(game: Curling, candidates: Candidates, states: Array, by_team: 
     for row in range(len(states)):
         stones = matrix_at(states[row], SHEET, STONES, 2)
         for stone in range(STONES):
-            first, team = first_shot_at(candidates, states[row], stone), (stone + int(states[row, SHOT])) % 2
+            first = first_shot_at(candidates, states[row], stone)
+            team = (stone + int(states[row, SHOT])) % 2
             if first:
                 nearness = -0.8 * rank_in_team(stones, stone) - 0.6 * min(distance_to_tee(stones, stone), 3.0)
                 for kind in range(by_team.shape[1]):
@@ -76,11 +79,20 @@ class KrUct(KernelAgent):
         self,
         game: Curling,
         *,
-        sims: Annotated[int, Range(1, MOST_SIMULATIONS)] = SIMULATIONS,
+        sims: Annotated[int, Range(1, MOST_SIMULATIONS), ShownDefault(str(USUAL_SIMS))] | None = None,
         ms: Milliseconds = 0,
         kernel: bool = True,
     ) -> None:
-        sizes = dict(simulations=sims, candidates=min(16, max(sims // 4, 1)), leaves_per_step=max(sims // 128, 1))
-        settings = KernelSettings(replies=2, exploration=1.0, caution=0.7, widening=0.01, depth=2, kernel=kernel)
-        super().__init__(game, Rollouts(game), settings.changed(**sizes))
-        self.set_ms(ms, sims)
+        simulations = sims or USUAL_SIMS
+        settings = KernelSettings(
+            simulations=simulations,
+            candidates=min(16, max(simulations // 4, 1)),
+            replies=2,
+            exploration=1.0,
+            caution=0.7,
+            widening=0.01,
+            depth=2,
+            kernel=kernel,
+            leaves_per_step=max(simulations // 128, 1),
+        )
+        super().__init__(game, Rollouts(game), settings, Limits.of_spec(ms, sims, USUAL_SIMS))

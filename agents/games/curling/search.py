@@ -3,15 +3,16 @@
 import math
 import time
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple, Protocol
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import Analysis
+from bonspiel.agents.agent import Analysis, Guide
 from bonspiel.agents.games.curling.candidates import Candidates, available
 from bonspiel.agents.games.curling.tree import Selection, Trees, back_up, decide, new_trees, open_nodes, select_leaves
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
-from bonspiel.agents.search.timed import TimedAgent
+from bonspiel.agents.limits import Limits
+from bonspiel.agents.search.agent import SearchingAgent
 from bonspiel.envs.core import Amount, Batch, Checked, Range
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHOT
@@ -20,20 +21,26 @@ from bonspiel.envs.kernels import Array, check_interrupt
 MOST_SIMULATIONS = 20_000
 """Each one compares a shot with all its siblings, so far more would be slow."""
 _MOST_NODES = 100_000
+"""In all the trees that grow in step. More positions are searched some at a time."""
 _LEAST_WIDTH = 0.25
+"""Of the kernel, in units of the usual noise, so that it still smooths in a game without noise."""
 
 
-class ShotEvaluator(Protocol):
+class ShotEvaluator(Guide):
     candidates: Candidates
     win_probabilities: WinProbabilities
     samples: int
     """How many of its scores of one state to average, where no search does that."""
+    least_batch = 1
+    """The games that it needs at a time to run near its full speed."""
 
     def logits(self, states: Array) -> Array:
-        """For each shot among the candidates."""
+        """A logit for each shot among the candidates."""
+        raise NotImplementedError
 
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
         """A distribution of the end's score for each state, whose luck comes from `streams[row]`."""
+        raise NotImplementedError
 
 
 _Few = Annotated[int, Range(1, 256)]
@@ -81,7 +88,8 @@ def search(
     seconds: float = math.inf,
 ) -> ShotSearchResult:
     """Each state's search draws from its own stream, and stops early once `seconds` have passed."""
-    deadline, step = time.monotonic() + seconds, max(_MOST_NODES // settings.simulations, 1)
+    deadline = time.monotonic() + seconds
+    step = max(_MOST_NODES // settings.simulations, 1)
     shares = (slice(at, at + step) for at in range(0, len(states), step))
     parts = [_search(game, evaluator, settings, states[share], streams[share], deadline) for share in shares]
     return ShotSearchResult(*map(np.concatenate, zip(*parts, strict=True)))
@@ -98,11 +106,16 @@ def grow(
     counts = settings.candidates, settings.replies
     trees = new_trees(roots, evaluator.win_probabilities.utilities(roots), streams, settings.simulations, max(counts))
     selection = Selection(
-        simulations=settings.simulations, leaves_per_step=settings.leaves_per_step, depth=settings.depth,
-        exploration=float(settings.exploration), widening=float(settings.widening),
-        width=max(game.noise, _LEAST_WIDTH), smooths=settings.kernel,
-    )  # fmt: skip
-    quiet, (leaves, closed) = game._replace(noise=0.0), np.empty((2, len(roots) * settings.leaves_per_step, 2), int)
+        simulations=settings.simulations,
+        leaves_per_step=settings.leaves_per_step,
+        depth=settings.depth,
+        exploration=float(settings.exploration),
+        widening=float(settings.widening),
+        width=max(game.noise, _LEAST_WIDTH),
+        smooths=settings.kernel,
+    )
+    quiet = game._replace(noise=0.0)  # the kernel stands in for the noise
+    leaves, closed = np.empty((2, len(roots) * settings.leaves_per_step, 2), int)
     while True:
         check_interrupt()
         leaf_count, closed_count = select_leaves(quiet, trees, selection, evaluator.candidates, leaves, closed)
@@ -122,24 +135,37 @@ def _search(
     game: Curling, evaluator: ShotEvaluator, settings: KernelSettings, roots: Array, streams: Array, deadline: float
 ) -> ShotSearchResult:
     trees, selection = grow(game, evaluator, settings, roots, streams, deadline)
-    actions, scores, nodes = np.empty((len(roots), 3)), np.zeros((len(roots), len(END_SCORES))), trees.nodes[:, 1:]
+    actions = np.empty((len(roots), 3))
+    scores = np.zeros((len(roots), len(END_SCORES)))
     decide(game, trees, selection, float(settings.caution), actions, scores)
-    visits = nodes["visits"] * (nodes["parent"] == 0)
+    nodes = trees.nodes[:, 1:]
+    visits = np.where(nodes["parent"] == 0, nodes["visits"], 0)
     return ShotSearchResult(actions, scores, nodes["bearing"] + 1j * nodes["weight"], nodes["spin"].copy(), visits)
 
 
-class KernelAgent(TimedAgent):
+class KernelAgent(SearchingAgent):
+    """By default it is limited to the simulations of its settings. Noise leaves no part of a tree to reuse."""
+
     game: Curling
     game_class = Curling
+    deterministic_without_clock = False
 
-    def __init__(self, game: Curling, evaluator: ShotEvaluator, settings: KernelSettings) -> None:
-        super().__init__(game)
-        self.evaluator, self.settings = evaluator, settings
+    def __init__(
+        self, game: Curling, evaluator: ShotEvaluator, settings: KernelSettings, limits: Limits | None = None
+    ) -> None:
+        super().__init__(game, limits or Limits(nodes=settings.simulations))
+        self.evaluator = evaluator
+        self.settings = settings
+        self.least_batch = evaluator.least_batch
+
+    def guide(self) -> ShotEvaluator:
+        return self.evaluator
 
     def search(self, games: Batch, rows: Array) -> ShotSearchResult:
+        limits = self.limits_now()
+        settings = replace(self.settings, simulations=min(max(limits.nodes, 1), MOST_SIMULATIONS))
         streams = games.choice[rows]
-        settings = replace(self.settings, simulations=MOST_SIMULATIONS) if self.is_uncounted else self.settings
-        found = search(self.game, self.evaluator, settings, games.states[rows], streams, self.seconds)
+        found = search(self.game, self.evaluator, settings, games.states[rows], streams, limits.ms / 1000)
         games.choice[rows] = streams
         return found
 
@@ -148,8 +174,11 @@ class KernelAgent(TimedAgent):
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         """The value is the expected result of the game, from -1 to 1."""
-        found, has_hammer = self.search(games, np.array([row])), bool(games.states[row, SHOT] % 2)
+        found = self.search(games, np.array([row]))
         scores = found.scores[0] / found.scores[0].sum()
-        value = 2 * float(scores @ self.evaluator.win_probabilities.by_score(games.states[[row]])[0]) - 1
-        sign = -1 if has_hammer else 1
-        return Analysis(found.actions[0], sign * value, scores=scores[::sign])
+        chance_to_win = float(scores @ self.evaluator.win_probabilities.by_score(games.states[[row]])[0])
+        value = 2 * chance_to_win - 1
+        has_hammer = games.states[row, SHOT] % 2 == 1
+        if has_hammer:  # the search's numbers are for the team that throws first
+            return Analysis(found.actions[0], -value, scores=scores[::-1])
+        return Analysis(found.actions[0], value, scores=scores)

@@ -14,6 +14,8 @@ from bonspiel.envs.duel.rules import AIMS, GUNS, KINDS, MIRRORS, SLASHES, Duel, 
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, check_interrupt, i64, jit, kernel, recursive, u64
 
 _TABLE_BITS = 16
+_NEVER = 127
+"""More plies than any win takes."""
 _ENTRY = np.dtype([("key", np.int64), ("too_few", np.int8), ("enough", np.int8)], align=True)
 """The most plies that are known to be too few for the mover to win, and the fewest that are known to be enough."""
 
@@ -26,7 +28,9 @@ class _Stack(NamedTuple):
 
 class Prover(DuelSolver):
     def plies_to_end(self, states: Array) -> Array:
-        game, rows, plies = Duel(), LONGEST_LINE + 2, np.zeros(len(states), np.int64)
+        game = Duel()
+        rows = LONGEST_LINE + 2
+        plies = np.zeros(len(states), np.int64)
         moves = np.empty((rows, game.action_count()), np.int64)
         stack = _Stack(np.tile(game.start(), (rows, 1)), moves, np.zeros(2**_TABLE_BITS, _ENTRY))
         _prove_all(game, np.ascontiguousarray(states), stack, plies)
@@ -76,7 +80,8 @@ def _can_hit(game: Duel, stack: _Stack, ply: int) -> bool:
 @recursive
 def _ends_within(game: Duel, stack: _Stack, ply: int, plies: int) -> bool:
     """Whether the mover wins within an odd number of plies, or loses within an even number."""
-    state, moves = stack.states[ply], stack.moves[ply]
+    state = stack.states[ply]
+    moves = stack.moves[ply]
     if plies % 2 == 0:
         count = _order_defences(game, stack, ply, plies)
         for place in range(count):
@@ -88,24 +93,33 @@ def _ends_within(game: Duel, stack: _Stack, ply: int, plies: int) -> bool:
     key = _key(state)
     entry = stack.table[_slot(key)]
     if entry.key != key:
-        entry.key, entry.too_few, entry.enough = (key, 0, 1) if _can_hit(game, stack, ply) else (key, 1, 127)
-    too_few, enough, is_won = i64(entry.too_few), i64(entry.enough), False
+        wins_at_once = _can_hit(game, stack, ply)
+        entry.key = key
+        entry.too_few = 0 if wins_at_once else 1
+        entry.enough = 1 if wins_at_once else _NEVER
+    too_few = i64(entry.too_few)
+    enough = i64(entry.enough)
     if not too_few < plies < enough:
         return plies >= enough
+    is_won = False
     can_be_undone = ply > 0 or fire(state, 1 - state[MOVER]) >= 0  # only a set-up position has a gun that hits itself
     for place in range(game.legal_moves(state, moves)):
         is_tried = not can_be_undone or moves[place] // KINDS == state[u64(GUNS + state[MOVER])]
         if is_tried and _hit_by(stack, ply, moves[place]) == 0 and _ends_within(game, stack, ply + 1, plies - 1):
             is_won = True
             break
-    entry.key, entry.too_few, entry.enough = (key, too_few, plies) if is_won else (key, plies, enough)
+    entry.key = key  # a deeper position may have taken the slot meanwhile
+    entry.too_few = too_few if is_won else plies
+    entry.enough = plies if is_won else enough
     return is_won
 
 
 @jit
 def _order_defences(game: Duel, stack: _Stack, ply: int, plies: int) -> int:
     """List the moves that hit nothing, the one that has held longest first. -1 if some move is known to hold."""
-    moves, count, longest = stack.moves[ply], 0, 0
+    moves = stack.moves[ply]
+    count = 0
+    longest = 0
     for place in range(game.legal_moves(stack.states[ply], moves)):
         action = moves[place]
         hit = _hit_by(stack, ply, action)
@@ -113,10 +127,12 @@ def _order_defences(game: Duel, stack: _Stack, ply: int, plies: int) -> int:
             continue
         key = _key(stack.states[ply + 1])
         entry = stack.table[_slot(key)]
-        held = entry.too_few * (entry.key == key)
+        held = entry.too_few if entry.key == key else 0
         if hit or held >= plies - 1:
             return -1
-        moves[count], count = action, count + 1
+        moves[count] = action
         if held > longest:
-            moves[count - 1], moves[0], longest = moves[0], action, held
+            moves[count], moves[0] = moves[0], moves[count]
+            longest = held
+        count += 1
     return count

@@ -6,7 +6,9 @@ from bonspiel.agents import Solution, Solver
 from bonspiel.envs.core import ENDING, LAST_MOVE, MOVER, RESULT, Array, sign_of
 from bonspiel.envs.duel.rules import PLIES_LEFT
 
-LONGEST_LINE, _LONGEST_EXAM_WALK = 16, 60
+LONGEST_LINE = 16
+"""The plies of the slowest forced loss that there is."""
+_LONGEST_EXAM_WALK = 60
 
 
 class DuelSolver(Solver):
@@ -16,10 +18,14 @@ class DuelSolver(Solver):
         return True
 
     def solve(self, states: Array) -> Solution:
-        values, plies = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64), np.zeros(len(states), int)
-        needed = self.plies_to_end(states[rows := np.flatnonzero(states[:, ENDING] == 0)])
-        plies[rows] = needed * (needed <= states[rows, PLIES_LEFT])
-        values[rows] = (plies[rows] > 0) * np.where(needed % 2, 1, -1)
+        values = (states[:, RESULT] * sign_of(states[:, MOVER])).astype(np.int64)
+        plies = np.zeros(len(states), int)
+        rows = np.flatnonzero(states[:, ENDING] == 0)
+        needed = self.plies_to_end(states[rows])
+        # A win that would come after the ply limit is a draw.
+        is_decided = (needed > 0) & (needed <= states[rows, PLIES_LEFT])
+        plies[rows] = np.where(is_decided, needed, 0)
+        values[rows] = np.where(is_decided, np.where(needed % 2, 1, -1), 0)
         return Solution(values, plies)
 
     def exam_plies(self, wanted: int, rng: np.random.Generator) -> Array:

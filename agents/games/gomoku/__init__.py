@@ -1,12 +1,12 @@
 """Gomoku's agents."""
 
-from typing import Any
-
-from bonspiel.agents import AgentProfile, Level
+from bonspiel.agents import AgentProfile, Level, Weights
 from bonspiel.agents.games.gomoku.chains_of_fours import find_threats
 from bonspiel.agents.games.gomoku.expert import GomokuExpert
 from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.gomoku.rules import Gomoku
+
+_KINDS_FOR_ANY_SIZE = ("convnet", "lines")
 
 
 class GomokuAgents(AgentProfile):
@@ -23,6 +23,6 @@ class GomokuAgents(AgentProfile):
     def expert(self) -> type[GomokuExpert]:
         return GomokuExpert
 
-    def accepts(self, weights: Any) -> bool:
-        fits_the_board = super().accepts(weights) or weights.model.get("kind") in ("convnet", "lines")
-        return fits_the_board and weights.game.connect == self.game.connect
+    def accepts(self, weights: Weights) -> bool:
+        fits_the_board = super().accepts(weights) or weights.kind in _KINDS_FOR_ANY_SIZE
+        return fits_the_board and isinstance(weights.game, Gomoku) and weights.game.connect == self.game.connect

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bonspiel.agents.search.evaluators.contract import NO_MOVE
 from bonspiel.envs.core import MOVER, copy_state
 from bonspiel.envs.core.lines import CELLS
 from bonspiel.envs.gomoku.rules import Gomoku
@@ -17,11 +18,18 @@ from bonspiel.envs.kernels.bits import bit
 
 MOST_FOURS_TRIED = 200
 """In one position. A chain that needs more goes unproved, and is left to the tree search."""
-NO_CELL = -1
 _FOUR_THEN_DOUBLE = 5
 """The plies of the shortest chain that is more than one double threat."""
-_BITS_OF_A_TALLY, _WHITE_STONE = 5, 32
-_LACKS_ONE, _LACKS_TWO, _OTHER_KIND = 0, 2, 4
+
+# A window is a run of cells as long as a winning line. Its tally has Black's stones in its low bits, and White's above.
+_BITS_OF_A_COUNT = 5
+_WHITE_STONE = 1 << _BITS_OF_A_COUNT
+
+# The kinds of window. The first two hold one player's stones alone, and have that player's number added.
+_LACKS_ONE = 0
+_LACKS_TWO = 2
+_OTHER_KIND = 4
+
 _FOUR = np.dtype([("cell", np.int16), ("block", np.int16), ("follows", np.bool_)], align=True)
 _MOST_FOURS_LISTED = 4096
 
@@ -42,9 +50,11 @@ class ThreatBoard(NamedTuple):
 
 @functools.cache
 def _fixed_tables(size: int, connect: int) -> dict[str, Array]:
-    windows, kinds = windows_of(size, connect), np.full(_WHITE_STONE**2, _OTHER_KIND, np.uint8)
+    windows = windows_of(size, connect)
+    kinds = np.full(_WHITE_STONE**2, _OTHER_KIND, np.uint8)
     for player, stone in enumerate((1, _WHITE_STONE)):
-        kinds[stone * (connect - 1)], kinds[stone * (connect - 2)] = _LACKS_ONE + player, _LACKS_TWO + player
+        kinds[stone * (connect - 1)] = _LACKS_ONE + player
+        kinds[stone * (connect - 2)] = _LACKS_TWO + player
     through = np.column_stack([windows.counts, windows.through]).astype(np.uint16)
     return dict(kinds=kinds, cells=windows.cells.astype(np.int16), through=through)
 
@@ -63,7 +73,8 @@ def new_threat_board(game: Gomoku) -> ThreatBoard:
 
 
 def find_threats(game: Gomoku, states: Array, rows: Array, masks: Array) -> Array:
-    _find_threats(game, states, rows, masks, proofs := np.zeros(len(rows), np.int64), new_threat_board(game))
+    proofs = np.zeros(len(rows), np.int64)
+    _find_threats(game, states, rows, masks, proofs, new_threat_board(game))
     return proofs
 
 
@@ -72,7 +83,7 @@ def _find_threats(game: Gomoku, states: Array, rows: Array, masks: Array, proofs
     for index in range(len(rows)):
         set_up(game, board, states[rows[index]])
         move, proofs[index] = forced_move(game, board, i64(board.state[MOVER]), i64(MOST_FOURS_TRIED), True)
-        if move != NO_CELL:
+        if move != NO_MOVE:
             for action in range(masks.shape[1]):
                 masks[index, action] = action == move
 
@@ -95,7 +106,8 @@ def change_stone(board: ThreatBoard, cell: int, player: int, change: int) -> Non
         window = board.through[u64(cell), u64(place + 1)]
         tally = board.tallies[window]
         board.tallies[window] = tally + step
-        before, after = board.kinds[tally], board.kinds[u64(tally + step)]
+        before = board.kinds[tally]
+        after = board.kinds[u64(tally + step)]
         if before != after:
             board.windows[before, u64(window >> 6)] ^= bit(window & 63)
             board.windows[after, u64(window >> 6)] ^= bit(window & 63)
@@ -108,67 +120,81 @@ def forced_move(game: Gomoku, board: ThreatBoard, mover: int, fours: int, is_tho
     It tries so many `fours`. Unless it `is_thorough`, each builds on the last, and any chain will do for the shortest.
     """
     move, _ = _winning_cells(game, board, mover)
-    if move != NO_CELL:
+    if move != NO_MOVE:
         return move, 1
     move, second = _winning_cells(game, board, 1 - mover)
-    if move != NO_CELL and game.forbids(board.state, move, mover):
-        return NO_CELL, -2
-    if second != NO_CELL:
+    if move != NO_MOVE and game.forbids(board.state, move, mover):
+        return NO_MOVE, -2
+    if second != NO_MOVE:
         return move, -2
-    board.budget[0], plies, most_plies = fours, 0, i64(game.action_count())
-    while most_plies:
-        first, fewer = _find_chain(game, board, mover, i64(move), most_plies, i64(NO_CELL), i64(0), i64(is_thorough))
-        if fewer:
-            best, plies = first, fewer
-        most_plies = fewer - 2 if is_thorough and fewer > _FOUR_THEN_DOUBLE else 0
-    return (best, plies) if plies else (move, 0)
+
+    # A chain must begin with the block, if there is one to make.
+    block = i64(move)
+    proof = 0
+    most_plies = i64(game.action_count())
+    board.budget[0] = fours
+    while True:
+        first, plies = _find_chain(game, board, mover, block, most_plies, i64(NO_MOVE), i64(0), i64(is_thorough))
+        if plies:
+            move = first
+            proof = plies
+        if not is_thorough or plies <= _FOUR_THEN_DOUBLE:
+            return move, proof
+        most_plies = plies - 2
 
 
 @jit
 def threat_plies(game: Gomoku, board: ThreatBoard, mover: int, fours: int) -> int:
-    """Those of a chain that the other side would win by if the mover passed, or 0. Neither may have a four.
+    """The plies of a chain that the other side would win by if the mover passed, or 0. Neither may have a four.
 
     Every move outside `board.zone` loses to that chain.
     """
     for cell in range(len(board.zone)):
         board.zone[cell] = game.renju  # where any stone may change what is forbidden
-    board.budget[0], none = fours, i64(NO_CELL)
-    return _find_chain(game, board, 1 - mover, none, i64(game.action_count()), none, i64(0), i64(0))[1]
+    board.budget[0] = fours
+    most_plies = i64(game.action_count())
+    _, plies = _find_chain(game, board, 1 - mover, i64(NO_MOVE), most_plies, i64(NO_MOVE), i64(0), i64(False))
+    return plies
 
 
 @jit
 def room_to_win(board: ThreatBoard, player: int) -> int:
     """The windows that the other side has not entered, which count for more the fuller they are."""
-    room, shift = 0, _BITS_OF_A_TALLY * player
+    own_shift = _BITS_OF_A_COUNT * player
+    other_shift = _BITS_OF_A_COUNT - own_shift
+    room = 0
     for window in range(len(board.tallies)):
-        own, other = board.tallies[window] >> shift & 31, board.tallies[window] >> (_BITS_OF_A_TALLY - shift) & 31
-        room += (other == 0) * (1 + own * own)
+        own = (board.tallies[window] >> own_shift) & (_WHITE_STONE - 1)
+        other = (board.tallies[window] >> other_shift) & (_WHITE_STONE - 1)
+        room += (other == 0) * (1 + own * own)  # without a branch, the loop is vectorised
     return room
 
 
 @jit
 def _winning_cells(game: Gomoku, board: ThreatBoard, player: int) -> tuple[int, int]:
     """Up to two different cells where a player would win."""
-    found = NO_CELL
+    found = NO_MOVE
     for entry in range(board.windows.shape[1]):
         windows = board.windows[u64(_LACKS_ONE + player), entry]
         while windows:
-            (cell, _), windows = _gaps(board, 64 * entry + lowest_bit(windows)), without_lowest(windows)
+            cell, _ = _gaps(board, 64 * entry + lowest_bit(windows))
+            windows = without_lowest(windows)
             if cell != found and (game.overline_wins_for(player + 1) or game.makes_line(board.state, cell, player + 1)):
-                if found != NO_CELL:
+                if found != NO_MOVE:
                     return found, cell
                 found = cell
-    return found, NO_CELL
+    return found, NO_MOVE
 
 
 @jit
 def _gaps(board: ThreatBoard, window: int) -> tuple[int, int]:
     """A window's first two empty cells."""
-    first = second = NO_CELL
+    first = second = NO_MOVE
     for place in range(board.cells.shape[1] - 1, -1, -1):
         cell = i64(board.cells[u64(window), u64(place)])
         is_empty = board.state[u64(CELLS + cell)] == 0
-        first, second = cell if is_empty else first, first if is_empty else second
+        second = first if is_empty else second
+        first = cell if is_empty else first
     return first, second
 
 
@@ -178,14 +204,19 @@ def _list_fours(game: Gomoku, board: ThreatBoard, player: int, forced: int, last
     for entry in range(board.windows.shape[1]):
         windows = board.windows[u64(_LACKS_TWO + player), entry]
         while windows and top + 2 <= len(board.fours):
-            window, windows = 64 * entry + lowest_bit(windows), without_lowest(windows)
-            (cell, block), follows = _gaps(board, window), last == NO_CELL or forced != NO_CELL
+            window = 64 * entry + lowest_bit(windows)
+            windows = without_lowest(windows)
+            cell, block = _gaps(board, window)
+            follows = last == NO_MOVE or forced != NO_MOVE
             for place in range(board.cells.shape[1]):
                 follows |= board.cells[u64(window), place] == last
-            for _ in range(2):
-                if (forced == NO_CELL or cell == forced) and _is_four(game, board.state, player, cell, block):
+            for _ in range(2):  # either gap may be played, and the other is then the block
+                if (forced == NO_MOVE or cell == forced) and _is_four(game, board.state, player, cell, block):
                     four = board.fours[u64(top)]
-                    four.cell, four.block, four.follows, top = cell, block, follows, top + 1
+                    four.cell = cell
+                    four.block = block
+                    four.follows = follows
+                    top += 1
                 cell, block = block, cell
     return top
 
@@ -203,10 +234,13 @@ def _is_four(game: Gomoku, state: Array, player: int, cell: int, block: int) -> 
 @jit
 def _is_unstoppable(game: Gomoku, board: ThreatBoard, player: int, four: int, top: int) -> bool:
     """Whether a four on the stack has a second way to win, which joins the zone, or a block that is forbidden."""
-    cell, block, has_two_ways = board.fours[u64(four)].cell, board.fours[u64(four)].block, False
+    cell = board.fours[u64(four)].cell
+    block = board.fours[u64(four)].block
+    has_two_ways = False
     for other in range(four + 1, top):
         if board.fours[u64(other)].cell == cell and board.fours[u64(other)].block != block:
-            board.zone[board.fours[u64(other)].block] = has_two_ways = True
+            board.zone[board.fours[u64(other)].block] = True
+            has_two_ways = True
             break
     if not game.renju:
         return has_two_ways
@@ -219,12 +253,13 @@ def _is_unstoppable(game: Gomoku, board: ThreatBoard, player: int, four: int, to
 
 @jit
 def _add_to_zone(board: ThreatBoard, player: int, four: int) -> None:
-    """A four's two cells, and those that would give the defender a four of its own by then."""
+    """Add a four's two cells, and the cells that would give the defender a four of its own by then."""
     board.zone[board.fours[four].cell] = board.zone[board.fours[four].block] = True
     for entry in range(board.windows.shape[1]):
         windows = board.windows[_LACKS_TWO + 1 - player, entry]
         while windows:
-            (first, second), windows = _gaps(board, 64 * entry + lowest_bit(windows)), without_lowest(windows)
+            first, second = _gaps(board, 64 * entry + lowest_bit(windows))
+            windows = without_lowest(windows)
             board.zone[first] = board.zone[second] = True
 
 
@@ -232,14 +267,21 @@ def _add_to_zone(board: ThreatBoard, player: int, four: int) -> None:
 def _find_chain(
     game: Gomoku, board: ThreatBoard, player: int, forced: int, most_plies: int, last: int, bottom: int, thorough: int
 ) -> tuple[int, int]:
-    """The first move of a winning chain and its plies, or 0 plies. If `forced` is a cell, the move must go there."""
+    """The first move of a winning chain and its plies, or 0 plies. If `forced` is a cell, the move must go there.
+
+    `last` is the chain's last four, and `bottom` is where this level's fours begin on the stack.
+    """
     top = _list_fours(game, board, player, forced, last, bottom)
     for four in range(bottom, top):  # a win at once before any long way round
         if _is_unstoppable(game, board, player, four, top):
             _add_to_zone(board, player, four)
             return i64(board.fours[four].cell), i64(3)
-    for four in range(bottom, top if most_plies >= _FOUR_THEN_DOUBLE else bottom):
-        cell, block, plies = i64(board.fours[four].cell), i64(board.fours[four].block), 0
+    if most_plies < _FOUR_THEN_DOUBLE:
+        return i64(NO_MOVE), i64(0)
+    for four in range(bottom, top):
+        cell = i64(board.fours[four].cell)
+        block = i64(board.fours[four].block)
+        plies = 0
         if board.budget[0] <= 0 or not (thorough or board.fours[four].follows):
             continue
         board.budget[0] -= 1
@@ -247,11 +289,11 @@ def _find_chain(
         if not game.forbids(board.state, block, 1 - player):
             change_stone(board, block, 1 - player, 1)
             counter, second = _winning_cells(game, board, 1 - player)
-            if second == NO_CELL:
+            if second == NO_MOVE:
                 plies = _find_chain(game, board, player, i64(counter), most_plies - 2, cell, top, thorough)[1]
             change_stone(board, block, 1 - player, -1)
         change_stone(board, cell, player, -1)
         if plies:
             _add_to_zone(board, player, four)
             return cell, plies + 2
-    return i64(NO_CELL), i64(0)
+    return i64(NO_MOVE), i64(0)

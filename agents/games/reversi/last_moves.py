@@ -1,4 +1,7 @@
-"""What the end of a Reversi game needs beside a search: stable discs, parity, and the last few squares."""
+"""What the end of a Reversi game needs beside a search: stable discs, parity, and the last few squares.
+
+Margins here are in whole discs.
+"""
 
 import numpy as np
 
@@ -7,26 +10,37 @@ from bonspiel.envs.kernels.bits import NONE, ONE, bit, count_bits, lowest_bit, u
 from bonspiel.envs.kernels.vectors import union_of_lanes
 from bonspiel.envs.reversi.bitboards import STEPS, flips, load_lines, margin, place, placements
 
-_BEYOND, _UNSTABLE_LEAD = 65, 6
-_NOT_LEFT, _NOT_RIGHT = u64(0xFEFEFEFEFEFEFEFE), u64(0x7F7F7F7F7F7F7F7F)
+_BEYOND_ANY_MARGIN = 65
+_MIN_LEAD_TO_COUNT_STABLE_DISCS = 6
+"""Not all of a side's discs are stable, so it needs this much more than the window asks before counting can pay."""
+_MIN_EMPTIES_TO_COUNT_STABLE_DISCS = 5
+_NOT_LEFT_EDGE = u64(0xFEFEFEFEFEFEFEFE)
+_NOT_RIGHT_EDGE = u64(0x7F7F7F7F7F7F7F7F)
 _QUADRANTS = np.array([0x0F0F0F0F << shift for shift in (0, 4, 32, 36)], np.uint64)
 _QUADRANT_OF = np.array([_QUADRANTS[square // 32 * 2 + square % 8 // 4] for square in range(64)])
 
 
 def _reached(down: int, right: int) -> int:
     """The squares that a step this long may end on."""
-    return sum(1 << square for square in range(64) if 0 <= square // 8 - down < 8 and 0 <= square % 8 - right < 8)
+    squares = 0
+    for square in range(64):
+        row, column = divmod(square, 8)
+        if 0 <= row - down < 8 and 0 <= column - right < 8:
+            squares |= 1 << square
+    return squares
 
 
 _LINES = (0, 1), (1, -1), (1, 0), (1, 1)
 _REACHED = np.array([[_reached(size * down, size * right) for down, right in _LINES] for size in (1, 2, 4)], np.uint64)
 _INSIDE = np.array([_reached(down, right) & _reached(-down, -right) for down, right in _LINES], np.uint64)
+"""For each line, the squares that are not at either end of it."""
 
 
 @jit
 def around(discs: int) -> int:
-    wide = discs | ((discs << ONE) & _NOT_LEFT) | ((discs >> ONE) & _NOT_RIGHT)
-    return wide | wide << u64(8) | wide >> u64(8)
+    """The discs, and the squares next to them."""
+    wide = discs | ((discs << ONE) & _NOT_LEFT_EDGE) | ((discs >> ONE) & _NOT_RIGHT_EDGE)
+    return wide | (wide << u64(8)) | (wide >> u64(8))
 
 
 @jit
@@ -34,21 +48,30 @@ def odd_regions(empty: int) -> int:
     """The quadrants with an odd number of empty squares, where the mover may get the last word."""
     odd = NONE
     for quadrant in range(4):
-        odd |= _QUADRANTS[quadrant] * u64(count_bits(empty & _QUADRANTS[quadrant]) & 1)
+        odd |= _QUADRANTS[quadrant] * u64(count_bits(empty & _QUADRANTS[quadrant]) & 1)  # a product needs no branch
     return odd
 
 
 @jit
+def is_in_odd_region(square: int, empty: int) -> bool:
+    return count_bits(empty & _QUADRANT_OF[u64(square)]) & 1 == 1
+
+
+@jit
 def stable_discs(discs: int, empty: int) -> int:
-    """Some that can never turn: along each line they are at its end, beside another such disc, or the line is full."""
+    """Some discs that can never turn: along each line they are at its end, or beside another, or the line is full."""
     step = load_lines(STEPS, 0)
-    open_lines = step - step | empty
+    open_lines = (step - step) | empty  # `empty` in every lane
     for doublings in range(3):
-        reached, jump = load_lines(_REACHED, 4 * doublings), step << doublings
-        open_lines |= open_lines << jump & reached | (open_lines & reached) >> jump
-    exposed, stable = open_lines & load_lines(_INSIDE, 0), NONE
+        reached = load_lines(_REACHED, 4 * doublings)
+        jump = step << doublings
+        open_lines |= ((open_lines << jump) & reached) | ((open_lines & reached) >> jump)
+    exposed = open_lines & load_lines(_INSIDE, 0)
+
+    stable = NONE
     while True:
-        more = discs & ~union_of_lanes(exposed ^ exposed & (stable << step | stable >> step))
+        sheltered = (stable << step) | (stable >> step)
+        more = discs & ~union_of_lanes(exposed ^ (exposed & sheltered))
         if more == stable:
             return stable
         stable = more
@@ -58,56 +81,79 @@ def stable_discs(discs: int, empty: int) -> int:
 def best_margin(own: int, other: int, empty: int, alpha: int) -> int:
     """The most that the other side's stable discs leave the mover. They are sought only if that could be `alpha`."""
     squares = count_bits(own | other | empty)
-    if squares - 2 * count_bits(other) + min(count_bits(empty), _UNSTABLE_LEAD) > alpha:
-        return _BEYOND
+    if_all_were_stable = squares - 2 * count_bits(other)
+    if if_all_were_stable + min(count_bits(empty), _MIN_LEAD_TO_COUNT_STABLE_DISCS) > alpha:
+        return _BEYOND_ANY_MARGIN
     return squares - 2 * count_bits(stable_discs(other, empty))
 
 
 @recursive
 def solve_few(own: int, other: int, empty: int, odd: int, alpha: int, beta: int) -> tuple[int, int]:
     """The margin and the nodes searched, with three or more empty squares. Moves in `odd` regions go first."""
-    most = best_margin(own, other, empty, alpha) if count_bits(empty) > 4 else _BEYOND
-    if most <= alpha:
-        return most, 1
-    best, nodes, squares = -_BEYOND, 1, placements(own, other, empty)
+    if count_bits(empty) >= _MIN_EMPTIES_TO_COUNT_STABLE_DISCS:
+        ceiling = best_margin(own, other, empty, alpha)
+        if ceiling <= alpha:
+            return ceiling, 1
+
+    squares = placements(own, other, empty)
+    if not squares:
+        if not placements(other, own, empty):
+            return margin(own, other, own | other | empty), 1
+        value, nodes = solve_few(other, own, empty, odd, -beta, -alpha)
+        return -value, nodes + 1
+
+    best = -_BEYOND_ANY_MARGIN
+    nodes = 1
     while squares and best < beta:
         preferred = squares & odd
         square = lowest_bit(preferred if preferred else squares)
-        (next_own, next_other), rest, squares = place(own, other, square), empty ^ bit(square), squares ^ bit(square)
-        if count_bits(rest) > 2:
-            next_odd = odd ^ _QUADRANT_OF[u64(square)]
-            value, searched = solve_few(next_own, next_other, rest, next_odd, -beta, -max(alpha, best))
+        squares ^= bit(square)
+        next_own, next_other = place(own, other, square)
+        left = empty ^ bit(square)
+        floor = max(alpha, best)
+        if count_bits(left) > 2:
+            value, searched = solve_few(next_own, next_other, left, odd ^ _QUADRANT_OF[u64(square)], -beta, -floor)
+            nodes += searched
         else:
-            value, searched = _two_squares(next_own, next_other, rest, -max(alpha, best)), 2
-        best, nodes = max(best, -value), nodes + searched
-    if best > -_BEYOND:
-        return best, nodes
-    if not placements(other, own, empty):
-        return margin(own, other, own | other | empty), nodes
-    value, searched = solve_few(other, own, empty, odd, -beta, -alpha)
-    return -value, searched + 1
+            value = _two_squares(next_own, next_other, left, -floor)
+            nodes += 2
+        best = max(best, -value)
+    return best, nodes
 
 
 @jit
 def _two_squares(own: int, other: int, empty: int, beta: int) -> int:
-    sign = 1
-    for _ in range(2):  # the second time after a pass
-        best, squares = -_BEYOND, empty
-        while squares and (best < beta or sign < 0 or best == -_BEYOND):
-            square, squares = lowest_bit(squares), without_lowest(squares)
-            flipped = flips(own, other, square)
-            if flipped:
-                best = max(best, -_last_square(other ^ flipped, own | flipped | bit(square), empty ^ bit(square)))
-        if best > -_BEYOND:
-            return sign * best
-        own, other, sign = other, own, -1
+    best = _best_of_two(own, other, empty, beta)
+    if best > -_BEYOND_ANY_MARGIN:
+        return best
+    after_pass = _best_of_two(other, own, empty, _BEYOND_ANY_MARGIN)
+    if after_pass > -_BEYOND_ANY_MARGIN:
+        return -after_pass
     return margin(own, other, own | other | empty)
+
+
+@jit
+def _best_of_two(own: int, other: int, empty: int, beta: int) -> int:
+    """Below any margin if the mover can play on neither square."""
+    best = -_BEYOND_ANY_MARGIN
+    squares = empty
+    while squares:
+        square = lowest_bit(squares)
+        squares = without_lowest(squares)
+        flipped = flips(own, other, square)
+        if flipped:
+            best = max(best, -_last_square(other ^ flipped, own | flipped | bit(square), empty ^ bit(square)))
+            if best >= beta:
+                break
+    return best
 
 
 @jit
 def _last_square(own: int, other: int, empty: int) -> int:
     """Both sides' flips are counted, which is quicker than a branch."""
-    lead, square = count_bits(own) - count_bits(other), lowest_bit(empty)
-    ours, theirs = count_bits(flips(own, other, square)), count_bits(flips(other, own, square))
-    without_us = lead - 2 * theirs - 1 if theirs else lead + np.sign(lead)
-    return lead + 2 * ours + 1 if ours else without_us
+    square = lowest_bit(empty)
+    lead = count_bits(own) - count_bits(other)
+    our_flips = count_bits(flips(own, other, square))
+    their_flips = count_bits(flips(other, own, square))
+    if_we_cannot_play = lead - 2 * their_flips - 1 if their_flips else lead + np.sign(lead)
+    return lead + 2 * our_flips + 1 if our_flips else if_we_cannot_play

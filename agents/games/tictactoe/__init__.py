@@ -10,4 +10,4 @@ class TicTacToeAgents(AgentProfile):
     hard = Level("perfect")
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent | None:
-        return QTableAgent(weights, sims) if weights.model.get("kind") == "table" else None
+        return QTableAgent(weights, sims) if weights.kind == "table" else None

@@ -41,5 +41,6 @@ class QTableAgent(Agent):
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         values = self._legal_values(games, np.array([row]))[0]
-        values, best = np.where(np.isinf(values), np.nan, values / WIN_REWARD), int(values.argmax())
+        best = int(values.argmax())
+        values = np.where(np.isinf(values), np.nan, values / WIN_REWARD)
         return Analysis(best, float(values[best]), policy=np.eye(len(values))[best], move_values=values)

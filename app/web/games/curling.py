@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from bonspiel.agents import Agent, Analysis
 from bonspiel.agents.games.curling.heat_map import heat_map
-from bonspiel.agents.games.curling.search import KernelAgent
+from bonspiel.agents.games.curling.search import ShotEvaluator
 from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.curling import aiming
 from bonspiel.envs.curling.drawing import on_show
@@ -48,14 +48,16 @@ class CurlingPage(PageProfile):
 
     def analysis(self, agent: Agent, found: Analysis, state: Array, in_full: bool) -> dict[str, Any]:
         analysis = _shot(self.game, state, np.asarray(found.best))
-        if in_full and isinstance(core := agent.core(), KernelAgent) and found.scores is not None:
-            parts = heat_map(self.game, core.evaluator, state)._asdict()
+        evaluator = agent.guide()
+        if in_full and isinstance(evaluator, ShotEvaluator) and found.scores is not None:
+            parts = heat_map(self.game, evaluator, state)._asdict()
             analysis |= {"scores": found.scores.tolist(), "heat": {k: v.round(4).tolist() for k, v in parts.items()}}
         return analysis
 
     def aim(self, state: Array, request: dict[str, Any]) -> dict[str, Any]:
         """The shot that stops on a point, or passes through it."""
-        wish, physics = _Aim(**request), self.game.ice()
+        wish = _Aim(**request)
+        physics = self.game.ice()
         point = complex(wish.x, wish.y)
         along = HIT_WEIGHTS.get(wish.weight) or aiming.tap_weight(physics, point)
         is_draw = wish.weight == "draw"

@@ -6,8 +6,9 @@ from matplotlib.patches import Circle
 
 from bonspiel.agents import Agent
 from bonspiel.agents.games.curling.heat_map import heat_map
-from bonspiel.agents.games.curling.search import KernelAgent
+from bonspiel.agents.games.curling.search import ShotEvaluator
 from bonspiel.envs.core import Array, InputError
+from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.playback import film_last_shot
 from bonspiel.envs.curling.rules import first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS
@@ -17,9 +18,12 @@ _HIT_STRIP = (2.1, 2.5)
 
 
 def plot_heat_map(agent: Agent, state: Array, best: Array) -> Figure:
-    if not isinstance(search := agent.core(), KernelAgent):
+    game = agent.game
+    evaluator = agent.guide()
+    assert isinstance(game, Curling)
+    if not isinstance(evaluator, ShotEvaluator):
         raise InputError(f"{agent.name} has no values for a heat map; kr-uct, pretrained and kr-dl-uct runs do")
-    game, heat = search.game, heat_map(search.game, search.evaluator, state)
+    heat = heat_map(game, evaluator, state)
     figure = Figure(figsize=(5.6, 8.5), layout="constrained")
     axes = figure.add_subplot(aspect=1, xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-6.4, _HIT_STRIP[1]))
     axes.set(title="Draws by where they stop; top strip: hits", xlabel="metres from the tee")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bonspiel.agents import Agent, AgentSpec, make_agent
 from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet
-from bonspiel.arena.clocks import limit_next_move
+from bonspiel.arena.clocks import share_of_clock
 from bonspiel.arena.games.curling import dc3
 from bonspiel.envs.core import Batch, InputError, make_game, parse_json, parse_start
 from bonspiel.envs.curling.game import Curling
@@ -44,8 +44,7 @@ class _Thrower:
         position = dict(stones=reported_stones(self.game, stones), shot=shot, end=end, score=score, hammer=hammer)
         self.games.restart(self.games.rows, parse_start(self.game, {"position": position}))
         own_shots = (max(self.game.ends - end, 1) * STONES - shot + 1) // 2
-        limit_next_move(self.agent, seconds, own_shots)
-        actions = self.agent.act(self.games, self.games.rows)
+        actions = self.agent.within(share_of_clock(seconds, own_shots)).act(self.games, self.games.rows)
         legal = self.games.legal(self.games.rows, actions)[0]
         return launch_of(actions[0], list(PHYSICS)[self.game.physics]) if legal else None
 
@@ -54,8 +53,13 @@ class DcpServer:
     """The number of ends is the manager's. DCP has no answer for a wrong message, so those go to standard error."""
 
     def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
-        self.spec, self.seed, self.thrower = spec, seed, _Thrower(game._replace(extra_ends=2), spec, seed)
-        self.stones, self.turn, self.scores = parse_sheet(["0"] * 2 * STONES), [0, 0, game.ends, 0], list[int]()
+        self.spec = spec
+        self.seed = seed
+        self.thrower = _Thrower(game._replace(extra_ends=2), spec, seed)
+        self.stones = parse_sheet(["0"] * 2 * STONES)
+        self.turn = [0, 0, game.ends, 0]
+        """The shot, the end, the number of ends and the mover."""
+        self.scores: list[int] = []
         self.is_mixed_doubles = False
 
     def answers(self, messages: Iterable[str]) -> Iterator[str]:
@@ -97,13 +101,16 @@ class DcpServer:
         return None
 
     def _go(self, clocks: list[float]) -> str:
-        (shot, end, ends, mover), lead = self.turn, sum(self.scores)
+        shot, end, ends, mover = self.turn
+        lead = sum(self.scores)
         if ends != self.thrower.game.ends:
-            game, before = make_game(self.thrower.game, ends=ends), self.thrower
+            before = self.thrower
+            game = make_game(before.game, ends=ends)
             assert isinstance(game, Curling)
             self.thrower = _Thrower(game, self.spec, self.seed)
             before.agent.close()
-        score, hammer = [max(lead, 0), max(-lead, 0)], (mover + shot + 1) % 2
+        score = [max(lead, 0), max(-lead, 0)]
+        hammer = (mover + shot + 1) % 2
         throw = self.thrower.throw(self.stones, shot, end, score, hammer, clocks[mover % 2] / 1000)
         return f"BESTSHOT {throw[0]:.6f} {throw[1]:.6f} {int(throw[2] < 0)}" if throw else "CONCEDE"
 
@@ -131,7 +138,9 @@ def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> str:
 
 
 def _play_dc3(messages: Iterator[Any], send: Callable[[Any], None], spec: AgentSpec, seed: int | None) -> str:
-    thrower, team, result = None, "", "The server ended the game with no result."
+    thrower = None
+    team = ""
+    result = "The server ended the game with no result."
     for message in messages:
         match message["cmd"]:
             case "dc":
@@ -141,13 +150,15 @@ def _play_dc3(messages: Iterator[Any], send: Callable[[Any], None], spec: AgentS
             case "is_ready":
                 game = make_game(dc3.spec_of(message["game"]))
                 assert isinstance(game, Curling)
-                thrower, team = _Thrower(game, spec, seed), message["team"]
+                thrower = _Thrower(game, spec, seed)
+                team = message["team"]
                 send({"cmd": "ready_ok", "player_order": [0, 1, 2, 3]})
             case "update" if message["state"]["game_result"]:
                 result = dc3.result_for(team, message["state"])
             case "update" if thrower and message["next_team"] == team:
                 state = message["state"]
-                score, hammer = dc3.points_of(state), dc3.TEAMS.index(state["hammer"])
+                score = dc3.points_of(state)
+                hammer = dc3.TEAMS.index(state["hammer"])
                 seconds = state["thinking_time_remaining"][team]
                 throw = thrower.throw(dc3.stones_of(state), state["shot"], state["end"], score, hammer, seconds)
                 send({"cmd": "move", "move": dc3.move_of(*throw) if throw else {"type": "concede"}})

@@ -9,21 +9,26 @@ from importlib.metadata import version
 
 import numpy as np
 
-from bonspiel.agents import AgentSpec, make_agent
+from bonspiel.agents import Agent, AgentSpec, make_agent
 from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point, rule_of
-from bonspiel.arena.clocks import get_ready, limit_next_move
+from bonspiel.arena.clocks import get_ready, share_of_clock
 from bonspiel.arena.games.gomoku.rule_names import rule_numbered
 from bonspiel.envs.core import EMPTY, LAST_MOVE, SIDES, Batch, InputError, make_game, parse_start
 from bonspiel.envs.gomoku.rules import Gomoku
 
-_OPENINGS_TRIED, _OPENING_AREA, _MOVES_PLANNED = 8, 5, 25
+_OPENINGS_TRIED = 8
+_OPENING_AREA = 5
+"""The side of the square that the three stones of a Swap2 offer lie in."""
+_MOVES_PLANNED = 25
+"""The time that is left is always shared out as if among this many moves."""
 _SECONDS_OF_THE_QUICKEST_MOVE = 0.002
 """This much is kept back for each move that the game could still last."""
 
 
 class GomocupServer:
     def __init__(self, game: Gomoku, agent: AgentSpec, seed: int | None) -> None:
-        self.spec, self.seed = agent, seed
+        self.spec = agent
+        self.seed = seed
         self.info = {"rule": str(rule_of(game))}
         self.own: dict[int, bool] = {}
         """For each stone, in the order played, whether it is the engine's."""
@@ -33,12 +38,16 @@ class GomocupServer:
     def _set_up(self, game: Gomoku) -> None:
         self.agent = make_agent(self.spec, game)
         get_ready(self.agent)
-        self.game, self.games = game, Batch(game)
+        self.session = self.agent.new_session()
+        self.game = game
+        self.games = Batch(game)
         self.games.seed(self.seed)
 
     def _change(self, **options: object) -> float:
         """Returns the seconds that it took to build the agent again."""
-        game, before, began = make_game(self.game, **options), self.agent, time.perf_counter()
+        began = time.perf_counter()
+        before = self.agent
+        game = make_game(self.game, **options)
         assert isinstance(game, Gomoku)
         if game == self.game:
             return 0
@@ -135,25 +144,26 @@ class GomocupServer:
         return "SWAP"
 
     def _random_openings(self) -> Iterator[list[int]]:
-        rng, size = np.random.default_rng(self.seed), self.game.size
+        rng = np.random.default_rng(self.seed)
+        size = self.game.size
         for top, left in rng.integers(size - _OPENING_AREA + 1, size=(_OPENINGS_TRIED, 2)):
             rows, columns = np.divmod(rng.choice(_OPENING_AREA**2, 3, replace=False), _OPENING_AREA)
             yield ((top + rows) * size + left + columns).tolist()
 
     def _value(self, own: dict[int, bool], searches: int) -> float:
-        self._prepare(own, searches)
-        return self.agent.analyse(self.games, 0).value or 0
+        player = self._prepare(own, searches)
+        return player.analyse(self.games, 0).value or 0
 
     def _reply(self, own: dict[int, bool], searches: int = 1) -> str:
-        self._prepare(own, searches)
-        actions = self.agent.act(self.games, self.games.rows)
+        player = self._prepare(own, searches)
+        actions = player.act(self.games, self.games.rows)
         if not self.games.legal(self.games.rows, actions)[0]:
             raise InputError("the agent found no legal move")
         self.own = own | {int(actions[0]): True}
         return format_point(self.game, int(actions[0]))
 
-    def _prepare(self, own: dict[int, bool], searches: int) -> None:
-        """Set the position up with the engine to move, and limit each of this turn's searches."""
+    def _prepare(self, own: dict[int, bool], searches: int) -> Agent:
+        """Set the position up with the engine to move. Returns the agent, with the time for one of its searches."""
         # INFO has no answer, so a rule that we lack is refused at the next move.
         rule = self.info["rule"]
         if (options := rule_numbered(rule)) is None:
@@ -165,15 +175,18 @@ class GomocupServer:
         start.state[LAST_MOVE] = next(reversed(own), -1)
         self.games.restart(self.games.rows, start)
         spare = self._seconds("time_left") - _SECONDS_OF_THE_QUICKEST_MOVE * (self.game.size**2 - len(own)) / 2
-        limit_next_move(self.agent, min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED) - spent, searches)
+        for_this_turn = min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED) - spent
+        return self.session.within(share_of_clock(for_this_turn, searches))
 
     def _seconds(self, key: str) -> float:
-        return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text := self.info.get(key, "")) else math.inf
+        text = self.info.get(key, "")
+        return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text) else math.inf
 
 
 def _compile_forbidden_moves() -> None:
     """A manager names the rule only once the engine has said that it is ready."""
-    (games := Batch(Gomoku(renju=True))).masks(games.rows)
+    games = Batch(Gomoku(renju=True))
+    games.masks(games.rows)
 
 
 def _swapped(own: dict[int, bool]) -> dict[int, bool]:

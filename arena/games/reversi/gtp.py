@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from bonspiel.agents import Agent
 from bonspiel.agents.games.reversi.gtp import COLOURS
-from bonspiel.arena.clocks import limit_next_move
+from bonspiel.arena.clocks import share_of_clock
 from bonspiel.envs.core import EMPTY, ENDING, MOVER, Batch, InputError
 from bonspiel.envs.reversi.rules import PLACEMENTS, Reversi
 
@@ -35,7 +35,9 @@ class GtpServer:
     """A forced pass may be played or left out, since controllers differ."""
 
     def __init__(self, game: Reversi, agent: Agent, seed: int | None) -> None:
-        self.game, self.agent, self.games = game, agent, Batch(game, trails=True)
+        self.game = game
+        self.agent = agent.new_session()
+        self.games = Batch(game, trails=True)
         self.games.seed(seed)
         self.state = self.games.states[0]
         self.undo_marks: list[int] = []
@@ -143,9 +145,10 @@ class GtpServer:
         mark = len(self.games.trails[0].moves)
         if player != self.state[MOVER]:
             self.games.play_listed(0, ["pass"])
-        clock, own_moves = self.clocks[player], (self.game.cells(self.state).count(EMPTY) + 1) // 2
-        limit_next_move(self.agent, clock.seconds, min(clock.stones or own_moves, own_moves))
-        actions = self.agent.act(self.games, self.games.rows)
+        clock = self.clocks[player]
+        own_moves = (self.game.cells(self.state).count(EMPTY) + 1) // 2
+        limits = share_of_clock(clock.seconds, min(clock.stones or own_moves, own_moves))
+        actions = self.agent.within(limits).act(self.games, self.games.rows)
         if not self.games.legal(self.games.rows, actions)[0]:
             return "resign"
         self.games.play(self.games.rows, actions)

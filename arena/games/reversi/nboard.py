@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bonspiel.agents import Agent, Solver
-from bonspiel.agents.search.expert import Expert
+from bonspiel.agents import Agent, Limits
+from bonspiel.agents.limits import UNLIMITED
 from bonspiel.arena.games.reversi.ggf import replay_ggf
 from bonspiel.envs.core import Batch, InputError, Start, game_spec
 from bonspiel.envs.reversi.ggf import move_in, move_text
@@ -18,7 +18,11 @@ class NBoardServer:
     """Unknown commands are ignored, as the protocol asks. It has no errors, so those go to the status line."""
 
     def __init__(self, game: Reversi, agent: Agent, seed: int | None) -> None:
-        self.game, self.agent, self.games = game, agent, Batch(game, trails=True)
+        self.game = game
+        self._session = agent.new_session()
+        self.agent = self._session
+        """The same, held to the depth that was set."""
+        self.games = Batch(game, trails=True)
         self.games.seed(seed)
         self.is_lost = False
         """After a game or a move that could not be followed, no position is known."""
@@ -45,8 +49,8 @@ class NBoardServer:
             case "set" if rest.lower().startswith("game"):
                 self._set_game(rest)
             case "set" if depth := re.fullmatch(r"depth\s+([1-9][0-9]?)", rest.lower()):
-                if isinstance(core := self.agent.core(), Expert):
-                    core.depth = int(depth[1])
+                if self._session.search_limits.depth == UNLIMITED:  # an agent with a depth of its own keeps that
+                    self.agent = self._session.within(Limits(depth=int(depth[1])))
             case "move" if not self.is_lost:
                 self.is_lost = True
                 self.games.play_listed(0, [move_in(rest)])
@@ -61,7 +65,8 @@ class NBoardServer:
 
     def _set_game(self, text: str) -> None:
         self.is_lost = True
-        if (played := replay_ggf(text)).game != self.game:
+        played = replay_ggf(text)
+        if played.game != self.game:
             raise InputError(f"this engine plays {game_spec(self.game)}, not {played.record.game}")
         self.games.restart(self.games.rows, Start(played.states[-1], trail=played.games.trails[0]))
         self.is_lost = False
@@ -70,20 +75,26 @@ class NBoardServer:
         """The move is not made: the board sends it back if it stands."""
         if not len(self.games.unfinished()):
             return "=== PA"
-        started, actions = time.monotonic(), self.agent.act(self.games, self.games.rows)
+        started = time.monotonic()
+        actions = self.agent.act(self.games, self.games.rows)
         return f"=== {self._legal_text(actions[0])}//{time.monotonic() - started:.2f}"
 
     def _hints(self, count: int) -> list[str]:
         """The agent's move, and then the next best of those that it has a value for."""
-        found, core = self.agent.analyse(self.games, 0), self.agent.core()
+        found = self.agent.analyse(self.games, 0)
         values = {found.best: found.value or 0}
         if found.move_values is not None:
             is_rated = np.isfinite(found.move_values) & (self.games.masks(self.games.rows)[0] != 0)
             for action in sorted(np.flatnonzero(is_rated).tolist(), key=found.move_values.__getitem__, reverse=True):
                 values.setdefault(action, found.move_values[action])
-        depth = "100%" if isinstance(core, Solver) else getattr(core, "depth", 0)
         best = list(values.items())[: max(count, 1)]
-        return [f"search {self._legal_text(action)} {value:.2f} 0 {depth}" for action, value in best]
+        return [f"search {self._legal_text(action)} {value:.2f} 0 {self._depth_text()}" for action, value in best]
+
+    def _depth_text(self) -> str:
+        if self.agent.is_exact:
+            return "100%"
+        depth = self.agent.search_limits.depth
+        return "0" if depth == UNLIMITED else str(depth)
 
     def _legal_text(self, action: int) -> str:
         if not self.games.legal(self.games.rows, np.array([action]))[0]:

@@ -6,11 +6,13 @@ import torch
 from helpers import random_games, run_python, tactics
 
 from bonspiel.agents import Architecture, Network, make_agent
+from bonspiel.agents.baselines.alphabeta import WIN
+from bonspiel.agents.games.gomoku.evaluator import GomokuEvaluator
 from bonspiel.agents.games.gomoku.line_tables import change_patterns, evaluate, line_tables, new_line_board
-from bonspiel.agents.games.gomoku.proof_tree import Style
-from bonspiel.agents.search.alphabeta import WIN
-from bonspiel.agents.search.budget import Budget
-from bonspiel.agents.trained import expert_for
+from bonspiel.agents.loading import expert_for
+from bonspiel.agents.limits import Limits
+from bonspiel.agents.search.puct.compiled import CompiledPuct
+from bonspiel.agents.search.puct.tree import NODES
 from bonspiel.arena import match
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import MOVER, RESULT, Batch, replayed, sign_of
@@ -27,7 +29,7 @@ def untrained(spec, width=32, depth=1):
 
 
 def searched(expert, states, nodes):
-    return expert.search(states, Budget(nodes), expert.new_memory(Budget(nodes)), in_full=True)
+    return expert.new_search(Limits(nodes=nodes), for_analysis=True).run(states, Limits(nodes=nodes), in_full=True)
 
 
 def crowded_games(spec, count, plies):
@@ -102,10 +104,9 @@ def test_it_proves_a_double_three():
 
 
 def share_of_the_favourite_reply(expert, state, contempt):
-    tree = expert.new_memory(budget := Budget(1000))
-    style = Style(1.2, contempt, expert.is_bounded, False, True, np.zeros((1, expert.game.action_count())))
-    expert._search(state[None], budget, tree, style)
-    nodes = tree.nodes[: tree.sizes[0]]
+    search = CompiledPuct(GomokuEvaluator.new(expert.game, expert.tables, contempt), Limits(nodes=1000), 1.2)
+    search.run(state[None], Limits(nodes=1000), in_full=True)
+    nodes = search.tree.nodes[: search.tree.used[NODES]]
     replies = nodes["visits"][nodes["parent"] == np.where(nodes["parent"] == 0, nodes["visits"], 0).argmax()]
     return replies.max(initial=0) / max(replies.sum(), 1)
 
@@ -124,24 +125,21 @@ def test_contempt_explores_replies_more_widely_only_where_there_is_little_room(s
 
 def test_a_first_search_that_begins_with_a_forced_block_has_a_finite_value():
     games = replayed(make_game("gomoku:size=15"), moves="e8 d8 f8 a1 g8 o1 h8")
-    expert, budget = make_agent("expert", games.game), Budget(100)
-    found = expert.search(games.states, budget, tree := expert.new_memory(budget))
+    search = make_agent("expert", games.game).new_search(Limits(nodes=100))
+    found = search.run(games.states, Limits(nodes=100))
     assert games.game.format_move(found.actions[0]) == "i8"
-    assert np.isfinite(tree.nodes["total"][: tree.sizes[0]]).all()
+    assert np.isfinite(search.tree.nodes["total"][: search.tree.used[NODES]]).all()
 
 
-def test_on_a_clock_it_goes_on_from_its_last_tree():
-    games, agent = (
-        replayed(make_game("gomoku:size=15"), moves="a1 h8 o1"),
-        make_agent("expert:nodes=500", "gomoku:size=15"),
-    )
+def test_it_goes_on_from_its_last_tree():
+    limits = Limits(nodes=500)
     visits = {}
-    for seconds in (np.inf, 3600):
-        agent.limit_time(seconds)
-        own = games.copy()
-        own.play(own.rows, agent.act(own, own.rows))
-        visits[seconds] = agent._think(own, own.rows).visits.sum()
-    assert visits[np.inf] < 500 < visits[3600] - 50
+    for reuse in (False, True):
+        games = replayed(make_game("gomoku:size=15"), moves="a1 h8 o1")
+        search = make_agent("expert", games.game).new_search(limits)
+        games.play(games.rows, search.run(games.states, limits, reuse).actions)
+        visits[reuse] = search.run(games.states, limits, reuse).visits.sum()
+    assert visits[False] < 500 < visits[True] - 50
 
 
 @pytest.mark.parametrize(

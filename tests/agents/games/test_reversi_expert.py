@@ -8,14 +8,14 @@ import pytest
 from helpers import random_games
 
 from bonspiel.agents import make_agent
-from bonspiel.agents.games.reversi.analysis import rate_moves
 from bonspiel.agents.games.reversi.endgame import solve_endgame
 from bonspiel.agents.games.reversi.last_moves import stable_discs
+from bonspiel.agents.loading import expert_for
 from bonspiel.agents.networks.tuples import TupleModel
 from bonspiel.agents.profile import AgentProfile
-from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.limits import Limits
 from bonspiel.agents.search.solver import Solver
-from bonspiel.agents.trained import expert_for, weights_for
+from bonspiel.agents.trained import weights_for
 from bonspiel.arena import analyse, match, read_records
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
@@ -31,9 +31,8 @@ def weights():
     return weights_for(GAME, AgentProfile.of(GAME).expert_weights())
 
 
-def searched(weights, states, **budget):
-    expert = expert_for(weights)
-    return expert.search(states, Budget(**budget), expert.new_memory(Budget(**budget)), in_full=True)
+def searched(weights, states, **limits):
+    return expert_for(weights).new_search(Limits(**limits)).run(states, Limits(**limits), in_full=True)
 
 
 def negamax(model, states, depth):
@@ -80,8 +79,8 @@ def test_its_solves_are_the_whole_trees_value(weights):
 @pytest.mark.parametrize(("spec", "plies"), [("reversi:size=5", 7), ("reversi:size=7", 31), ("reversi", 45)])
 def test_the_solver_agrees_with_the_generic_one_on_who_wins(spec, plies):
     games = random_games(spec, 12, plies)
-    margins = [solve_endgame(games.game, state).margin for state in games.states]
-    assert np.sign(margins).tolist() == Solver(games.game, 0).solve(games.states).values.tolist()
+    margins = [solve_endgame(games.game, state).values[0] for state in games.states]
+    assert np.sign(margins).tolist() == Solver(games.game).solve(games.states).values.tolist()
 
 
 @kernel
@@ -103,15 +102,23 @@ def test_a_count_of_nodes_is_kept_to_and_repeats_in_any_batch(weights):
     states = random_games("reversi", 20, 20).states
     together, alone = searched(weights, states, nodes=5000), searched(weights, states[-1:], nodes=5000)
     assert (together.actions[-1], together.values[-1]) == (alone.actions[0], alone.values[0])
-    assert 5000 <= together.evaluations.min() <= together.evaluations.max() < 5500
+    search = expert_for(weights).new_search(Limits(nodes=5000))
+    for state in states:
+        before = search.nodes
+        search.run(state[None], Limits(nodes=5000), in_full=True)
+        assert 5000 <= search.nodes - before < 5500
 
 
 def test_a_kept_table_saves_work_on_the_next_move(weights):
-    expert, games, budget = expert_for(weights), random_games("reversi", 1, 20), Budget(depth=10)
-    memory = expert.new_memory(budget)
-    games.play(games.rows, expert.search(games.states, budget, memory, carries_on=True).actions)
-    kept, fresh = (expert.search(games.states, Budget(depth=9), memory, each, True) for each in (True, False))
-    assert kept.evaluations[0] < 0.8 * fresh.evaluations[0]
+    games = random_games("reversi", 1, 20)
+    search = expert_for(weights).new_search(Limits(depth=10))
+    games.play(games.rows, search.run(games.states, Limits(depth=10), reuse=True).actions)
+    nodes = {}
+    for reuse in (True, False):
+        before = search.nodes
+        search.run(games.states, Limits(depth=9), reuse, in_full=True)
+        nodes[reuse] = search.nodes - before
+    assert nodes[True] < 0.8 * nodes[False]
 
 
 def test_an_analysis_rates_every_move_in_discs():
@@ -136,10 +143,9 @@ def test_every_move_of_a_solved_position_has_its_exact_value(weights, agent):
 def test_every_move_is_searched_to_the_same_depth(weights):
     games = random_games("reversi", 1, 20)
     children, _, actions = children_of(GAME, games.states, games.masks(games.rows))
-    expert = expert_for(weights)
-    rated = rate_moves(GAME, expert.new_memory(Budget(depth=3)), games.states[0], Budget(depth=3))
-    assert rated.margins[actions] == pytest.approx(-negamax(TupleModel(weights), children.states, 2), abs=0.15)
-    assert not rated.is_exact
+    rated = expert_for(weights, Limits(depth=3)).analyse(games, 0)
+    assert rated.move_values[actions] == pytest.approx(-negamax(TupleModel(weights), children.states, 2), abs=0.15)
+    assert rated.plies is None
 
 
 @pytest.mark.parametrize("agent", ["expert", "expert:nodes=20000", "perfect"])

@@ -6,9 +6,9 @@ from helpers import random_games, tactics
 from references import windows
 
 from bonspiel.agents import Search, make_agent
+from bonspiel.agents.baselines.alphabeta import WIN, is_decided
 from bonspiel.agents.models import Model
-from bonspiel.agents.search.alphabeta import WIN, is_decided
-from bonspiel.agents.search.guided import _halving_schedule
+from bonspiel.agents.search.puct.gumbel import halving_schedule
 from bonspiel.arena import analyse
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Batch, replayed
@@ -48,7 +48,8 @@ def assert_perfect(solver, states, actions):
 @pytest.mark.parametrize(("spec", "plies"), [("tictactoe", 1), ("reversi:size=4", 4), ("duel:max_plies=30", 12)])
 def test_with_an_exact_evaluator_it_plays_perfectly(spec, plies, root, leaves, monkeypatch):
     games, solver = random_games(spec, 12, plies), make_agent("perfect", spec)
-    monkeypatch.setattr("bonspiel.agents.search.guided._MOST_TREE_BYTES", 5 * 41 * 12 * games.mask_size)  # five trees
+    five_trees = 5 * 41 * 12 * games.mask_size
+    monkeypatch.setattr("bonspiel.agents.search.puct.batched._MOST_FOREST_BYTES", five_trees)
     search = Search(spec, Exact(solver), 40, root=root, considered=20, leaves_per_step=leaves)
     while len(rows := np.flatnonzero(~games.over(games.rows))):
         actions = search.run_arrays(games.states[rows]).actions
@@ -94,7 +95,7 @@ def test_the_cache_changes_no_result_and_spares_evaluations():
 
 
 def test_sequential_halving_by_hand():
-    assert _halving_schedule(4, 16)[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert halving_schedule(4, 16)[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
 
 
 def after_tactics(games):

@@ -45,7 +45,7 @@ def test_connect_four_agrees_with_minimax_over_open_spiel():
 @pytest.mark.parametrize("size", ["rows=4,columns=4", "rows=4,columns=5", "rows=5,columns=4"])
 def test_small_connect_four_is_a_draw_as_tromp_found(size):
     verdict = next(analyse(f"connect4:{size}"))
-    assert (verdict.agent, verdict.value) == ("perfect:empties=20", 0)
+    assert (verdict.agent, verdict.value) == ("perfect", 0)
 
 
 class Again(BoardGame, NoOptions):

@@ -5,7 +5,8 @@ import pytest
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.models import Model
-from bonspiel.agents.searching import SearchAgent
+from bonspiel.agents.searching import agent_for
+from bonspiel.agents.style import PlayStyle
 from bonspiel.arena import match
 from bonspiel.envs import make_game
 
@@ -20,7 +21,7 @@ class Exact(Model):
 
 
 def searching(spec, traps):
-    return SearchAgent(Exact(make_game(spec)), 40, True, traps)
+    return agent_for(Exact(make_game(spec)), PlayStyle(sims=40, tactics=True, traps=traps))
 
 
 @pytest.mark.slow

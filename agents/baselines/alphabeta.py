@@ -4,15 +4,16 @@ Both know only wins, losses and the game's `evaluate`. They prefer the fastest w
 ties uniformly at random. They are yardsticks: a change may make them faster, but never stronger or weaker.
 """
 
-import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from bonspiel.agents.agent import Analysis
-from bonspiel.agents.search.budget import ENDLESS, Budget, is_spent, new_meter
-from bonspiel.agents.search.timed import Milliseconds, Nodes, TimedAgent, Usual
+from bonspiel.agents.limits import UNLIMITED, Limits, Milliseconds, Nodes
+from bonspiel.agents.search.agent import SearchingAgent
+from bonspiel.agents.search.meter import Meter, is_spent, new_meter
 from bonspiel.envs.core import Batch, BoardGame, InputError, Range, game_spec
+from bonspiel.envs.core.checking import ShownDefault
 from bonspiel.envs.core.header import ENDING, MOVER, RESULT, copy_state, sign_of
 from bonspiel.envs.kernels import Array, i64, jit, kernel, recursive
 from bonspiel.envs.kernels.streams import shuffle
@@ -20,9 +21,15 @@ from bonspiel.envs.kernels.streams import shuffle
 WIN = 2**31
 """A win in n plies is worth WIN - n."""
 MAX_DEPTH = 64
-_BEYOND = 2 * WIN
-_KILLER_DEPTH, _NODES_BETWEEN_LOOKS = 3, 256
-_USUAL_DEPTH = Usual(4)
+_USUAL_DEPTH = 4
+_INFINITY = 2 * WIN
+_MAX_DEPTH_TO_TRY_KILLER_FIRST = 3
+_MIN_DEPTH_TO_SORT = 3
+_NODES_BETWEEN_LOOKS = 256
+_NO_KILLER = -1
+# In sorting, what a point of value and being the killer move are worth, beside one reply fewer.
+_REPLIES_TO_A_POINT = 1024
+_REPLIES_TO_THE_KILLER = 4
 
 
 class Stack(NamedTuple):
@@ -32,7 +39,7 @@ class Stack(NamedTuple):
     moves: Array
     keys: Array
     killers: Array  # the move that last raised alpha
-    meter: Any  # which counts the moves that are generated
+    meter: Meter  # which counts the moves that are generated
     depth: int
 
 
@@ -41,46 +48,52 @@ class BestMoves(NamedTuple):
     values: Array  # [game]: for the mover
 
 
-class AlphaBeta(TimedAgent):
+class AlphaBeta(SearchingAgent):
     """With `ms` or `nodes` it deepens until those are spent, and plays the move of the last depth that it finished."""
 
     game: BoardGame
+    deterministic_without_clock = False
 
     def __init__(
         self,
         game: BoardGame,
         *,
-        depth: Annotated[int, Range(1, MAX_DEPTH)] = _USUAL_DEPTH,
+        depth: Annotated[int, Range(1, MAX_DEPTH), ShownDefault(str(_USUAL_DEPTH))] | None = None,
         ms: Milliseconds = 0,
         nodes: Nodes = 0,
     ) -> None:
-        super().__init__(game, ms)
-        self.depth, self.nodes = MAX_DEPTH if isinstance(depth, Usual) and (ms or nodes) else int(depth), nodes
+        if depth is None:
+            depth = MAX_DEPTH if ms or nodes else _USUAL_DEPTH
+        super().__init__(game, Limits.from_options(ms, nodes, depth))
 
     def search(self, games: Batch, rows: Array) -> BestMoves:
-        if not len(rows) or (self.seconds == math.inf and not self.nodes):
-            return self._to_depth(games, rows, self.depth, new_meter())
-        return BestMoves(*map(np.concatenate, zip(*(self._deepen(games, one) for one in rows[:, None]), strict=True)))
+        limits = self.limits_now()
+        depth = min(max(limits.depth, 1), MAX_DEPTH)
+        if not len(rows) or (not limits.has_clock and limits.nodes == UNLIMITED):
+            return self.search_to_depth(games, rows, depth, new_meter())
+        found = [self._deepen(games, one_row, limits, depth) for one_row in rows[:, None]]
+        return BestMoves(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _deepen(self, games: Batch, one: Array) -> BestMoves:
-        meter = new_meter(Budget(self.nodes or ENDLESS, self.deadline()))
-        found = self._to_depth(games, one, 1, new_meter())
-        for depth in range(2, self.depth + 1):
+    def _deepen(self, games: Batch, one_row: Array, limits: Limits, last_depth: int) -> BestMoves:
+        meter = new_meter(limits)
+        found = self.search_to_depth(games, one_row, 1, new_meter())  # which is never cut short
+        for depth in range(2, last_depth + 1):
             if is_decided(found.values[0]):
                 break
-            deeper = self._to_depth(games, one, depth, meter)
+            deeper = self.search_to_depth(games, one_row, depth, meter)
             if meter["is_stopped"]:
                 break
             found = deeper
         return found
 
-    def _to_depth(self, games: Batch, rows: Array, depth: int, meter: Any) -> BestMoves:
-        plies, width = depth + 2, self.game.action_count() + 1
+    def search_to_depth(self, games: Batch, rows: Array, depth: int, meter: Meter) -> BestMoves:
+        plies = depth + 2
+        width = self.game.action_count() + 1
         stack = Stack(
-            states=np.tile(games.start, (plies, 1)),
+            states=np.empty((plies, len(games.start)), games.start.dtype),
             moves=np.empty((plies, width), np.int64),
             keys=np.empty((plies, width), np.int64),
-            killers=np.full(plies, -1),
+            killers=np.full(plies, _NO_KILLER),
             meter=meter,
             depth=depth,
         )
@@ -93,7 +106,9 @@ class AlphaBeta(TimedAgent):
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         """The value is +1 or -1 for a proved win or loss, and otherwise the game's evaluation."""
-        action, value = (int(found[0]) for found in self.search(games, np.array([row])))
+        found = self.search(games, np.array([row]))
+        action = int(found.actions[0])
+        value = int(found.values[0])
         if is_decided(value) and self.game.has_chance:
             return Analysis(action)  # the search saw one run of luck, which proves nothing
         if is_decided(value):
@@ -104,12 +119,14 @@ class AlphaBeta(TimedAgent):
     @kernel
     def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack, found: BestMoves) -> None:
         for index in range(len(rows)):
-            stream, best = streams[rows[index]], i64(-_BEYOND)
+            stream = streams[rows[index]]
+            best = i64(-_INFINITY)
             for place in range(_shuffled_root(game, states[rows[index]], stream, stack)):
                 action = stack.moves[0, place]
-                value = _value_of_move(game, stack, stream, i64(0), action, stack.depth, best, i64(_BEYOND))
+                value = _value_of_move(game, stack, stream, i64(0), action, stack.depth, best, i64(_INFINITY))
                 if value > best:
-                    found.actions[index], best = action, value
+                    found.actions[index] = action
+                    best = value
             found.values[index] = best
 
 
@@ -162,9 +179,12 @@ def _leaf_value(game: BoardGame, state: Array, ply: int) -> int:
 
 @recursive
 def _minimax(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int, depth: int) -> tuple[int, int]:
-    best_action, best = -1, -_BEYOND
+    best_action = i64(-1)
+    best = i64(-_INFINITY)
     stack.meter.nodes += count
-    for place in range(0 if is_spent(stack.meter, _NODES_BETWEEN_LOOKS) else count):
+    if is_spent(stack.meter, _NODES_BETWEEN_LOOKS):
+        return best_action, best
+    for place in range(count):
         sign = _descend(game, stack, stream, ply, stack.moves[ply, place])
         child = stack.states[ply + 1]
         if child[ENDING] or depth == 1:
@@ -173,7 +193,8 @@ def _minimax(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int,
             replies = game.legal_moves(child, stack.moves[ply + 1])
             value = sign * _minimax(game, stack, stream, ply + 1, replies, depth - 1)[1]
         if value > best:
-            best_action, best = stack.moves[ply, place], value
+            best_action = stack.moves[ply, place]
+            best = value
     return best_action, best
 
 
@@ -183,7 +204,8 @@ def _value_of_move(
 ) -> int:
     """The value of a move for its player: exact between alpha and beta, and a bound outside them."""
     sign = _descend(game, stack, stream, ply, action)
-    ply, depth = ply + 1, depth - 1
+    ply += 1
+    depth -= 1
     if stack.states[ply, ENDING] or depth == 0:
         return sign * _leaf_value(game, stack.states[ply], ply)
     if sign < 0:
@@ -194,16 +216,18 @@ def _value_of_move(
 
     # Near the leaves the killer move, at place -1, mostly cuts off before any other is generated.
     killer = stack.killers[ply]
-    if depth > _KILLER_DEPTH or killer < 0 or not game.is_legal(stack.states[ply], killer):
-        killer = -1
-    best, place, count = -_BEYOND, -1 if killer >= 0 else 0, 1
+    if depth > _MAX_DEPTH_TO_TRY_KILLER_FIRST or killer == _NO_KILLER or not game.is_legal(stack.states[ply], killer):
+        killer = _NO_KILLER
+    best = -_INFINITY
+    place = 0 if killer == _NO_KILLER else -1
+    count = 1
     while place < count:
         if place == 0:
             count = game.legal_moves(stack.states[ply], stack.moves[ply])
             stack.meter.nodes += count
             if is_spent(stack.meter, _NODES_BETWEEN_LOOKS):
                 return 0
-            if depth >= _KILLER_DEPTH:
+            if depth >= _MIN_DEPTH_TO_SORT:
                 _sort_moves(game, stack, stream, ply, count)
         reply = stack.moves[ply, place] if place >= 0 else killer
         place += 1
@@ -213,13 +237,14 @@ def _value_of_move(
             value = _descend(game, stack, stream, ply, reply) * _leaf_value(game, stack.states[ply + 1], ply + 1)
         else:
             # Moves after the first are expected to be worse, which a null window shows cheaply.
-            ceiling = alpha + 1 if best > -_BEYOND and depth > 2 else beta
+            ceiling = alpha + 1 if best > -_INFINITY and depth > 2 else beta
             value = _value_of_move(game, stack, stream, ply, reply, depth, alpha, ceiling)
             if ceiling <= value < beta:
                 value = _value_of_move(game, stack, stream, ply, reply, depth, value, beta)
         best = max(best, value)
         if value > alpha:
-            alpha, stack.killers[ply] = value, reply
+            alpha = value
+            stack.killers[ply] = reply
             if alpha >= beta:
                 break
     return sign * best
@@ -228,14 +253,19 @@ def _value_of_move(
 @jit
 def _sort_moves(game: BoardGame, stack: Stack, stream: Array, ply: int, count: int) -> None:
     """Good-looking moves first, and among equals those that leave few replies."""
-    moves, keys = stack.moves[ply], stack.keys[ply]
+    moves = stack.moves[ply]
+    keys = stack.keys[ply]
     for place in range(count):
         action = moves[place]
-        key = _descend(game, stack, stream, ply, action) * _leaf_value(game, stack.states[ply + 1], ply + 1) * 1024
+        sign = _descend(game, stack, stream, ply, action)
+        key = sign * _leaf_value(game, stack.states[ply + 1], ply + 1) * _REPLIES_TO_A_POINT
         if not stack.states[ply + 1, ENDING]:
             key -= game.legal_moves(stack.states[ply + 1], stack.moves[ply + 1])
-        key += 4 * (action == stack.killers[ply])
+        if action == stack.killers[ply]:
+            key += _REPLIES_TO_THE_KILLER
         while place > 0 and keys[place - 1] < key:
-            moves[place], keys[place] = moves[place - 1], keys[place - 1]
+            moves[place] = moves[place - 1]
+            keys[place] = keys[place - 1]
             place -= 1
-        moves[place], keys[place] = action, key
+        moves[place] = action
+        keys[place] = key

@@ -1,0 +1,141 @@
+"""The tree of PUCT, as preallocated arrays. Nodes and their edges lie in the order in which they were made."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.search.reuse import NO_NODE, ROOT, subtree_at
+from bonspiel.envs.core import BoardGame
+from bonspiel.envs.kernels import Array, Record, cached, jit, u64
+
+NO_CHILD = ROOT
+"""The root is nobody's child, so its number is free to mean this."""
+NODE = np.dtype(
+    [
+        ("total", np.float32),  # the sum of its values for player 0, so that a sign follows from who moves
+        ("visits", np.int32),
+        ("parent", np.int32),
+        ("action", np.int32),  # that led here
+        ("first_edge", np.int32),
+        ("edge_count", np.int16),  # 0 until it is expanded
+        ("pending", np.int16),  # walks through here whose leaf is waiting for the network
+        ("others_lose_in", np.int16),  # the plies within which every move that has no edge loses, if that is known
+        ("plies", np.int16),  # to the end of the game, if proved
+        ("sign", np.int8),  # of the player to move
+        ("is_proved", np.bool_),
+        ("result", np.int8),  # for player 0, if proved
+    ],
+    align=True,
+)
+EDGE = np.dtype([("prior", np.float32), ("child", np.int32), ("action", np.int32)], align=True)
+NODES, EDGES, WALKS = range(3)
+"""The entries of `Tree.used`."""
+
+
+class Tree(NamedTuple):
+    nodes: Array
+    edges: Array
+    used: Array  # how many nodes and edges are in use, and how many simulations have begun
+    proves: bool  # false in a game with luck, where a move's node is only one of its outcomes
+
+
+class Forest(NamedTuple):
+    """Many trees of one size. The arrays have a row for each."""
+
+    nodes: Array
+    edges: Array
+    used: Array
+    proves: bool
+
+
+def new_forest(game: BoardGame, trees: int, nodes: int, edges: int) -> Forest:
+    return Forest(
+        nodes=np.empty((trees, nodes), NODE),
+        edges=np.empty((trees, edges), EDGE),
+        used=np.zeros((trees, 3), np.int64),
+        proves=not game.has_chance,
+    )
+
+
+@jit
+def tree_in(forest: Forest, number: int) -> Tree:
+    return Tree(forest.nodes[number], forest.edges[number], forest.used[number], forest.proves)
+
+
+@jit
+def edges_of(node: Record) -> slice:
+    """Where a node's edges lie in its tree. Code without reference counts could not return the edges themselves."""
+    return slice(node.first_edge, node.first_edge + node.edge_count)
+
+
+@jit
+def add_root(tree: Tree, sign: int) -> None:
+    """It empties the tree first."""
+    tree.used[NODES] = 0
+    tree.used[EDGES] = 0
+    tree.used[WALKS] = 0
+    add_node(tree, NO_NODE, 0, sign)
+
+
+@jit
+def add_node(tree: Tree, parent: int, action: int, sign: int) -> int:
+    node = tree.used[NODES]
+    tree.used[NODES] += 1
+    new = tree.nodes[u64(node)]
+    new.total = 0
+    new.visits = 0
+    new.parent = parent
+    new.action = action
+    new.first_edge = 0
+    new.edge_count = 0
+    new.pending = 0
+    new.others_lose_in = 0
+    new.plies = 0
+    new.sign = sign
+    new.is_proved = False
+    new.result = 0
+    return node
+
+
+@jit
+def mark_proved(node: Record, result: int, plies: int) -> None:
+    node.is_proved = True
+    node.result = result
+    node.plies = plies
+
+
+def reuse_tree(game: BoardGame, tree: Tree, root_state: Array, state: Array) -> bool:
+    """Make the node of a later position the root, if the tree has one that is worth keeping."""
+    found = subtree_at(game, tree.nodes[: tree.used[NODES]], root_state, state)
+    if found is None:
+        return False
+    root = tree.nodes[found.kept[0]]
+    # Below the root, a lost node may lack the moves that would hold out longest.
+    is_lost = root["is_proved"] and root["result"] == -root["sign"]
+    if is_lost or not root["edge_count"]:
+        return False
+    _compact(tree, found.kept, found.places, np.argsort(tree.nodes["first_edge"][found.kept]))
+    return True
+
+
+@cached
+def _compact(tree: Tree, kept: Array, places: Array, in_order_of_edges: Array) -> None:
+    """Nodes and edges move only towards the front, and in order, so none is overwritten before it has moved."""
+    for place in range(len(kept)):
+        tree.nodes[place] = tree.nodes[kept[place]]
+        tree.nodes[place].parent = places[tree.nodes[place].parent]
+    tree.nodes[ROOT].parent = NO_NODE
+
+    used_edges = 0
+    for node in in_order_of_edges:
+        here = tree.nodes[node]
+        for edge in range(here.edge_count):
+            tree.edges[used_edges + edge] = tree.edges[here.first_edge + edge]
+            moved = tree.edges[used_edges + edge]
+            moved.child = places[moved.child]
+        here.first_edge = used_edges
+        used_edges += here.edge_count
+
+    tree.used[NODES] = len(kept)
+    tree.used[EDGES] = used_edges
+    tree.used[WALKS] = tree.nodes[ROOT].visits - 1

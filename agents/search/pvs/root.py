@@ -1,0 +1,284 @@
+"""The root of PVS. It searches in stages: ever deeper, then to the end of the game, and then ever less selectively."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bonspiel.agents.limits import Limits
+from bonspiel.agents.search.evaluators.for_pvs import EXACT, INFINITY, MAX_DEPTH, PASS, WIN, PvsEvaluator, is_decided
+from bonspiel.agents.search.meter import lift_limits, set_limits
+from bonspiel.agents.search.pvs.node import Memory, child_window, depth_after_move, new_memory, search_node
+from bonspiel.agents.search.pvs.table import begin_search
+from bonspiel.agents.search.result import SearchResult, blank_result
+from bonspiel.envs.kernels import Array, i64, jit, search_kernel
+
+_MIN_DEPTH_FOR_ASPIRATION = 4
+"""Shallower scores jump about too much to be a guide."""
+
+# These size the table for a search's limits. A rough guess does, since the size is a power of two.
+_NODES_A_MILLISECOND = 10_000
+_BRANCHING = 4
+_NODES_AN_ENTRY = 4
+_LEAST_TABLE_BITS = 10
+MOST_TABLE_BITS = 22
+"""Such a table takes 128 MB."""
+
+
+class _Task(NamedTuple):
+    nodes: int
+    depth: int
+    deadline: float
+    reuses_table: bool
+    in_full: bool
+    rates_every_move: bool
+
+
+class _RootMoves(NamedTuple):
+    moves: Array
+    """The best is first."""
+    scores: Array
+    """Where every move is rated: from the last stage that they all finished."""
+    new_scores: Array
+    """The same, from the stage that is under way."""
+
+
+class Pvs:
+    """A search with its table. It owns its evaluator, so each thread needs its own."""
+
+    def __init__(self, evaluator: PvsEvaluator, table_bits: int) -> None:
+        self._evaluator = evaluator
+        self._action_count = evaluator.game.action_count()
+        self._memory = new_memory(evaluator.game, table_bits)
+        self._root = _RootMoves(*np.empty((3, self._action_count + 1), np.int64))
+
+    @property
+    def nodes(self) -> int:
+        """The positions that it has visited in all."""
+        return int(self._memory.meter["nodes"])
+
+    def run(self, states: Array, limits: Limits, reuse: bool = False, in_full: bool = False) -> SearchResult:
+        """The best move in each unfinished position. With `reuse`, what earlier searches stored still holds.
+
+        Without `in_full`, a position that has one move gets the first stage alone, and so only a rough value.
+        """
+        return self._search(states, limits, reuse, in_full, rates_every_move=False)
+
+    def analyse(self, states: Array, limits: Limits) -> SearchResult:
+        """The value of every move, all at one depth. Each move may use all the nodes, and they share the time."""
+        return self._search(states, limits, reuse=False, in_full=True, rates_every_move=True)
+
+    def _search(
+        self, states: Array, limits: Limits, reuse: bool, in_full: bool, rates_every_move: bool
+    ) -> SearchResult:
+        task = _Task(limits.nodes, min(limits.depth, MAX_DEPTH), limits.deadline(), reuse, in_full, rates_every_move)
+        result = blank_result(len(states), self._action_count)
+        _search_all(self._evaluator, self._memory, self._root, states, task, result)
+        return result
+
+
+def table_bits_for(limits: Limits) -> int:
+    nodes_by_depth = _BRANCHING ** (min(limits.depth, MAX_DEPTH) + 4)
+    nodes = min(limits.nodes, limits.ms * _NODES_A_MILLISECOND, nodes_by_depth)
+    bits = int(nodes / _NODES_AN_ENTRY).bit_length()
+    return min(max(bits, _LEAST_TABLE_BITS), MOST_TABLE_BITS)
+
+
+@search_kernel
+def _search_all(
+    evaluator: PvsEvaluator, memory: Memory, root: _RootMoves, states: Array, task: _Task, result: SearchResult
+) -> None:
+    for row in range(len(states)):
+        evaluator.reset(states[row])
+        begin_search(memory.table, task.reuses_table)
+        count = _list_moves(evaluator, root.moves)
+        if task.rates_every_move:
+            score, is_exact = _deepen_each(evaluator, memory, root, count, task, result.visits[row])
+            for place in range(count):
+                result.action_values[row, evaluator.action_of(root.moves[place])] = _value(
+                    evaluator, root.scores[place]
+                )
+        else:
+            score, is_exact = _deepen(evaluator, memory, root.moves[:count], task)
+        action = evaluator.action_of(root.moves[0])
+        result.actions[row] = action
+        result.policy[row, action] = 1
+        result.values[row] = _value(evaluator, score)
+        result.proofs[row] = _proof(evaluator, score, is_exact)
+
+
+@jit
+def _list_moves(evaluator: PvsEvaluator, moves: Array) -> int:
+    if evaluator.must_pass():
+        moves[0] = PASS
+        return 1
+    return evaluator.legal_moves(moves)
+
+
+@jit
+def _value(evaluator: PvsEvaluator, score: int) -> float:
+    return float(np.sign(score)) if is_decided(score) else score / evaluator.score_unit()
+
+
+@jit
+def _proof(evaluator: PvsEvaluator, score: int, is_exact: bool) -> int:
+    if is_decided(score):
+        return np.sign(score) * (WIN - abs(score))
+    return np.sign(score) * evaluator.plies_left() if is_exact else 0
+
+
+@jit
+def _is_too_deep(evaluator: PvsEvaluator, task: _Task, depth: int) -> bool:
+    """A limit on the depth does not hold back a search to the end of the game."""
+    return task.depth < depth < evaluator.plies_left()
+
+
+@jit
+def _deepen(evaluator: PvsEvaluator, memory: Memory, moves: Array, task: _Task) -> tuple[int, bool]:
+    """Bring the best move to the front. Returns its score, and whether that is the exact result of the game."""
+    meter = memory.meter
+    last_node = meter.nodes + task.nodes
+    lift_limits(meter)  # the first stage is never cut short, so that there is always a move
+    depth = 0
+    level = 0
+    score = 0
+    while level < EXACT:
+        depth, level = evaluator.next_stage(i64(depth), i64(level))
+        if _is_too_deep(evaluator, task, depth):
+            return score, False
+        score = _aspire(evaluator, memory, moves, score, depth, level)
+        if meter.is_stopped:
+            return score, False
+        set_limits(meter, last_node, task.deadline)
+        if is_decided(score) or (len(moves) == 1 and not task.in_full):
+            break
+    return score, level == EXACT
+
+
+@jit
+def _deepen_each(
+    evaluator: PvsEvaluator, memory: Memory, root: _RootMoves, count: int, task: _Task, nodes_by_action: Array
+) -> tuple[int, bool]:
+    """The same, with a score for every move. A search for the best move would only bound the others."""
+    meter = memory.meter
+    for place in range(count):
+        root.scores[place] = 0
+    depth = 0
+    level = 0
+    while level < EXACT:
+        is_first_stage = depth == 0
+        depth, level = evaluator.next_stage(i64(depth), i64(level))
+        if _is_too_deep(evaluator, task, depth):
+            return root.scores[0], False
+        for place in range(count):
+            action = evaluator.action_of(root.moves[place])
+            first_node = meter.nodes
+            set_limits(meter, first_node + task.nodes - nodes_by_action[action], task.deadline)
+            if is_first_stage:
+                lift_limits(meter)
+            one_move = root.moves[place : place + 1]
+            root.new_scores[place] = _aspire(evaluator, memory, one_move, root.scores[place], depth, level)
+            nodes_by_action[action] += meter.nodes - first_node
+            if meter.is_stopped:
+                return root.scores[0], False
+        _sort_by_new_scores(root, count)
+    return root.scores[0], True
+
+
+@jit
+def _sort_by_new_scores(root: _RootMoves, count: int) -> None:
+    """They become the scores. Equal moves keep their order."""
+    for unsorted in range(count):
+        move = root.moves[unsorted]
+        score = root.new_scores[unsorted]
+        place = unsorted
+        while place > 0 and root.scores[place - 1] < score:
+            root.moves[place] = root.moves[place - 1]
+            root.scores[place] = root.scores[place - 1]
+            place -= 1
+        root.moves[place] = move
+        root.scores[place] = score
+
+
+@jit
+def _aspire(evaluator: PvsEvaluator, memory: Memory, moves: Array, guess: int, depth: int, level: int) -> int:
+    """Search in a window round the guess, and move it until the score is inside. A stopped search keeps the guess."""
+    width = evaluator.aspiration_width()
+    if width == 0 or depth < _MIN_DEPTH_FOR_ASPIRATION:
+        alpha = -INFINITY
+        beta = INFINITY
+    elif depth >= evaluator.plies_left():
+        # Only the likeliest result is inside, and the next ones up and down are outside.
+        likeliest = (guess + width // 2) // width * width
+        alpha = likeliest - width // 2
+        beta = likeliest + width // 2
+    else:
+        alpha = guess - width
+        beta = guess + width
+
+    while True:
+        score = _search_moves(evaluator, memory, moves, alpha, beta, depth, level)
+        if alpha < score < beta:
+            return score
+        if memory.meter.is_stopped:
+            return guess
+        if score >= beta:
+            alpha = score - 1
+            beta = min(score + width // 2, INFINITY)
+        else:
+            alpha = max(score - width // 2, -INFINITY)
+            beta = score + 1
+        width += width // 2
+
+
+@jit
+def _search_moves(
+    evaluator: PvsEvaluator, memory: Memory, moves: Array, alpha: int, beta: int, depth: int, level: int
+) -> int:
+    """A move goes to the front as soon as it proves better, so a search that is cut short still counts."""
+    child_depth = depth if evaluator.must_pass() else depth_after_move(depth)
+    is_solving_selectively = depth == evaluator.plies_left() and level < EXACT
+    best = -INFINITY
+    replies_to_best = 0
+    for place in range(len(moves)):
+        sign = evaluator.push(moves[place])
+        floor = max(alpha, best)
+        # Of equal moves, the one with fewer replies will be quicker to prove in the next stage, so it wins the tie.
+        replies = evaluator.legal_moves(memory.moves[0]) if is_solving_selectively else 0
+        if best > alpha and replies < replies_to_best:
+            floor -= 1
+        first_ceiling = floor + 1 if place and depth > 1 else beta
+        score = _search_child(evaluator, memory, sign, floor, first_ceiling, beta, child_depth, level)
+        evaluator.pop()
+
+        if score > floor:
+            _move_to_front(moves, place)
+            replies_to_best = replies
+        best = max(best, score)
+        if best >= beta or memory.meter.is_stopped:
+            break
+    return best
+
+
+@jit
+def _search_child(
+    evaluator: PvsEvaluator, memory: Memory, sign: int, floor: int, ceiling: int, beta: int, depth: int, level: int
+) -> int:
+    """If a move beats its null window and the full search is then stopped, that first bound still stands."""
+    score = -INFINITY
+    while True:
+        low, high = child_window(sign, floor, ceiling)
+        latest = sign * search_node(evaluator, memory, low, high, i64(depth), i64(level), i64(1))
+        if memory.meter.is_stopped:
+            return score
+        score = latest
+        if not ceiling <= score < beta:
+            return score
+        ceiling = beta
+
+
+@jit
+def _move_to_front(moves: Array, place: int) -> None:
+    move = moves[place]
+    for later in range(place, 0, -1):
+        moves[later] = moves[later - 1]
+    moves[0] = move
