@@ -13,12 +13,27 @@ from bonspiel.envs.kernels import Array, jit
 from bonspiel.envs.kernels.streams import normal
 
 _LAST_DRAW = 0.5
-_HALF_REACH, _FAN = 3.2, 0.2
+"""The `along` at which draws give way to hits."""
+_HALF_REACH = 3.2
+"""A draw with an `across` of 1 stops this many metres from the centre line."""
+_FAN = 0.2
+"""That reach grows by this much for each metre beyond the tee."""
 _TAP_LENGTH = 1.4
-_TO_REST = 1e6  # steps
+"""A tap is thrown to stop this many metres beyond the stone that it hits."""
+_TO_REST = 1e6
+"""This is more steps than any shot takes."""
 _FARTHEST = tuple(abs(thrown_path(each, 1j * each.top_speed, 1.0, _TO_REST)) - each.release for each in (DC1, FCV1))
-DC1_NOISE_ACROSS, DC1_NOISE_ALONG = 0.0725, 0.29
-FCV1_NOISE_SPEED, FCV1_NOISE_ANGLE = 0.0076, 0.0018
+"""For each physics, how far beyond the tee the fastest legal shot would stop."""
+_SPEED_ROUNDS = 6
+_BISECTED_STEPS = 65536.0
+"""`aim_through` looks for the moment of crossing within this many steps of the release."""
+_BISECTIONS = 24
+
+# The standard deviations of the official noise.
+DC1_NOISE_ACROSS = 0.0725  # metres, on a draw to the tee
+DC1_NOISE_ALONG = 0.29
+FCV1_NOISE_SPEED = 0.0076  # metres a second
+FCV1_NOISE_ANGLE = 0.0018  # radians
 
 
 @jit
@@ -28,6 +43,7 @@ def spin_of(turn: float) -> float:
 
 @jit
 def stop_of(physics: Physics, across: float, along: float) -> complex:
+    """The point where the stone of an action would stop. `aim_at_stop` is the inverse."""
     last_draw = _LAST_DRAW * physics.hog_line
     y = min(along, _LAST_DRAW) * physics.hog_line
     y += max(along - _LAST_DRAW, 0.0) / (1 - _LAST_DRAW) * (_FARTHEST[physics.number] - last_draw)
@@ -46,7 +62,8 @@ def aim_at_stop(physics: Physics, stop: complex) -> tuple[float, float]:
 @jit
 def tap_weight(physics: Physics, point: complex) -> float:
     """The `along` that moves a stone at a point on by a little."""
-    return aim_at_stop(physics, point + 1j * _TAP_LENGTH)[1]
+    _, along = aim_at_stop(physics, point + 1j * _TAP_LENGTH)
+    return along
 
 
 @jit
@@ -55,10 +72,12 @@ def velocity_to(physics: Physics, stop: complex, spin: float) -> complex:
     chord = stop + 1j * physics.release
     length = magnitude(chord)
     # Range grows about as the square of speed, so this guess settles in a few rounds.
-    speed, path = physics.top_speed, complex(_FARTHEST[physics.number] + physics.release)
-    for _ in range(6):
+    speed = physics.top_speed
+    path = complex(_FARTHEST[physics.number] + physics.release)
+    for _ in range(_SPEED_ROUNDS):
         speed = min(speed * math.sqrt(length / magnitude(path)), physics.top_speed)
         path = thrown_path(physics, complex(speed), spin, _TO_REST)
+    # Turn the launch by the angle from that path to the chord.
     return chord * path.conjugate() * (speed / (length * magnitude(path)))
 
 
@@ -70,23 +89,34 @@ def stop_of_throw(physics: Physics, velocity: complex, spin: float) -> complex:
 @jit
 def aim_through(physics: Physics, point: complex, spin: float, along: float) -> tuple[float, float]:
     """The `across` and `along` of a stone of that weight whose path crosses a point."""
-    speed = complex(magnitude(velocity_to(physics, stop_of(physics, 0.0, along), spin)))
-    chord, early, late = point + 1j * physics.release, 0.0, 65536.0
-    for _ in range(24):
+    straight_shot = velocity_to(physics, stop_of(physics, 0.0, along), spin)
+    speed = complex(magnitude(straight_shot))
+    chord = point + 1j * physics.release
+    # Find the moment at which a stone of that speed is as far from the release as the point is.
+    early = 0.0
+    late = _BISECTED_STEPS
+    for _ in range(_BISECTIONS):
         middle = (early + late) / 2
         if magnitude(thrown_path(physics, speed, spin, middle)) < magnitude(chord):
             early = middle
         else:
             late = middle
+    # Then turn the launch so that the stone is on the point at that moment.
     turn = chord * thrown_path(physics, speed, spin, late).conjugate()
-    return aim_at_stop(physics, stop_of_throw(physics, speed * turn * (1 / magnitude(turn)), spin))
+    velocity = speed * turn * (1 / magnitude(turn))
+    return aim_at_stop(physics, stop_of_throw(physics, velocity, spin))
 
 
 @jit
 def with_noise(physics: Physics, velocity: complex, spin: float, scale: float, chance: Array) -> complex:
-    across, along = scale * normal(chance), scale * normal(chance)
+    """A launch with `scale` times the official noise."""
+    across = scale * normal(chance)
+    along = scale * normal(chance)
     if physics.number == DC1.number:
+        # The error is the change of launch that would make a draw to the tee miss by a random distance.
         miss = complex(DC1_NOISE_ACROSS * across, DC1_NOISE_ALONG * along)
-        return velocity + (velocity_to(physics, 0j, spin) - velocity_to(physics, miss, spin))
+        error = velocity_to(physics, 0j, spin) - velocity_to(physics, miss, spin)
+        return velocity + error
+    stretch = 1 + FCV1_NOISE_SPEED * along / magnitude(velocity)
     angle = FCV1_NOISE_ANGLE * across
-    return velocity * (1 + FCV1_NOISE_SPEED * along / magnitude(velocity)) * complex(math.cos(angle), math.sin(angle))
+    return velocity * stretch * complex(math.cos(angle), math.sin(angle))

@@ -1,11 +1,15 @@
 """Curling as a game: its rules, with their notation and drawing."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from bonspiel.envs.core import Array, InputError, parse_json
 from bonspiel.envs.curling.encodings import Mirror
 from bonspiel.envs.curling.positions import format_position, parse_position
 from bonspiel.envs.curling.rules import CurlingRules
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Curling(CurlingRules):
@@ -16,7 +20,7 @@ class Curling(CurlingRules):
 
     allocates = False
 
-    def parse_position(self, position: Any) -> Array:
+    def parse_position(self, position: object) -> Array:
         return parse_position(self, position)
 
     def format_position(self, state: Array) -> dict[str, Any]:
@@ -31,7 +35,7 @@ class Curling(CurlingRules):
     def parse_move(self, move: str) -> Any:
         raise InputError("a curling move is three numbers")
 
-    def format_move(self, action: Any) -> list[float]:
+    def format_move(self, action: Iterable[float]) -> list[float]:
         return [float(number) for number in action]
 
     def describe(self, state: Array) -> str:
@@ -39,7 +43,7 @@ class Curling(CurlingRules):
 
         return describe(self, state)
 
-    def draw(self, state: Array) -> Any:
+    def draw(self, state: Array) -> "Image":
         from bonspiel.envs.curling.drawing import draw
 
         return draw(self, state)

@@ -12,8 +12,15 @@ import numpy as np
 from bonspiel.envs.curling.sheet import DC1, FCV1, STEP, Physics
 from bonspiel.envs.kernels import Array, jit, u64
 
-_DC1_DECELERATION, _DC1_CURL = 12.009216, 0.066696
-_FCV1_LEAST_SPIN, _FCV1_LEAST_DECELERATION = 1.2e-7, 0.06
+# The constants of the official simulators' ice are in metres, seconds and radians.
+_DC1_DECELERATION = 12.009216
+_DC1_CURL = 0.066696
+"""The sideways acceleration of a spinning stone, as a share of its deceleration."""
+_GRAVITY = 9.80665
+_FCV1_LEAST_SPIN = 1.2e-7
+"""A stone that spins no faster than this runs straight."""
+_FCV1_LEAST_DECELERATION = 0.06
+"""This is just under the deceleration of the fastest stone."""
 MOST_CURL = 0.08
 """No free stone ever strays further than this angle from its present heading, as seen from where it is."""
 
@@ -24,17 +31,25 @@ def magnitude(vector: complex) -> float:
 
 
 @jit
-def _wear(physics: Physics, speed: float, seconds: float) -> tuple[float, float, float]:
-    """The speed after some time on the ice, the turn of a spinning stone, and the spin that it loses."""
+def _effect_of_ice(physics: Physics, speed: float, seconds: float) -> tuple[float, float, float]:
+    """The speed after some time on the ice, the turn of a spinning stone, and the spin that it loses.
+
+    The formulas are those of the official simulators.
+    """
     if physics.number == DC1.number:
-        slowed = speed - _DC1_DECELERATION * seconds
-        return max(slowed, 0.0), math.atan2(_DC1_CURL * _DC1_DECELERATION * seconds, max(slowed, 0.0)), 0.0
-    slowed = speed - 9.80665 * (0.00200985 / (speed + 0.06385782) + 0.00626286) * seconds
-    return max(slowed, 0.0), 0.00820 * speed**-0.8 * seconds, 0.025 / max(speed, 0.001) * seconds
+        slowed = max(speed - _DC1_DECELERATION * seconds, 0.0)
+        turn = math.atan2(_DC1_CURL * _DC1_DECELERATION * seconds, slowed)
+        return slowed, turn, 0.0
+    friction = 0.00200985 / (speed + 0.06385782) + 0.00626286
+    slowed = max(speed - _GRAVITY * friction * seconds, 0.0)
+    turn = 0.00820 * speed**-0.8 * seconds
+    spin_lost = 0.025 / max(speed, 0.001) * seconds
+    return slowed, turn, spin_lost
 
 
 @jit
 def _curl_sign(physics: Physics, spin: float) -> float:
+    """+1 or -1 for the way that a stone curls, and 0 if it runs straight."""
     least = 0.0 if physics.number == DC1.number else _FCV1_LEAST_SPIN
     return math.copysign(1.0, spin) if abs(spin) > least else 0.0
 
@@ -43,31 +58,47 @@ def _curl_sign(physics: Physics, spin: float) -> float:
 def ice_step(physics: Physics, velocity: complex, spin: float, seconds: float) -> tuple[complex, float]:
     """The velocity and spin of a moving stone after one step of friction and curl."""
     speed = magnitude(velocity)
-    slowed, turn, spin_lost = _wear(physics, speed, seconds)
+    slowed, turn, spin_lost = _effect_of_ice(physics, speed, seconds)
     if slowed == 0:
         return 0j, 0.0
     turn *= _curl_sign(physics, spin)
     turned = velocity * complex(math.cos(turn), math.sin(turn))
-    return turned * (slowed / speed), math.copysign(max(abs(spin) - spin_lost, 0.0), spin)
+    spin_left = max(abs(spin) - spin_lost, 0.0)
+    return turned * (slowed / speed), math.copysign(spin_left, spin)
 
 
-_SLOWNESS, _SPIN_LOST, _STRAIGHT, _CURLED, _HEADING = 0, 1, 2, 3, 5  # columns; the last two take x and y
+# The columns of the table. Each is measured from the start of the long path.
+_MINUS_SPEED = 0  # negated so that it rises, as `_place_where` needs
+_SPIN_LOST = 1
+_STRAIGHT = 2  # the distance that a stone without spin has gone
+_CURLED = 3  # x and y of a spinning stone
+_HEADING = 5  # x and y of that stone's direction
 _ROWS = 4400
+"""This is enough for the stone to come to rest on either ice."""
+# These two have an entry for each physics.
 _STEPS_A_ROW = (1, 14)
 _PATH_TOP_SPEED = (50.0, 4.3)
 
 
 def _tabulate(physics: Physics) -> Array:
-    speed, spin_lost, straight, curled, heading = _PATH_TOP_SPEED[physics.number], 0.0, 0.0, 0j, 1 + 0j
+    speed = _PATH_TOP_SPEED[physics.number]
+    spin_lost = 0.0
+    straight = 0.0
+    curled = 0j
+    heading = 1 + 0j
     rows = []
     for _ in range(_ROWS):
         rows.append((-speed, spin_lost, straight, curled.real, curled.imag, heading.real, heading.imag))
-        for _ in range(_STEPS_A_ROW[physics.number] if speed else 0):
-            speed, turn, lost = _wear(physics, speed, STEP)
+        if not speed:
+            continue
+        for _ in range(_STEPS_A_ROW[physics.number]):
+            speed, turn, lost = _effect_of_ice(physics, speed, STEP)
             if not speed:
                 break
-            spin_lost, heading = spin_lost + lost, heading * cmath.exp(1j * turn)
-            straight, curled = straight + speed * STEP, curled + heading * speed * STEP
+            spin_lost += lost
+            heading *= cmath.exp(1j * turn)
+            straight += speed * STEP
+            curled += heading * speed * STEP
     assert not speed, "the table must reach a stone at rest"
     return np.array(rows)
 
@@ -82,6 +113,7 @@ def _entry(physics: Physics, row: int, column: int) -> float:
 
 @jit
 def _read(physics: Physics, place: float, column: int) -> float:
+    """Interpolate a column at `place`, which is a fractional row."""
     row = min(int(place), _ROWS - 2)
     here = _entry(physics, row, column)
     return here + (_entry(physics, row + 1, column) - here) * (place - row)
@@ -95,51 +127,69 @@ def _read_point(physics: Physics, place: float, column: int) -> complex:
 @jit
 def _place_where(physics: Physics, column: int, value: float) -> float:
     """The fractional row at which a rising column reaches a value that lies within it."""
-    low, width = 0, _ROWS - 1
+    low = 0
+    width = _ROWS - 1
     while width > 1:
         half = width // 2
-        low, width = low + half * (_entry(physics, low + half, column) < value), width - half
+        # This is a product because the processor would mispredict a branch half of the time.
+        low += half * (_entry(physics, low + half, column) < value)
+        width -= half
     here = _entry(physics, low, column)
     return low + (value - here) / (_entry(physics, low + 1, column) - here)
 
 
 @jit
 def can_slide(physics: Physics, speed: float) -> bool:
-    """A faster stone must be stepped."""
+    """Whether the table covers a speed. A faster stone must go one step at a time."""
     return speed <= _PATH_TOP_SPEED[physics.number]
 
 
 @jit
 def most_steps(physics: Physics, speed: float) -> float:
-    """A free stone is at rest within this many."""
-    return speed / (STEP * (_DC1_DECELERATION if physics.number == DC1.number else _FCV1_LEAST_DECELERATION))
+    """An upper bound on the steps that a free stone takes to come to rest."""
+    deceleration = _DC1_DECELERATION if physics.number == DC1.number else _FCV1_LEAST_DECELERATION
+    return speed / (STEP * deceleration)
 
 
 @jit
 def slide(physics: Physics, velocity: complex, spin: float, steps: float) -> tuple[complex, complex, float]:
     """The displacement, velocity and spin of a moving stone after steps that each apply the ice and then move."""
     speed = magnitude(velocity)
-    direction, moved = velocity * (1 / speed), 0j
-    start = _place_where(physics, _SLOWNESS, -speed)
+    direction = velocity * (1 / speed)
+    start = _place_where(physics, _MINUS_SPEED, -speed)
     end = min(start + steps / _STEPS_A_ROW[physics.number], _ROWS - 1.0)
+    moved = 0j
+
+    # The stone curls for as long as its spin lasts.
     sign = _curl_sign(physics, spin)
     if sign:
         spun_out = _read(physics, start, _SPIN_LOST) + abs(spin)
         spin_left = spun_out - _read(physics, end, _SPIN_LOST)
-        straightens = end if spin_left >= 0 else _place_where(physics, _SPIN_LOST, spun_out)
-        undo = _read_point(physics, start, _HEADING).conjugate()
-        arc = (_read_point(physics, straightens, _CURLED) - _read_point(physics, start, _CURLED)) * undo
-        turn = _read_point(physics, straightens, _HEADING) * undo
+        end_of_curl = end if spin_left >= 0 else _place_where(physics, _SPIN_LOST, spun_out)
+        arc, turn = _curl_between(physics, start, end_of_curl)
         moved = direction * complex(arc.real, sign * arc.imag)
         direction *= complex(turn.real, sign * turn.imag) * (1 / magnitude(turn))
-        start, spin = straightens, sign * max(spin_left, 0.0)
+        start = end_of_curl
+        spin = sign * max(spin_left, 0.0)
+
+    # It runs straight for the rest of the time.
     moved += direction * (_read(physics, end, _STRAIGHT) - _read(physics, start, _STRAIGHT))
-    speed = -_read(physics, end, _SLOWNESS)
-    return moved, direction * speed, spin if speed > 0 else 0.0
+    speed = -_read(physics, end, _MINUS_SPEED)
+    spin = spin if speed > 0 else 0.0
+    return moved, direction * speed, spin
+
+
+@jit
+def _curl_between(physics: Physics, start: float, end: float) -> tuple[complex, complex]:
+    """The displacement and the change of heading between two places, for a stone that starts along the real axis."""
+    to_real_axis = _read_point(physics, start, _HEADING).conjugate()
+    arc = _read_point(physics, end, _CURLED) - _read_point(physics, start, _CURLED)
+    return arc * to_real_axis, _read_point(physics, end, _HEADING) * to_real_axis
 
 
 @jit
 def thrown_path(physics: Physics, velocity: complex, spin: float, steps: float) -> complex:
     """Where a stone thrown on an empty, endless sheet is after some steps, relative to its release."""
     velocity, turning = ice_step(physics, velocity, spin * physics.launch_spin, physics.first_step * STEP)
-    return velocity * STEP + slide(physics, velocity, turning, steps)[0]
+    moved, _, _ = slide(physics, velocity, turning, steps)
+    return velocity * STEP + moved

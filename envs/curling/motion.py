@@ -7,16 +7,48 @@ and in between resolves the contacts, with `resolve_contacts` or with pymunk.
 import math
 
 from bonspiel.envs.curling.ice import MOST_CURL, can_slide, ice_step, magnitude, most_steps, slide
-from bonspiel.envs.curling.sheet import CLOSEST, HALF_WIDTH, RADIUS, STEP, STONES, Physics, in_play, room_to_edge
+from bonspiel.envs.curling.sheet import (
+    CLOSEST,
+    HALF_WIDTH,
+    OVERLAP_SQUARED,
+    RADIUS,
+    STEP,
+    STONES,
+    Physics,
+    in_play,
+    room_to_edge,
+)
 from bonspiel.envs.kernels import Array, jit, stack_matrix
 
-X, Y, VX, VY, SPIN, BODY = 0, 1, 2, 3, 4, 5
-_MOST_PAIRS = STONES * (STONES - 1) // 2
-_ONE, _OTHER, _NORMAL_X, _NORMAL_Y, _ARM, _TARGET, _PUSH, _GRIP, _CONTACT = range(9)
+# The columns of `bodies`, and their number.
+X = 0
+Y = 1
+VX = 2
+VY = 3
+SPIN = 4
+BODY = 5
+
+# The columns of the solver's table of contacts, and their number.
+_ONE = 0  # the two stones
+_OTHER = 1
+_NORMAL_X = 2  # the unit vector from the first stone to the second
+_NORMAL_Y = 3
+_ARM = 4  # the distance from each centre to the point of contact
+_TARGET_SPEED = 5  # how fast the stones should part
+_NORMAL_IMPULSE = 6  # these two are summed over the solver's iterations
+_FRICTION_IMPULSE = 7
+_CONTACT = 8
+_MOST_CONTACTS = STONES * (STONES - 1) // 2
+
 _LEAST_JUMP = 0.05
-"""Metres. A stone may be this far over a line before it is noticed."""
+"""A stone may be this many metres over a line before it is noticed."""
 _BEHIND_RELEASE = 5.0
+"""A stone that goes this many metres back past the point of release leaves play."""
 _FOR_EVER = 1e9
+"""The number of free steps when no stone is moving."""
+_EASED_DISTANCE = CLOSEST + 0.005
+"""Crushed stones are parted to this distance, which leaves the 5 mm of overlap that Box2D allows."""
+_MOST_EASING_ROUNDS = 100
 
 
 @jit
@@ -31,7 +63,9 @@ def _velocity(bodies: Array, stone: int) -> complex:
 
 @jit
 def _set_motion(bodies: Array, stone: int, velocity: complex, spin: float) -> None:
-    bodies[stone, VX], bodies[stone, VY], bodies[stone, SPIN] = velocity.real, velocity.imag, spin
+    bodies[stone, VX] = velocity.real
+    bodies[stone, VY] = velocity.imag
+    bodies[stone, SPIN] = spin
 
 
 @jit
@@ -41,6 +75,7 @@ def _is_moving(bodies: Array, stone: int) -> bool:
 
 @jit
 def _shift(physics: Physics, bodies: Array, stone: int, by: complex) -> None:
+    """Move a stone, and take it out of play if it has left the sheet."""
     bodies[stone, X] += by.real
     bodies[stone, Y] += by.imag
     x, y = bodies[stone, X], bodies[stone, Y]
@@ -53,9 +88,11 @@ def _shift(physics: Physics, bodies: Array, stone: int, by: complex) -> None:
 def launch(physics: Physics, stones: Array, thrown: int, velocity: complex, spin: float, bodies: Array) -> None:
     """Set up `bodies`, with the first step's ice applied."""
     for stone in range(STONES):
-        bodies[stone, X], bodies[stone, Y] = stones[stone, 0], stones[stone, 1]
+        bodies[stone, X] = stones[stone, 0]
+        bodies[stone, Y] = stones[stone, 1]
         _set_motion(bodies, stone, 0j, 0.0)
-    bodies[thrown, X], bodies[thrown, Y] = 0.0, -physics.release
+    bodies[thrown, X] = 0.0
+    bodies[thrown, Y] = -physics.release
     if magnitude(velocity) > 0:
         velocity, spin = ice_step(physics, velocity, spin * physics.launch_spin, physics.first_step * STEP)
         _set_motion(bodies, thrown, velocity, spin)
@@ -70,9 +107,7 @@ def glide(physics: Physics, bodies: Array, clock: int, frames: Array, frame_step
     """
     while True:
         _film(physics, bodies, clock, 1, frames, frame_steps)
-        for stone in range(STONES):
-            if _is_moving(bodies, stone):
-                _shift(physics, bodies, stone, _velocity(bodies, stone) * STEP)
+        _move_one_step(physics, bodies)
         clock += 1
 
         while True:
@@ -82,19 +117,39 @@ def glide(physics: Physics, bodies: Array, clock: int, frames: Array, frame_step
             if steps == _FOR_EVER:
                 return False, clock
             _film(physics, bodies, clock, int(steps), frames, frame_steps)
-            for stone in range(STONES):
-                if _is_moving(bodies, stone):
-                    moved, velocity, spin = slide(physics, _velocity(bodies, stone), bodies[stone, SPIN], steps)
-                    _set_motion(bodies, stone, velocity, spin)
-                    _shift(physics, bodies, stone, moved)
+            _jump_ahead(physics, bodies, steps)
             clock += int(steps)
 
-        for stone in range(STONES):
-            if _is_moving(bodies, stone):
-                velocity, spin = ice_step(physics, _velocity(bodies, stone), bodies[stone, SPIN], STEP)
-                _set_motion(bodies, stone, velocity, spin)
+        _apply_ice(physics, bodies)
         if _any_pressing(bodies):
             return True, clock
+
+
+@jit
+def _apply_ice(physics: Physics, bodies: Array) -> None:
+    """The first half of a step: friction and curl change each velocity."""
+    for stone in range(STONES):
+        if _is_moving(bodies, stone):
+            velocity, spin = ice_step(physics, _velocity(bodies, stone), bodies[stone, SPIN], STEP)
+            _set_motion(bodies, stone, velocity, spin)
+
+
+@jit
+def _move_one_step(physics: Physics, bodies: Array) -> None:
+    """The second half of a step: each stone moves at its velocity."""
+    for stone in range(STONES):
+        if _is_moving(bodies, stone):
+            _shift(physics, bodies, stone, _velocity(bodies, stone) * STEP)
+
+
+@jit
+def _jump_ahead(physics: Physics, bodies: Array, steps: float) -> None:
+    """Take many whole steps at once. No stones may meet during them."""
+    for stone in range(STONES):
+        if _is_moving(bodies, stone):
+            moved, velocity, spin = slide(physics, _velocity(bodies, stone), bodies[stone, SPIN], steps)
+            _set_motion(bodies, stone, velocity, spin)
+            _shift(physics, bodies, stone, moved)
 
 
 @jit
@@ -104,38 +159,51 @@ def _free_steps(physics: Physics, bodies: Array) -> float:
     for stone in range(STONES):
         if not _is_moving(bodies, stone):
             continue
-        here, velocity = _position(bodies, stone), _velocity(bodies, stone)
+        here = _position(bodies, stone)
+        velocity = _velocity(bodies, stone)
         speed = magnitude(velocity)
         if not can_slide(physics, speed):
             return 1.0
-        heading, nearest_in_reach = velocity * (1 / speed), math.inf
+        heading = velocity * (1 / speed)
+        nearest_squared = math.inf  # among the stones at rest that this one may hit
         for other in range(STONES):
             offset = _position(bodies, other) - here
             squared = offset.real**2 + offset.imag**2
             seen = offset * heading.conjugate()
             if _is_moving(bodies, other):
                 if other > stone:
-                    closing = speed + magnitude(_velocity(bodies, other))
-                    steps = min(steps, (math.sqrt(squared) - 2 * RADIUS) / (closing * STEP))
-            elif -2 * MOST_CURL * abs(seen.imag) <= seen.real and _may_hit(seen):  # never true of NaN
-                nearest_in_reach = min(nearest_in_reach, squared)
-        room = min(_run_to_edge(physics, here, heading), math.sqrt(nearest_in_reach) - 2 * RADIUS)
+                    gap = math.sqrt(squared) - 2 * RADIUS
+                    closing_speed = speed + magnitude(_velocity(bodies, other))
+                    steps = min(steps, gap / (closing_speed * STEP))
+            elif _may_hit(seen):
+                nearest_squared = min(nearest_squared, squared)
+        room = min(_run_to_edge(physics, here, heading), math.sqrt(nearest_squared) - 2 * RADIUS)
         steps = min(steps, room / (speed * STEP), most_steps(physics, speed))
     return float(math.ceil(steps))
 
 
 @jit
 def _may_hit(seen: complex) -> bool:
-    """Of a stone at rest, seen from a moving one that heads along the real axis."""
-    return abs(seen.imag) * (1 - MOST_CURL**2) - seen.real * MOST_CURL <= 2 * RADIUS
+    """Whether a moving stone can curl into one at rest, which it sees at `seen` as it heads along the real axis.
+
+    It is false for a stone that is out of play, since every comparison with NaN is false.
+    """
+    ahead = seen.real
+    aside = abs(seen.imag)
+    is_in_front = -2 * MOST_CURL * aside <= ahead
+    return is_in_front and aside * (1 - MOST_CURL**2) - ahead * MOST_CURL <= 2 * RADIUS
 
 
 @jit
 def _run_to_edge(physics: Physics, here: complex, heading: complex) -> float:
     """How far a stone can surely slide without leaving play."""
-    side, run = HALF_WIDTH - RADIUS, math.inf
-    back = physics.house + RADIUS - here.imag
-    for gap, approach in ((side - here.real, heading.real), (side + here.real, -heading.real), (back, heading.imag)):
+    side = HALF_WIDTH - RADIUS
+    # For each edge, the gap to it, and the share of the stone's speed that is towards it.
+    right = side - here.real, heading.real
+    left = side + here.real, -heading.real
+    back = physics.house + RADIUS - here.imag, heading.imag
+    run = math.inf
+    for gap, approach in (right, left, back):
         if approach + MOST_CURL > 0:
             run = min(run, gap / (approach + MOST_CURL))
     return max(run, _LEAST_JUMP)
@@ -143,13 +211,26 @@ def _run_to_edge(physics: Physics, here: complex, heading: complex) -> float:
 
 @jit
 def _film(physics: Physics, bodies: Array, clock: int, steps: int, frames: Array, frame_steps: int) -> None:
-    if len(frames):
-        for frame in range(-(-clock // frame_steps), min(-(-(clock + steps) // frame_steps), len(frames))):
-            for stone in range(STONES):
-                here, ahead = _position(bodies, stone), frame * frame_steps - clock
-                if ahead and _is_moving(bodies, stone):
-                    here += slide(physics, _velocity(bodies, stone), bodies[stone, SPIN], float(ahead))[0]
-                frames[frame, 2 * stone], frames[frame, 2 * stone + 1] = here.real, here.imag
+    """Fill in the frames that fall within the next `steps` steps, in which all the stones slide freely."""
+    if not len(frames):
+        return
+    first = frames_before(clock, frame_steps)
+    end = min(frames_before(clock + steps, frame_steps), len(frames))
+    for frame in range(first, end):
+        steps_ahead = frame * frame_steps - clock
+        for stone in range(STONES):
+            here = _position(bodies, stone)
+            if steps_ahead and _is_moving(bodies, stone):
+                moved, _, _ = slide(physics, _velocity(bodies, stone), bodies[stone, SPIN], float(steps_ahead))
+                here += moved
+            frames[frame, 2 * stone] = here.real
+            frames[frame, 2 * stone + 1] = here.imag
+
+
+@jit
+def frames_before(clock: int, frame_steps: int) -> int:
+    """The number of frames that are taken before a step."""
+    return (clock + frame_steps - 1) // frame_steps
 
 
 @jit
@@ -160,54 +241,87 @@ def touches(bodies: Array, one: int, other: int) -> bool:
 
 @jit
 def _any_pressing(bodies: Array) -> bool:
+    """Whether two stones touch and are moving towards each other."""
     for one in range(STONES):
-        if _is_moving(bodies, one):
-            for other in range(STONES):
-                if other != one and touches(bodies, one, other):
-                    offset = _position(bodies, other) - _position(bodies, one)
-                    if ((_velocity(bodies, other) - _velocity(bodies, one)) * offset.conjugate()).real < 0:
-                        return True
+        if not _is_moving(bodies, one):
+            continue
+        for other in range(STONES):
+            if other != one and touches(bodies, one, other):
+                offset = _position(bodies, other) - _position(bodies, one)
+                if _relative_velocity(bodies, one, other, offset).real < 0:
+                    return True
     return False
+
+
+@jit
+def _relative_velocity(bodies: Array, one: int, other: int, axis: complex) -> complex:
+    """The velocity of `other` as `one` sees it. The real part is along `axis`, and the imaginary part across it."""
+    return (_velocity(bodies, other) - _velocity(bodies, one)) * axis.conjugate()
 
 
 @jit
 def resolve_contacts(physics: Physics, bodies: Array) -> None:
     """Sequential impulses between equal uniform discs, applied midway between their centres as Box2D does."""
-    contacts, count = stack_matrix(_MOST_PAIRS, _CONTACT), 0
+    contacts = stack_matrix(_MOST_CONTACTS, _CONTACT)
+    count = 0
     for one in range(STONES):
         for other in range(one + 1, STONES):
             if touches(bodies, one, other):
-                offset = _position(bodies, other) - _position(bodies, one)
-                normal = offset * (1 / magnitude(offset))
-                closing = -((_velocity(bodies, other) - _velocity(bodies, one)) * normal.conjugate()).real
-                contact = contacts[count]
-                contact[_ONE], contact[_OTHER], contact[_ARM] = one, other, magnitude(offset) / 2
-                contact[_NORMAL_X], contact[_NORMAL_Y] = normal.real, normal.imag
-                contact[_PUSH] = contact[_GRIP] = 0
-                contact[_TARGET] = closing if closing > physics.bounce_above else 0.0
+                _set_up_contact(physics, bodies, one, other, contacts[count])
                 count += 1
-
     for _ in range(physics.iterations):
         for number in range(count):
-            contact = contacts[number]
-            one, other, arm = int(contact[_ONE]), int(contact[_OTHER]), contact[_ARM]
-            normal = complex(contact[_NORMAL_X], contact[_NORMAL_Y])
-            parting = (_velocity(bodies, other) - _velocity(bodies, one)) * normal.conjugate()
-            slip = parting.imag - arm * (bodies[one, SPIN] + bodies[other, SPIN])
-            limit = physics.stone_friction * contact[_PUSH]
-            grip = min(max(contact[_GRIP] - slip / (2 + 4 * (arm / RADIUS) ** 2), -limit), limit) - contact[_GRIP]
-            push = max((contact[_TARGET] - parting.real) / 2, -contact[_PUSH])
-            contact[_GRIP] += grip
-            contact[_PUSH] += push
-            impulse, twist = normal * complex(push, grip), -grip * 2 * arm / RADIUS**2
-            _set_motion(bodies, one, _velocity(bodies, one) - impulse, bodies[one, SPIN] + twist)
-            _set_motion(bodies, other, _velocity(bodies, other) + impulse, bodies[other, SPIN] + twist)
+            _apply_impulse(physics, bodies, contacts[number])
+
+
+@jit
+def _set_up_contact(physics: Physics, bodies: Array, one: int, other: int, contact: Array) -> None:
+    offset = _position(bodies, other) - _position(bodies, one)
+    distance = magnitude(offset)
+    normal = offset * (1 / distance)
+    closing_speed = -_relative_velocity(bodies, one, other, normal).real
+    contact[_ONE] = one
+    contact[_OTHER] = other
+    contact[_NORMAL_X] = normal.real
+    contact[_NORMAL_Y] = normal.imag
+    contact[_ARM] = distance / 2
+    contact[_TARGET_SPEED] = closing_speed if closing_speed > physics.bounce_above else 0.0
+    contact[_NORMAL_IMPULSE] = 0
+    contact[_FRICTION_IMPULSE] = 0
+
+
+@jit
+def _apply_impulse(physics: Physics, bodies: Array, contact: Array) -> None:
+    """One iteration of the solver on one contact. Each stone has a mass of 1."""
+    one = int(contact[_ONE])
+    other = int(contact[_OTHER])
+    arm = contact[_ARM]
+    normal = complex(contact[_NORMAL_X], contact[_NORMAL_Y])
+    parting = _relative_velocity(bodies, one, other, normal)
+
+    # Friction works against the slip of the two surfaces, up to a share of the normal impulse.
+    slip = parting.imag - arm * (bodies[one, SPIN] + bodies[other, SPIN])
+    inverse_mass = 2 + 4 * (arm / RADIUS) ** 2
+    limit = physics.stone_friction * contact[_NORMAL_IMPULSE]
+    total_friction = min(max(contact[_FRICTION_IMPULSE] - slip / inverse_mass, -limit), limit)
+    friction = total_friction - contact[_FRICTION_IMPULSE]
+    contact[_FRICTION_IMPULSE] += friction
+
+    # The normal impulse brings the stones to the target speed. Its total may never pull them together.
+    push = max((contact[_TARGET_SPEED] - parting.real) / 2, -contact[_NORMAL_IMPULSE])
+    contact[_NORMAL_IMPULSE] += push
+
+    impulse = normal * complex(push, friction)
+    twist = -friction * 2 * arm / RADIUS**2
+    _set_motion(bodies, one, _velocity(bodies, one) - impulse, bodies[one, SPIN] + twist)
+    _set_motion(bodies, other, _velocity(bodies, other) + impulse, bodies[other, SPIN] + twist)
 
 
 @jit
 def run_compiled(physics: Physics, bodies: Array, frames: Array, frame_steps: int) -> int:
     """Bring launched stones to rest, and return the steps that took."""
-    pressing, clock = True, 0
+    clock = 0
+    pressing = True
     while pressing:
         pressing, clock = glide(physics, bodies, clock, frames, frame_steps)
         if pressing:
@@ -217,22 +331,26 @@ def run_compiled(physics: Physics, bodies: Array, frames: Array, frame_steps: in
 
 @jit
 def ease_apart(bodies: Array) -> None:
-    """A crush can leave stones too close to be a position. Part them to the 5 mm overlap that Box2D allows."""
-    for _ in range(100):
+    """Part the stones that a crush has left too close together to be a position."""
+    for _ in range(_MOST_EASING_ROUNDS):
         parted = False
         for one in range(STONES):
             for other in range(one + 1, STONES):
                 offset = _position(bodies, other) - _position(bodies, one)
-                if offset.real**2 + offset.imag**2 < CLOSEST**2 - 1e-12:
-                    push, parted = offset * (((CLOSEST + 0.005) / magnitude(offset) - 1) / 2), True
-                    bodies[one, X], bodies[one, Y] = bodies[one, X] - push.real, bodies[one, Y] - push.imag
-                    bodies[other, X], bodies[other, Y] = bodies[other, X] + push.real, bodies[other, Y] + push.imag
+                if offset.real**2 + offset.imag**2 < OVERLAP_SQUARED:
+                    push = offset * ((_EASED_DISTANCE / magnitude(offset) - 1) / 2)
+                    bodies[one, X] -= push.real
+                    bodies[one, Y] -= push.imag
+                    bodies[other, X] += push.real
+                    bodies[other, Y] += push.imag
+                    parted = True
         if not parted:
             return
 
 
 @jit
 def clear_hogged(physics: Physics, bodies: Array) -> None:
+    """Remove the stones that came to rest short of the hog line, or otherwise out of play."""
     for stone in range(STONES):
         if not in_play(physics, bodies[stone, X], bodies[stone, Y]):
             bodies[stone, X] = bodies[stone, Y] = math.nan

@@ -6,12 +6,14 @@ import numpy as np
 
 from bonspiel.envs.core import Option, Range, unknown
 from bonspiel.envs.curling import rules
-from bonspiel.envs.curling.motion import BODY, launch, run_compiled
+from bonspiel.envs.curling.motion import BODY, frames_before, launch, run_compiled
 from bonspiel.envs.curling.rules import LAST_SHEET, LAST_SHOT, LAST_SPIN, LAST_VELOCITY, CurlingRules
 from bonspiel.envs.curling.sheet import STEP, STONES
 from bonspiel.envs.kernels import Array, kernel, stack_matrix
 
-_LONGEST_FILM = 120_000  # steps
+_LONGEST_FILM = 120_000
+"""At most this many steps of a shot are filmed."""
+_FPS = Option("fps", float, 50, Range(1, 1000))
 
 
 class Throw(NamedTuple):
@@ -32,19 +34,28 @@ class Trajectories(NamedTuple):
 def film_last_shot(game: CurlingRules, state: Array, engine: str, fps: float) -> Trajectories | None:
     if state[LAST_SHOT] < 0:
         return None
-    throw = Throw(int(state[LAST_SHOT]), complex(*state[LAST_VELOCITY : LAST_VELOCITY + 2]), float(state[LAST_SPIN]))
+    velocity = complex(state[LAST_VELOCITY], state[LAST_VELOCITY + 1])
+    throw = Throw(int(state[LAST_SHOT]), velocity, float(state[LAST_SPIN]))
     return film(game, engine, rules.sheet_of(state, LAST_SHEET), throw, fps)
 
 
 def film(game: CurlingRules, engine: str, stones: Array, throw: Throw, fps: float) -> Trajectories:
-    frame_steps = round(1 / (STEP * Option("fps", float, 50, Range(1, 1000)).parse(fps)))
-    after, frames = stones.copy(), np.empty((_LONGEST_FILM // frame_steps, 2 * STONES))
+    frame_steps = round(1 / (STEP * _FPS.parse(fps)))
+    after = stones.copy()
+    frames = np.empty((_LONGEST_FILM // frame_steps, 2 * STONES))
     steps = run_shot(game, engine, after, throw, frames, frame_steps)
-    frames = frames[: -(-steps // frame_steps)]
-    moving = (np.diff(np.nan_to_num(frames), axis=0) != 0).any(axis=1)  # the last jump may outlast the stones
-    frames = frames[: max(np.flatnonzero(moving), default=-1) + 2]
-    frames = np.concatenate([frames.reshape(-1, STONES, 2), after[None]])
-    return Trajectories(np.arange(len(frames)) * frame_steps * STEP, frames)
+    frames = _until_rest(frames[: frames_before(steps, frame_steps)])
+    positions = np.concatenate([frames.reshape(-1, STONES, 2), after[None]])
+    times = np.arange(len(positions)) * frame_steps * STEP
+    return Trajectories(times, positions)
+
+
+def _until_rest(frames: Array) -> Array:
+    """Drop the repeated frames at the end, since the engine's last jump may outlast the stones' motion."""
+    changes = np.diff(np.nan_to_num(frames), axis=0)
+    moves_on = (changes != 0).any(axis=1)
+    last_change = max(np.flatnonzero(moves_on), default=-1)
+    return frames[: last_change + 2]
 
 
 def run_shot(game: CurlingRules, engine: str, stones: Array, throw: Throw, frames: Array, every: int) -> int:

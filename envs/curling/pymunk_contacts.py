@@ -2,7 +2,6 @@
 
 import math
 import threading
-from typing import Any
 
 import pymunk
 
@@ -31,7 +30,9 @@ class _Rink:
     def collide(self, bodies: Array, stones: list[int]) -> None:
         for body, stone in zip(self.bodies, stones, strict=True):
             x, y, vx, vy, spin = bodies[stone].tolist()
-            body.position, body.velocity, body.angular_velocity = (x, y), (vx, vy), spin
+            body.position = x, y
+            body.velocity = vx, vy
+            body.angular_velocity = spin
         self.space.step(_NO_TIME)
         for body, stone in zip(self.bodies, stones, strict=True):
             bodies[stone, 2:] = *body.velocity, body.angular_velocity
@@ -42,14 +43,15 @@ class _Rink:
         self.space.step(_NO_TIME)
 
 
-def _as_in_box2d(arbiter: pymunk.Arbiter, _space: pymunk.Space, bounce_above: Any) -> None:
+def _as_in_box2d(arbiter: pymunk.Arbiter, _space: pymunk.Space, bounce_above: float) -> None:
     """Act midway between the centres, not at each surface, and bounce only above a closing speed."""
     contact = arbiter.contact_point_set
     point = contact.points[0]
     point.point_a = point.point_b = (point.point_a + point.point_b) * 0.5
     arbiter.contact_point_set = contact
     one, other = arbiter.bodies
-    arbiter.restitution = float((one.velocity - other.velocity).dot(contact.normal) > bounce_above)
+    closing_speed = (one.velocity - other.velocity).dot(contact.normal)
+    arbiter.restitution = 1.0 if closing_speed > bounce_above else 0.0
 
 
 _of_this_thread = threading.local()
@@ -60,6 +62,7 @@ def resolve_contacts(physics: Physics, bodies: Array, stones: list[int]) -> None
     if len(stones) > 2:
         _Rink(physics, len(stones)).collide(bodies, stones)
         return
+    # Each thread reuses a space for two stones. It is put back only once it is clean, in case of an interrupt.
     rinks = vars(_of_this_thread)
     rink = rinks.pop(str(physics.number), None) or _Rink(physics, 2)
     rink.collide(bodies, stones)

@@ -10,28 +10,39 @@ from gymnasium import spaces
 from bonspiel.envs.core import HEADER, MOVER, RESULT, Choice, Ending, Game, InputError, Range, finish, new_state
 from bonspiel.envs.curling import sheet
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
-from bonspiel.envs.curling.motion import BODY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
-from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, Physics, breaks_guard_rule, end_score
+from bonspiel.envs.curling.motion import BODY, VX, VY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
+from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, TEAM_STONES, Physics, breaks_guard_rule, end_score
 from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, stack_matrix, uniform
 
-SHOT = HEADER  # the number of the stone to throw; even stones are the team's that throws first in this end
+# The entries of a state.
+SHOT = HEADER  # the number of the stone to throw; the even stones belong to the team that throws first in this end
 END = HEADER + 1
 SCORES = HEADER + 2  # player 0's, then player 1's
 SHEET = HEADER + 4  # x and y of each stone
-# The last shot, kept for drawing: stone (-1 for none), thrower, velocity after noise, spin, and the sheet before it.
-LAST_SHOT = SHEET + 2 * STONES
-LAST_THROWER, LAST_VELOCITY, LAST_SPIN, LAST_SHEET = LAST_SHOT + 1, LAST_SHOT + 2, LAST_SHOT + 4, LAST_SHOT + 5
+# The last shot is kept for drawing.
+LAST_SHOT = SHEET + 2 * STONES  # the number of its stone, or -1 before the first shot
+LAST_THROWER = LAST_SHOT + 1
+LAST_VELOCITY = LAST_SHOT + 2  # x and y, after noise
+LAST_SPIN = LAST_SHOT + 4
+LAST_SHEET = LAST_SHOT + 5  # the stones before it
+
 MOST_ENDS = 255
 """A game with extra ends is drawn after this many, as the official one is."""
 
-# The observation: x, y and presence of the observer's eight stones, then of the other eight, then these.
-SEEN_SHOT, SEEN_ENDS_LEFT, SEEN_LEAD, SEEN_HAMMER, SEEN = 48, 49, 50, 51, 52
+# The observation has x, y and presence of the observer's eight stones, then of the other eight, and then these.
+SEEN_SHOT = 48
+SEEN_ENDS_LEFT = 49
+SEEN_LEAD = 50
+SEEN_HAMMER = 51
+SEEN = 52  # its length
 LEAD_SCALE = 8
+"""The observation gives the lead in units of this many points."""
 
 ENGINES = Choice("auto", "pymunk", "compiled")
 _OFFICIAL_OR_NOT = Choice("official", "false", "true")
 _OFFICIAL, _FALSE, _TRUE = range(3)
 NO_FRAMES = np.empty((0, 0))
+"""Pass this as `frames` for a shot that is not filmed."""
 
 
 class Options(NamedTuple):
@@ -78,26 +89,34 @@ class CurlingRules(Game, Options):
         self.conclude(state, bodies)
 
     def deliver(self, state: Array, action: Array, chance: Array, bodies: Array) -> None:
-        physics, spin = self.ice(), spin_of(action[2])
+        """Throw the stone that an action asks for, with the game's noise."""
+        physics = self.ice()
+        spin = spin_of(action[2])
         velocity = velocity_to(physics, stop_of(physics, action[0], action[1]), spin)
         if self.noise:
             velocity = with_noise(physics, velocity, spin, self.noise, chance)
         self.throw(state, velocity, spin, bodies)
 
     def throw(self, state: Array, velocity: complex, spin: float, bodies: Array) -> None:
-        state[LAST_SHOT], state[LAST_THROWER], state[LAST_SPIN] = state[SHOT], state[MOVER], spin
-        state[LAST_VELOCITY], state[LAST_VELOCITY + 1] = velocity.real, velocity.imag
+        """Note the shot in the state, and set up `bodies` for it."""
+        state[LAST_SHOT] = state[SHOT]
+        state[LAST_THROWER] = state[MOVER]
+        state[LAST_VELOCITY] = velocity.real
+        state[LAST_VELOCITY + 1] = velocity.imag
+        state[LAST_SPIN] = spin
         for entry in range(2 * STONES):
             state[LAST_SHEET + entry] = state[SHEET + entry]
         launch(self.ice(), matrix_at(state, SHEET, STONES, 2), int(state[SHOT]), velocity, spin, bodies)
 
     def conclude(self, state: Array, bodies: Array) -> None:
+        """Finish a shot whose `bodies` have come to rest."""
         stones = matrix_at(state, SHEET, STONES, 2)
         settle(self.ice(), stones, bodies, int(state[SHOT]))
-        self.hand_over(state, end_score(self.ice(), stones) if state[SHOT] == STONES - 1 else 0)
+        score = end_score(self.ice(), stones) if state[SHOT] == STONES - 1 else 0
+        self.hand_over(state, score)
 
     def hand_over(self, state: Array, score: int) -> None:
-        """To the next thrower. After the last stone, `score` is the end's, for the team that threw first."""
+        """Pass the turn on. After the last stone, `score` is that of the end, for the team that threw first."""
         state[SHOT] += 1
         if state[SHOT] < STONES:
             state[MOVER] = 1 - state[MOVER]
@@ -106,9 +125,11 @@ class CurlingRules(Game, Options):
         first = 1 - int(state[MOVER])
         state[MOVER] = first if score >= 0 else 1 - first
         state[SCORES + int(state[MOVER])] += abs(score)
-        state[SHOT], state[END] = 0, state[END] + 1
+        state[SHOT] = 0
+        state[END] += 1
         lead = state[SCORES] - state[SCORES + 1]
-        if state[END] >= self.ends and (lead != 0 or not self.plays_extra_ends() or state[END] >= MOST_ENDS):
+        needs_extra_end = lead == 0 and self.plays_extra_ends() and state[END] < MOST_ENDS
+        if state[END] >= self.ends and not needs_extra_end:
             finish(state, int(np.sign(lead)), Ending.LAST_END)
         for entry in range(2 * STONES):
             state[SHEET + entry] = math.nan
@@ -119,7 +140,8 @@ class CurlingRules(Game, Options):
     def observe(self, state: Array, player: int, observation: Array) -> None:
         has_hammer = (int(state[SHOT]) + int(state[MOVER]) + player) % 2
         for slot in range(STONES):
-            stone = 2 * (slot % 8) + (has_hammer + slot // 8) % 2
+            team = (has_hammer + slot // TEAM_STONES) % 2
+            stone = 2 * (slot % TEAM_STONES) + team
             x, y = state[SHEET + 2 * stone], state[SHEET + 2 * stone + 1]
             present = not math.isnan(x)
             observation[3 * slot] = x / HALF_WIDTH if present else 0.0
@@ -132,7 +154,8 @@ class CurlingRules(Game, Options):
 
     def check_start(self, state: Array) -> None:
         first, second = state[SCORES : SCORES + 2].astype(int)
-        if (needed := math.ceil(first / 8) + math.ceil(second / 8)) > min(state[END], self.ends):
+        needed = math.ceil(first / TEAM_STONES) + math.ceil(second / TEAM_STONES)
+        if needed > min(state[END], self.ends):
             raise InputError(
                 f"a score of {first} to {second} is impossible in end {state[END]:.0f}, counting from 0: it takes "
                 f"{needed}, since only one team scores in an end, and at most 8"
@@ -140,7 +163,9 @@ class CurlingRules(Game, Options):
 
     def python_rules(self, batched: bool) -> Callable[[Array, Array, Array], None] | None:
         engine = ENGINES.names[self.engine]
-        return self.play_with_pymunk if engine == "pymunk" or (engine == "auto" and not batched) else None
+        if engine == "pymunk" or (engine == "auto" and not batched):
+            return self.play_with_pymunk
+        return None
 
     def play_with_pymunk(self, state: Array, action: Array, chance: Array) -> None:
         bodies = np.empty((STONES, BODY))
@@ -175,8 +200,10 @@ def first_thrower(state: Array) -> int:
 
 
 def last_first_thrower(state: Array) -> int:
-    """The same for the end of the last shot, if there was one."""
-    return first_thrower(state) if state[LAST_SHOT] < 0 else int(state[LAST_THROWER] + state[LAST_SHOT]) % 2
+    """The player who threw first in the end of the last shot, or in this end if there has been no shot."""
+    if state[LAST_SHOT] < 0:
+        return first_thrower(state)
+    return int(state[LAST_THROWER] + state[LAST_SHOT]) % 2
 
 
 @jit
@@ -198,7 +225,8 @@ def settle(physics: Physics, stones: Array, bodies: Array, thrown: int) -> None:
     clear_hogged(physics, bodies)
     if not breaks_guard_rule(physics, stones, bodies, thrown):
         for stone in range(STONES):
-            stones[stone, 0], stones[stone, 1] = bodies[stone, 0], bodies[stone, 1]
+            stones[stone, 0] = bodies[stone, 0]
+            stones[stone, 1] = bodies[stone, 1]
 
 
 def run_pymunk(game: CurlingRules, bodies: Array, frames: Array, frame_steps: int) -> int:
@@ -215,19 +243,26 @@ def run_pymunk(game: CurlingRules, bodies: Array, frames: Array, frame_steps: in
 
 @kernel
 def _glide(game: CurlingRules, bodies: Array, clock: int, frames: Array, frame_steps: int) -> tuple[int, int]:
-    """A bit for each stone that the next contacts can affect, and the clock."""
+    """Glide to the next contact. Return a bit for each stone that it can affect, if there is one, and the clock."""
     pressing, clock = glide(game.ice(), bodies, clock, frames, frame_steps)
+    touching = _touching_stones(bodies) if pressing else 0
+    return touching, clock
+
+
+@jit
+def _touching_stones(bodies: Array) -> int:
+    """A bit for each stone in a chain of touching stones of which at least one is moving."""
     touching = 0
-    for _ in range(STONES if pressing else 0):
+    for _ in range(STONES):
         before = touching
         for one in range(STONES):
-            if touching >> one & 1 or bodies[one, 2] or bodies[one, 3]:
+            if touching >> one & 1 or bodies[one, VX] or bodies[one, VY]:
                 for other in range(STONES):
                     if other != one and touches(bodies, one, other):
-                        touching |= 1 << one | 1 << other
+                        touching |= (1 << one) | (1 << other)
         if touching == before:
             break
-    return touching, clock
+    return touching
 
 
 @kernel

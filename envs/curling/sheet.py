@@ -12,44 +12,77 @@ import numpy as np
 from bonspiel.envs.kernels import Array, jit
 
 STONES = 16
+TEAM_STONES = STONES // 2
 RADIUS = 0.145
+"""A stone's radius in metres."""
 CLOSEST = 0.28
 """The least distance between centres. Stones at rest may overlap a little, in the official simulators too."""
+OVERLAP_SQUARED = CLOSEST**2 - 1e-12
+"""Two stones are too close below this squared distance, which allows for rounding."""
 HALF_WIDTH = 2.375
+"""The distance in metres from the centre line to a side line."""
 STEP = 0.001
-"""Seconds. Both official simulators take steps of this length."""
-_SAME_DISTANCE = 1e-9  # a change of frame must not break an exact tie
+"""Both official simulators take steps of this many seconds."""
+_SAME_DISTANCE = 1e-9
+"""Distances that differ by less are tied, so that a change of frame cannot break an exact tie."""
 
 
 class Physics(NamedTuple):
-    number: int
+    """The constants of one official simulator, in metres, seconds and radians."""
+
+    number: int  # its value of the option `physics`
     tee_x: float  # in the official frame
     tee_y: float
     forward: float  # the sign of y in the official frame's direction of play
     release: float  # how far before the tee a stone is let go
-    hog_line: float  # how far before the tee that lies
-    house: float  # its radius, and the distance to the back line
-    scoring_radius: float
+    hog_line: float  # how far before the tee the hog line lies
+    house: float  # the radius of the house, which is also the distance to the back line
+    scoring_radius: float  # a stone counts if its centre is nearer the tee than this
     guarded_stones: int  # no guard may be removed by this many first stones of an end
     top_speed: float
-    launch_spin: float
+    launch_spin: float  # the angular velocity of a thrown stone
     first_step: float  # the share of a whole step of ice that a thrown stone gets before it first moves
-    stone_friction: float
+    stone_friction: float  # the coefficient of friction between two stones
     bounce_above: float  # slower contacts do not bounce
     iterations: int  # of the contact solver
 
 
 DC1 = Physics(
-    number=0, tee_x=2.375, tee_y=4.88, forward=-1.0, release=36.4, hog_line=6.4, house=1.83, scoring_radius=1.98,
-    guarded_stones=4, top_speed=33.7149, launch_spin=0.066696, first_step=0.5, stone_friction=12.009216,
-    bounce_above=1.0, iterations=10,
-)  # fmt: skip
+    number=0,
+    tee_x=2.375,
+    tee_y=4.88,
+    forward=-1.0,
+    release=36.4,
+    hog_line=6.4,
+    house=1.83,
+    scoring_radius=1.98,
+    guarded_stones=4,
+    top_speed=33.7149,
+    launch_spin=0.066696,
+    first_step=0.5,
+    stone_friction=12.009216,
+    bounce_above=1.0,
+    iterations=10,
+)
 FCV1 = Physics(
-    number=1, tee_x=0.0, tee_y=38.405, forward=1.0, release=38.405, hog_line=6.401, house=1.829, scoring_radius=1.974,
-    guarded_stones=5, top_speed=4.0, launch_spin=math.pi / 2, first_step=1.0, stone_friction=0.2,
-    bounce_above=0.0, iterations=8,
-)  # fmt: skip
-DC1_FIVE_ROCKS, FCV1_FOUR_ROCKS = DC1._replace(guarded_stones=5), FCV1._replace(guarded_stones=4)
+    number=1,
+    tee_x=0.0,
+    tee_y=38.405,
+    forward=1.0,
+    release=38.405,
+    hog_line=6.401,
+    house=1.829,
+    scoring_radius=1.974,
+    guarded_stones=5,
+    top_speed=4.0,
+    launch_spin=math.pi / 2,
+    first_step=1.0,
+    stone_friction=0.2,
+    bounce_above=0.0,
+    iterations=8,
+)
+DC1_FIVE_ROCKS = DC1._replace(guarded_stones=5)
+FCV1_FOUR_ROCKS = FCV1._replace(guarded_stones=4)
 PHYSICS = {"dc1": DC1, "fcv1": FCV1}
 
 
@@ -90,19 +123,24 @@ def breaks_guard_rule(physics: Physics, before: Array, after: Array, thrown: int
 @jit
 def shot_stone(physics: Physics, stones: Array, first: int, stride: int) -> tuple[int, float]:
     """The counting stone nearest the tee among `first::stride` and its distance, or -1 and the scoring radius."""
-    nearest, least = -1, physics.scoring_radius
+    nearest = -1
+    least = physics.scoring_radius
     for stone in range(first, STONES, stride):
-        if distance_to_tee(stones, stone) < least:
-            nearest, least = stone, distance_to_tee(stones, stone)
+        distance = distance_to_tee(stones, stone)
+        if distance < least:
+            nearest = stone
+            least = distance
     return nearest, least
 
 
 @jit
 def end_score(physics: Physics, stones: Array) -> int:
-    """Positive when the team that threw first scores."""
+    """What the stones score as they lie. It is positive when the team that threw first scores."""
     score = 0
     for team in range(2):
+        point = 1 if team == 0 else -1
         _, to_beat = shot_stone(physics, stones, 1 - team, 2)
         for stone in range(team, STONES, 2):
-            score += (1 - 2 * team) * (distance_to_tee(stones, stone) < to_beat - _SAME_DISTANCE)
+            if distance_to_tee(stones, stone) < to_beat - _SAME_DISTANCE:
+                score += point
     return score

@@ -14,17 +14,25 @@ from bonspiel.envs.kernels import Array, below, jit, kernel, matrix_at, uniform
 
 THROWN = 13
 """The thrower's stone. It comes too late for the guard rule, and too early for the sheet to be cleared after it."""
-_A_TEAM = THROWN // 2
-SEEN = 2 + 2 * _A_TEAM * 3
+_TEAM_SLOTS = THROWN // 2
+"""The observation has room for this many stones of each team."""
+SEEN = 2 + 2 * _TEAM_SLOTS * 3
+"""The length of an observation: the target's x and y, and then x, y and presence for each slot."""
 _METRES_A_UNIT = 2.0
 FARTHEST = 3.25
-"""In those units, from the tee to the hog line and a little more."""
-_GUARD_ZONE = 1.0, -4.5, -2.1  # its half width, and its two ends
+"""The bound of an observation in those units. It is a little more than the distance to the hog line."""
+_TARGET_REACH = 1.2
+"""The target of a draw is within this many metres of the tee, across and along."""
+# Guards are dealt in this rectangle, in metres from the tee.
+_GUARDS_HALF_WIDTH = 1.0
+_GUARDS_FRONT = -4.5
+_GUARDS_BACK = -2.1
 _ATTEMPTS = 100
+"""A stone is left out if this many random spots are all taken."""
 
 
 class Deal(NamedTuple):
-    """The fewest and the most stones. A guard is as likely to be one team's as the other's."""
+    """The fewest and the most stones of each kind. A guard is as likely to be one team's as the other's."""
 
     own_in_house: tuple[int, int]
     others_in_house: tuple[int, int]
@@ -34,18 +42,18 @@ class Deal(NamedTuple):
 class Task(NamedTuple):
     deal: Deal
     targets: Callable[[Array, Array], Array]
-    """From sheets, and two random shares for each."""
+    """It takes the dealt sheets, and two uniform random numbers for each."""
     rewards: Callable[[Curling, Array, Array], Array]
-    """From the sheets after the shot, and the targets."""
+    """It takes the sheets after the shot, and the targets."""
 
 
 def _distances(points: Array, targets: Array | float = 0.0) -> Array:
-    """Infinite for a stone that is out of play."""
+    """The distances to the targets, or by default to the tee. A stone that is out of play is infinitely far."""
     return np.nan_to_num(np.linalg.norm(points - targets, axis=-1), nan=np.inf)
 
 
 def _spots_in_the_house(sheets: Array, shares: Array) -> Array:
-    return 2.4 * shares - 1.2
+    return 2 * _TARGET_REACH * shares - _TARGET_REACH
 
 
 def _others_first_stones(sheets: Array, shares: Array) -> Array:
@@ -61,8 +69,10 @@ def _nearness_to_target(game: Curling, sheets: Array, targets: Array) -> Array:
 
 
 def _hit_and_stay(game: Curling, sheets: Array, targets: Array) -> Array:
-    moved, stayed = _distances(sheets[:, 0], targets), np.exp(-_distances(sheets[:, THROWN]))
-    return np.where(np.isinf(moved), 0.5 + 0.5 * stayed, 0.25 * np.tanh(moved))
+    moved = _distances(sheets[:, 0], targets)
+    is_removed = np.isinf(moved)
+    nearness_to_tee = np.exp(-_distances(sheets[:, THROWN]))
+    return np.where(is_removed, 0.5 + 0.5 * nearness_to_tee, 0.25 * np.tanh(moved))
 
 
 def _points(game: Curling, sheets: Array, targets: Array) -> Array:
@@ -72,27 +82,44 @@ def _points(game: Curling, sheets: Array, targets: Array) -> Array:
 
 
 TASKS = {
-    "draw": Task(Deal((0, 0), (0, 0), (0, 3)), _spots_in_the_house, _nearness_to_target),
-    "takeout": Task(Deal((0, 0), (1, 1), (0, 3)), _others_first_stones, _hit_and_stay),
-    "last-stone": Task(Deal((0, 3), (1, 3), (0, 3)), _tees, _points),
+    "draw": Task(
+        deal=Deal(own_in_house=(0, 0), others_in_house=(0, 0), guards=(0, 3)),
+        targets=_spots_in_the_house,
+        rewards=_nearness_to_target,
+    ),
+    "takeout": Task(
+        deal=Deal(own_in_house=(0, 0), others_in_house=(1, 1), guards=(0, 3)),
+        targets=_others_first_stones,
+        rewards=_hit_and_stay,
+    ),
+    "last-stone": Task(
+        deal=Deal(own_in_house=(0, 3), others_in_house=(1, 3), guards=(0, 3)),
+        targets=_tees,
+        rewards=_points,
+    ),
 }
 
 
 def observations_of(sheets: Array, targets: Array) -> Array:
     """The target, and then each team's other stones by nearness to the tee, the thrower's first."""
-    teams = sheets[:, : 2 * _A_TEAM].reshape(-1, _A_TEAM, 2, 2).swapaxes(1, 2)[:, ::-1]
-    order = np.lexsort((teams[..., 1], teams[..., 0], _distances(teams)))
+    dealt = sheets[:, : 2 * _TEAM_SLOTS]
+    teams = np.stack([dealt[:, 1::2], dealt[:, 0::2]], axis=1)  # the thrower's stones are the odd ones
+    x, y = teams[..., 0], teams[..., 1]
+    order = np.lexsort((y, x, _distances(teams)))
     points = np.take_along_axis(teams, order[..., None], axis=2) / _METRES_A_UNIT
-    stones = np.concatenate([np.nan_to_num(points), np.isfinite(points[..., :1])], axis=3)
-    return np.hstack([targets / _METRES_A_UNIT, stones.reshape(len(sheets), SEEN - 2)], dtype=np.float32)
+    present = np.isfinite(points[..., :1])
+    slots = np.concatenate([np.nan_to_num(points), present], axis=3)
+    return np.hstack([targets / _METRES_A_UNIT, slots.reshape(len(sheets), SEEN - 2)], dtype=np.float32)
 
 
 @kernel
 def deal_stones(game: Curling, deal: Deal, states: Array, streams: Array, rows: Array) -> None:
-    """Onto empty sheets. The other team's first stone in the house is stone 0."""
+    """Deal stones onto empty sheets. The other team's first stone in the house is stone 0."""
     for row in rows:
-        stones, stream = matrix_at(states[row], SHEET, STONES, 2), streams[row]
-        states[row, SHOT], states[row, MOVER] = THROWN, THROWN % 2
+        stones = matrix_at(states[row], SHEET, STONES, 2)
+        stream = streams[row]
+        states[row, SHOT] = THROWN
+        states[row, MOVER] = THROWN % 2
         for _ in range(_how_many(deal.others_in_house, stream)):
             _place(game.ice(), stones, 0, True, stream)
         for _ in range(_how_many(deal.own_in_house, stream)):
@@ -103,26 +130,43 @@ def deal_stones(game: Curling, deal: Deal, states: Array, streams: Array, rows: 
 
 @jit
 def _how_many(limits: tuple[int, int], stream: Array) -> int:
-    return limits[0] + below(stream, limits[1] - limits[0] + 1)
+    fewest, most = limits
+    return fewest + below(stream, most - fewest + 1)
 
 
 @jit
 def _place(physics: Physics, stones: Array, team: int, in_house: bool, stream: Array) -> None:
-    """A team's next stone, on a free spot."""
-    stone, (half_width, front, back) = team, _GUARD_ZONE
+    """Put a team's next stone on a free spot, in the house or else among the guards."""
+    stone = team
     while not math.isnan(stones[stone, 0]):
         stone += 2
     for _ in range(_ATTEMPTS):
-        first, second, is_free = uniform(stream), uniform(stream), True
-        x, y = half_width * (2 * first - 1), front + (back - front) * second
-        if in_house:
-            radius = physics.house * math.sqrt(first)
-            x, y = radius * math.cos(2 * math.pi * second), radius * math.sin(2 * math.pi * second)
-        for other in range(STONES):
-            is_free &= not math.hypot(stones[other, 0] - x, stones[other, 1] - y) <= 2 * RADIUS
-        if is_free:
-            stones[stone, 0], stones[stone, 1] = x, y
+        x, y = _random_spot(physics, in_house, stream)
+        if _is_free(stones, x, y):
+            stones[stone, 0] = x
+            stones[stone, 1] = y
             return
+
+
+@jit
+def _random_spot(physics: Physics, in_house: bool, stream: Array) -> tuple[float, float]:
+    first = uniform(stream)
+    second = uniform(stream)
+    if in_house:
+        radius = physics.house * math.sqrt(first)
+        angle = 2 * math.pi * second
+        return radius * math.cos(angle), radius * math.sin(angle)
+    x = _GUARDS_HALF_WIDTH * (2 * first - 1)
+    y = _GUARDS_FRONT + (_GUARDS_BACK - _GUARDS_FRONT) * second
+    return x, y
+
+
+@jit
+def _is_free(stones: Array, x: float, y: float) -> bool:
+    for stone in range(STONES):
+        if math.hypot(stones[stone, 0] - x, stones[stone, 1] - y) <= 2 * RADIUS:
+            return False
+    return True
 
 
 @kernel

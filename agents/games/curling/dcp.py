@@ -60,20 +60,28 @@ class DcpEngine(EngineAgent):
             raise EngineError(f"its shot is wrong: {error}") from None
 
     def _tell_position(self, process: EngineProcess, state: Array) -> None:
-        end, shot, lead = int(state[END]), int(state[SHOT]), lead_of(state, 0)
+        end = int(state[END])
+        lead = lead_of(state, 0)
         if process.memory is None:
             process.send(["ISREADY"])
             _wait_for(process, "READYOK")
-        # One process may serve many games in turn, so a game is retold as ends that add up to its score.
         if process.memory != (end, lead):
-            process.send_singly(["GAMEOVER DRAW"] * (process.memory is not None) + ["NEWGAME first second"])
-            for earlier in range(end):
-                points = math.floor(lead * (earlier + 1) / end) - math.floor(lead * earlier / end)
-                process.send_singly([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
+            self._tell_earlier_ends(process, end, lead)
             process.memory = end, lead
-        sheet = " ".join(f"{number:.6f}" for number in np.nan_to_num(to_official(DC1, sheet_of(state))).flat)
-        turn = f"{shot} {end} {self.game.ends} {int(state[MOVER])}"
+        stones = np.nan_to_num(to_official(DC1, sheet_of(state)))
+        sheet = " ".join(f"{number:.6f}" for number in stones.flat)
+        turn = f"{int(state[SHOT])} {end} {self.game.ends} {int(state[MOVER])}"
         process.send_singly([f"POSITION {sheet}", f"SETSTATE {turn}"])
+
+    def _tell_earlier_ends(self, process: EngineProcess, end: int, lead: int) -> None:
+        """One process may serve many games in turn, so a game is retold as ends that add up to its score."""
+        commands = ["NEWGAME first second"]
+        if process.memory is not None:
+            commands.insert(0, "GAMEOVER DRAW")
+        process.send_singly(commands)
+        for earlier in range(end):
+            points = math.floor(lead * (earlier + 1) / end) - math.floor(lead * earlier / end)
+            process.send_singly([f"SETSTATE {STONES} {earlier} {self.game.ends} 0", f"SCORE {points}"])
 
 
 def _wait_for(process: EngineProcess, command: str) -> list[str]:

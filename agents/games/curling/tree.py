@@ -19,20 +19,20 @@ from bonspiel.envs.kernels import Array, i64, jit, kernel, stack_matrix, uniform
 
 NODE = np.dtype(
     [
-        ("bearing", np.float32),  # of the shot that led here
+        ("bearing", np.float32),  # these three are the shot that led here
         ("weight", np.float32),
         ("spin", np.float32),
-        ("sibling", np.int32),  # the next; 0 for none
+        ("sibling", np.int32),  # the next child of the same parent, or 0 for none
         ("density", np.float32),  # W: the kernel-weighted walks through this shot and its siblings
-        ("evidence", np.float32),  # the same, without the walks whose leaf is not yet evaluated
-        ("smoothed", np.float32),  # their kernel-weighted values, for the team that throws first
-        ("walks", np.int32),
-        ("visits", np.int32),
-        ("total", np.float32),
+        ("evidence", np.float32),  # W without the walks whose leaf is not yet evaluated
+        ("smoothed", np.float32),  # the kernel-weighted sum of their values, for the team that throws first
+        ("walks", np.int32),  # the simulations that have passed through this node
+        ("visits", np.int32),  # those of them that have been backed up
+        ("total", np.float32),  # the sum of their values
         ("parent", np.int32),
-        ("child", np.int32),  # the newest; 0 for none
+        ("child", np.int32),  # the newest child, or 0 for none
         ("children", np.int32),
-        ("picks", np.int32),  # the shots that the policy offered here; 0 until it is asked
+        ("picks", np.int32),  # the number of shots that the policy offered here, or 0 until it is asked
     ],
     align=True,
 )
@@ -41,6 +41,10 @@ _FAR = 18.0
 _NEARBY = 2.0
 """New shots are tried within this distance of the selected one, where K > gamma = exp(-2)."""
 _SAMPLES = 3
+"""A new shot is the least explored of this many random ones."""
+_SCORE_COUNT = len(END_SCORES)
+_MUST_WAIT = -1
+"""A descent returns this in place of a node if it can go no further until some leaves are evaluated."""
 
 
 class Trees(NamedTuple):
@@ -48,7 +52,7 @@ class Trees(NamedTuple):
     states: Array  # [tree, node]
     scores: Array  # [tree, node, score]: the sum of the distributions that were backed up through it
     picks: Array  # [tree, node, pick] -> a shot among the candidates
-    sizes: Array  # [tree]
+    sizes: Array  # [tree] -> the number of nodes in use
     utilities: Array  # [tree, score]
     streams: Array  # [tree]
 
@@ -56,20 +60,28 @@ class Trees(NamedTuple):
 class Selection(NamedTuple):
     simulations: int
     leaves_per_step: int
-    exploration: float
-    widening: float
-    depth: int
+    exploration: float  # C
+    widening: float  # a walk goes deeper while a node's walks are under this times its children squared
+    depth: int  # in shots
     width: float  # of the kernel
     smooths: bool  # without this it is plain UCT
 
 
 def new_trees(roots: Array, utilities: Array, streams: Array, simulations: int, picks: int) -> Trees:
     shape = len(roots), simulations + 1
-    nodes, states = np.zeros(shape, NODE), np.empty((*shape, roots.shape[1]))
-    states[:, 0], nodes["parent"][:, 0] = roots, -1
-    scores = np.zeros((*shape, len(END_SCORES)), np.float32)
-    sizes = np.ones(len(roots), int)
-    return Trees(nodes, states, scores, np.empty((*shape, picks), np.int16), sizes, utilities, streams)
+    nodes = np.zeros(shape, NODE)
+    nodes["parent"][:, 0] = -1
+    states = np.empty((*shape, roots.shape[1]))
+    states[:, 0] = roots
+    return Trees(
+        nodes=nodes,
+        states=states,
+        scores=np.zeros((*shape, _SCORE_COUNT), np.float32),
+        picks=np.empty((*shape, picks), np.int16),
+        sizes=np.ones(len(roots), int),
+        utilities=utilities,
+        streams=streams,
+    )
 
 
 @kernel
@@ -77,25 +89,30 @@ def select_leaves(
     game: Curling, trees: Trees, selection: Selection, candidates: Candidates, leaves: Array, closed: Array
 ) -> tuple[int, int]:
     """List, by tree and node, the leaves that need a value and the nodes that need a policy. `game` has no noise."""
-    leaf_count = closed_count = 0
+    leaf_count = 0
+    closed_count = 0
     for tree in range(len(trees.nodes)):
-        nodes, first = trees.nodes[tree], leaf_count
-        while leaf_count - first < selection.leaves_per_step and nodes[0].walks < selection.simulations:
-            node = _walk(game, trees, tree, selection, candidates)
-            if node < 0:
+        nodes = trees.nodes[tree]
+        most_leaves = leaf_count + selection.leaves_per_step
+        while leaf_count < most_leaves and nodes[0].walks < selection.simulations:
+            node = _descend(game, trees, tree, selection, candidates)
+            if node == _MUST_WAIT:
                 break
-            if node == 0 or nodes[node].walks:
-                closed[closed_count, 0], closed[closed_count, 1] = tree, node
+            needs_policy = node == 0 or nodes[node].walks > 0
+            if needs_policy:
+                closed[closed_count, 0] = tree
+                closed[closed_count, 1] = node
                 closed_count += 1
                 break
             _begin_visit(nodes, node, selection)
-            if trees.states[tree, node, SHOT]:
-                leaves[leaf_count, 0], leaves[leaf_count, 1] = tree, node
-                leaf_count += 1
-            else:
-                certain = stack_matrix(1, 17)[0]
+            if _ends_the_end(trees, tree, node):
+                certain = stack_matrix(1, _SCORE_COUNT)[0]
                 write_score(trees.states[tree, 0], trees.states[tree, node], certain)
                 _back_up(trees, tree, node, certain, selection)
+            else:
+                leaves[leaf_count, 0] = tree
+                leaves[leaf_count, 1] = node
+                leaf_count += 1
     return leaf_count, closed_count
 
 
@@ -109,16 +126,33 @@ def back_up(game: Curling, trees: Trees, selection: Selection, leaves: Array, di
 def open_nodes(game: Curling, trees: Trees, closed: Array, logits: Array, at_root: int, below: int) -> None:
     """Draw each node's first shots from its policy, without replacement: the top logits after Gumbel noise."""
     for row in range(len(logits)):
-        tree, node, own = closed[row, 0], closed[row, 1], logits[row]
-        for shot in range(len(own)):
-            if own[shot] > -math.inf:
-                own[shot] -= math.log(-math.log(uniform(trees.streams[tree])))
-        trees.nodes[tree, node].picks = below if node else at_root
-        for pick in range(below if node else at_root):
-            best = 0
-            for shot in range(len(own)):
-                best = shot if own[shot] > own[best] else best
-            trees.picks[tree, node, pick], own[best] = best, -math.inf
+        tree = closed[row, 0]
+        node = closed[row, 1]
+        noisy = logits[row]
+        for shot in range(len(noisy)):
+            if noisy[shot] > -math.inf:
+                noisy[shot] -= math.log(-math.log(uniform(trees.streams[tree])))
+        picks = below if node else at_root
+        trees.nodes[tree, node].picks = picks
+        for pick in range(picks):
+            best = _highest(noisy)
+            trees.picks[tree, node, pick] = best
+            noisy[best] = -math.inf
+
+
+@jit
+def _highest(logits: Array) -> int:
+    best = 0
+    for shot in range(len(logits)):
+        if logits[shot] > logits[best]:
+            best = shot
+    return best
+
+
+@jit
+def _ends_the_end(trees: Trees, tree: int, node: int) -> bool:
+    """Whether a node's shot was the last of the end, so that its score is known. The search stops there."""
+    return trees.states[tree, node, SHOT] == 0
 
 
 @jit
@@ -131,13 +165,16 @@ def write_score(before: Array, after: Array, distribution: Array) -> None:
 
 @jit
 def likeness(nodes: Array, node: int, bearing: float, weight: float, spin: float, width: float) -> float:
-    """K, between a node's shot and another."""
+    """K, the Gaussian kernel between a node's shot and another. It is 0 for shots of opposite spins."""
     squared = ((nodes[node].bearing - bearing) ** 2 + (nodes[node].weight - weight) ** 2) / width**2
-    return math.exp(np.float32(-squared / 2)) if squared < _FAR and nodes[node].spin == spin else 0.0
+    if squared < _FAR and nodes[node].spin == spin:
+        return math.exp(np.float32(-squared / 2))
+    return 0.0
 
 
 @jit
 def _share(nodes: Array, one: int, other: int, selection: Selection) -> float:
+    """How much a result of one shot counts for a sibling."""
     if not selection.smooths:
         return 1.0 if one == other else 0.0
     return likeness(nodes, one, nodes[other].bearing, nodes[other].weight, nodes[other].spin, selection.width)
@@ -146,72 +183,92 @@ def _share(nodes: Array, one: int, other: int, selection: Selection) -> float:
 @jit
 def select(nodes: Array, node: int, sign: int, exploration: float) -> int:
     """The child with the highest value + C * sqrt(log(sum of W) / W), or 0 if none has a value yet."""
-    total, child = 0.0, nodes[node].child
+    total_density = 0.0
+    child = nodes[node].child
     while child:
-        total, child = total + nodes[child].density, nodes[child].sibling
-    reach = exploration * math.sqrt(math.log(max(total, 1.0)))
-    best, best_score, child = 0, -math.inf, nodes[node].child
+        total_density += nodes[child].density
+        child = nodes[child].sibling
+    bonus = exploration * math.sqrt(math.log(max(total_density, 1.0)))
+
+    best = 0
+    best_score = -math.inf
+    child = nodes[node].child
     while child:
         if nodes[child].visits:
-            score = sign * nodes[child].smoothed / nodes[child].evidence + reach / math.sqrt(nodes[child].density)
+            value = sign * nodes[child].smoothed / nodes[child].evidence
+            score = value + bonus / math.sqrt(nodes[child].density)
             if score > best_score:
-                best, best_score = child, score
+                best = child
+                best_score = score
         child = nodes[child].sibling
     return best
 
 
 @jit
-def _walk(game: Curling, trees: Trees, tree: int, selection: Selection, candidates: Candidates) -> int:
-    """Down to a new node, or to one that needs its policy; or -1 if the way on waits for an evaluation."""
-    nodes, node, depth = trees.nodes[tree], 0, 1
+def _descend(game: Curling, trees: Trees, tree: int, selection: Selection, candidates: Candidates) -> int:
+    """Walk down from the root, and return a new node, or one that needs its policy, or _MUST_WAIT.
+
+    A node first tries each of its policy's picks. After that it goes down to its best child, or widens with a new
+    shot near that child's.
+    """
+    nodes = trees.nodes[tree]
+    node = 0
+    depth = 1
     while nodes[node].picks:
-        state, children = trees.states[tree, node], nodes[node].children
+        state = trees.states[tree, node]
+        children = nodes[node].children
         if children < nodes[node].picks:
-            aim, spin = candidate_shot(game.ice(), candidates, state, i64(trees.picks[tree, node, children]))
+            shot = i64(trees.picks[tree, node, children])
+            aim, spin = candidate_shot(game.ice(), candidates, state, shot)
         else:
             child = select(nodes, node, sign_of(int(state[SHOT]) % 2), selection.exploration)
             if not child:
-                return -1
-            has_replies = depth < selection.depth and trees.states[tree, child, SHOT] != 0
+                return _MUST_WAIT
+            has_replies = depth < selection.depth and not _ends_the_end(trees, tree, child)
             if has_replies and nodes[node].walks < selection.widening * children**2:
-                node, depth = child, depth + 1
+                node = child
+                depth += 1
                 continue
-            aim, spin = _least_dense(game, nodes, child, selection, trees.streams[tree]), nodes[child].spin
-        return _add_child(game, trees, tree, node, aim, spin, selection)
+            aim = _least_dense(game, nodes, child, selection, trees.streams[tree])
+            spin = nodes[child].spin
+        return _expand(game, trees, tree, node, aim, spin, selection)
     return node
 
 
 @jit
 def _least_dense(game: Curling, nodes: Array, selected: int, selection: Selection, stream: Array) -> complex:
-    best, least, heaviest, spin = 0j, math.inf, aim_of(game.ice(), 0.0, 1.0).imag, nodes[selected].spin
+    """Sample some aims near the selected node's, and return the one that its siblings cover least."""
+    heaviest = aim_of(game.ice(), 0.0, 1.0).imag
+    spin = nodes[selected].spin
+    parent = nodes[selected].parent
+    best = 0j
+    least = math.inf
     for _ in range(_SAMPLES):
-        radius, angle = _NEARBY * selection.width * math.sqrt(uniform(stream)), 2 * math.pi * uniform(stream)
+        radius = _NEARBY * selection.width * math.sqrt(uniform(stream))
+        angle = 2 * math.pi * uniform(stream)
         bearing = nodes[selected].bearing + radius * math.cos(angle)
         weight = min(nodes[selected].weight + radius * math.sin(angle), heaviest)
-        density, other = 0.0, nodes[nodes[selected].parent].child
+        density = 0.0
+        other = nodes[parent].child
         while other:
             density += nodes[other].walks * likeness(nodes, other, bearing, weight, spin, selection.width)
             other = nodes[other].sibling
         if density < least:
-            best, least = complex(bearing, weight), density
+            best = complex(bearing, weight)
+            least = density
     return best
 
 
 @jit
-def _add_child(
+def _expand(
     game: Curling, trees: Trees, tree: int, parent: int, aim: complex, spin: float, selection: Selection
 ) -> int:
-    nodes, node, action = trees.nodes[tree], trees.sizes[tree], stack_matrix(1, 3)[0]
+    """Add a child for a shot, play the shot, and return the new node."""
+    node = trees.sizes[tree]
     trees.sizes[tree] += 1
-    new, other = nodes[node], nodes[parent].child
-    new.bearing, new.weight, new.spin, new.parent, new.sibling = aim.real, aim.imag, spin, parent, other
-    nodes[parent].child, nodes[parent].children = node, nodes[parent].children + 1
-    while other:
-        share = _share(nodes, other, node, selection)
-        new.density += share * nodes[other].walks
-        new.evidence += share * nodes[other].visits
-        new.smoothed += share * nodes[other].total
-        other = nodes[other].sibling
+    _link_child(trees.nodes[tree], parent, node, aim, spin)
+    _inherit_from_siblings(trees.nodes[tree], node, selection)
+    action = stack_matrix(1, 3)[0]
     write_action(game.ice(), aim, spin, action)
     copy_state(trees.states[tree, parent], trees.states[tree, node])
     game.play(trees.states[tree, node], action, trees.streams[tree])
@@ -219,7 +276,32 @@ def _add_child(
 
 
 @jit
+def _link_child(nodes: Array, parent: int, node: int, aim: complex, spin: float) -> None:
+    nodes[node].bearing = aim.real
+    nodes[node].weight = aim.imag
+    nodes[node].spin = spin
+    nodes[node].parent = parent
+    nodes[node].sibling = nodes[parent].child
+    nodes[parent].child = node
+    nodes[parent].children += 1
+
+
+@jit
+def _inherit_from_siblings(nodes: Array, node: int, selection: Selection) -> None:
+    """Start a new node's kernel-weighted sums from the walks that its siblings have had."""
+    new = nodes[node]
+    other = new.sibling
+    while other:
+        share = _share(nodes, other, node, selection)
+        new.density += share * nodes[other].walks
+        new.evidence += share * nodes[other].visits
+        new.smoothed += share * nodes[other].total
+        other = nodes[other].sibling
+
+
+@jit
 def _begin_visit(nodes: Array, node: int, selection: Selection) -> None:
+    """Count a walk to a leaf before its value is known, so that the next walks of this step go elsewhere."""
     nodes[0].walks += 1
     while node:
         nodes[node].walks += 1
@@ -232,7 +314,8 @@ def _begin_visit(nodes: Array, node: int, selection: Selection) -> None:
 
 @jit
 def _back_up(trees: Trees, tree: int, node: int, distribution: Array, selection: Selection) -> None:
-    nodes, value = trees.nodes[tree], 0.0
+    nodes = trees.nodes[tree]
+    value = 0.0
     for score in range(len(distribution)):
         value += distribution[score] * trees.utilities[tree, score]
     while node:
@@ -254,8 +337,10 @@ def decide(game: Curling, trees: Trees, selection: Selection, caution: float, ac
     """Each root's shot with the best lower bound, and its kernel-weighted distribution of scores."""
     for tree in range(len(trees.nodes)):
         nodes = trees.nodes[tree]
-        best = select(nodes, 0, sign_of(int(trees.states[tree, 0, SHOT]) % 2), -caution)
-        write_action(game.ice(), complex(nodes[best].bearing, nodes[best].weight), nodes[best].spin, actions[tree])
+        sign = sign_of(int(trees.states[tree, 0, SHOT]) % 2)
+        best = select(nodes, 0, sign, -caution)
+        aim = complex(nodes[best].bearing, nodes[best].weight)
+        write_action(game.ice(), aim, nodes[best].spin, actions[tree])
         other = nodes[0].child
         while other:
             share = _share(nodes, other, best, selection) / nodes[best].evidence

@@ -4,11 +4,12 @@ import functools
 
 import numpy as np
 
-from bonspiel.envs.core import MOVER, Array
+from bonspiel.envs.core import MOVER, Array, sign_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import END, SCORES, SHOT
 
 END_SCORES = np.arange(-8, 9)
+"""Every score that an end can have, for the team that throws first in it."""
 _WIDEST_LEAD = 40
 """A larger lead counts as this one."""
 _POINTS_TIE_BREAK = 0.002
@@ -16,12 +17,13 @@ _POINTS_TIE_BREAK = 0.002
 
 
 def flipped_for_hammer(states: Array, scores: Array) -> Array:
-    """Distributions of the first team's score as the thrower's, or the other way round."""
-    return np.where(states[:, SHOT, None] % 2, scores[:, ::-1], scores)
+    """Turn distributions of the first team's score into the thrower's, or the other way round."""
+    has_hammer = states[:, SHOT, None] % 2
+    return np.where(has_hammer, scores[:, ::-1], scores)
 
 
 class WinProbabilities:
-    """Built from how often played ends gave the team that threw first each score from -8 to 8. A draw counts half."""
+    """`counts` says how often played ends gave each of END_SCORES. A drawn game counts as half a win."""
 
     def __init__(self, game: Curling, counts: Array) -> None:
         self.game = game
@@ -30,33 +32,45 @@ class WinProbabilities:
     def by_score(self, states: Array) -> Array:
         """[state, score] -> the probability that the team that throws first in this end wins, if it scores that."""
         first = (states[:, MOVER] + states[:, SHOT]) % 2
-        leads = ((states[:, SCORES] - states[:, SCORES + 1]) * (1 - 2 * first)).astype(int)
+        leads_of_player_0 = states[:, SCORES] - states[:, SCORES + 1]
+        leads = (leads_of_player_0 * sign_of(first)).astype(int)
         later_ends = np.maximum(self.game.ends - states[:, END].astype(int) - 1, 0)
         return _after_an_end(self._by_lead, later_ends, leads)
 
     def utilities(self, states: Array) -> Array:
-        """Those probabilities, scaled so that a swing from -3 to 3 is worth 6, as it would be in points."""
+        """The win probabilities, scaled so that a swing from -3 to 3 is worth 6, as it would be in points."""
         if self.game.reward:
             return np.tile(END_SCORES.astype(float), (len(states), 1))
         worth = self.by_score(states) + _POINTS_TIE_BREAK * END_SCORES
-        low, high = worth[:, END_SCORES == -3], worth[:, END_SCORES == 3]
-        return (6 * (worth - low) / np.maximum(high - low, 6 * _POINTS_TIE_BREAK) - 3).clip(-8, 8)
+        low = worth[:, END_SCORES == -3]
+        high = worth[:, END_SCORES == 3]
+        swing = np.maximum(high - low, 6 * _POINTS_TIE_BREAK)
+        scaled = 6 * (worth - low) / swing - 3
+        return scaled.clip(-8, 8)
 
 
 def _after_an_end(by_lead: Array, later_ends: Array, leads: Array) -> Array:
-    """A team that does not score gets the hammer, unless the end is blank."""
-    ends, after = later_ends[:, None], (leads[:, None] + END_SCORES).clip(-_WIDEST_LEAD, _WIDEST_LEAD)
-    return np.where(END_SCORES >= 0, by_lead[ends, _WIDEST_LEAD + after], 1 - by_lead[ends, _WIDEST_LEAD - after])
+    """[row, score] -> the win probability of the team that throws first in an end, after that score.
+
+    It throws first again if it scores or the end is blank. Otherwise the table is read from the other team's side.
+    """
+    ends = later_ends[:, None]
+    new_leads = (leads[:, None] + END_SCORES).clip(-_WIDEST_LEAD, _WIDEST_LEAD)
+    if_throwing_first = by_lead[ends, _WIDEST_LEAD + new_leads]
+    if_holding_hammer = 1 - by_lead[ends, _WIDEST_LEAD - new_leads]
+    return np.where(END_SCORES >= 0, if_throwing_first, if_holding_hammer)
 
 
 @functools.lru_cache(16)
 def _by_lead(ends: int, extra_ends: bool, counts: tuple[float, ...]) -> Array:
     """[ends left, lead] -> the win probability of the team that is about to throw first."""
-    shares, leads = np.array(counts) / sum(counts), np.arange(-_WIDEST_LEAD, _WIDEST_LEAD + 1)
+    shares = np.array(counts) / sum(counts)
+    leads = np.arange(-_WIDEST_LEAD, _WIDEST_LEAD + 1)
     by_lead = np.zeros((ends, len(leads)))
     by_lead[0] = (np.sign(leads) + 1) / 2
-    if extra_ends:
+    if extra_ends:  # a tie is settled by the first end that is not blank
         by_lead[0, _WIDEST_LEAD] = shares[END_SCORES > 0].sum() / shares[END_SCORES != 0].sum()
     for left in range(1, ends):
-        by_lead[left] = _after_an_end(by_lead, np.full(len(leads), left - 1), leads) @ shares
+        later_ends = np.full(len(leads), left - 1)
+        by_lead[left] = _after_an_end(by_lead, later_ends, leads) @ shares
     return by_lead
