@@ -2,7 +2,7 @@
 
 import re
 import string
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,10 +13,16 @@ from bonspiel.envs.core.symmetry import Symmetries, square_symmetries
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.kernels import Array, below, jit
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 SIDES = "XO"
 EMPTY = "-"
 _BLACK_STAR = str.maketrans("*", SIDES[0])
+"""Some programs write the first player's stones as stars."""
+_CELL_NAME = re.compile(r"([a-z])([0-9]{1,2})")
 _MOVE_OR_NUMBER = re.compile(r"\s*(?:[0-9]+\.+|([a-zA-Z][0-9]+|(?i:pass)|[^\s,]+)|,|$)")
+"""It captures a move, and skips a move's number or a comma."""
 
 
 @jit
@@ -33,6 +39,8 @@ class BoardGame(Game):
     """Whether the first two planes are the observer's pieces and the other side's."""
     threat_planes = 0
     """The number of planes that `with_threat_planes` appends."""
+    piece_symbols = ""
+    """The characters that `cells` may give beside X, O, a dash and a dot, so that files of positions can be read."""
 
     def __init_subclass__(cls) -> None:
         """A class with its own `is_legal` does not inherit fast versions of another class's."""
@@ -128,8 +136,10 @@ class BoardGame(Game):
 
     def parse_cell(self, name: str) -> int:
         rows, columns = self.board_shape()
-        if found := re.fullmatch(r"([a-z])([0-9]{1,2})", name.lower()):
-            row, column = int(found[2]) - 1, string.ascii_lowercase.index(found[1])
+        found = _CELL_NAME.fullmatch(name.lower())
+        if found:
+            column = string.ascii_lowercase.index(found[1])
+            row = int(found[2]) - 1
             if 0 <= row < rows and column < columns:
                 return row * columns + column
         raise InputError(f"{name!r:.40} is not a cell from a1 to {self.cell_name(rows * columns - 1)}")
@@ -139,15 +149,18 @@ class BoardGame(Game):
 
     def parse_move(self, move: str) -> int:
         passing = self.pass_action()
-        return passing if passing is not None and move.lower() == "pass" else self.parse_cell(move)
+        if passing is not None and move.lower() == "pass":
+            return passing
+        return self.parse_cell(move)
 
     def format_position(self, state: Array) -> str:
         return f"{self.cells(state)} {SIDES[state[MOVER]]}"
 
-    def parse_position(self, position: Any) -> Array:
+    def parse_position(self, position: object) -> Array:
         rows, columns = self.board_shape()
         text = "".join(position.split()) if isinstance(position, str) else ""
-        cells, side = text[:-1], text[-1:].translate(_BLACK_STAR)
+        cells = text[:-1]
+        side = text[-1:].translate(_BLACK_STAR)
         if len(cells) != rows * columns or side.upper() not in tuple(SIDES):
             raise InputError(
                 f"a position is {rows * columns} cells row by row, a space, and X or O to move; got {position!r:.120}"
@@ -167,10 +180,12 @@ class BoardGame(Game):
     def describe_grid(self, cells: str, caption: str) -> str:
         rows, columns = self.board_shape()
         lines = [f"   {' '.join(string.ascii_lowercase[:columns])}"]
-        lines += [f"{row + 1:2} {' '.join(cells[row * columns :][:columns])}" for row in range(rows)]
+        for row in range(rows):
+            row_cells = cells[row * columns : (row + 1) * columns]
+            lines.append(f"{row + 1:2} {' '.join(row_cells)}")
         return "\n".join([*lines, caption])
 
-    def draw(self, state: Array) -> Any:
+    def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import BoardCanvas
 
         canvas = BoardCanvas(self.board_shape(), self.status(state), "#dcb46e")
@@ -181,12 +196,13 @@ class BoardGame(Game):
 
 def split_cells(text: str) -> list[str]:
     """Moves that are cells' names, which may run together and may be numbered."""
-    return list(filter(None, _MOVE_OR_NUMBER.findall(text)))
+    return [move for move in _MOVE_OR_NUMBER.findall(text) if move]
 
 
 def parse_stones(cells: str) -> Array:
     """0 for an empty cell, 1 for X or a star, and 2 for O."""
     cells = cells.upper().replace(".", EMPTY).translate(_BLACK_STAR)
-    if strange := set(cells) - set(EMPTY + SIDES):
+    strange = set(cells) - set(EMPTY + SIDES)
+    if strange:
         raise InputError(f"a cell is X, O or -, not {min(strange)!r}")
     return np.array([(EMPTY + SIDES).index(cell) for cell in cells])

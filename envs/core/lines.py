@@ -8,15 +8,19 @@ from bonspiel.envs.core.symmetry import Permutations, square_symmetries
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.kernels import Array, kernel, u64
 
-STONES = HEADER
+STONES = HEADER  # the number of stones on the board
 CELLS = HEADER + 1  # 0 for an empty cell, else its owner's number plus one
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+"""The step down and the step right along each of the four lines through a cell."""
 
-# A window is a run of cells as long as a winning line. Its tally is its
-# X stones plus 32 times its O stones. The cap keeps the largest board within a billion.
+# A window is a run of cells as long as a winning line. Its tally is its X stones plus 32 times its O stones.
 _TALLY = np.array([0, 1, 32])
+"""[a cell's entry] -> what it adds to a tally."""
+_HIGHEST_POWER = 8
+"""A window is worth at most 4 to this power, which keeps the largest board's evaluation within a billion."""
 _WORTH = np.zeros(32 * 32, np.int32)
-_WORTH[1:32] = 4 ** np.arange(31).clip(max=8)
+"""[tally] -> the window's worth to X, which is 0 if both sides have stones in it."""
+_WORTH[1:32] = 4 ** np.arange(31).clip(max=_HIGHEST_POWER)
 _WORTH[32::32] = -_WORTH[1:32]
 
 
@@ -63,17 +67,26 @@ class LineGame(BoardGame):
         return False
 
     def may_make_line(self, state: Array, cell: int, step: int, stone: int) -> bool:
-        """A sieve without branches: a line reaches half its length to one side or the other."""
-        here, reach, last = CELLS + cell, self.line_length() // 2 * step, len(state) - 1
-        ahead = (state[u64(min(here + step, last))] == stone) & (state[u64(min(here + reach, last))] == stone)
-        behind = (state[u64(max(here - step, 0))] == stone) & (state[u64(max(here - reach, 0))] == stone)
+        """A quick test without branches: a winning line reaches half its length to one side or the other."""
+        here = CELLS + cell
+        reach = self.line_length() // 2 * step
+        last = len(state) - 1
+        next_ahead = state[u64(min(here + step, last))]
+        far_ahead = state[u64(min(here + reach, last))]
+        next_behind = state[u64(max(here - step, 0))]
+        far_behind = state[u64(max(here - reach, 0))]
+        ahead = (next_ahead == stone) & (far_ahead == stone)
+        behind = (next_behind == stone) & (far_behind == stone)
         return ahead | behind
 
     def run_from(self, state: Array, row: int, column: int, down: int, right: int, stone: int) -> int:
         """The number of stones in an unbroken run that starts next to a cell."""
-        size, length = self.board_shape()[0], 0
+        size = self.board_shape()[0]
+        length = 0
         while True:
-            row, column = row + down, column + right
+            row += down
+            column += right
+            # As an unsigned number, -1 is beyond the board too.
             if u64(row) >= u64(size) or u64(column) >= u64(size):
                 return length
             if state[u64(CELLS + row * size + column)] != stone:
@@ -82,7 +95,8 @@ class LineGame(BoardGame):
 
     def observe(self, state: Array, player: int, observation: Array) -> None:
         planes = observation.flat
-        own, other = np.int16(player + 1), np.int16(2 - player)
+        own = np.int16(player + 1)
+        other = np.int16(2 - player)
         for cell in range(self.action_count()):
             stone = state[u64(CELLS + cell)]
             planes[u64(2 * cell)] = stone == own
@@ -90,11 +104,13 @@ class LineGame(BoardGame):
 
     def evaluate(self, state: Array) -> int:
         """A window that only one side has entered is worth 4 ** (stones - 1), up to 4 ** 8."""
-        size, length = self.board_shape()[0], self.line_length()
+        size = self.board_shape()[0]
         total = 0
         for line in range(size):
-            total += self.line_worth(state, line * size, 1, size) + self.line_worth(state, line, size, size)
-        for offset in range(size - length + 1):
+            total += self.line_worth(state, line * size, 1, size)  # a row
+            total += self.line_worth(state, line, size, size)  # a column
+        # The diagonals start on the top edge, or else on the left or the right one.
+        for offset in range(size - self.line_length() + 1):
             cells = size - offset
             total += self.line_worth(state, offset, size + 1, cells)
             total += self.line_worth(state, cells - 1, size - 1, cells)
@@ -114,7 +130,8 @@ class LineGame(BoardGame):
             tally += _TALLY[u64(state[u64(entering)])]
             total += _WORTH[u64(tally)]
             tally -= _TALLY[u64(state[u64(leaving)])]
-            entering, leaving = entering + step, leaving + step
+            entering += step
+            leaving += step
         return total
 
     def start(self) -> Array:
@@ -132,7 +149,9 @@ class LineGame(BoardGame):
         if crosses - noughts != mover:
             raise InputError(f"with {crosses} X and {noughts} O on the board, {SIDES[mover]} cannot be to move")
         state = self.start()
-        state[MOVER], state[STONES], state[CELLS:] = mover, crosses + noughts, stones
+        state[MOVER] = mover
+        state[STONES] = crosses + noughts
+        state[CELLS:] = stones
         _settle(self, state)
         return state
 
@@ -150,6 +169,7 @@ def _in_line(game: LineGame, state: Array, cell: int) -> bool:
 
 @kernel
 def _settle(game: LineGame, state: Array) -> None:
+    """End the game if a position that was set up is already over."""
     if state[STONES] == game.action_count():
         finish(state, 0, Ending.FULL_BOARD)
     elif game.is_stuck(state):

@@ -3,7 +3,7 @@
 import itertools
 import re
 from enum import IntEnum
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -14,34 +14,85 @@ from bonspiel.envs.core.symmetry import turn_grid
 from bonspiel.envs.kernels import Array, below, count_bits, i64, jit, kernel, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.bits import has_bit, leading_zeros, nth_bit
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# The entries of a state. Cell `4 * row + column` is that bit of a set of cells.
 GUNS = HEADER  # the cell of player 0's gun, then of player 1's
 AIMS = HEADER + 2  # their directions
-MIRRORS = HEADER + 4  # a bit for each cell that holds a mirror
-SLASHES = HEADER + 5  # and for each that holds a /
+MIRRORS = HEADER + 4  # the set of cells that hold a mirror
+SLASHES = HEADER + 5  # the set of those whose mirror is a /
 PLIES_LEFT = HEADER + 6
 
 COMPASS = "nesw"
 STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
-SLIDE, POINT, FLIP, KINDS = 0, 4, 8, 9  # an action is cell * KINDS + one of these (+ a direction)
+"""For each direction, the step down and the step right."""
 OFF_BOARD = 16
-_PIECES = 5  # that a player may move
-_GATHER_SLIDES = u64(1 << 60 | 1 << 45 | 1 << 30 | 1 << 15)  # multiplies bits 0, 16, 32 and 48 into the top four
+"""The number of the cell beyond any edge."""
 START = r"...s./\..\/.N..."
 
-# Planes: own gun by direction, the other gun by direction, /, \, and the share of the plies that is left.
-_OTHER_GUN_PLANE, SLASH_PLANE, _BACKSLASH_PLANE, _PLIES_PLANE, _PLANES = 4, 8, 9, 10, 11
+# An action is `cell * KINDS + kind`. A slide and a pointing add their direction to the kind.
+SLIDE = 0
+POINT = 4
+FLIP = 8
+KINDS = 9
+_MOVE = re.compile(r"(?P<cell>\w+)(?:-(?P<target>\w+)|:(?P<turn>[neswf]))")
+_TURNS = COMPASS + "f"
+"""The letter after the colon of a move, for each kind from POINT up."""
+
+_MIRROR_COUNT = 4
+_PIECES = _MIRROR_COUNT + 1
+"""A player may move any mirror, and its own gun."""
+_ALL_CELLS = 0xFFFF
+_NOT_EAST_EDGE = 0x7777
+_NOT_WEST_EDGE = 0xEEEE
+_SLIDE_BITS = 1 << 48 | 1 << 32 | 1 << 16 | 1
+"""The bit of cell 0 in each of the four sets of `_sliders`."""
+_GATHER_SLIDES = u64(1 << 60 | 1 << 45 | 1 << 30 | 1 << 15)
+"""Multiplying by this gathers those four bits into the top four."""
+
+# The planes of an observation. A gun has one for each direction.
+_OWN_GUN_PLANE = 0
+_OTHER_GUN_PLANE = 4
+SLASH_PLANE = 8
+_BACKSLASH_PLANE = 9
+_PLIES_PLANE = 10  # the share of the plies that is left
+_PLANES = 11
 _ONLY_PLIES_PLANE = np.tile(np.arange(_PLANES) == _PLIES_PLANE, 16).astype(np.float32)
+"""A flat observation with 1 in that plane, and 0 in the others."""
 
 
 def _ahead(cell: int, direction: int) -> list[int]:
+    """The cells from a cell to the edge, nearest first."""
     down, right = STEPS[direction]
-    places = ((cell // 4 + down * step, cell % 4 + right * step) for step in (1, 2, 3))
-    return [4 * row + column for row, column in places if 0 <= row < 4 and 0 <= column < 4]
+    cells = []
+    for distance in (1, 2, 3):
+        row = cell // 4 + down * distance
+        column = cell % 4 + right * distance
+        if _is_on_board(row, column):
+            cells.append(4 * row + column)
+    return cells
 
 
-_NEXT = np.array([[(*_ahead(cell, way), OFF_BOARD)[0] for way in range(4)] for cell in range(16)])
-_RAYS = np.array([[sum(1 << ahead for ahead in _ahead(cell, way)) for way in range(4)] for cell in range(16)])
-_BITS_OF = (np.arange(1 << KINDS)[:, None] >> np.arange(KINDS) & 1).astype(np.int8)
+def _is_on_board(row: int, column: int) -> bool:
+    return 0 <= row < 4 and 0 <= column < 4
+
+
+def _neighbour(cell: int, direction: int) -> int:
+    ahead = _ahead(cell, direction)
+    return ahead[0] if ahead else OFF_BOARD
+
+
+def _set_of(cells: list[int]) -> int:
+    return sum(1 << cell for cell in cells)
+
+
+_NEXT = np.array([[_neighbour(cell, direction) for direction in range(4)] for cell in range(16)])
+"""[cell, direction] -> the next cell."""
+_RAYS = np.array([[_set_of(_ahead(cell, direction)) for direction in range(4)] for cell in range(16)])
+"""[cell, direction] -> the set of all the cells that way."""
+_MASK_OF_KINDS = np.array([[(kinds >> kind) & 1 for kind in range(KINDS)] for kinds in range(1 << KINDS)], np.int8)
+"""[a bit for each legal kind of move] -> a cell's entries of the mask."""
 
 
 @jit
@@ -51,7 +102,7 @@ def _cell_and_kind(action: int) -> tuple[int, int]:
 
 @jit
 def _occupied(state: Array) -> int:
-    return state[MIRRORS] | 1 << state[GUNS] | 1 << state[GUNS + 1]
+    return state[MIRRORS] | (1 << state[GUNS]) | (1 << state[GUNS + 1])
 
 
 @jit
@@ -60,9 +111,11 @@ def _fly(state: Array, cell: int, direction: int) -> tuple[int, int]:
     in_the_way = _RAYS[u64(cell), u64(direction)] & _occupied(state)
     if not in_the_way:
         return OFF_BOARD, direction
-    towards_higher_cells = (direction + 1) & 2
+    towards_higher_cells = (direction + 1) & 2  # east or south
     cell = lowest_bit(in_the_way) if towards_higher_cells else 63 - leading_zeros(in_the_way)
-    return cell, direction ^ (3 - 2 * (state[SLASHES] >> cell & 1))
+    # A / swaps north with east and south with west, which is XOR 1. A \ swaps the other pairs, which is XOR 3.
+    is_slash = (state[SLASHES] >> cell) & 1
+    return cell, direction ^ (3 - 2 * is_slash)
 
 
 @jit
@@ -71,7 +124,9 @@ def fire(state: Array, player: int) -> int:
     cell, direction = _fly(state, state[u64(GUNS + player)], state[u64(AIMS + player)])
     while state[MIRRORS] >> cell & 1:
         cell, direction = _fly(state, cell, direction)
-    return int(cell == state[u64(GUNS + 1 - player)]) - int(cell == state[u64(GUNS + player)])
+    hits_other = cell == state[u64(GUNS + 1 - player)]
+    hits_own = cell == state[u64(GUNS + player)]
+    return int(hits_other) - int(hits_own)
 
 
 @jit
@@ -79,35 +134,71 @@ def move_piece(state: Array, action: int) -> None:
     """The first half of a turn. Each such move has another that undoes it."""
     cell, kind = _cell_and_kind(action)
     mover = state[MOVER]
-    gun, aim = state[u64(GUNS + mover)], state[u64(AIMS + mover)]
-    # Arithmetic and not branches, which random moves would mostly mispredict.
-    target = cell + (kind < POINT) * (_NEXT[u64(cell), u64(kind & 3)] - cell)
-    both = 1 << cell ^ 1 << target
-    state[u64(GUNS + mover)] = gun + (cell == gun) * (target - cell)
-    state[u64(AIMS + mover)] = aim + (kind >> 2 == 1) * (kind - POINT - aim)
-    state[MIRRORS] ^= both * (cell != gun)
-    state[SLASHES] ^= both * (state[SLASHES] >> cell & 1) | (kind == FLIP) << cell
+    gun = state[u64(GUNS + mover)]
+    aim = state[u64(AIMS + mover)]
+    is_slide = kind < POINT
+    is_pointing = kind >> 2 == 1
+    is_flip = kind == FLIP
+    is_gun = cell == gun
+    is_mirror = cell != gun
+    is_slash = (state[SLASHES] >> cell) & 1
+    # Each choice is a product, because with random moves the processor would mostly mispredict a branch.
+    target = cell + is_slide * (_NEXT[u64(cell), u64(kind & 3)] - cell)
+    changed_cells = (1 << cell) ^ (1 << target)  # empty unless the piece slides
+    state[u64(GUNS + mover)] = gun + is_gun * (target - cell)
+    state[u64(AIMS + mover)] = aim + is_pointing * (kind - POINT - aim)
+    state[MIRRORS] ^= changed_cells * is_mirror
+    state[SLASHES] ^= (changed_cells * is_slash) | (is_flip << cell)
+
+
+@jit
+def _sliders(state: Array) -> int:
+    """For each direction, a set of 16 bits: the cells whose neighbour that way is free."""
+    free = ~_occupied(state) & _ALL_CELLS
+    north = (free << 4) & _ALL_CELLS
+    east = (free >> 1) & _NOT_EAST_EDGE
+    south = free >> 4
+    west = (free << 1) & _NOT_WEST_EDGE
+    return north | (east << 16) | (south << 32) | (west << 48)
 
 
 @jit
 def _move_set(state: Array) -> tuple[int, int]:
-    """For the mover's five pieces in order of cell: four bits each of cell, and a bit for each legal kind of move."""
-    mover, mirrors, free = state[MOVER], state[MIRRORS], ~_occupied(state) & 0xFFFF
-    # For each direction, 16 bits: the cells whose neighbour that way is free.
-    can_slide = (free << 4 & 0xFFFF) | (free >> 1 & 0x7777) << 16 | (free >> 4) << 32 | (free << 1 & 0xEEEE) << 48
-    pointings = (15 ^ 1 << state[u64(AIMS + mover)]) << POINT
-    pieces, cells, kinds = u64(mirrors | 1 << state[u64(GUNS + mover)]), 0, 0
+    """The legal moves, packed into two numbers.
+
+    Both list the mover's five pieces in order of cell. The first has four bits for each, which hold its cell. The
+    second has KINDS bits for each, one for each kind of move that it may make.
+    """
+    mover = state[MOVER]
+    mirrors = state[MIRRORS]
+    sliders = _sliders(state)
+    other_directions = 0b1111 ^ (1 << state[u64(AIMS + mover)])
+    pointings = other_directions << POINT
+    pieces = u64(mirrors | (1 << state[u64(GUNS + mover)]))
+    cells = 0
+    kinds = 0
     for piece in range(_PIECES):
-        cell, pieces = lowest_bit(pieces), without_lowest(pieces)
-        slides = (u64(can_slide >> cell & 0x1000100010001) * _GATHER_SLIDES) >> u64(60)
-        cells |= cell << 4 * piece
-        kinds |= (i64(slides) | (1 << FLIP if mirrors >> cell & 1 else pointings)) << KINDS * piece
+        cell = lowest_bit(pieces)
+        pieces = without_lowest(pieces)
+        spread_slides = u64((sliders >> cell) & _SLIDE_BITS)
+        slides = i64((spread_slides * _GATHER_SLIDES) >> u64(60))
+        turns = 1 << FLIP if (mirrors >> cell) & 1 else pointings
+        cells |= cell << (4 * piece)
+        kinds |= (slides | turns) << (KINDS * piece)
     return cells, kinds
 
 
 @jit
 def _first_action(cells: int, piece: int) -> int:
-    return (cells >> 4 * piece & 15) * KINDS
+    """The lowest action of a piece, given the `cells` of a move set."""
+    cell = (cells >> (4 * piece)) & 0b1111
+    return cell * KINDS
+
+
+@jit
+def _kinds_of(kinds: int, piece: int) -> int:
+    """A piece's own bits, given the `kinds` of a move set."""
+    return (kinds >> (KINDS * piece)) & ((1 << KINDS) - 1)
 
 
 class Options(NamedTuple):
@@ -127,6 +218,7 @@ class Duel(BoardGame, Options):
     own_endings = Hit
     side_names = ("Orange", "Blue")
     has_ownership = False
+    piece_symbols = COMPASS + "/\\"
 
     def board_shape(self) -> tuple[int, int]:
         return 4, 4
@@ -136,17 +228,24 @@ class Duel(BoardGame, Options):
 
     def is_legal(self, state: Array, action: int) -> bool:
         cell, kind = _cell_and_kind(action)
-        is_mirror, is_gun = has_bit(state[MIRRORS], cell), cell == state[u64(GUNS + state[MOVER])]
-        can_slide = (is_mirror | is_gun) & has_bit(~_occupied(state) & 0xFFFF, _NEXT[u64(cell), u64(kind & 3)])
-        can_point = is_gun & (kind != FLIP) & (kind - POINT != state[u64(AIMS + state[MOVER])])
-        return can_slide if kind < POINT else can_point | (is_mirror & (kind == FLIP))
+        mover = state[MOVER]
+        is_mirror = has_bit(state[MIRRORS], cell)
+        is_gun = cell == state[u64(GUNS + mover)]
+        free = ~_occupied(state) & _ALL_CELLS
+        # These use & and |, since `and` and `or` would branch.
+        can_slide = (is_mirror | is_gun) & has_bit(free, _NEXT[u64(cell), u64(kind & 3)])
+        can_point = is_gun & (kind != FLIP) & (kind - POINT != state[u64(AIMS + mover)])
+        can_flip = is_mirror & (kind == FLIP)
+        return can_slide if kind < POINT else can_point | can_flip
 
     def legal_moves(self, state: Array, moves: Array) -> int:
-        (cells, kinds), count = _move_set(state), 0
+        cells, kinds = _move_set(state)
+        count = 0
         for piece in range(_PIECES):
             for kind in range(KINDS):
+                # Every action is written, and the next overwrites it if it is illegal. That saves a branch.
                 moves[u64(count)] = _first_action(cells, piece) + kind
-                count += kinds >> KINDS * piece + kind & 1
+                count += (_kinds_of(kinds, piece) >> kind) & 1
         return count
 
     def legal_mask(self, state: Array, mask: Array) -> None:
@@ -154,13 +253,15 @@ class Duel(BoardGame, Options):
         for action in range(16 * KINDS):
             mask[action] = 0
         for piece in range(_PIECES):
-            first, own_kinds = _first_action(cells, piece), u64(kinds >> KINDS * piece & (1 << KINDS) - 1)
+            first = _first_action(cells, piece)
+            own_kinds = u64(_kinds_of(kinds, piece))
             for kind in range(KINDS):
-                mask[u64(first + kind)] = _BITS_OF[own_kinds, kind]
+                mask[u64(first + kind)] = _MASK_OF_KINDS[own_kinds, kind]
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         cells, kinds = _move_set(state)
-        piece, kind = _cell_and_kind(nth_bit(kinds, below(stream, count_bits(kinds))))
+        chosen_bit = nth_bit(kinds, below(stream, count_bits(kinds)))
+        piece, kind = _cell_and_kind(chosen_bit)  # the bits are numbered as actions are, with pieces for cells
         actions[index] = _first_action(cells, piece) + kind
 
     def play(self, state: Array, action: int, chance: Array) -> None:
@@ -178,12 +279,16 @@ class Duel(BoardGame, Options):
         share_left = np.float32(state[PLIES_LEFT] / self.max_plies)
         for entry in range(16 * _PLANES):
             planes[entry] = share_left * _ONLY_PLIES_PLANE[entry]
-        for side, plane in ((player, 0), (1 - player, _OTHER_GUN_PLANE)):
-            planes[u64(state[u64(GUNS + side)] * _PLANES + plane + state[u64(AIMS + side)])] = 1
+        for side, first_plane in ((player, _OWN_GUN_PLANE), (1 - player, _OTHER_GUN_PLANE)):
+            gun = state[u64(GUNS + side)]
+            aim = state[u64(AIMS + side)]
+            planes[u64(gun * _PLANES + first_plane + aim)] = 1
         mirrors = u64(state[MIRRORS])
-        for _ in range(4):
+        for _ in range(_MIRROR_COUNT):
             cell = lowest_bit(mirrors)
-            planes[u64(cell * _PLANES + _BACKSLASH_PLANE - (state[SLASHES] >> cell & 1))] = 1
+            is_slash = (state[SLASHES] >> cell) & 1
+            plane = _BACKSLASH_PLANE - is_slash  # SLASH_PLANE is the one before it
+            planes[u64(cell * _PLANES + plane)] = 1
             mirrors = without_lowest(mirrors)
 
     def start(self) -> Array:
@@ -193,36 +298,38 @@ class Duel(BoardGame, Options):
         return spaces.Box(0, 1, (4, 4, _PLANES), np.float32)
 
     def symmetries(self) -> Permutations:
-        cells, channels, actions = [], [], []
-        compass_rose = np.array([[-1, 0, -1], [3, -1, 1], [-1, 2, -1]])
-        for which in range(8):
-            rose = turn_grid(compass_rose, which)
-            ways = np.array([rose[1 + down, 1 + right] for down, right in STEPS])
-            mirrors_swap = (which + which // 4) % 2
-            mirrors = [SLASH_PLANE + mirrors_swap, _BACKSLASH_PLANE - mirrors_swap]
-            cells.append(turn_grid(np.arange(16).reshape(4, 4), which).ravel())
-            channels.append([*ways, *(_OTHER_GUN_PLANE + ways), *mirrors, _PLIES_PLANE])
-            actions.append((cells[-1][:, None] * KINDS + [*(SLIDE + ways), *(POINT + ways), FLIP]).ravel())
+        cells, channels, actions = zip(*(_symmetry(which) for which in range(8)), strict=True)
         return Permutations(np.array(cells), np.array(channels), np.array(actions))
 
     def cells(self, state: Array) -> str:
-        cells = [".\\/"[(state[MIRRORS] >> cell & 1) + (state[SLASHES] >> cell & 1)] for cell in range(16)]
+        cells = ["."] * 16
+        for cell in range(16):
+            if state[MIRRORS] >> cell & 1:
+                cells[cell] = "/" if state[SLASHES] >> cell & 1 else "\\"
         cells[state[GUNS]] = COMPASS[state[AIMS]].upper()
         cells[state[GUNS + 1]] = COMPASS[state[AIMS + 1]]
         return "".join(cells)
 
     def state_from(self, cells: str, mover: int) -> Array:
-        kinds = (COMPASS.upper(), COMPASS, "/\\", "/", ".-")
-        first, second, mirrors, slashes, empty = ([i for i in range(16) if cells[i] in kind] for kind in kinds)
-        if (len(first), len(second), len(mirrors), len(empty)) != (1, 1, 4, 10):
+        def holding(symbols: str) -> list[int]:
+            return [cell for cell in range(16) if cells[cell] in symbols]
+
+        first_guns = holding(COMPASS.upper())
+        second_guns = holding(COMPASS)
+        mirrors = holding("/\\")
+        empty = holding(".-")
+        if (len(first_guns), len(second_guns), len(mirrors), len(empty)) != (1, 1, _MIRROR_COUNT, 10):
             raise InputError(
                 f"a duel has one gun of NESW, one of nesw, four mirrors (/ or \\) and ten dots, unlike {cells}"
             )
         state = new_state(7, np.int32)
-        state[MOVER], state[PLIES_LEFT] = mover, self.max_plies
-        for player, cell in enumerate(first + second):
-            state[GUNS + player], state[AIMS + player] = cell, COMPASS.index(cells[cell].lower())
-        state[MIRRORS], state[SLASHES] = (sum(1 << cell for cell in kind) for kind in (mirrors, slashes))
+        state[MOVER] = mover
+        for player, cell in enumerate(first_guns + second_guns):
+            state[GUNS + player] = cell
+            state[AIMS + player] = COMPASS.index(cells[cell].lower())
+        state[MIRRORS] = _set_of(mirrors)
+        state[SLASHES] = _set_of(holding("/"))
+        state[PLIES_LEFT] = self.max_plies
         return state
 
     def cell_of(self, action: int) -> int | None:
@@ -235,17 +342,20 @@ class Duel(BoardGame, Options):
     def format_move(self, action: int) -> str:
         cell, kind = divmod(int(action), KINDS)
         if kind >= POINT:
-            return f"{self.cell_name(cell)}:{(COMPASS + 'f')[kind - POINT]}"
+            return f"{self.cell_name(cell)}:{_TURNS[kind - POINT]}"
         target = self.cell_of(int(action))
         return f"{self.cell_name(cell)}-{'off' if target is None else self.cell_name(target)}"
 
     def parse_move(self, move: str) -> int:
-        if found := re.fullmatch(r"(\w+)(?:-(\w+)|:([neswf]))", move.lower()):
-            cell = self.parse_cell(found[1])
-            if found[3]:
-                return cell * KINDS + POINT + (COMPASS + "f").index(found[3])
-            for direction in np.flatnonzero(_NEXT[cell] == self.parse_cell(found[2])):
-                return cell * KINDS + SLIDE + int(direction)
+        found = _MOVE.fullmatch(move.lower())
+        if found:
+            cell = self.parse_cell(found["cell"])
+            if found["turn"]:
+                return cell * KINDS + POINT + _TURNS.index(found["turn"])
+            neighbours = _NEXT[cell].tolist()
+            target = self.parse_cell(found["target"])
+            if target in neighbours:
+                return cell * KINDS + SLIDE + neighbours.index(target)
         raise InputError("a move is a slide to the next cell (a4-a3), a new direction (a4:e) or a flip (b2:f)")
 
     def last_beam(self, state: Array) -> list[tuple[int, int]]:
@@ -253,32 +363,55 @@ class Duel(BoardGame, Options):
         if state[LAST_MOVE] < 0:
             return []
         player = 1 - state[MOVER]
-        cell, direction = int(state[GUNS + player]), int(state[AIMS + player])
-        path = [divmod(cell, 4)]
+        cell = int(state[GUNS + player])
+        direction = int(state[AIMS + player])
+        row, column = divmod(cell, 4)
+        path = [(row, column)]
         while True:
             down, right = STEPS[direction]
             cell, direction = _next_piece(self, state, cell, direction)
-            while path[-1] != divmod(cell, 4) and all(0 <= place < 4 for place in path[-1]):
-                path.append((path[-1][0] + down, path[-1][1] + right))
+            while _is_on_board(row, column) and 4 * row + column != cell:
+                row += down
+                column += right
+                path.append((row, column))
             if not state[MIRRORS] >> cell & 1:
                 return path
 
     def status(self, state: Array) -> str:
-        return super().status(state) + ("" if state[ENDING] else f", {state[PLIES_LEFT]} plies left")
+        status = super().status(state)
+        return status if state[ENDING] else f"{status}, {state[PLIES_LEFT]} plies left"
 
     def describe(self, state: Array) -> str:
         cells = list(self.cells(state))
         for (row, column), (next_row, _) in itertools.pairwise(self.last_beam(state)):
-            if cells[4 * row + column] in ".-|":
+            cell = 4 * row + column
+            if cells[cell] in ".-|":
                 mark = "-" if row == next_row else "|"
-                cells[4 * row + column] = mark if cells[4 * row + column] in (".", mark) else "+"
+                crosses_itself = cells[cell] not in (".", mark)
+                cells[cell] = "+" if crosses_itself else mark
         return self.describe_grid("".join(cells), self.status(state))
 
-    def draw(self, state: Array) -> Any:
+    def draw(self, state: Array) -> "Image":
         from bonspiel.envs.duel.drawing import draw
 
         has_hit = state[ENDING] in (Hit.HIT, Hit.OWN_HIT)
-        return draw(self.cells(state), self.status(state), self.last_beam(state), 1 - state[MOVER], has_hit)
+        shooter = 1 - state[MOVER]
+        return draw(self.cells(state), self.status(state), self.last_beam(state), shooter, has_hit)
+
+
+def _symmetry(which: int) -> tuple[Array, Array, Array]:
+    """Where each cell, each plane and each action of one of the board's eight images comes from."""
+    cells = turn_grid(np.arange(16).reshape(4, 4), which).ravel()
+    compass_rose = np.array([[-1, 0, -1], [3, -1, 1], [-1, 2, -1]])
+    turned_rose = turn_grid(compass_rose, which)
+    directions = np.array([turned_rose[1 + down, 1 + right] for down, right in STEPS])
+    # Each quarter turn changes a / into a \, and so does the reflection.
+    swaps_mirrors = (which + which // 4) % 2
+    mirrors = [_BACKSLASH_PLANE, SLASH_PLANE] if swaps_mirrors else [SLASH_PLANE, _BACKSLASH_PLANE]
+    planes = np.concatenate([_OWN_GUN_PLANE + directions, _OTHER_GUN_PLANE + directions, mirrors, [_PLIES_PLANE]])
+    kinds = np.concatenate([SLIDE + directions, POINT + directions, [FLIP]])
+    actions = cells[:, None] * KINDS + kinds
+    return cells, planes, actions.ravel()
 
 
 @kernel

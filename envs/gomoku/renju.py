@@ -7,33 +7,51 @@ from bonspiel.envs.core.lines import CELLS, DIRECTIONS
 from bonspiel.envs.kernels import Array, count_bits, i64, jit, lowest_bit, recursive, stack_matrix, u64
 from bonspiel.envs.kernels.deferred import deferred
 
-_BLACK, _MIDDLE = 1, 5
-_ALLOWED, _FIVE, _FORBIDDEN = 0, 1, 2
+_BLACK = 1
+"""A cell that holds one of Black's stones has this value."""
+_MIDDLE = 5
+"""The new stone's bit in a line."""
+_LARGEST_SIZE = 20
+
+# The verdicts on a move.
+_ALLOWED = 0
+_FIVE = 1
+_FORBIDDEN = 2
+
 _FEWEST_NEIGHBOURS = 4
 """Two threes through a cell need this many other stones, and so do two fours in one line."""
 
 
 @deferred
 def is_forbidden(state: Array, size: int, cell: int) -> int:
-    """1 or 0, for an empty cell."""
+    """1 if Black may not play on an empty cell, and otherwise 0."""
     row, column = divmod(cell, size)
-    neighbours = 0
-    for down, right in DIRECTIONS:
-        for step in range(-4, 5):
-            at_row, at_column = row + step * down, column + step * right
-            if u64(at_row) < u64(size) and u64(at_column) < u64(size):
-                neighbours += state[CELLS + at_row * size + at_column] == _BLACK
-    if neighbours < _FEWEST_NEIGHBOURS:
+    if _black_neighbours(state, size, row, column) < _FEWEST_NEIGHBOURS:
         return 0
-    board = stack_matrix(20, 20)  # stones are tried on a copy, since threads may share a state
+    board = stack_matrix(_LARGEST_SIZE, _LARGEST_SIZE)  # stones are tried on a copy, since threads may share a state
     for other in range(size * size):
         board[other // size, other % size] = state[CELLS + other]
     return int(_verdict(board, size, row, column) == _FORBIDDEN)
 
 
+@jit
+def _black_neighbours(state: Array, size: int, row: int, column: int) -> int:
+    """The number of Black's stones that are near enough to share a five with a cell."""
+    neighbours = 0
+    for down, right in DIRECTIONS:
+        for step in range(-4, 5):
+            at_row = row + step * down
+            at_column = column + step * right
+            if u64(at_row) < u64(size) and u64(at_column) < u64(size):
+                neighbours += state[CELLS + at_row * size + at_column] == _BLACK
+    return neighbours
+
+
 @recursive
 def _verdict(board: Array, size: int, row: int, column: int) -> int:
-    fours, lines_with_a_three, has_overline = 0, 0, False
+    fours = 0
+    lines_with_a_three = 0
+    has_overline = False
     for down, right in DIRECTIONS:
         black, empty = _line(board, size, row, column, down, right)
         length = _run_length(black)
@@ -48,7 +66,8 @@ def _verdict(board: Array, size: int, row: int, column: int) -> int:
         return i64(_ALLOWED)
 
     # A three counts only if the move that makes it an open four is itself allowed, and is no five.
-    board[row, column], threes = _BLACK, 0
+    board[row, column] = _BLACK
+    threes = 0
     for down, right in DIRECTIONS:
         black, empty = _line(board, size, row, column, down, right)
         cells = _open_four_cells(black, empty)
@@ -64,17 +83,22 @@ def _verdict(board: Array, size: int, row: int, column: int) -> int:
 
 @jit
 def _line(board: Array, size: int, row: int, column: int, down: int, right: int) -> tuple[int, int]:
+    """Black's stones and the empty cells on one line through a cell, with a new stone on that cell."""
     black = empty = 0
     for bit in range(2 * _MIDDLE + 1):
-        at_row, at_column = row + (bit - _MIDDLE) * down, column + (bit - _MIDDLE) * right
+        step = bit - _MIDDLE
+        at_row = row + step * down
+        at_column = column + step * right
         if u64(at_row) < u64(size) and u64(at_column) < u64(size):
             black |= (board[at_row, at_column] == _BLACK) << bit
             empty |= (board[at_row, at_column] == 0) << bit
-    return black | 1 << _MIDDLE, empty & ~(1 << _MIDDLE)
+    new_stone = 1 << _MIDDLE
+    return black | new_stone, empty & ~new_stone
 
 
 @jit
 def _run_length(black: int) -> int:
+    """The length of the unbroken run through the new stone."""
     first = last = _MIDDLE
     while first > 0 and black >> (first - 1) & 1:
         first -= 1
@@ -85,13 +109,16 @@ def _run_length(black: int) -> int:
 
 @jit
 def _count_fours(black: int, empty: int) -> int:
-    """An open four fills two windows with the same stones, and counts once."""
-    count = latest = 0
+    """The fours in a line. An open four fills two windows with the same stones, and counts once."""
+    count = 0
+    counted_stones = 0
     for first in range(1, _MIDDLE + 1):
-        window, ends = 0b11111 << first, 0b1000001 << (first - 1)
+        window = 0b11111 << first
+        ends = 0b1000001 << (first - 1)  # a stone on one of these would make the five an overline
         stones = black & window
-        if count_bits(u64(stones)) == 4 and empty & window and not black & ends and stones != latest:
-            count, latest = count + 1, stones
+        if count_bits(u64(stones)) == 4 and empty & window and not black & ends and stones != counted_stones:
+            count += 1
+            counted_stones = stones
     return count
 
 
@@ -100,7 +127,9 @@ def _open_four_cells(black: int, empty: int) -> int:
     """Where one more stone would give four in a row that can become exactly five at both ends."""
     cells = 0
     for first in range(2, _MIDDLE + 1):
-        window, ends, beyond = 0b1111 << first, 0b100001 << (first - 1), 0b10000001 << (first - 2)
+        window = 0b1111 << first
+        ends = 0b100001 << (first - 1)
+        beyond = 0b10000001 << (first - 2)
         if count_bits(u64(black & window)) == 3 and empty & ends == ends and not black & beyond:
             cells |= empty & window
     return cells

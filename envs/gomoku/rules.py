@@ -11,6 +11,7 @@ from bonspiel.envs.gomoku.threats import THREAT_PLANES, with_threat_planes
 from bonspiel.envs.kernels import u64
 
 _BLACK = 0
+_OFFSET = re.compile("[+-]?[0-9]{1,9}")
 
 
 class Options(NamedTuple):
@@ -42,7 +43,7 @@ class Gomoku(LineGame, Options):
         return self.overline_wins() and not (self.renju and stone == _BLACK + 1)
 
     def forbids(self, state: Array, cell: int, player: int) -> bool:
-        """For an empty cell."""
+        """Whether the rules of renju bar a player from an empty cell."""
         return self.renju and player == _BLACK and is_forbidden(state, self.size, cell) == 1
 
     def forbids_every_cell(self, state: Array, player: int) -> bool:
@@ -58,11 +59,12 @@ class Gomoku(LineGame, Options):
         return state[u64(CELLS + action)] == 0 and not self.forbids(state, action, state[MOVER])
 
     def legal_mask(self, state: Array, mask: Array) -> None:
-        """Renju has a pass of its own, so that the first has no branch."""
+        # Renju has a loop of its own, so that the usual loop has no branch.
         for cell in range(len(mask)):
             mask[cell] = state[u64(CELLS + cell)] == 0
-        for cell in range(len(mask) if self.renju else 0):
-            mask[cell] = self.is_legal(state, cell)
+        if self.renju:
+            for cell in range(len(mask)):
+                mask[cell] = self.is_legal(state, cell)
 
     def legal_moves(self, state: Array, moves: Array) -> int:
         count = 0
@@ -74,12 +76,14 @@ class Gomoku(LineGame, Options):
     def split_moves(self, text: str) -> list[str]:
         """Tournaments give an opening as offsets from the centre: `0,0, 1,0, -2,1`."""
         words = text.replace(",", " ").split()
-        if not all(re.fullmatch("[+-]?[0-9]{1,9}", word) for word in words):
+        if not all(_OFFSET.fullmatch(word) for word in words):
             return split_cells(text)
         places = [int(word) + self.size // 2 for word in words]
         if len(places) % 2 or not all(0 <= place < self.size for place in places):
             raise InputError(f"{text!r:.60} is not pairs of offsets from the centre of a board of size {self.size}")
-        return [self.cell_name(row * self.size + column) for column, row in zip(places[::2], places[1::2], strict=True)]
+        columns = places[::2]
+        rows = places[1::2]
+        return [self.cell_name(row * self.size + column) for row, column in zip(rows, columns, strict=True)]
 
     def with_threat_planes(self, observations: Array) -> Array:
         return with_threat_planes(self, observations)

@@ -20,19 +20,23 @@ class GgfGame(NamedTuple):
 
 def parse_ggf(text: str) -> GgfGame:
     pairs = [(name.upper(), value) for name, value in _TAG.findall(text)]
-    tags, moves = dict(pairs), [(name, value) for name, value in pairs if name in ("B", "W")]
+    tags = dict(pairs)
     if tags.get("GM", "").strip().lower() not in ("othello", "reversi"):
         raise InputError(f"GGF is read only for GM[Othello], and this has GM[{tags.get('GM', '')!r:.30}]")
     if "a" in tags.get("TY", "").lower():
         raise InputError("it is a game of anti-Reversi, which Bonspiel does not play")
-    if not (board := re.fullmatch(r"\s*([0-9]+)\s+(.*)", tags.get("BO", ""), re.DOTALL)):
+    board = re.fullmatch(r"\s*([0-9]+)\s+(.*)", tags.get("BO", ""), re.DOTALL)
+    if not board:
         raise InputError("it has no starting board, such as BO[8 ... *]")
-    cells, movers = [move_in(value) for _, value in moves], ["BW".index(name) for name, _ in moves]
-    return GgfGame(f"reversi:size={board[1]}", board[2], cells, movers, tags)
+    size, position = board.groups()
+    turns = [(name, value) for name, value in pairs if name in ("B", "W")]
+    moves = [move_in(value) for _, value in turns]
+    movers = ["BW".index(name) for name, _ in turns]
+    return GgfGame(f"reversi:size={size}", position, moves, movers, tags)
 
 
 def move_in(text: str) -> str:
-    """Without the evaluation and the time that may follow it."""
+    """The move alone, without the evaluation and the time that may follow it."""
     return re.split(r"[/\s]", text.strip(), maxsplit=1)[0]
 
 
@@ -41,9 +45,16 @@ def move_text(game: Reversi, action: int) -> str:
 
 
 def format_ggf(game: Reversi, start: Array, actions: Sequence[int], tags: Mapping[str, str]) -> str:
+    position = game.format_position(start).replace("X", "*")
+    properties = ["GM[Othello]"]
+    properties += [f"{name}[{_plain(value)}]" for name, value in tags.items()]
+    properties += [f"TY[{game.size}]", f"BO[{game.size} {position}]"]
+    for ply, action in enumerate(actions, int(start[MOVER])):
+        colour = "BW"[ply % 2]
+        properties.append(f"{colour}[{move_text(game, action)}]")
+    return f"(;{''.join(properties)};)"
+
+
+def _plain(value: str) -> str:
     """GGF has no escapes, so a value's square brackets become round ones."""
-    plain = {name: " ".join(value.split()).replace("[", "(").replace("]", ")") for name, value in tags.items()}
-    board = f"{game.size} {game.format_position(start).replace('X', '*')}"
-    pairs = [("GM", "Othello"), *plain.items(), ("TY", str(game.size)), ("BO", board)]
-    pairs += [("BW"[ply % 2], move_text(game, action)) for ply, action in enumerate(actions, int(start[MOVER]))]
-    return f"(;{''.join(f'{name}[{value}]' for name, value in pairs)};)"
+    return " ".join(value.split()).replace("[", "(").replace("]", ")")

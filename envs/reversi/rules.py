@@ -1,7 +1,7 @@
 """Reversi on boards from 4x4 to 8x8."""
 
 import re
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
@@ -13,21 +13,37 @@ from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
 from bonspiel.envs.reversi.mobility import MOBILITY_PLANES, with_mobility_planes
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 DISCS = HEADER  # Black's, then White's
-PLACEMENTS = HEADER + 2  # the mover's; they follow from the discs, and ending the game needs them anyway
+PLACEMENTS = HEADER + 2  # the mover's legal squares, which are kept because finding the end of the game needs them
 _SCORE = re.compile(r":?[+-][0-9]+(\.[0-9]+)?|\(?[0-9]+[-:][0-9]+\)?|1/2-1/2|0+|\*")
+"""The ways to write a result at the end of a transcript, such as `+4`, `34-30` and `*`."""
+
+# The weights of the study's evaluation.
+_CORNER_WORTH = 800 * 30
+_NEAR_CORNER_COST = 350 * 15
 
 
-def _squares(size: int, lines: set[int]) -> int:
-    return sum(1 << (8 * row + column) for row in lines for column in lines) if size >= 4 else 0
+def _crossings(size: int, lines: set[int]) -> int:
+    """The squares whose row and column are both among `lines`. There is no board smaller than 4x4."""
+    if size < 4:
+        return 0
+    return sum(1 << (8 * row + column) for row in lines for column in lines)
 
 
-_CORNERS = np.array([_squares(size, {0, size - 1}) for size in range(9)], np.uint64)
-_NEAR_CORNERS = np.array([_squares(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
+# These two tables are indexed by the size of the board.
+_CORNERS = np.array([_crossings(size, {0, size - 1}) for size in range(9)], np.uint64)
+_NEAR_CORNERS = np.array([_crossings(size, {0, 1, size - 2, size - 1}) for size in range(9)], np.uint64) ^ _CORNERS
 _SQUARE_OF = np.array([[action // size * 8 + action % size for action in range(64)] for size in range(1, 9)])
+"""[size - 1, action] -> its square."""
+
 # Masks and planes are written four cells at a time, which leaves over only an odd board's last cell.
-_FOUR_BITS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.int8)
+_FOUR_BITS = np.array([[(bits >> cell) & 1 for cell in range(4)] for bits in range(16)], np.int8)
+"""[four bits] -> their entries of a mask."""
 _FOUR_CELLS = np.array([[np.column_stack([own, other]).ravel() for other in _FOUR_BITS] for own in _FOUR_BITS])
+"""[four bits of the observer's, four of the other side's] -> their eight entries of the planes."""
 
 
 class Options(NamedTuple):
@@ -71,11 +87,13 @@ class Reversi(BoardGame, Options):
         return has_bit(state[PLACEMENTS], self.square_of(action))
 
     def legal_moves(self, state: Array, moves: Array) -> int:
-        squares, count = u64(state[PLACEMENTS]), 0
-        moves[0] = self.pass_action()
+        squares = u64(state[PLACEMENTS])
+        count = 0
+        moves[0] = self.pass_action()  # any placement overwrites it
         while squares:
             moves[u64(count)] = self.action_of(lowest_bit(squares))
-            squares, count = without_lowest(squares), count + 1
+            squares = without_lowest(squares)
+            count += 1
         return max(count, 1)
 
     def legal_mask(self, state: Array, mask: Array) -> None:
@@ -84,7 +102,8 @@ class Reversi(BoardGame, Options):
             four = _FOUR_BITS[(cells >> u64(first)) & u64(15)]
             for entry in range(4):
                 mask[u64(first + entry)] = four[entry]
-        mask[-2], mask[-1] = has_bit(cells, len(mask) - 2), cells == NONE
+        mask[-2] = has_bit(cells, len(mask) - 2)
+        mask[-1] = cells == NONE  # the pass
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         squares = u64(state[PLACEMENTS])
@@ -96,42 +115,54 @@ class Reversi(BoardGame, Options):
         if action != self.pass_action():
             own, other = self.discs(state, mover)
             other, own = place(own, other, self.square_of(action))
-            state[u64(DISCS + mover)], state[u64(DISCS + 1 - mover)] = i64(own), i64(other)
+            state[u64(DISCS + mover)] = i64(own)
+            state[u64(DISCS + 1 - mover)] = i64(other)
         end_turn(state, action)
         self.settle(state)
 
     def settle(self, state: Array) -> None:
+        """Find the mover's placements, and end the game if neither side has any."""
         own, other = self.discs(state, state[MOVER])
         board = BOARDS[u64(self.size)]
         state[PLACEMENTS] = i64(placements(own, other, board))
         if state[PLACEMENTS] == 0 and placements(other, own, board) == NONE:
-            finish(state, np.sign(margin(own, other, board)) * sign_of(state[MOVER]), Ending.NO_MOVES)
+            result_for_mover = np.sign(margin(own, other, board))
+            finish(state, result_for_mover * sign_of(state[MOVER]), Ending.NO_MOVES)
 
     def observe(self, state: Array, player: int, observation: Array) -> None:
         planes = observation.flat
-        own, other = self.discs(state, player)
-        own, other, cells = self.by_cell(own), self.by_cell(other), self.size * self.size
+        own_squares, other_squares = self.discs(state, player)
+        own = self.by_cell(own_squares)
+        other = self.by_cell(other_squares)
+        cells = self.size * self.size
         for first in range(0, cells - 3, 4):
-            four = _FOUR_CELLS[(own >> u64(first)) & u64(15), (other >> u64(first)) & u64(15)]
+            own_four = (own >> u64(first)) & u64(15)
+            other_four = (other >> u64(first)) & u64(15)
+            entries = _FOUR_CELLS[own_four, other_four]
             for entry in range(8):
-                planes[u64(2 * first + entry)] = four[entry]
-        planes[u64(2 * cells - 2)], planes[u64(2 * cells - 1)] = has_bit(own, cells - 1), has_bit(other, cells - 1)
+                planes[u64(2 * first + entry)] = entries[entry]
+        last = cells - 1
+        planes[u64(2 * last)] = has_bit(own, last)
+        planes[u64(2 * last + 1)] = has_bit(other, last)
 
     def by_cell(self, squares: int) -> int:
-        """Squares with the gaps between the rows of a small board closed."""
+        """Turn a set of squares into a set of cells, by closing the gaps between the rows of a small board."""
         if self.size == 8:
             return squares
         cells = NONE
         for row in range(self.size):
-            cells |= ((squares >> u64(8 * row)) & u64(255)) << u64(self.size * row)
+            row_bits = (squares >> u64(8 * row)) & u64(255)
+            cells |= row_bits << u64(self.size * row)
         return cells
 
     def evaluate(self, state: Array) -> int:
         """The study's evaluation (Han, "Application of Different Artificial Intelligence Methods on Reversi")."""
         own, other = self.discs(state, state[MOVER])
-        corners, near = _CORNERS[u64(self.size)], _NEAR_CORNERS[u64(self.size)]
+        corners = _CORNERS[u64(self.size)]
+        near_corners = _NEAR_CORNERS[u64(self.size)]
         corner_lead = count_bits(own & corners) - count_bits(other & corners)
-        return 800 * 30 * corner_lead - 350 * 15 * (count_bits(own & near) - count_bits(other & near))
+        near_corner_lead = count_bits(own & near_corners) - count_bits(other & near_corners)
+        return _CORNER_WORTH * corner_lead - _NEAR_CORNER_COST * near_corner_lead
 
     def start(self) -> Array:
         cells = np.full((self.size, self.size), EMPTY)
@@ -144,11 +175,15 @@ class Reversi(BoardGame, Options):
 
     def cells(self, state: Array) -> str:
         black, white = state[DISCS : DISCS + 2].tolist()
-        squares = _SQUARE_OF[self.size - 1, : self.size**2].tolist()
-        return "".join((EMPTY + SIDES)[(black >> square & 1) + 2 * (white >> square & 1)] for square in squares)
+        return "".join(_symbol(black, white, square) for square in self._squares().tolist())
+
+    def _squares(self) -> Array:
+        """The square of each cell."""
+        return _SQUARE_OF[self.size - 1, : self.size**2]
 
     def state_from(self, cells: str, mover: int) -> Array:
-        stones, squares = parse_stones(cells), _SQUARE_OF[self.size - 1, : self.size**2]
+        stones = parse_stones(cells)
+        squares = self._squares()
         state = new_state(3, np.int64)
         state[MOVER] = mover
         for player in (0, 1):
@@ -169,22 +204,30 @@ class Reversi(BoardGame, Options):
 
     def black_margin(self, state: Array) -> int | None:
         """Black's disc lead, with the empty cells going to the winner. None unless the game was played out."""
-        return _black_margin(self, state) if state[ENDING] > Ending.FORFEIT else None
+        is_played_out = state[ENDING] > Ending.FORFEIT
+        return _black_margin(self, state) if is_played_out else None
 
     def status(self, state: Array) -> str:
         cells = self.cells(state)
         return f"{super().status(state)}   {cells.count('X')} - {cells.count('O')}"
 
-    def draw(self, state: Array) -> Any:
+    def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import BoardCanvas
 
         canvas = BoardCanvas(self.board_shape(), self.status(state), "#2c8a5a")
         canvas.grid("#1d6540", 1.5)
-        for square in range(0 if state[ENDING] else 64):
-            if state[PLACEMENTS] >> square & 1:
-                canvas.disc(canvas.centre(self.action_of(square)), canvas.cell * 0.09, "#00000048")
+        legal_squares = 0 if state[ENDING] else int(state[PLACEMENTS])
+        for cell, square in enumerate(self._squares().tolist()):
+            if legal_squares >> square & 1:
+                canvas.disc(canvas.centre(cell), canvas.cell * 0.09, "#00000048")
         canvas.stones(self.cells(state), self.last_cell(state))
         return canvas.picture()
+
+
+def _symbol(black: int, white: int, square: int) -> str:
+    if black >> square & 1:
+        return SIDES[0]
+    return SIDES[1] if white >> square & 1 else EMPTY
 
 
 @kernel

@@ -1,8 +1,6 @@
 """Three in a row on a 3x3 board."""
 
-from functools import reduce
-from operator import or_
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +8,23 @@ from bonspiel.envs.core import NoOptions
 from bonspiel.envs.core.lines import CELLS, LineGame
 from bonspiel.envs.kernels import Array, u64
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
-_IN_LINE = np.array([reduce(or_, (line for line in _LINES if own & line == line), 0) for own in range(512)])
+"""The winning lines as sets of cells. Each octal digit is a row."""
+
+
+def _cells_in_lines(own: int) -> int:
+    cells = 0
+    for line in _LINES:
+        if own & line == line:
+            cells |= line
+    return cells
+
+
+_IN_LINE = np.array([_cells_in_lines(own) for own in range(2**9)])
+"""[a player's set of cells] -> those of them that are part of a full line."""
 
 
 class TicTacToe(LineGame, NoOptions):
@@ -30,12 +43,12 @@ class TicTacToe(LineGame, NoOptions):
         own = 1 << cell
         for other in range(9):
             own |= (state[CELLS + other] == stone) << other
-        return _IN_LINE[u64(own)] >> cell & 1 == 1
+        return (_IN_LINE[u64(own)] >> cell) & 1 == 1
 
     def has_small_tree(self) -> bool:
         return True
 
-    def draw(self, state: Array) -> Any:
+    def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import BoardCanvas
 
         canvas = BoardCanvas((3, 3), self.status(state), "#f4f1ea")
