@@ -12,10 +12,11 @@ from bonspiel.envs.errors import InputError
 
 
 def import_module(module: str) -> ModuleType:
-    """Under its own name, so that its compiled rules are cached and it can import its neighbours."""
+    """Import a module or a file under its own name, so that its kernels are cached and it can import its neighbours."""
     path = Path(module).expanduser().absolute()
     is_path = path.suffix == ".py" or (path / "__init__.py").is_file()
-    if (folder := str(path.parent if is_path else Path.cwd())) not in sys.path:
+    folder = str(path.parent if is_path else Path.cwd())
+    if folder not in sys.path:
         sys.path.append(folder)
     try:
         imported = importlib.import_module(path.stem if is_path else module)

@@ -48,21 +48,26 @@ class GameEnv(AECEnv):
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.action_spaces = {agent: self.game.action_space() for agent in PLAYERS}
-        plain, actions = {agent: self.game.observation_space() for agent in PLAYERS}, self.games.mask_size
-        self.observation_spaces = {
-            agent: masked_space(box, actions) if actions else box for agent, box in plain.items()
-        }
-        seen = self.games.observation_space
-        self.state_space = spaces.Box(np.append(seen.low, np.float32(0)), np.append(seen.high, np.float32(1)))
+        self.observation_spaces = {agent: self._new_observation_space() for agent in PLAYERS}
+        planes = self.games.observation_space
+        self.state_space = spaces.Box(np.append(planes.low, np.float32(0)), np.append(planes.high, np.float32(1)))
         self._renderer = Renderer(self.game, render_mode)
         self._start = parse_start(self.game, None, OPENING_PLIES.parse(opening_plies))
-        self._state, self._chance = self.games.states[0], self.games.chance[0]
+        self._take_views()
         self.games_begun = 0
         """Lets a wrapper see a reset that it did not make."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._state, self._chance = self.games.states[0], self.games.chance[0]  # a copy of a view is no longer a view
+        self._take_views()  # a copy of a view is no longer a view
+
+    def _take_views(self) -> None:
+        self._state = self.games.states[0]
+        self._chance = self.games.chance[0]
+
+    def _new_observation_space(self) -> spaces.Space[Any]:
+        planes = self.game.observation_space()
+        return masked_space(planes, self.games.mask_size) if self.games.mask_size else planes
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -94,9 +99,11 @@ class GameEnv(AECEnv):
         if start.opening_plies or start.trail:
             self.games.restart(self.games.rows, start)
         else:
-            self._state[:], self.games.trails[0] = start.state, Trail(start.state)
+            self._state[:] = start.state
+            self.games.trails[0] = Trail(start.state)
         self.games_begun += 1
-        first, second = self.agents = list(PLAYERS)
+        first, second = PLAYERS
+        self.agents = [first, second]
         self.agent_selection = PLAYERS[int(self._state[MOVER])]
         self.rewards = {first: 0.0, second: 0.0}
         self._cumulative_rewards = {first: 0.0, second: 0.0}
@@ -119,22 +126,31 @@ class GameEnv(AECEnv):
     def step(self, action: Any) -> None:
         if not self.agents:
             raise InputError("no game is in progress; call reset() first")
-        mover, games = self.agent_selection, self.games
+        mover = self.agent_selection
         if self.terminations[mover]:
             self._was_dead_step(action)
             return
-        is_plain = type(action) in _WHOLE_NUMBERS and 0 <= (action := int(action)) < games.mask_size
-        if is_plain and not math.isnan(reward := games.single.play(self._state, action, self._chance)):
-            games.trails[0].moves.append(action)
+
+        # A legal whole number takes a fast path. The batch checks anything else, and makes the forfeits.
+        games = self.games
+        reward = math.nan
+        if type(action) in _WHOLE_NUMBERS:
+            action = int(action)
+            if 0 <= action < games.mask_size:
+                reward = games.single.play(self._state, action, self._chance)
+        if math.isnan(reward):
+            checked = checked_actions(games.action_space, action, ())
+            reward = games.play(games.rows, checked[None]).item()
         else:
-            reward = games.play(games.rows, checked_actions(games.action_space, action, ())[None]).item()
+            games.trails[0].moves.append(action)
 
         first, second = PLAYERS
         self.rewards = {first: reward, second: 0.0 - reward}
         self._cumulative_rewards[mover] = 0.0
         if reward:
             self._accumulate_rewards()
-        if ending := int(self._state[ENDING]):
+        ending = int(self._state[ENDING])
+        if ending:
             self.terminations = {first: True, second: True}
             self.infos = {first: {"ending": ending}, second: {"ending": ending}}
             self.agent_selection = second if mover == first else first

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
 ATTEMPTS = 100
 """How often a random start is drawn again because it ended the game."""
 _MOVES_AT_ONCE = 512
+"""The most moves of a list that are played in one compiled call, which needs room for a state after each."""
 
 
 @dataclass
@@ -41,18 +43,21 @@ class Batch:
         self, game: Game, size: int = 1, *, strict: bool = False, trails: bool = False, batched: bool = True
     ) -> None:
         size = BATCH_SIZE.parse(size)
-        self.game, self.strict = game, strict
-        self.observation_space, self.action_space = game.observation_space(), game.action_space()
+        self.game = game
+        self.strict = strict
+        self.observation_space = game.observation_space()
+        self.action_space = game.action_space()
         self.mask_size = mask_size(self.action_space)
         self.start = game.start()
-        seen = math.prod(self.observation_space.shape) * self.observation_space.dtype.itemsize + self.mask_size
-        check_memory(f"a batch of {size:,} games", size * (self.start.nbytes + 2 * seen))
+        observation_bytes = math.prod(self.observation_space.shape) * self.observation_space.dtype.itemsize
+        bytes_a_game = self.start.nbytes + 2 * (observation_bytes + self.mask_size)
+        check_memory(f"a batch of {size:,} games", size * bytes_a_game)
         self.states = np.tile(self.start, (size, 1))
         self.rows = np.arange(size)
         self.chance = new_streams(size)
-        """The game's own luck. Apart from `choice`, so that a list of moves replays whoever chose them."""
+        """The game's own luck. It is kept apart from `choice`, so that a list of moves replays whoever chose them."""
         self.choice = new_streams(size)
-        """For agents, seats and openings."""
+        """The random streams for agents, seats and openings."""
         self.trails = [Trail(self.start) for _ in range(size)] if trails else []
         self._warned = False
         self.single = single_game(game, batched)
@@ -69,7 +74,9 @@ class Batch:
     def copy(self) -> "Batch":
         """The same games, to be played on apart from these."""
         other = copy.copy(self)
-        other.states, other.chance, other.choice = self.states.copy(), self.chance.copy(), self.choice.copy()
+        other.states = self.states.copy()
+        other.chance = self.chance.copy()
+        other.choice = self.choice.copy()
         other.trails = [Trail(trail.start, list(trail.moves)) for trail in self.trails]
         return other
 
@@ -100,7 +107,9 @@ class Batch:
         if start is None or not start.opening_plies:
             self._place(rows, start or Start(self.start))
             return
-        before, trails, waiting = self.states[rows], list(self.trails), rows
+        states_before = self.states[rows]
+        trails_before = list(self.trails)
+        waiting = rows
         for _ in range(ATTEMPTS):
             self._place(waiting, start)
             for _ in range(start.opening_plies):
@@ -109,7 +118,8 @@ class Batch:
             waiting = waiting[self.over(waiting)]
             if not len(waiting):
                 return
-        self.states[rows], self.trails = before, trails
+        self.states[rows] = states_before
+        self.trails = trails_before
         raise InputError(f"found no opening of {start.opening_plies} plies that leaves the game unfinished")
 
     def _place(self, rows: Array, start: "Start") -> None:
@@ -127,9 +137,8 @@ class Batch:
 
         An illegal move forfeits. If it is the caller's own, and not an agent's, it also warns once or raises.
         """
-        if self.strict and by_caller and not (legal := self.legal(rows, actions)).all():
-            position = self.game.format_position(self.states[rows[legal.argmin()]])
-            raise InputError(f"action {actions[legal.argmin()]} is illegal in the position {position}")
+        if self.strict and by_caller:
+            self._check_legal(rows, actions)
         rewards = np.empty(len(rows))
         if self._has_python_rules:
             forfeits = self._play_in_python(rows, actions, rewards)
@@ -148,11 +157,20 @@ class Batch:
             )
         return rewards
 
+    def _check_legal(self, rows: Array, actions: Array) -> None:
+        legal = self.legal(rows, actions)
+        if not legal.all():
+            first = legal.argmin()
+            position = self.game.format_position(self.states[rows[first]])
+            raise InputError(f"action {actions[first]} is illegal in the position {position}")
+
     def _play_in_python(self, rows: Array, actions: Array, rewards: Array) -> int:
         for index, row in enumerate(rows):
             rewards[index] = self.single.play(self.states[row], actions[index], self.chance[row])
-        if not (illegal := np.isnan(rewards)).any():
+        illegal = np.isnan(rewards)
+        if not illegal.any():
             return 0
+        # The compiled rules make the forfeits, since those need no physics.
         penalties = rewards[illegal]
         forfeits = _play(self.game, self.states, self.chance, rows[illegal], actions[illegal], penalties)
         rewards[illegal] = penalties
@@ -172,7 +190,9 @@ class Batch:
         return observations, masks
 
     def new_actions(self, count: int) -> Array:
-        return np.zeros((count, *(self.action_space.shape or ())), np.int64 if self.mask_size else np.float64)
+        shape = self.action_space.shape or ()
+        dtype = np.int64 if self.mask_size else np.float64
+        return np.zeros((count, *shape), dtype)
 
     def random_actions(self, rows: Array, quiet: bool = False) -> Array:
         """A uniformly random legal move for each game; if `quiet`, one that does not end it, where possible."""
@@ -186,7 +206,7 @@ class Batch:
             rows = self.rows[(plies > ply) & ~self.over(self.rows)]
             self.play(rows, self.random_actions(rows, quiet=True))
 
-    def play_listed(self, row: int, moves: Any, visited: list[Array] | None = None, first_number: int = 1) -> None:
+    def play_listed(self, row: int, moves: object, visited: list[Array] | None = None, first_number: int = 1) -> None:
         """Play moves given as text or as a list, filling in forced passes. A wrong one raises, by name.
 
         `visited` gets the state after each.
@@ -195,32 +215,38 @@ class Batch:
             moves = self.game.split_moves(moves)
         if not isinstance(moves, list | tuple | np.ndarray):
             raise InputError(f"moves are a string or a list, not {moves!r:.80}")
-        state, chance, passing = self.states[row], self.chance[row], self.game.pass_action()
-
-        def play_if_legal(action: Any) -> bool:
-            if action is None:
-                return False
-            action = int(action) if self.mask_size else np.array(action, np.float64)
-            if math.isnan(self.single.play(state, action, chance)):
-                return False
-            if self.trails:
-                self.trails[row].moves.append(action if self.mask_size else action.tolist())
-            if visited is not None:
-                visited.append(state.copy())
-            return True
-
         taken = self._play_named_moves(row, moves[:_MOVES_AT_ONCE], visited)
         for number, move in enumerate(moves[taken:], first_number + taken):
             try:
-                is_text = isinstance(move, str)
-                action = self.game.parse_move(move) if is_text else checked_actions(self.action_space, move, ())
-                if not play_if_legal(action) and not (play_if_legal(passing) and play_if_legal(action)):
-                    raise InputError("the game is already over" if state[ENDING] else "it is illegal there")
+                self._play_listed_move(row, move, visited)
             except InputError as error:
                 raise InputError(f"cannot play move {number}, {move!r:.40}: {error}") from None
 
-    def _play_named_moves(self, row: int, moves: Any, visited: list[Array] | None) -> int:
-        """The usual case in one compiled call. It returns how many moves it took, and leaves any wrong one."""
+    def _play_listed_move(self, row: int, move: object, visited: list[Array] | None) -> None:
+        is_text = isinstance(move, str)
+        action = self.game.parse_move(move) if is_text else checked_actions(self.action_space, move, ())
+        if self._play_if_legal(row, action, visited):
+            return
+        has_passed = self._play_if_legal(row, self.game.pass_action(), visited)
+        if has_passed and self._play_if_legal(row, action, visited):
+            return
+        raise InputError("the game is already over" if self.states[row, ENDING] else "it is illegal there")
+
+    def _play_if_legal(self, row: int, action: Any, visited: list[Array] | None) -> bool:
+        if action is None:
+            return False
+        state = self.states[row]
+        action = int(action) if self.mask_size else np.array(action, np.float64)
+        if math.isnan(self.single.play(state, action, self.chance[row])):
+            return False
+        if self.trails:
+            self.trails[row].moves.append(action if self.mask_size else action.tolist())
+        if visited is not None:
+            visited.append(state.copy())
+        return True
+
+    def _play_named_moves(self, row: int, moves: Sequence[Any] | Array, visited: list[Array] | None) -> int:
+        """Play moves that are all text in one compiled call. Return how many it took, which is up to any wrong one."""
         actions = []
         if self.mask_size and not self._has_python_rules and set(map(type, moves)) == {str}:
             with contextlib.suppress(InputError):
@@ -255,7 +281,7 @@ def children_of(game: Game, states: Array, masks: Array) -> tuple[Batch, Array, 
     return children, parents, actions
 
 
-def replayed(game: Game, position: Any = None, moves: Any = None, seed: int | None = 0) -> Batch:
+def replayed(game: Game, position: object = None, moves: object = None, seed: int | None = 0) -> Batch:
     """A batch of one game, played from `position`, or from the usual start, through `moves`."""
     games = Batch(game, trails=True)
     games.seed(seed)
@@ -304,8 +330,11 @@ def _random(
     game: Game, states: Array, streams: Array, rows: Array, actions: Array, quiet: bool, scratch: Array
 ) -> None:
     for index in range(len(rows)):
-        state, stream = states[rows[index]], streams[rows[index]]
-        for _ in range(0 if state[ENDING] else ATTEMPTS):
+        state = states[rows[index]]
+        stream = streams[rows[index]]
+        if state[ENDING]:
+            continue
+        for _ in range(ATTEMPTS):
             game.random_move(state, stream, actions, index)
             if not quiet:
                 break

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bonspiel.envs.kernels import Array, jit
 
@@ -47,7 +48,7 @@ def copy_state(source: Array, target: Array) -> None:
         target[index] = source[index]
 
 
-def new_state(own_entries: int, dtype: Any) -> Array:
+def new_state(own_entries: int, dtype: DTypeLike) -> Array:
     """A state of zeros, with player 0 to move."""
     state = np.zeros(HEADER + own_entries, dtype)
     state[LAST_MOVE] = -1
@@ -55,4 +56,7 @@ def new_state(own_entries: int, dtype: Any) -> Array:
 
 
 def winner_of(state: Array) -> int | None:
-    return {1: 0, -1: 1, 0: None}[int(state[RESULT])]
+    """The winning player, or None if the game is drawn or unfinished."""
+    if state[RESULT] == 0:
+        return None
+    return 0 if state[RESULT] > 0 else 1

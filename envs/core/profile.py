@@ -20,13 +20,16 @@ class Profile:
     def of(cls, game: Game, inherits: Callable[[Any, Any], bool] = isinstance) -> Self:
         """The game's profile, or else that of a base class for which `inherits(game, base)` holds."""
         for base in type(game).__mro__:
-            if (name := GAMES.name_of(base)) and (profile := resolve(PROFILES[name].get(cls.layer))):
-                if not (isinstance(profile, type) and issubclass(profile, cls)):
-                    raise InputError(f"the {cls.layer} profile of {name} must be a subclass of {cls.__name__}")
-                return (profile if inherits(game, base) else cls)(game)
+            name = GAMES.name_of(base)
+            profile = resolve(PROFILES[name].get(cls.layer)) if name else None
+            if not profile:
+                continue
+            if not (isinstance(profile, type) and issubclass(profile, cls)):
+                raise InputError(f"the {cls.layer} profile of {name} must be a subclass of {cls.__name__}")
+            return profile(game) if inherits(game, base) else cls(game)
         return cls(game)
 
     @classmethod
     def own(cls, game: Game) -> Self:
-        """For what was tuned on one game, and so is not inherited."""
+        """The profile of the game's own class. Use it for what was tuned on one game, and so is not inherited."""
         return cls.of(game, lambda game, base: type(game) is base)

@@ -7,30 +7,43 @@ from typing import Any
 
 import numpy as np
 
+from bonspiel.envs.core.board import BoardGame
 from bonspiel.envs.core.contract import Game, mask_size
 from bonspiel.envs.core.header import ENDING, MOVER, copy_state
 from bonspiel.envs.kernels import Array, jit, kernel, new_streams
 from bonspiel.envs.kernels.compiling import bound
+
+_CACHED_MOVES = 4096
+"""This many moves of a game are kept in notation and as actions, since files of records repeat them."""
 
 
 class SingleGame:
     """Each kernel is compiled when it is first used. None checks its arguments."""
 
     def __init__(self, game: Game, batched: bool) -> None:
-        self.game, self.batched, self.start = game, batched, game.start()
-        self.action_space, seen = game.action_space(), game.observation_space()
-        self.mask_size, self._shape, self._dtype = mask_size(self.action_space), seen.shape, seen.dtype
+        self.game = game
+        self.batched = batched
+        self.start = game.start()
+        self.action_space = game.action_space()
+        self.mask_size = mask_size(self.action_space)
+        observation_space = game.observation_space()
+        self._shape = observation_space.shape
+        self._dtype = observation_space.dtype
         self._an_action = 0 if self.mask_size else np.zeros(self.action_space.shape or ())
-        self.parse_move = lru_cache(4096)(game.parse_move)
-        self.format_move = lru_cache(4096)(game.format_move) if self.mask_size else game.format_move
+        self.parse_move = lru_cache(_CACHED_MOVES)(game.parse_move)
+        self.format_move = lru_cache(_CACHED_MOVES)(game.format_move) if self.mask_size else game.format_move
 
     def __reduce__(self) -> tuple[Any, ...]:
         return single_game, (self.game, self.batched)
 
     @cached_property
     def play(self) -> Callable[[Array, Any, Array], float]:
-        """Takes a state, an action and a stream. It returns player 0's reward, or NaN after doing nothing illegal."""
-        game, rules = self.game, self.game.python_rules(self.batched)
+        """A function of a state, an action and a stream, which makes the move and returns player 0's reward.
+
+        For an illegal move it does nothing, and returns NaN.
+        """
+        game = self.game
+        rules = game.python_rules(self.batched)
         if rules is None:
             return bound(_play, game, self.start, self._an_action, new_streams(1)[0])
 
@@ -44,21 +57,29 @@ class SingleGame:
         return play_in_python
 
     def play_while_legal(self, state: Array, actions: list[int], chance: Array) -> tuple[int, list[int], Array]:
-        """Numbered actions, with forced passes filled in. Returns how many were taken, the plies, and their states."""
-        passing, room = self.game.pass_action(), 2 * len(actions)
-        played, visited = np.empty(room, np.int64), np.empty((room, len(state)), state.dtype)
-        listed = np.array(actions, np.int64)
-        taken, plies = self._play_list(state, listed, -1 if passing is None else passing, chance, played, visited)
+        """Play numbered actions up to the first illegal one, filling in forced passes.
+
+        It returns how many of `actions` it took, the plies that it played, and the state after each.
+        """
+        passing = self.game.pass_action()
+        if passing is None:
+            passing = -1  # this is never legal
+        most_plies = 2 * len(actions)
+        played = np.empty(most_plies, np.int64)
+        visited = np.empty((most_plies, len(state)), state.dtype)
+        taken, plies = self._play_list(state, np.array(actions, np.int64), passing, chance, played, visited)
         return taken, played[:plies].tolist(), visited[:plies]
 
     def observe(self, state: Array, player: int) -> tuple[Array, Array]:
-        observation, mask = np.empty(self._shape, self._dtype), np.empty(self.mask_size, np.int8)
+        observation = np.empty(self._shape, self._dtype)
+        mask = np.empty(self.mask_size, np.int8)
         self._observe(state, player, observation, mask)
         return observation, mask
 
     def legal_actions(self, state: Array) -> list[int]:
         actions = np.empty(self.mask_size + 1, np.int64)
-        return actions[: self._legal_actions(state, actions)].tolist()
+        count = self._legal_actions(state, actions)
+        return actions[:count].tolist()
 
     @cached_property
     def _play_list(self) -> Callable[..., tuple[int, int]]:
@@ -67,7 +88,8 @@ class SingleGame:
 
     @cached_property
     def _observe(self) -> Callable[..., None]:
-        return bound(_observe, self.game, self.start, 0, np.empty(self._shape, self._dtype), np.empty(0, np.int8))
+        observation = np.empty(self._shape, self._dtype)
+        return bound(_observe, self.game, self.start, 0, observation, np.empty(0, np.int8))
 
     @cached_property
     def _legal_actions(self) -> Callable[..., int]:
@@ -124,7 +146,9 @@ def _play_list(
         played[plies] = actions[taken] if is_listed else passing
         game.play(state, played[plies], chance)
         copy_state(state, visited[plies])
-        taken, plies = taken + is_listed, plies + 1
+        plies += 1
+        if is_listed:
+            taken += 1
     return taken, plies
 
 
@@ -134,5 +158,5 @@ def _observe(game: Game, state: Array, player: int, observation: Array, mask: Ar
 
 
 @kernel
-def _legal_actions(game: Any, state: Array, actions: Array) -> int:
+def _legal_actions(game: BoardGame, state: Array, actions: Array) -> int:
     return 0 if state[ENDING] else game.legal_moves(state, actions)

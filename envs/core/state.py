@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bonspiel.envs.core.batch import Batch, Trail, replayed
 from bonspiel.envs.core.contract import Game, checked_actions
@@ -18,6 +19,7 @@ from bonspiel.envs.render.notebook import png_of
 TERMINAL = -4
 """OpenSpiel's player at the end of a game."""
 _OTHER_LUCK = np.uint64(0xA0761D6478BD642F)
+"""A snapshot's stream is its env's with these bits flipped, so that it cannot foretell the env's luck."""
 
 
 class State:
@@ -27,7 +29,11 @@ class State:
     __slots__ = ("_array", "_chance", "_moves", "_origin", "_reward", "_rules")
 
     def __init__(self, rules: SingleGame, array: Array, chance: Array, trail: Trail, reward: float = 0.0) -> None:
-        self._rules, self._array, self._chance, self._origin, self._reward = rules, array, chance, trail.start, reward
+        self._rules = rules
+        self._array = array
+        self._chance = chance
+        self._origin = trail.start
+        self._reward = reward
         self._moves: tuple[Any, ...] = ()
         for action in trail.moves:
             self._moves = self._moves, action
@@ -35,17 +41,22 @@ class State:
     @classmethod
     def of(cls, games: Batch, row: int) -> "State":
         """A copy of one game of a batch. Its luck follows from that game's, but does not foretell it."""
-        array, rules = games.states[row].copy(), single_game(games.game, True)
-        return cls(rules, array, games.chance[row] ^ _OTHER_LUCK, games.trails[row] if games.trails else Trail(array))
+        array = games.states[row].copy()
+        trail = games.trails[row] if games.trails else Trail(array)
+        return cls(single_game(games.game, True), array, games.chance[row] ^ _OTHER_LUCK, trail)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return State, (self._rules, self._array, self._chance, self.trail(), self._reward)
 
     def clone(self) -> "State":
         """A copy, which has the same luck."""
         twin = object.__new__(State)
-        twin._rules, twin._array, twin._chance = self._rules, self._array, self._chance
-        twin._origin, twin._moves, twin._reward = self._origin, self._moves, self._reward
+        twin._rules = self._rules
+        twin._array = self._array
+        twin._chance = self._chance
+        twin._origin = self._origin
+        twin._moves = self._moves
+        twin._reward = self._reward
         return twin
 
     __copy__ = clone
@@ -53,23 +64,28 @@ class State:
     def __deepcopy__(self, _: object) -> "State":
         return self.clone()
 
-    def child(self, action: Any) -> "State":
+    def child(self, action: ArrayLike) -> "State":
         """The state after a move."""
         twin = self.clone()
         twin.apply_action(action)
         return twin
 
-    def apply_action(self, action: Any) -> None:
+    def apply_action(self, action: ArrayLike) -> None:
         """Make a move. An illegal one raises InputError, and changes nothing."""
         rules = self._rules
         if type(action) is not int or not 0 <= action < rules.mask_size:
             checked = checked_actions(rules.action_space, action, ())
             action = int(checked) if rules.mask_size else checked
-        array, chance = self._array.copy(), self._chance.copy()
-        if math.isnan(reward := rules.play(array, action, chance)):
+        array = self._array.copy()
+        chance = self._chance.copy()
+        reward = rules.play(array, action, chance)
+        if math.isnan(reward):
             problem = "the game is already over" if self.is_terminal() else f"it is illegal in the position {self}"
             raise InputError(f"cannot play action {action}: {problem}")
-        self._array, self._chance, self._reward, self._moves = array, chance, reward, (self._moves, action)
+        self._array = array
+        self._chance = chance
+        self._reward = reward
+        self._moves = self._moves, action
 
     def reseed(self, seed: int | None = None) -> "State":
         """Give this state other luck from here on, and return it."""
@@ -91,11 +107,16 @@ class State:
         """In rising order. A player who is not to move has none."""
         if not self._rules.mask_size:
             raise InputError(f"{game_spec(self.game)} has continuous actions: any of {self._rules.action_space}")
-        return self._rules.legal_actions(self._array) if player is None or player == self._array[MOVER] else []
+        if player is not None and player != self._array[MOVER]:
+            return []
+        return self._rules.legal_actions(self._array)
 
     def action_mask(self) -> Array | None:
         """The mover's mask, as the AEC env gives it. It is None where actions are continuous."""
-        return self._rules.observe(self._array, int(self._array[MOVER]))[1] if self._rules.mask_size else None
+        if not self._rules.mask_size:
+            return None
+        _, mask = self._rules.observe(self._array, int(self._array[MOVER]))
+        return mask
 
     def legal_actions_mask(self) -> list[int]:
         legal = set(self.legal_actions())
@@ -106,7 +127,7 @@ class State:
         return self._rules.observe(self._array, self._player(player))[0]
 
     def observation_tensor(self, player: int | None = None) -> list[float]:
-        """The same as a flat list."""
+        """The observation as a flat list."""
         return self.observation(player).ravel().astype(float).tolist()
 
     def returns(self) -> list[float]:
@@ -123,7 +144,8 @@ class State:
 
     def history(self) -> list[Any]:
         """The actions so far, as far back as they are known."""
-        actions, link = [], self._moves
+        actions = []
+        link = self._moves
         while link:
             link, action = link
             actions.append(action if type(action) is int else np.asarray(action).tolist())
@@ -132,11 +154,12 @@ class State:
     def move_number(self) -> int:
         return len(self.history())
 
-    def action_to_string(self, *player_and_action: Any) -> str:
+    def action_to_string(self, *player_and_action: ArrayLike) -> str:
         """An action in the game's notation. As in OpenSpiel, a player may be given first."""
-        return str(self.game.format_move(checked_actions(self._rules.action_space, player_and_action[-1], ())))
+        action = checked_actions(self._rules.action_space, player_and_action[-1], ())
+        return str(self.game.format_move(action))
 
-    def string_to_action(self, *player_and_text: Any) -> Any:
+    def string_to_action(self, *player_and_text: int | str) -> Any:
         return self.game.parse_move(player_and_text[-1])
 
     def num_players(self) -> int:
@@ -163,7 +186,9 @@ class State:
         return int(self._array[MOVER] if player is None else player)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and (self.game, self._array.tobytes()) == (other.game, other._array.tobytes())
+        if not isinstance(other, State):
+            return False
+        return self.game == other.game and self._array.tobytes() == other._array.tobytes()
 
     def __str__(self) -> str:
         position = self.game.format_position(self._array)
@@ -177,7 +202,7 @@ class State:
 
 
 def initial_state(
-    game: GameSpec, *, position: Any = None, moves: Any = None, seed: int | None = None, **options: Any
+    game: GameSpec, *, position: object = None, moves: object = None, seed: int | None = None, **options: Any
 ) -> State:
     """The state at the usual start or at `position`, after any `moves`. Other keywords go to the game.
 
@@ -197,7 +222,7 @@ def _luck(seed: int | None) -> Array:
     return streams[0]
 
 
-def arrays_of(game: Game, states: Any) -> Array:
+def arrays_of(game: Game, states: object) -> Array:
     """The arrays of a list of unfinished states, which must all be of `game`."""
     if not isinstance(states, list | tuple):
         raise InputError(f"expected a list of states, not {states!r:.80}")

@@ -21,7 +21,7 @@ class Symmetries(Protocol):
     def restore_actions(self, actions: Array, which: Array) -> Array: ...
 
     def turn_masks(self, masks: Array, which: Array) -> Array:
-        """Also for anything else that has an entry for each action, such as a policy."""
+        """This also serves anything else that has an entry for each action, such as a policy."""
 
     def restore_masks(self, masks: Array, which: Array) -> Array: ...
 
@@ -62,8 +62,9 @@ class Permutations:
         return replace(self, channels=np.hstack([self.channels, added]))
 
     def entries(self) -> Array:
-        """The same for the entries of a flattened observation."""
-        return (self.cells[:, :, None] * self.channels.shape[1] + self.channels[:, None]).reshape(len(self), -1)
+        """Entry `[k, i]` says where entry `i` of a flattened observation's image `k` comes from."""
+        first_of_cell = self.cells * self.channels.shape[1]
+        return (first_of_cell[:, :, None] + self.channels[:, None]).reshape(len(self), -1)
 
 
 def turn_grid(grid: Array, which: int) -> Array:
@@ -102,15 +103,17 @@ def _gather(rows: Array, sources: Array, which: Array) -> Array:
 
 @cached
 def _greatest_image(rows: Array, sources: Array) -> Array:
+    """For each row, the first symmetry whose image comes last in dictionary order."""
     if sources.shape[1] != rows.shape[1]:
         raise ValueError("the batch does not fit these symmetries")
     best = np.zeros(len(rows), np.int64)
     for row in range(len(rows)):
         for which in range(1, len(sources)):
             for entry in range(rows.shape[1]):
-                theirs, ours = rows[row, sources[best[row], entry]], rows[row, sources[which, entry]]
-                if ours != theirs:
-                    if ours > theirs:
+                best_so_far = rows[row, sources[best[row], entry]]
+                candidate = rows[row, sources[which, entry]]
+                if candidate != best_so_far:
+                    if candidate > best_so_far:
                         best[row] = which
                     break
     return best

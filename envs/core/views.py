@@ -17,9 +17,9 @@ from bonspiel.envs.kernels import Array
 from bonspiel.envs.registry import TRANSFORMS
 
 VIEWS_ATTRIBUTE = "bonspiel_views"
-"""Of an observation space. SB3 saves a model's space whole, so a saved model knows its wrappers."""
+"""The attribute of an observation space that lists its views. SB3 saves a model's space whole, and so keeps them."""
 OTHER_LIBRARY = "other"
-"""In place of a view's name, for a wrapper that is not ours."""
+"""This stands in place of a view's name, for a wrapper that is not ours."""
 
 
 class Observed(NamedTuple):
@@ -66,7 +66,8 @@ class Layout:
     def observation_space(self) -> spaces.Space[Any]:
         features = self.features
         if self.views:
-            setattr(features := copy.copy(features), VIEWS_ATTRIBUTE, self.views)
+            features = copy.copy(features)
+            setattr(features, VIEWS_ATTRIBUTE, self.views)
         return masked_space(features, self.mask_size) if self.mask_in_observation else features
 
     def pack(self, observed: Observed, row: int | slice = slice(None)) -> Any:
@@ -125,7 +126,7 @@ class View:
         return transform
 
     def plain_options(self) -> dict[str, Any]:
-        """As JSON can hold them."""
+        """The options in a form that JSON can hold."""
         return {name: np.asarray(value).tolist() for name, value in self.options.items()}
 
 
@@ -133,7 +134,10 @@ class TransformStack:
     """Transforms for `size` rows, one over another."""
 
     def __init__(self, game: Game, size: int, factories: Sequence[TransformFactory] = ()) -> None:
-        self.size, self.layout, self.remembers, self.changes_actions = size, Layout.of(game), False, False
+        self.size = size
+        self.layout = Layout.of(game)
+        self.remembers = False
+        self.changes_actions = False
         self.factories: tuple[TransformFactory, ...] = ()
         self.transforms: tuple[Transform, ...] = ()
         for factory in factories:
@@ -147,7 +151,9 @@ class TransformStack:
 
     def _add(self, factory: TransformFactory) -> None:
         top = factory(self.layout, self.size)
-        self.factories, self.transforms, self.layout = (*self.factories, factory), (*self.transforms, top), top.layout
+        self.factories += (factory,)
+        self.transforms += (top,)
+        self.layout = top.layout
         self.remembers |= top.remembers
         self.changes_actions |= top.changes_actions
 

@@ -2,19 +2,25 @@
 
 import io
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # `import bonspiel` loads this module, and must not load numba
+    from bonspiel.envs.kernels import Array
+    from bonspiel.envs.render.renderer import Drawable
 
 
-def png_of(game: Any, *states: Any) -> bytes:
+def png_of(game: "Drawable", *states: "Array") -> bytes:
     """Several positions stand side by side, at half size."""
     from PIL import Image
 
-    pictures = [game.draw(state).reduce(min(len(states), 2)) for state in states]
+    shrinking = 2 if len(states) > 1 else 1
+    pictures = [game.draw(state).reduce(shrinking) for state in states]
     width, height = pictures[0].size
     strip = Image.new("RGB", (width * len(pictures), height))
     for place, picture in enumerate(pictures):
         strip.paste(picture, (place * width, 0))
-    strip.save(file := io.BytesIO(), "PNG")
+    file = io.BytesIO()
+    strip.save(file, "PNG")
     return file.getvalue()
 
 
@@ -25,9 +31,12 @@ def show_through_wrappers() -> None:
         env = wrapper.unwrapped
         return env._repr_png_() if type(env).__module__.startswith("bonspiel.") else None
 
-    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        import gymnasium
-        from pettingzoo.utils import BaseWrapper
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not shell:
+        return
+    import gymnasium
+    from pettingzoo.utils import BaseWrapper
 
-        for wrapper_class in (gymnasium.Wrapper, gymnasium.vector.VectorWrapper, BaseWrapper):
-            shell.display_formatter.formatters["image/png"].for_type(wrapper_class, inner_png)
+    png_formatter = shell.display_formatter.formatters["image/png"]
+    for wrapper_class in (gymnasium.Wrapper, gymnasium.vector.VectorWrapper, BaseWrapper):
+        png_formatter.for_type(wrapper_class, inner_png)

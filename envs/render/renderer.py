@@ -1,24 +1,37 @@
 """The three render modes. Nothing is imported or drawn until a frame is asked for."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from bonspiel.envs.errors import unknown
 from bonspiel.envs.kernels import Array
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from pygame.time import Clock
+
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 3}
 
 
+class Drawable(Protocol):
+    """What rendering needs of a game."""
+
+    def describe(self, state: Array) -> str: ...
+
+    def draw(self, state: Array) -> "Image": ...
+
+
 class Renderer:
-    def __init__(self, game: Any, mode: str | None) -> None:
+    def __init__(self, game: Drawable, mode: str | None) -> None:
         if mode is not None and mode not in RENDER_METADATA["render_modes"]:
             raise unknown("render_mode", mode, RENDER_METADATA["render_modes"])
-        self.game, self.mode = game, mode
-        self._clock: Any = None
+        self.game = game
+        self.mode = mode
+        self._clock: Clock | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Renderer, (self.game, self.mode)
 
     def render(self, state: Array) -> Any:
@@ -28,7 +41,10 @@ class Renderer:
         if self.mode == "ansi":
             return self.game.describe(state)
         frame = np.array(self.game.draw(state))
-        return frame if self.mode == "rgb_array" else self._show(frame)
+        if self.mode == "rgb_array":
+            return frame
+        self._show(frame)
+        return None
 
     def _show(self, frame: Array) -> None:
         import pygame
