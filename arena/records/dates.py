@@ -8,19 +8,21 @@ _SECONDS_SINCE_1970 = re.compile(r"[0-9]{9,10}")
 
 
 def parse_date(text: str) -> str | None:
-    """As `2021-01-02`, `2021-01` or `2021`. One that does not start with its year is ambiguous, and is kept."""
+    """Give a date as `2021-01-02`, `2021-01` or `2021`. One that does not start with its year is kept as it is."""
     text = text.strip()
     if not text.strip("?.-/"):
         return None
     if _SECONDS_SINCE_1970.fullmatch(text):
         return datetime.fromtimestamp(int(text), UTC).date().isoformat()
-    if found := _YEAR_FIRST.match(text):
+    found = _YEAR_FIRST.match(text)
+    if found:
         return "-".join(part.zfill(2) for part in found.groups() if part)
     return text
 
 
 def dotted_date(date: str, unknown_part: str | None = None) -> str:
-    """As `2021.01.02`. `unknown_part` stands for a missing month or day."""
-    if not (found := _YEAR_FIRST.fullmatch(date)):
+    """Give a date as `2021.01.02`. `unknown_part` stands for a missing month or day."""
+    found = _YEAR_FIRST.fullmatch(date)
+    if not found:
         return date
     return ".".join(part for part in found.groups(unknown_part) if part)

@@ -37,7 +37,7 @@ def numbered_entries(
 
 
 def games_without_a_start(between: str, follows_whole_game: bool) -> Iterator[InputError]:
-    """For the text between the games of SGF or GGF, which may be a title, or what is left of a game that broke off."""
+    """An error for each game that broke off in the text between the games of a file. That text may also be a title."""
     count = between.count("GM[")
     if not count and follows_whole_game and _PROPERTY.search(between):
         count = 1
@@ -75,7 +75,8 @@ def warn_of_unread_result(text: str, place: str | None) -> None:
 
 def forfeited(unfinished: Replay) -> Replay:
     """The same game, lost by the player to move."""
-    return replace(unfinished.record, ending="forfeit", winner=1 - int(unfinished.states[-1, MOVER])).replay()
+    loser = int(unfinished.states[-1, MOVER])
+    return replace(unfinished.record, ending="forfeit", winner=1 - loser).replay()
 
 
 def replay_to_a_foul(record: Record, is_foul: Callable[[Array, Any], bool] | None = None) -> Replay:
@@ -84,20 +85,32 @@ def replay_to_a_foul(record: Record, is_foul: Callable[[Array, Any], bool] | Non
         return record.replay()
     except InputError:
         with contextlib.suppress(InputError):
-            game = stored_game(vars(record))
-            moves = game.split_moves(record.moves) if isinstance(record.moves, str) else record.moves
-            before, is_foul = replace(record, moves=moves[:-1]).replay(), is_foul or ArenaProfile.of(game).is_foul
-            state = before.states[-1]
-            if not state[ENDING] and isinstance(moves[-1], str) and is_foul(state, game.parse_move(moves[-1])):
+            before = _before_a_last_foul(record, is_foul)
+            if before is not None:
                 return forfeited(before)
         raise
 
 
+def _before_a_last_foul(record: Record, is_foul: Callable[[Array, Any], bool] | None) -> Replay | None:
+    """The game without its last move, if that move is a foul."""
+    game = stored_game(vars(record))
+    moves = game.split_moves(record.moves) if isinstance(record.moves, str) else record.moves
+    before = replace(record, moves=moves[:-1]).replay()
+    state = before.states[-1]
+    is_foul = is_foul or ArenaProfile.of(game).is_foul
+    if not state[ENDING] and isinstance(moves[-1], str) and is_foul(state, game.parse_move(moves[-1])):
+        return before
+    return None
+
+
 def check_movers(played: Replay, moves: Sequence[str], movers: Sequence[int]) -> None:
-    """For formats that say whose each move is. They may leave passes out."""
-    game, passing, parse_move = played.game, played.game.pass_action(), played.games.single.parse_move
-    found = played.states[:-1, MOVER][played.actions != passing].tolist()
-    stated = [each for each in enumerate(zip(moves, movers, strict=True), 1) if parse_move(each[1][0]) != passing]
-    for (number, (move, mover)), turn in zip(stated, found, strict=False):
-        if mover != turn:
-            raise InputError(f"move {number}, {move!r}, is {game.side_names[mover]}'s, but it is not their turn")
+    """Check a file's word on whose each move is. The file may leave passes out, so they are skipped on both sides."""
+    game = played.game
+    passing = game.pass_action()
+    parse_move = played.games.single.parse_move
+    true_movers = played.states[:-1, MOVER][played.actions != passing].tolist()
+    places = [place for place, move in enumerate(moves) if parse_move(move) != passing]
+    for place, true_mover in zip(places, true_movers, strict=False):
+        if movers[place] != true_mover:
+            side = game.side_names[movers[place]]
+            raise InputError(f"move {place + 1}, {moves[place]!r}, is {side}'s, but it is not their turn")

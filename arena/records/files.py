@@ -28,6 +28,7 @@ OnBadGame = Callable[[InputError], object]
 _Reader = Callable[[Source], Iterator[Entry]]
 _PLAIN_TEXT = ("", ".txt", ".obf", ".csv", ".tsv")
 _MOST_NAMED = 10
+"""An error names at most this many bad games, and counts the rest."""
 
 
 def replay(path: str | Path, game: GameSpec | None = None, on_bad_game: OnBadGame | None = None) -> Iterator[Replay]:
@@ -55,34 +56,38 @@ def numbered_replays(path: str | Path, game: Game) -> Iterator[tuple[int, Replay
 
 def replays_in(source: Source, game: GameSpec | None = None, on_bad_game: OnBadGame | None = None) -> Iterator[Replay]:
     given = None if game is None else make_game(game)
-    reader = _reader_for(source, _readers(given)) or partial(_read_transcripts, game=given or make_game(GAMES.default))
-    bad, is_empty = list[InputError](), True
+    reader = _reader_for(source, _readers(given))
+    if reader is None:
+        reader = partial(_read_transcripts, game=given or make_game(GAMES.default))
+    bad: list[InputError] = []
+    on_bad_game = on_bad_game or bad.append
+    is_empty = True
     for each in reader(source):
         is_empty = False
         if isinstance(each, InputError):
-            (on_bad_game or bad.append)(each)
+            on_bad_game(each)
         else:
             yield each
-    if bad or is_empty:
-        raise InputError(summary_of(bad) if bad else f"{source.name} holds no game")
+    if bad:
+        raise InputError(summary_of(bad))
+    if is_empty:
+        raise InputError(f"{source.name} holds no game")
 
 
 def summary_of(errors: list[InputError]) -> str:
-    rest = [f"and {len(errors) - _MOST_NAMED:,} more bad games"] * (len(errors) > _MOST_NAMED)
-    return "\n".join([*map(str, errors[:_MOST_NAMED]), *rest])
+    lines = [str(error) for error in errors[:_MOST_NAMED]]
+    if len(errors) > _MOST_NAMED:
+        lines.append(f"and {len(errors) - _MOST_NAMED:,} more bad games")
+    return "\n".join(lines)
 
 
 def read_starts(game: Game, path: str | Path) -> list[Start]:
     """A start for each line of a file, or for the end of each game in a board game's file of records."""
-    source, starts = Source.read(path), []
+    source = Source.read(path)
     if isinstance(game, BoardGame) and Path(path).suffix.lower() in known_suffixes():
-        for number, each in enumerate(replays_in(source, game), 1):
-            with located(f"{path}, game {number}"):
-                if type(each.game) is not type(game) or each.states.shape[1:] != game.start().shape:
-                    raise InputError(f"it is of {each.record.game}, not {game_spec(game)}")
-                starts.append(parse_start(game, {"position": each.record.position, "moves": each.record.moves}))
-        return starts
+        return _starts_from_records(game, source)
     _check_format(source, game)
+    starts = []
     for number, options in start_lines(game, source):
         with located(f"{path}, line {number}"):
             if isinstance(options, InputError):
@@ -93,25 +98,38 @@ def read_starts(game: Game, path: str | Path) -> list[Start]:
     return starts
 
 
+def _starts_from_records(game: BoardGame, source: Source) -> list[Start]:
+    starts = []
+    for number, each in enumerate(replays_in(source, game), 1):
+        with located(f"{source.name}, game {number}"):
+            if type(each.game) is not type(game) or each.states.shape[1:] != game.start().shape:
+                raise InputError(f"it is of {each.record.game}, not {game_spec(game)}")
+            starts.append(parse_start(game, {"position": each.record.position, "moves": each.record.moves}))
+    return starts
+
+
 def known_suffixes() -> list[str]:
     return sorted(mark for mark in _readers(None) if mark.startswith("."))
 
 
 def _readers(given: Game | None) -> dict[str, _Reader]:
-    readers: dict[str, _Reader] = {}
+    """The reader for each suffix and each opening mark. The given game's take precedence over other games'."""
+    sgf_reader = partial(read_sgf, given=given)
+    readers: dict[str, _Reader] = {".sgf": sgf_reader, "(;": sgf_reader}
     for profile in reversed(arena_profiles(given)):
         readers |= profile.readers
-    ours = dict.fromkeys((".jsonl", "{"), _read_ours)
-    return dict.fromkeys((".sgf", "(;"), partial(read_sgf, given=given)) | readers | ours
+    return readers | {".jsonl": _read_ours, "{": _read_ours}
 
 
 def _reader_for(source: Source, readers: dict[str, _Reader]) -> _Reader | None:
-    """By the suffix, or else by the longest mark that the text starts with. Our own records may have any name."""
+    """Choose by the suffix, or else by the longest mark that the text starts with. Our records may have any name."""
     opening = source.content[:4096].decode("utf-8-sig", "replace").lstrip().lower()
-    marks = [mark for mark in readers if not mark.startswith(".") and opening.startswith(mark.lower())]
     if opening.startswith('{"format"'):
         return _read_ours
-    return readers.get(Path(source.name).suffix.lower()) or readers.get(max(marks, key=len, default=""))
+    suffix = Path(source.name).suffix.lower()
+    marks = [mark for mark in readers if not mark.startswith(".") and opening.startswith(mark.lower())]
+    longest_mark = max(marks, key=len, default="")
+    return readers.get(suffix) or readers.get(longest_mark)
 
 
 def _read_ours(source: Source) -> Iterator[Entry]:
@@ -133,10 +151,12 @@ def _read_transcripts(source: Source, game: Game) -> Iterator[Entry]:
 
 def _check_format(source: Source, game: Game) -> None:
     """A file with a strange suffix must show by at least one line that it is a list of games."""
-    if (suffix := Path(source.name).suffix.lower()) in _PLAIN_TEXT:
+    suffix = Path(source.name).suffix.lower()
+    if suffix in _PLAIN_TEXT:
         return
     readable = Source(source.name, source.content.decode(errors="replace").encode())
-    if b"\0" in source.content or all(isinstance(start, InputError) for _, start in start_lines(game, readable, False)):
+    starts = (start for _, start in start_lines(game, readable, warns=False))
+    if b"\0" in source.content or all(isinstance(start, InputError) for start in starts):
         raise InputError(
             f"{source.name}: Bonspiel does not read the format {suffix}. It reads {', '.join(known_suffixes())}, "
             "and UTF-8 text with a list of moves or a position on each line"

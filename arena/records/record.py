@@ -44,7 +44,7 @@ class Record:
     """Where the moves start; None for the usual start."""
     moves: Any = ()
     seed: int = 0
-    """Of the game's luck."""
+    """The seed of the game's luck."""
     winner: int | None = None
     ending: str | None = None
     """After `forfeit`, the player to move made an illegal move or none. If None, the result is read from the board."""
@@ -59,11 +59,14 @@ class Record:
 
     @classmethod
     def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int, opening: int = 0) -> "Record":
-        game, trail, state = games.game, games.trails[row], games.states[row]
+        game = games.game
+        trail = games.trails[row]
+        state = games.states[row]
+        has_usual_start = trail.start.tobytes() == games.start.tobytes()
         return cls(
             **game_facts(game),
             players=players,
-            position=None if trail.start.tobytes() == games.start.tobytes() else game.format_position(trail.start),
+            position=None if has_usual_start else game.format_position(trail.start),
             moves=list(map(games.single.format_move, trail.moves)),
             seed=seed,
             winner=winner_of(state),
@@ -93,20 +96,23 @@ class Record:
         return {"format": FORMAT, **fields}
 
     def shareable(self) -> "Record":
-        """With no local path or engine command in its players' names."""
+        """The same record with no local path or engine command in its players' names."""
         return replace(self, players=shareable_players(self.players))
 
     def replay(self) -> "Replay":
         """Raises if the moves or the result break the rules."""
         seed = 0 if self.seed is None else _SEED.parse(self.seed)
         games = self._at_its_start(seed)
-        state, visited, unused_luck = games.states[0], [games.states[0].copy()], games.chance.copy()
+        state = games.states[0]
+        visited = [state.copy()]
+        unused_luck = games.chance.copy()
         try:
             games.game.check_start(state)
         except InputError as error:  # earlier versions played from such positions, and their records must open
             warnings.warn(str(error), stacklevel=2)
         logged = self._play_logged(games, visited) if self.outcomes else 0
-        games.play_listed(0, self.moves[logged:] if logged else self.moves, visited, first_number=logged + 1)
+        unlogged_moves = self.moves[logged:] if logged else self.moves
+        games.play_listed(0, unlogged_moves, visited, first_number=logged + 1)
         if self.seed is None and (games.chance != unused_luck).any():
             raise InputError("its seed is null, and these moves depend on luck; give the seed that it was played with")
         if self.ending == "forfeit" and not state[ENDING]:
@@ -120,10 +126,11 @@ class Record:
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 
     def _at_its_start(self, seed: int) -> Batch:
-        is_plain = isinstance(self.game, str) and isinstance(self.game_version, int)
-        game = (
-            _named_game(self.game, self.game_version, *GAMES.entries.values()) if is_plain else stored_game(vars(self))
-        )
+        if isinstance(self.game, str) and isinstance(self.game_version, int):
+            # The registered games are part of the cache's key, since a name may be registered again.
+            game = _named_game(self.game, self.game_version, *GAMES.entries.values())
+        else:
+            game = stored_game(vars(self))
         games = _new_game(game).copy()
         if seed:
             games.seed(seed)
@@ -163,12 +170,12 @@ class Replay(NamedTuple):
         return self.games.game
 
     def after_opening(self) -> "Replay":
-        """With the states and actions of the players' own moves only, for learning from."""
+        """The same game with only the states and actions of the players' own moves, for learning from."""
         opening = self.record.opening
         return self._replace(states=self.states[opening:], actions=self.actions[opening:])
 
     def best_known_result(self) -> StatedResult | None:
-        """That which its file states, or else the board's. None if the game is simply unfinished."""
+        """The result that its file states, or else the board's. It is None if the game is simply unfinished."""
         record = self.record
         if record.result or record.ending == "none":
             return record.result
@@ -190,6 +197,8 @@ class Replay(NamedTuple):
         """A frame for each position."""
         check_writable(Path(path))
         first, *rest = (self.game.draw(state) for state in self.states)
-        durations = [1000 * seconds] * len(rest) + [4000 * seconds]
-        first.save(film := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+        milliseconds = 1000 * seconds
+        durations = [milliseconds] * len(rest) + [4 * milliseconds]  # the last position stays up for longer
+        film = io.BytesIO()
+        first.save(film, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
         write_file(Path(path), film.getvalue())

@@ -10,23 +10,27 @@ from typing import Any, NamedTuple
 from bonspiel.envs.core import BoardGame, Game, InputError
 
 MAX_BYTES = 256 * 2**20
-SEPARATORS = r"""[\s,;|"']"""
+_SEPARATORS = re.compile(r"""[\s,;|"']+""")
 _COMMENT = re.compile("(^| )[#%].*")
 _FIRST_MOVE = re.compile(r"([0-9]+\.+ ?)?([a-z][0-9]|pass\b)", re.IGNORECASE)
-_LETTERS_OR_OFFSETS = re.compile(r"[a-z]($| [a-z]\b)|([+-]?[0-9]{1,2}( |$)){2,}$", re.IGNORECASE)
+"""The start of a list of moves that name cells, with or without its number."""
+_LETTERS_OR_NUMBERS = re.compile(r"[a-z]($| [a-z]\b)|([+-]?[0-9]{1,2}( |$)){2,}$", re.IGNORECASE)
+"""A list of moves that are single letters, or small numbers."""
 _CELL = "[a-z][0-9]{1,2}"
 _RUN_OF_CELLS = re.compile(rf"({_CELL}){{3}}|\b{_CELL}\s+{_CELL}\b", re.IGNORECASE)
-_DAMAGED_ENTRY = re.compile(
+_DAMAGED_MOVES = re.compile(
     rf"""
-    [-./\\xo]{{5}}  # part of a position
-    | \b{_CELL}[a-z :-]  # a move, with more after it
+    \b{_CELL}[a-z :-]  # a move, with more after it
     | ^[a-z]?[^a-z]{{1,4}}({_CELL})+$  # a short game that has lost a part of its first move
-    | ([ ][+-]?[0-9]{{1,2}}){{3}}$  # offsets from the centre
+    | ([ ][+-]?[0-9]{{1,2}}){{3}}$  # the end of a list of numbers
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 _RATED_MOVE = re.compile(r"\w+ ?: ?[+-]?[0-9]")
-"""In an `.obf` file a position is followed by its moves' scores."""
+"""In a file of test positions, each may be followed by its moves' scores."""
+
+_Start = dict[str, Any]
+"""The `position` and the `moves` of a line, as options of `reset`."""
 
 
 class Source(NamedTuple):
@@ -49,7 +53,7 @@ class Source(NamedTuple):
         return cls(str(path), content)
 
     def text(self) -> str:
-        """With plain line ends."""
+        """The content as text, in which every line ends with a plain newline."""
         try:
             return io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig").read()
         except UnicodeDecodeError:
@@ -75,26 +79,61 @@ def holds_moves(text: str) -> bool:
     return bool(_RUN_OF_CELLS.search(text))
 
 
-def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
-    """Each line is a list of moves, a position, or a position and then moves. Other words after one are ignored."""
+def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tuple[int, _Start | InputError]]:
+    """Each line is a list of moves, a position, or a position and then moves. Other words after one are ignored.
+
+    The lines before the first of those are titles, unless they look like one that is damaged.
+    """
     if not isinstance(game, BoardGame):
-        yield from ((number, {"moves" if line[0] == "[" else "position": line}) for number, line in source.lines())
+        for number, line in source.lines():
+            kind = "moves" if line.startswith("[") else "position"
+            yield number, {kind: line}
         return
-    cells, found_any = game.board_shape()[0] * game.board_shape()[1], False
-    position = re.compile(rf"[-./\\xonesw*]{{{cells}}}(?: [xo*]|[xo*](?! [xo*]( |$)))( |$)", re.IGNORECASE)
+    notation = _Notation(game)
+    is_past_titles = False
     for number, line in source.lines():
-        if not (text := _COMMENT.sub("", re.sub(f"{SEPARATORS}+", " ", line)).strip()):
+        text = _COMMENT.sub("", with_plain_separators(line)).strip()
+        if not text:
             continue
-        if found := position.match(text):
-            rest = text[found.end() :]
+        start = notation.parse(text)
+        if start is not None:
+            is_past_titles = True
+            yield number, start
+        elif is_past_titles or notation.looks_damaged(text):
+            is_past_titles = True
+            yield number, InputError(f"{text!r:.80} is neither {notation.cells} cells and X or O, nor a list of moves")
+        elif warns:
+            source.warn_of_title(number)
+
+
+def with_plain_separators(line: str) -> str:
+    """The line with one space in place of each run of the marks that spreadsheets and people put between fields."""
+    return _SEPARATORS.sub(" ", line)
+
+
+class _Notation:
+    """What a board game's positions and lists of moves look like. The game itself checks them later."""
+
+    def __init__(self, game: BoardGame) -> None:
+        rows, columns = game.board_shape()
+        self.cells = rows * columns
+        cell = f"[-.xo*{re.escape(game.piece_symbols)}]"
+        # The mover may follow the cells without a space, unless that symbol is really one cell too many.
+        mover = "(?: [xo*]|[xo*](?! [xo*]( |$)))"
+        self._position = re.compile(f"{cell}{{{self.cells}}}{mover}( |$)", re.IGNORECASE)
+        # A run of the game's own letters could be a word of a title. Some people put a slash between rows.
+        marks = "".join(symbol for symbol in game.piece_symbols if not symbol.isalpha())
+        self._part_of_position = re.compile(f"[-./xo{re.escape(marks)}]{{5}}", re.IGNORECASE)
+
+    def parse(self, text: str) -> _Start | None:
+        position = self._position.match(text)
+        if position:
+            rest = text[position.end() :]
             has_moves = _FIRST_MOVE.match(rest) and not _RATED_MOVE.match(rest)
-            yield number, {"position": found[0], "moves": rest if has_moves else ()}
-        elif _FIRST_MOVE.match(text) or _LETTERS_OR_OFFSETS.match(text):
-            yield number, {"moves": text}
-        elif found_any or holds_moves(text) or _DAMAGED_ENTRY.search(text):
-            yield number, InputError(f"{text!r:.80} is neither {cells} cells and X or O, nor a list of moves")
-        else:
-            if warns:
-                source.warn_of_title(number)
-            continue
-        found_any = True
+            return {"position": position[0], "moves": rest if has_moves else ()}
+        if _FIRST_MOVE.match(text) or _LETTERS_OR_NUMBERS.match(text):
+            return {"moves": text}
+        return None
+
+    def looks_damaged(self, text: str) -> bool:
+        return bool(holds_moves(text) or _DAMAGED_MOVES.search(text) or self._part_of_position.search(text))

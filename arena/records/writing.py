@@ -35,14 +35,14 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
 
 
 def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None] = ()) -> None:
-    """For before the games are played. `others` are the other files that the same command reads or writes."""
+    """Call this before the games are played. `others` are the other files that the same command reads or writes."""
     check_writable(path, others)
     _refuse_format_that_is_only_read(path)
     if path.suffix.lower() in written_suffixes():
         _writer_for(path, game)
 
 
-def save_played(path: Path, records: Iterable[Record], result: Any) -> None:
+def save_played(path: Path, records: Iterable[Record], result: object) -> None:
     try:
         write_records(path, records)
     except OSError as error:
@@ -52,7 +52,7 @@ def save_played(path: Path, records: Iterable[Record], result: Any) -> None:
 
 
 def written_suffixes() -> set[str]:
-    """Other than our own."""
+    """The suffixes of the formats that can be written, other than our own."""
     return {suffix for profile in arena_profiles() for suffix in _writers(profile)}
 
 
@@ -64,11 +64,17 @@ def _refuse_format_that_is_only_read(path: Path) -> None:
 
 
 def _writers(profile: ArenaProfile) -> dict[str, Callable[[Replay], str]]:
-    return {**({".sgf": format_sgf} if profile.sgf_number else {}), **profile.writers}
+    writers: dict[str, Callable[[Replay], str]] = {}
+    if profile.sgf_number:
+        writers[".sgf"] = format_sgf
+    writers.update(profile.writers)
+    return writers
 
 
 def _writer_for(path: Path, game: Game) -> Callable[[Replay], str]:
-    if (suffix := path.suffix.lower()) not in (writers := _writers(ArenaProfile.own(game))):
+    suffix = path.suffix.lower()
+    writers = _writers(ArenaProfile.own(game))
+    if suffix not in writers:
         choices = ", ".join([".jsonl", *writers])
         raise InputError(f"cannot write {path}: {suffix} does not hold {game_spec(game)}; choose from {choices}")
     return writers[suffix]

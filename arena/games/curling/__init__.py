@@ -25,7 +25,7 @@ class CurlingArena(ArenaProfile):
         return {"score": state[SCORES : SCORES + 2].astype(int).tolist()}
 
     def play_logged(self, state: Array, outcome: dict[str, Any]) -> None:
-        play_as_logged(self.game, state, *map(outcome.get, ("throw", "stones", "score")))
+        play_as_logged(self.game, state, outcome.get("throw"), outcome.get("stones"), outcome.get("score"))
 
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
         if self.game.physics != DC1.number:

@@ -14,6 +14,7 @@ from bonspiel.envs.core import EMPTY, Array, Game, InputError, game_spec, make_g
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _SGF_SIZE = 15
+"""The size of the board where neither the file nor the user gives one."""
 
 
 class GomokuArena(ArenaProfile):
@@ -30,8 +31,10 @@ class GomokuArena(ArenaProfile):
     def game_of_sgf(self, size: str, rules: str, is_given: bool) -> Game:
         """A line of another length than five is noted as in `freestyle 4 in a row`."""
         options = {"size": size or (self.game.size if is_given else _SGF_SIZE)}
-        if rule := rule_numbered(rules) or rule_named(rules):
-            options |= rule | {"connect": rules.split()[-4] if rules.endswith(" in a row") else 5}
+        rule = rule_numbered(rules) or rule_named(rules)
+        if rule:
+            connect = rules.split()[-4] if rules.endswith(" in a row") else 5
+            options |= rule | {"connect": connect}
         elif rules.isdecimal():
             raise InputError(f"its rule {rules:.40} is none of Gomocup's 0 (freestyle), 1 (standard) and 4 (renju)")
         elif rules and not is_given:
@@ -41,7 +44,12 @@ class GomokuArena(ArenaProfile):
         return make_game(self.game, **options)
 
     def sgf_rules(self) -> str:
-        rule = "renju" if self.game.renju else "standard" if self.game.exact else "freestyle"
+        if self.game.renju:
+            rule = "renju"
+        elif self.game.exact:
+            rule = "standard"
+        else:
+            rule = "freestyle"
         return rule if self.game.connect == 5 else f"{rule} {self.game.connect} in a row"
 
     def is_foul(self, state: Array, action: int) -> bool:

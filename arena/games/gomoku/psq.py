@@ -3,70 +3,116 @@
 import re
 import string
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from bonspiel.arena import Record, Replay, Source
 from bonspiel.arena.games.gomoku.rule_names import rule_named
 from bonspiel.arena.records.entries import Entry, entry, forfeited, replay_to_a_foul, with_result
 from bonspiel.arena.records.results import StatedResult
-from bonspiel.arena.records.text import SEPARATORS
+from bonspiel.arena.records.text import with_plain_separators
 from bonspiel.envs.core import EMPTY, ENDING, MOVER, InputError, game_spec, make_game
 from bonspiel.envs.gomoku.rules import Gomoku
 
-_HEADER = re.compile(r"piskvorky (\d{1,3})x(\d{1,3})\b(?: \d+:\d+ (\d))?", re.IGNORECASE)
-_MOVE, _STATUS = re.compile(r"(\d{1,9}) (\d{1,9})( -?\d{1,18})?"), re.compile(r"-?\d+")
+# These match a line once its commas have become spaces.
+_HEADER = re.compile(r"piskvorky (?P<width>\d{1,3})x(?P<height>\d{1,3})\b(?: \d+:\d+ (?P<swapped>\d))?", re.IGNORECASE)
+_MOVE = re.compile(r"(?P<x>\d{1,9}) (?P<y>\d{1,9})(?P<time> -?\d{1,18})?")
+_START_OF_MOVE = re.compile(r"\d+ \d+( |$)")
+_STATUS = re.compile(r"-?\d+")
+_START_OF_NUMBERS = re.compile(r"-?\d+( |$)")
+
+
+class _Line(NamedTuple):
+    number: int
+    original: str
+    text: str
+    """The line with a space for each separator."""
+
+
+class _Body(NamedTuple):
+    """What follows the header."""
+
+    moves: list[str]
+    times: list[int]
+    notes: list[_Line]
+    """After the moves come two names, a status, and in newer files the result and the tournament."""
 
 
 def read_psq(source: Source, given: Gomoku) -> Iterator[Entry]:
     yield entry(f"{source.name}, game 1", _read_game, source.lines(), given)
 
 
-def _read_game(lines: list[tuple[int, str]], given: Gomoku) -> Replay:
-    """After the moves come two names, a status, and in newer files the result and the tournament."""
-    rows = ((number, line, re.sub(f"{SEPARATORS}+", " ", line).strip()) for number, line in lines)
-    if not (header := next(filter(None, (_HEADER.match(text) for _, _, text in rows)), None)):
-        raise InputError("it has no line such as 'Piskvorky 15x15, 11:11, 0'")
-    if header[1] != header[2]:
-        raise InputError(f"it has a board of {header[1]}x{header[2]}; only square ones are supported")
-    size, moves, notes = int(header[1]), list[str](), list[tuple[int, str, str]]()
-    times: list[int] = []
+def _read_game(numbered_lines: list[tuple[int, str]], given: Gomoku) -> Replay:
+    lines = [_Line(number, line, with_plain_separators(line).strip()) for number, line in numbered_lines]
+    header, later_lines = _find_header(lines)
+    if header["width"] != header["height"]:
+        raise InputError(f"it has a board of {header['width']}x{header['height']}; only square ones are supported")
+    size = int(header["width"])
+    moves, times, notes = _read_body(later_lines, size)
 
-    def wrong_move(number: int, line: str, _: str) -> InputError:
-        return InputError(f"move {len(moves) + 1} (line {number}) is not x,y or x,y,time on this board: {line!r:.60}")
-
-    for number, line, text in rows:
-        is_result = notes and _STATUS.fullmatch(notes[-1][2]) and number == lines[-1][0] and text.count(" ") == 1
-        if (move := _MOVE.fullmatch(text)) and not is_result:
-            if notes or not 1 <= int(move[1]) <= min(size, 26):
-                raise wrong_move(*(notes[0] if notes else (number, line, text)))
-            moves.append(f"{string.ascii_lowercase[int(move[1]) - 1]}{int(move[2])}")
-            times.append(int(move[3] or 0))
-        elif text:
-            notes.append((number, line, text))
-    if notes and re.match(r"\d+ \d+( |$)", notes[0][2]):
-        raise wrong_move(*notes[0])
-
-    names = [line for _, line, text in notes[:2] if not re.match(r"-?\d+( |$)", text)]
-    first, second = (names[::-1] if header[3] == "1" else names) if len(names) == 2 else ("", "")
-    stated = rule_named(notes[-1][2]) if len(notes) > len(names) else None
-    if stated is None and (given.exact or given.renju):
-        stated = dict(exact=given.exact, renju=given.renju)
-
+    names = [note.original for note in notes[:2] if not _START_OF_NUMBERS.match(note.text)]
+    first, second = names if len(names) == 2 else ("", "")
+    players = (second, first) if header["swapped"] == "1" else (first, second)
+    last_note = notes[-1].text if notes else ""
+    rule = rule_named(last_note) if len(notes) > len(names) else None
+    if rule is None and (given.exact or given.renju):
+        rule = dict(exact=given.exact, renju=given.renju)
     # The moves of a prepared opening took no time. In a file without times nothing marks them.
     opening = next((ply for ply, time in enumerate(times) if time), 0)
 
-    def replayed(**rule: bool) -> Replay:
-        spec = game_spec(make_game("gomoku", size=size, **rule))
-        record = Record(spec, Gomoku.version, (first, second), moves=moves, opening=opening)
-        return replay_to_a_foul(record, is_foul=lambda *_: True)
-
-    if stated:
-        played = replayed(**stated)
+    record = Record("gomoku", Gomoku.version, players, moves=moves, opening=opening)
+    if rule:
+        played = _replay(record, size=size, **rule)
     else:
         try:
-            played = replayed()
+            played = _replay(record, size=size)
         except InputError:  # five or more wins, unless play goes on after such a line
-            played = replayed(exact=True)
-    return _with_verdict(played, notes[-1][2] if notes else "")
+            played = _replay(record, size=size, exact=True)
+    return _with_verdict(played, last_note)
+
+
+def _find_header(lines: list[_Line]) -> tuple[re.Match[str], list[_Line]]:
+    """The header, and the lines after it."""
+    for place, line in enumerate(lines):
+        header = _HEADER.match(line.text)
+        if header:
+            return header, lines[place + 1 :]
+    raise InputError("it has no line such as 'Piskvorky 15x15, 11:11, 0'")
+
+
+def _read_body(lines: list[_Line], size: int) -> _Body:
+    moves: list[str] = []
+    times = []
+    notes: list[_Line] = []
+
+    def wrong_move(line: _Line) -> InputError:
+        place = f"move {len(moves) + 1} (line {line.number})"
+        return InputError(f"{place} is not x,y or x,y,time on this board: {line.original!r:.60}")
+
+    for line in lines:
+        # The result may be two numbers, as a move is. It is the last line, and follows the status.
+        follows_status = notes and _STATUS.fullmatch(notes[-1].text)
+        is_result = follows_status and line is lines[-1] and line.text.count(" ") == 1
+        move = _MOVE.fullmatch(line.text)
+        if move and not is_result:
+            if notes:  # what seemed to be a note was a damaged move
+                raise wrong_move(notes[0])
+            column = int(move["x"]) - 1
+            if not 0 <= column < min(size, len(string.ascii_lowercase)):
+                raise wrong_move(line)
+            moves.append(f"{string.ascii_lowercase[column]}{int(move['y'])}")
+            times.append(int(move["time"] or 0))
+        elif line.text:
+            notes.append(line)
+    if notes and _START_OF_MOVE.match(notes[0].text):
+        raise wrong_move(notes[0])
+    return _Body(moves, times, notes)
+
+
+def _replay(record: Record, **options: int | bool) -> Replay:
+    """Replay the moves in the game with these options. An illegal last move of any kind forfeits."""
+    spec = game_spec(make_game("gomoku", **options))
+    return replay_to_a_foul(replace(record, game=spec), is_foul=lambda *_: True)
 
 
 def _with_verdict(played: Replay, last_line: str) -> Replay:
@@ -84,6 +130,7 @@ def _with_verdict(played: Replay, last_line: str) -> Replay:
 
 def _has_forbidden_cell(played: Replay) -> bool:
     """Gomocup's judge ends a game at a forbidden move, and does not write that move down."""
-    games, state = played.games, played.states[-1]
     assert isinstance(played.game, Gomoku)
-    return games.masks(games.rows).sum() < played.game.cells(state).count(EMPTY)
+    empty_cells = played.game.cells(played.states[-1]).count(EMPTY)
+    legal_moves = played.games.masks(played.games.rows).sum()
+    return legal_moves < empty_cells

@@ -28,7 +28,8 @@ class ReversiArena(ArenaProfile):
 
     def margins(self, state: Array) -> list[int]:
         """Tournaments give the empty cells to the winner, and some programs do not."""
-        if (margin := self.game.black_margin(state)) is None:
+        margin = self.game.black_margin(state)
+        if margin is None:
             return []
         cells = self.game.cells(state)
         return [margin, cells.count(SIDES[0]) - cells.count(SIDES[1])]

@@ -67,7 +67,8 @@ def replay_ggf(text: str, place: str | None = None) -> Replay:
 
 def _parse_result(played: Replay, tags: dict[str, str], place: str | None) -> StatedResult | None:
     text = tags.get("RE", "")
-    if not (found := _RESULT.fullmatch(text.strip().lower())):
+    found = _RESULT.fullmatch(text.strip().lower())
+    if not found:
         warn_of_unread_result(text, place)
         return None
     reason = _REASONS.get(found[2])
@@ -77,7 +78,8 @@ def _parse_result(played: Replay, tags: dict[str, str], place: str | None) -> St
 
 
 def format_ggf(played: Replay) -> str:
-    game, record = played.game, played.record
+    game = played.game
+    record = played.record
     assert isinstance(game, Reversi)
     result = played.best_known_result()
     tags = {}
@@ -100,8 +102,11 @@ def _format_result(played: Replay, result: StatedResult | None) -> str:
 
 
 def lead_of_result(played: Replay, result: StatedResult) -> float:
-    """Black's. A win without a margin, such as one by forfeit, takes every disc."""
-    return 0 if result.winner is None else (result.margin or _cells(played)) * sign_of(result.winner)
+    """Black's lead. A win without a margin, such as one by forfeit, takes every disc."""
+    if result.winner is None:
+        return 0
+    margin = result.margin or _cells(played)
+    return margin * sign_of(result.winner)
 
 
 def result_of_lead(played: Replay, lead: float, reason: Reason | None) -> StatedResult:

@@ -10,11 +10,13 @@ from bonspiel.arena.records.dates import dotted_date, parse_date
 from bonspiel.arena.records.entries import Entry, entry, warn_of_unread_result, with_result
 from bonspiel.arena.records.results import Reason, StatedResult
 from bonspiel.arena.records.text import holds_moves
-from bonspiel.envs.core import EMPTY, MOVER, InputError, game_spec
+from bonspiel.envs.core import EMPTY, MOVER, Array, InputError, game_spec
 from bonspiel.envs.reversi.rules import Reversi
 
 _LONGEST_VALUE = 500
-# Not every program escapes the quotes in a name.
+"""The most characters that are written in a tag's value, and the most escapes that are read in one."""
+_LINE_WIDTH = 79
+# Not every program escapes the quotes in a name, so only a quote before the closing bracket ends a value.
 _PLAIN = r'[^"\\\n]*'
 _VALUE = rf'{_PLAIN}(?:(?:\\.|"(?!\s{{0,8}}\])){_PLAIN}){{0,{_LONGEST_VALUE}}}'
 _TAG_OR_COMMENT = re.compile(rf'\[\s*(\w+)\s+"({_VALUE})"\s*\]|\{{[^{{}}]*\}}|;.*')
@@ -27,6 +29,7 @@ _TERMINATIONS: dict[Reason, str] = {
 _WINNERS = {"1-0": 0, "0-1": 1, "1/2-1/2": None}
 """Black comes first, as in a count of discs."""
 _DISCS = re.compile(r"\(?([0-9]{1,3}) ?[-:] ?([0-9]{1,3})\)?")
+"""A result as a count of discs, such as `34-30`."""
 _Tags = list[tuple[str, str]]
 
 
@@ -38,27 +41,35 @@ def read_pgn(source: Source) -> Iterator[Entry]:
 
 def _games_in(text: str) -> Iterator[tuple[_Tags, str]]:
     """A game starts at a tag that follows moves. What comes before the first tag is a title, unless it has moves."""
-    tags, moves, start = _Tags(), list[str](), 0
+    tags: _Tags = []
+    pieces = []  # the text since the last tag, without its comments
+    start = 0
     for found in _TAG_OR_COMMENT.finditer(text):
-        moves.append(text[start : found.start()])
+        pieces.append(text[start : found.start()])
         start = found.end()
-        if found[1]:
-            listed = " ".join(moves).strip()
-            if listed and (tags or holds_moves(listed)):
-                yield from _apart(tags, listed)
-                tags = []
-            tags.append((found[1].lower(), found[2]))
-            moves.clear()
-    if (listed := " ".join([*moves, text[start:]]).strip()) or tags:
-        yield from _apart(tags, listed)
+        name, value = found.groups()
+        if not name:  # it is a comment
+            continue
+        moves = " ".join(pieces).strip()
+        if moves and (tags or holds_moves(moves)):
+            yield from _split_games(tags, moves)
+            tags = []
+        tags.append((name.lower(), value))
+        pieces.clear()
+    pieces.append(text[start:])
+    moves = " ".join(pieces).strip()
+    if moves or tags:
+        yield from _split_games(tags, moves)
 
 
-def _apart(tags: _Tags, moves: str) -> Iterator[tuple[_Tags, str]]:
+def _split_games(tags: _Tags, moves: str) -> Iterator[tuple[_Tags, str]]:
     """One tag may be repeated within a game. Where both players' names are too, games without moves came first."""
-    names, start = [name for name, _ in tags], 0
-    if names and names.count(names[0]) == names.count("black") == names.count("white") > 1:
-        for place, name in enumerate(names):
-            if place and name == names[0]:
+    names = [name for name, _ in tags]
+    start = 0
+    has_several_games = names and names.count(names[0]) == names.count("black") == names.count("white") > 1
+    if has_several_games:
+        for place in range(1, len(names)):
+            if names[place] == names[0]:
                 yield tags[start:place], ""
                 start = place
     yield tags[start:], moves
@@ -67,7 +78,8 @@ def _apart(tags: _Tags, moves: str) -> Iterator[tuple[_Tags, str]]:
 def _read_game(place: str, tags: dict[str, str], moves: str) -> Replay:
     spec, position = _parse_fen(tags["fen"]) if tags.get("fen") else ("reversi", None)
     players = _unescaped(tags.get("black", "")), _unescaped(tags.get("white", ""))
-    if not re.fullmatch("[0-9]{1,4}", opening := tags.get("openingplies", "0")):
+    opening = tags.get("openingplies", "0")
+    if not re.fullmatch("[0-9]{1,4}", opening):
         raise InputError(f"its OpeningPlies is a number of moves, not {opening!r:.40}")
     date = parse_date(_unescaped(tags.get("date", "")))
     moves = _main_line(moves)
@@ -76,14 +88,16 @@ def _read_game(place: str, tags: dict[str, str], moves: str) -> Replay:
 
 
 def _parse_result(played: Replay, tags: dict[str, str], moves: str, place: str) -> StatedResult | None:
-    """From its tag, or else from the end of the moves."""
+    """Read the result from its tag, or else from the end of the moves."""
     reason = _parse_termination(tags.get("termination", ""))
     tagged = tags.get("result", "").strip()
     for score in (tagged, *moves.split()[-1:]):
         if score in _WINNERS:
             return StatedResult(_WINNERS[score], reason)
-        if (discs := _DISCS.fullmatch(score)) and score != "0-0":
-            return result_of_lead(played, int(discs[1]) - int(discs[2]), reason)
+        discs = _DISCS.fullmatch(score)
+        if discs and score != "0-0":
+            black, white = map(int, discs.groups())
+            return result_of_lead(played, black - white, reason)
     warn_of_unread_result(tagged, place)
     return None
 
@@ -91,7 +105,9 @@ def _parse_result(played: Replay, tags: dict[str, str], moves: str, place: str) 
 def _parse_termination(text: str) -> Reason | None:
     """Sites write sentences here, such as `Ann won on time`."""
     found = re.search(r"\b(infraction|time|resign|agree)", text.lower())
-    return next((reason for reason, name in _TERMINATIONS.items() if found and found[1] in name), None)
+    if not found:
+        return None
+    return next(reason for reason, name in _TERMINATIONS.items() if found[1] in name)
 
 
 def _unescaped(value: str) -> str:
@@ -99,16 +115,20 @@ def _unescaped(value: str) -> str:
 
 
 def _main_line(moves: str) -> str:
-    """Without variations, and without marks such as `!?` and `$1`."""
+    """The moves without variations, and without marks such as `!?` and `$1`."""
     if not any(mark in moves for mark in "()$!?"):
         return moves
-    depth, kept = 0, []
+    depth = 0
+    kept = []
     for part in re.split(r"([()])|\$[0-9]+|[!?]", moves):
-        depth += (part == "(") - (part == ")")
+        if part == "(":
+            depth += 1
+        elif part == ")":
+            depth -= 1
+        elif part and not depth:
+            kept.append(part)
         if depth < 0:
             break
-        if part and part != ")" and not depth:
-            kept.append(part)
     if depth:
         raise InputError("the brackets of its variations do not match")
     return " ".join(kept)
@@ -116,35 +136,63 @@ def _main_line(moves: str) -> str:
 
 def _parse_fen(fen: str) -> tuple[str, str]:
     """Rows run from the last to the first, with `p` for Black, `P` for White and digits for empty cells."""
-    board, side, *_ = *fen.split(), "", ""
-    rows = [re.sub("[1-8]", lambda digit: EMPTY * int(digit[0]), row) for row in board.split("/")[::-1]]
-    if side.lower() not in ("b", "w") or not all(re.fullmatch(f"[-pP]{{{len(rows)}}}", row) for row in rows):
+    board, side = [*fen.split(), "", ""][:2]
+    rows = [_with_empty_cells(row) for row in reversed(board.split("/"))]
+    size = len(rows)
+    is_square = all(re.fullmatch(f"[-pP]{{{size}}}", row) for row in rows)
+    if side.lower() not in ("b", "w") or not is_square:
         raise InputError(f"its FEN is not a square of p, P and digits, and then b or w: {fen!r:.90}")
     cells = "".join(rows).replace("p", "X").replace("P", "O")
-    return f"reversi:size={len(rows)}", f"{cells} {'X' if side.lower() == 'b' else 'O'}"
+    mover = "X" if side.lower() == "b" else "O"
+    return f"reversi:size={size}", f"{cells} {mover}"
+
+
+def _with_empty_cells(row: str) -> str:
+    return re.sub("[1-8]", lambda digit: EMPTY * int(digit[0]), row)
+
+
+def _format_fen(game: Reversi, state: Array) -> str:
+    cells = game.cells(state).replace("X", "p").replace("O", "P")
+    rows = [cells[first : first + game.size] for first in range(0, len(cells), game.size)]
+    board = re.sub(f"{EMPTY}+", lambda run: str(len(run[0])), "/".join(reversed(rows)))
+    side = "bw"[state[MOVER]]
+    return f"{board} {side} - - 0 1"
 
 
 def format_pgn(played: Replay) -> str:
-    game, record, start = played.game, played.record, played.states[0]
+    tags = _tags_of(played)
+    lines = [f'[{name} "{_escaped(value)}"]' for name, value in tags.items()]
+    words = [*_numbered_moves(played.record.moves), tags["Result"]]
+    moves = textwrap.fill(" ".join(words), _LINE_WIDTH)
+    return "\n".join([*lines, "", moves, "", ""])
+
+
+def _tags_of(played: Replay) -> dict[str, str]:
+    game = played.game
     assert isinstance(game, Reversi)
+    record = played.record
     result = played.best_known_result()
-    tags = dict(Event="?")
+    tags = {"Event": "?"}
     if record.date:
         tags["Date"] = dotted_date(record.date, unknown_part="??")
-    tags |= dict(Black=record.players[0], White=record.players[1], Result=_score(played, result))
+    tags["Black"], tags["White"] = record.players
+    tags["Result"] = _score(played, result)
     if record.position is not None or game_spec(game) != "reversi":
-        cells = game.cells(start).replace("X", "p").replace("O", "P")
-        board = "/".join(cells[at : at + game.size] for at in range(0, len(cells), game.size)[::-1])
-        board = re.sub(f"{EMPTY}+", lambda run: str(len(run[0])), board)
-        tags |= dict(SetUp="1", FEN=f"{board} {'bw'[start[MOVER]]} - - 0 1")
+        tags["SetUp"] = "1"
+        tags["FEN"] = _format_fen(game, played.states[0])
     if result and result.reason:
         tags["Termination"] = _TERMINATIONS[result.reason]
     if record.opening:
         tags["OpeningPlies"] = str(record.opening)
-    moves = [move.upper() for move in record.moves if move != "pass"] + ["pass"] * (record.moves[-1:] == ["pass"])
-    numbered = (f"{ply // 2 + 1}. {move}" if ply % 2 == 0 else move for ply, move in enumerate(moves))
-    lines = [f'[{name} "{_escaped(value)}"]' for name, value in tags.items()]
-    return "\n".join([*lines, "", textwrap.fill(" ".join([*numbered, tags["Result"]]), 79), "", ""])
+    return tags
+
+
+def _numbered_moves(moves: list[str]) -> list[str]:
+    """Passes are left out, except for a last one, which a reader could not infer from a later move."""
+    written = [move.upper() for move in moves if move != "pass"]
+    if moves[-1:] == ["pass"]:
+        written.append("pass")
+    return [f"{ply // 2 + 1}. {move}" if ply % 2 == 0 else move for ply, move in enumerate(written)]
 
 
 def _escaped(value: str) -> str:

@@ -8,8 +8,12 @@ from bonspiel.arena.records.entries import Entry, entry, with_result
 from bonspiel.arena.records.results import StatedResult
 from bonspiel.envs.core import InputError
 
-_WTHOR_HEADER, _WTHOR_GAME = struct.Struct("<4xI2xHB3x"), struct.Struct("<2xHHBx60s")
+_WTHOR_HEADER = struct.Struct("<4xI2xHB3x")
+"""The number of games, their year, and the size of the board."""
+_WTHOR_GAME = struct.Struct("<2xHHBx60s")
+"""Black's number, White's number, Black's final discs, and a byte for each move."""
 _CELL_OF = [f"{chr(ord('a') + square % 10 - 1)}{square // 10}" for square in range(256)]
+"""A move's byte is `10 * row + column`, both counted from 1."""
 
 
 def read_wthor(source: Source) -> Iterator[Entry]:
