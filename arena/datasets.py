@@ -50,7 +50,8 @@ class Dataset(Tabular):
     def save(self, path: str | Path) -> None:
         """Write a file that `numpy.load` reads, and that holds no pickle."""
         arrays: dict[str, Any] = self.arrays()
-        np.savez_compressed(file := io.BytesIO(), **arrays)
+        file = io.BytesIO()
+        np.savez_compressed(file, **arrays)
         write_file(Path(path), file.getvalue())
 
     def to_minari(self, dataset_id: str) -> Any:
@@ -84,7 +85,8 @@ def collect(
     It leaves out the moves of openings, and games that were not played to their end. `out` names a `.npz` file to
     write, and `minari` the id of a Minari data set. Other keywords go to `match`.
     """
-    game, files = make_game(game), [records] if isinstance(records, str | Path) else list(records)
+    game = make_game(game)
+    files = [records] if isinstance(records, str | Path) else list(records)
     if first is None and not files:
         raise InputError("name an agent or two to play, or files of games as records")
     inputs = [*files, match_options.get("openings"), *agent_files([first, second])]
@@ -132,19 +134,31 @@ def _finished(games: Iterable[Replay]) -> Iterator[_Played]:
 def _dataset(game: Game, played: list[_Played]) -> Dataset:
     if not played:
         raise InputError("none of the games was played to its end")
-    lines, actions, players = zip(*played, strict=True)
-    positions = Batch.holding(game, np.concatenate(lines), seed=None)
+    states, actions, players = zip(*played, strict=True)
+    # The batch has a row for each position of each game, so a game has one more row than it has moves.
+    positions = Batch.holding(game, np.concatenate(states), seed=None)
     lengths = np.array([len(each) for each in actions])
-    numbers, ends = np.arange(len(played)).repeat(lengths), np.cumsum(lengths + 1) - 1
-    rows = np.delete(positions.rows, ends)
-    movers, payoffs = positions.movers(rows), np.array([game.payoff(state) for state in positions.states], np.float32)
-    observations, masks = positions.observe(rows, movers)
-    rewards, values = (
-        (later - payoffs[rows]) * np.float32(sign_of(movers)) + 0
-        for later in (payoffs[rows + 1], payoffs[ends[numbers]])
-    )
-    finals = np.stack([positions.observe(ends, np.full(len(ends), player))[0] for player in (0, 1)], axis=1)
-    taken = np.concatenate(actions).astype(positions.action_space.dtype)
+    final_rows = np.cumsum(lengths + 1) - 1
+    move_rows = np.delete(positions.rows, final_rows)
+    game_numbers = np.arange(len(played)).repeat(lengths)
+    movers = positions.movers(move_rows)
+    observations, masks = positions.observe(move_rows, movers)
+    payoffs = np.array([game.payoff(state) for state in positions.states], np.float32)
+
+    def movers_gain_until(later_rows: Array) -> Array:
+        gain = payoffs[later_rows] - payoffs[move_rows]
+        return gain * np.float32(sign_of(movers)) + 0  # adding zero turns -0.0 into 0.0
+
+    finals = [positions.observe(final_rows, np.full(len(played), player))[0] for player in (0, 1)]
     return Dataset(
-        game_spec(game), observations, masks, taken, rewards, values, movers, numbers, np.array(players), finals
+        game=game_spec(game),
+        observations=observations,
+        action_masks=masks,
+        actions=np.concatenate(actions).astype(positions.action_space.dtype),
+        rewards=movers_gain_until(move_rows + 1),
+        values=movers_gain_until(final_rows[game_numbers]),
+        movers=movers,
+        games=game_numbers,
+        players=np.array(players),
+        final_observations=np.stack(finals, axis=1),
     )

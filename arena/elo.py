@@ -18,18 +18,18 @@ class RatedGames(NamedTuple):
     """The player who moved first, by number."""
     second: Array
     scores: Array
-    """The first mover's."""
+    """The first mover's score."""
     weights: Array
     """One over the design effect of its match."""
     openings: Array
-    """Numbered from 0, alike in all the matches."""
+    """The number of its opening, counted from 0 and alike in all the matches."""
 
 
 class EloFit(NamedTuple):
     ratings: Array
-    """With a mean of 0."""
+    """Their mean is 0."""
     half_widths: Array
-    """Of their 95% intervals."""
+    """The half widths of their 95% intervals."""
     first_move: float
     """The worth of moving first."""
 
@@ -40,6 +40,8 @@ def fit_elo(players: int, games: RatedGames) -> EloFit:
     from scipy.special import expit, log_expit
 
     first, second, scores, weights, openings = games
+    # The unknowns are the ratings and then the worth of moving first, in logits. The design matrix has a row for each
+    # game, and turns them into the first mover's lead.
     numbers = np.arange(len(scores))
     entries = np.repeat([1.0, -1.0, 1.0], len(numbers))
     columns = np.concatenate([first, second, np.full(len(numbers), players)])
@@ -47,21 +49,25 @@ def fit_elo(players: int, games: RatedGames) -> EloFit:
     prior = np.eye(players + 1) / _RATING_PRIOR**2
 
     def loss(ratings: Array) -> tuple[float, Array]:
+        """The negative log posterior, and its gradient."""
         leads = design @ ratings
         likelihood = weights @ (scores * log_expit(leads) + (1 - scores) * log_expit(-leads))
         slope = design.T @ (weights * (scores - expit(leads)))
         return ratings @ prior @ ratings / 2 - likelihood, prior @ ratings - slope
 
     def information(ratings: Array) -> Array:
-        return weights * expit(design @ ratings) * expit(-(design @ ratings))
+        """The Fisher information that each game has about its lead."""
+        leads = design @ ratings
+        return weights * expit(leads) * expit(-leads)
 
     def curvature(ratings: Array) -> Array:
-        return (design.T @ design.multiply(information(ratings)[:, None])).toarray() + prior
+        weighted = design.multiply(information(ratings)[:, None])
+        return (design.T @ weighted).toarray() + prior
 
     fitted = minimize(loss, np.zeros(players + 1), jac=True, hess=curvature, method="trust-exact").x
     errors = scores - expit(design @ fitted)
     inverse = np.linalg.inv(curvature(fitted))
-    centring = np.eye(players, players + 1)
+    centring = np.eye(players, players + 1)  # this takes the mean from the ratings, and drops the first move
     centring[:, :players] -= 1 / players
 
     # The model's own variance, scaled by the noise that the pairs show.

@@ -28,7 +28,7 @@ SPRT_ELO = Option("sprt_elo", float, 30.0, Range(1, 400))
 
 @dataclass(frozen=True)
 class Tally:
-    """For the first agent. Its losses include its forfeits, and its wins the opponent's."""
+    """The first agent's results. Its losses include its forfeits, and its wins the opponent's."""
 
     games: int
     wins: int
@@ -39,8 +39,16 @@ class Tally:
 
     @classmethod
     def of(cls, scores: Array, forfeited: Array) -> "Tally":
-        counts = scores == 1, scores == 0.5, scores == 0, forfeited & (scores == 0), forfeited & (scores == 1)
-        return cls(len(scores), *(int(each.sum()) for each in counts))
+        won = scores == 1
+        lost = scores == 0
+        return cls(
+            games=len(scores),
+            wins=int(won.sum()),
+            draws=int((scores == 0.5).sum()),
+            losses=int(lost.sum()),
+            forfeits=int((forfeited & lost).sum()),
+            opponent_forfeits=int((forfeited & won).sum()),
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class MatchResult(Tally, Tabular):
     unplayed_repeats: int
     """The games that were asked for and left out, because they could only have repeated earlier ones."""
     opening_keys: list[int] = field(repr=False, compare=False)
-    """For each record. Games from one opening have the same key, in every match of this process."""
+    """A key for each record. Games from one opening have the same key, in every match of this process."""
     seconds_per_move: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
     """For each agent, the wall time of its turns over its moves. Moves that it made in one batch share their time."""
     sprt: Sprt | None = None
@@ -83,15 +91,22 @@ class MatchResult(Tally, Tabular):
         }
 
     def table(self) -> Table:
-        tallies = zip(("moving first", "moving second", "in all"), (*self.by_seat, self), strict=True)
-        score = f"Score {self.score:.1%}, 95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%}"
-        times = "Time a move: {} against {}".format(*map(shown_time, self.seconds_per_move))
-        return Table(
-            ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits"),
-            [(name, t.games, t.wins, t.draws, t.losses, t.forfeits, t.opponent_forfeits) for name, t in tallies],
-            f"{self.agents[0]} against {self.agents[1]} at {self.game}",
-            [score, times, *([self.sprt.sentence(self.agents[0])] if self.sprt else []), *self.notes()],
-        )
+        header = ("", "Games", "Wins", "Draws", "Losses", "Own forfeits", "Opponent's forfeits")
+        tallies = {"moving first": self.by_seat[0], "moving second": self.by_seat[1], "in all": self}
+        rows = [
+            (name, tally.games, tally.wins, tally.draws, tally.losses, tally.forfeits, tally.opponent_forfeits)
+            for name, tally in tallies.items()
+        ]
+        agent, opponent = self.agents
+        low, high = self.interval
+        own_time, opponents_time = self.seconds_per_move
+        notes = [
+            f"Score {self.score:.1%}, 95% interval {low:.1%} to {high:.1%}",
+            f"Time a move: {shown_time(own_time)} against {shown_time(opponents_time)}",
+        ]
+        if self.sprt:
+            notes.append(self.sprt.sentence(agent))
+        return Table(header, rows, f"{agent} against {opponent} at {self.game}", notes + self.notes())
 
     def notes(self) -> list[str]:
         """What repeated games did to the match."""
@@ -127,7 +142,9 @@ def match(
     With `sprt` it stops before `games` once it is clear whether `first` is `sprt_elo` stronger, or no stronger.
     It also stops when the games to come could only repeat those that it has played.
     """
-    game, games, sprt_elo = make_game(game), MATCH_GAMES.parse(games), SPRT_ELO.parse(sprt_elo)
+    game = make_game(game)
+    games = MATCH_GAMES.parse(games)
+    sprt_elo = SPRT_ELO.parse(sprt_elo)
     workers = WORKERS.parse(min(usable_cores(), 256) if workers is None else workers)
     if record is not None:
         check_record_file(Path(record), game, [openings])
@@ -194,7 +211,7 @@ def _add_pairs(evidence: Evidence, played: list[Played]) -> None:
 
 
 def _scores(records: list[Record]) -> Array:
-    """For the first agent."""
+    """The first agent's score in each game. It moves first in the even ones."""
     scores = np.array([first_mover_score(each) for each in records])
     return np.where(np.arange(len(scores)) % 2, 1 - scores, scores)
 

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from bonspiel.envs.core import InputError, game_name, make_game
+from bonspiel.envs.core import Array, InputError, game_name, make_game
 
 
 def check_minari_id(dataset_id: str) -> None:
@@ -23,7 +23,8 @@ def check_minari_id(dataset_id: str) -> None:
         raise InputError(
             f"the id of a Minari data set has the form name-v0 or group/name-v0, not {dataset_id!r:.80}"
         ) from None
-    if (path := get_dataset_path(dataset_id)).exists():
+    path = get_dataset_path(dataset_id)
+    if path.exists():
         raise InputError(f"the Minari data set {dataset_id} already exists, in {path}; raise its version")
 
 
@@ -32,9 +33,8 @@ def write_minari(dataset: Any, dataset_id: str) -> Any:
     import minari
 
     name = game_name(make_game(dataset.game))
-    spec = [
-        each for each in gymnasium.registry.values() if each.namespace == "bonspiel" and each.kwargs == {"game": name}
-    ][-1]
+    specs = [spec for spec in gymnasium.registry.values() if spec.namespace == "bonspiel"]
+    spec = [spec for spec in specs if spec.kwargs == {"game": name}][-1]  # the one that was registered last
     with gymnasium.make(spec.id, game=dataset.game, seat="random") as env, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is set to None")  # it asks for an author, an address and a link
         about = f"{len(dataset.players):,} games of {dataset.game}, each from both sides."
@@ -45,22 +45,30 @@ def write_minari(dataset: Any, dataset_id: str) -> Any:
 
 
 def _episodes(dataset: Any) -> Iterator[Any]:
+    later_games_first_rows = np.flatnonzero(np.diff(dataset.games)) + 1
+    rows_by_game = np.split(np.arange(len(dataset)), later_games_first_rows)
+    for rows, final_observations in zip(rows_by_game, dataset.final_observations, strict=True):
+        for seat in (0, 1):
+            own_rows = rows[dataset.movers[rows] == seat]
+            if len(own_rows):
+                yield _episode(dataset, own_rows, seat, final_observations[seat])
+
+
+def _episode(dataset: Any, rows: Array, seat: int, final_observation: Array) -> Any:
+    """One player's moves of one game. A step's reward includes those of the opponent's replies."""
     from minari.data_collector import EpisodeBuffer
 
-    games = np.split(np.arange(len(dataset)), np.flatnonzero(np.diff(dataset.games)) + 1)
-    for moves, finals in zip(games, dataset.final_observations, strict=True):
-        for seat, final in enumerate(finals):
-            if not len(own := moves[dataset.movers[moves] == seat]):
-                continue
-            masks, ended = dataset.action_masks[own], np.arange(len(own)) == len(own) - 1
-            infos = {"seat": np.full(len(own) + 1, seat)}
-            if masks.size:
-                infos["action_mask"] = np.pad(masks, ((0, 1), (0, 0)))
-            steps: dict[str, Any] = dict(
-                observations=np.concatenate([dataset.observations[own], final[None]]),
-                actions=dataset.actions[own],
-                rewards=dataset.values[own] - np.append(dataset.values[own[1:]], 0),
-                terminations=ended,
-                truncations=np.zeros_like(ended),
-            )
-            yield EpisodeBuffer(**steps, infos=infos)
+    infos = {"seat": np.full(len(rows) + 1, seat)}
+    masks = dataset.action_masks[rows]
+    if masks.size:
+        infos["action_mask"] = np.pad(masks, ((0, 1), (0, 0)))  # nothing is legal after the last step
+    values = dataset.values[rows]
+    is_last = np.arange(len(rows)) == len(rows) - 1
+    return EpisodeBuffer(
+        observations=np.concatenate([dataset.observations[rows], final_observation[None]]),
+        actions=dataset.actions[rows],
+        rewards=values - np.append(values[1:], 0),
+        terminations=is_last,
+        truncations=np.zeros_like(is_last),
+        infos=infos,
+    )

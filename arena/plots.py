@@ -3,10 +3,13 @@
 import io
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.envs.core import unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _KINDS = (".png", ".svg", ".pdf")
 
@@ -17,12 +20,13 @@ def check_plot_file(file: Path) -> None:
         raise unknown("kind of plot", file.suffix, _KINDS)
 
 
-def save_figure(figure: Any, file: Path, dpi: int) -> None:
+def save_figure(figure: "Figure", file: Path, dpi: int) -> None:
     write_file(file, picture_of(figure, file.suffix[1:].lower(), dpi))
 
 
-def picture_of(figure: Any, kind: str, dpi: int) -> bytes:
-    figure.savefig(picture := io.BytesIO(), format=kind, dpi=dpi)
+def picture_of(figure: "Figure", kind: str, dpi: int) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=kind, dpi=dpi)
     return picture.getvalue()
 
 

@@ -13,12 +13,14 @@ from bonspiel.envs.kernels import Array, Purpose, reseed
 
 BALANCED = "balanced"
 _PAIRS_AT_ONCE = 4096
+"""Openings are compared in batches of this many, which bounds the memory that a long match needs."""
 
 
 def _openings_file(game: Game, given: str | Path) -> str | Path:
     if not isinstance(given, str) or given.strip().lower() != BALANCED:
         return given
-    if not (file := ArenaProfile.own(game).balanced_openings()).is_file():
+    file = ArenaProfile.own(game).balanced_openings()
+    if not file.is_file():
         shipped = ", ".join(sorted(each.stem.replace(",", ":", 1) for each in file.parent.glob("*.txt")))
         raise InputError(f"there are no balanced openings for {game_spec(game)}, but only for {shipped}")
     return file
@@ -36,14 +38,18 @@ class Schedule:
         default_plies = game.match_opening_plies if file is None else 0
         self.random_plies = OPENING_PLIES.parse(default_plies if plies is None else plies)
         starts = [Start(game.start())] if file is None else read_starts(game, _openings_file(game, file))
-        self.starts = [Start(starts[i].state, self.random_plies, starts[i].trail) for i in rng.permutation(len(starts))]
+        shuffled = [starts[place] for place in rng.permutation(len(starts))]
+        self.starts = [Start(start.state, self.random_plies, start.trail) for start in shuffled]
 
     def open(self, numbers: Array) -> Batch:
+        """The games with these numbers, after their openings."""
         games = Batch(self.game, len(numbers), trails=True)
         games.seed([self.seeds[number] for number in numbers])
+        # A pair's random plies come from a seed that it shares. Afterwards each game gets its own stream back.
         choice = games.choice.copy()
-        reseed(games.choice, [self.opening_seeds[number // 2] for number in numbers], Purpose.CHOICE)
-        chosen = numbers // 2 % len(self.starts)
+        pairs = numbers // 2
+        reseed(games.choice, [self.opening_seeds[pair] for pair in pairs], Purpose.CHOICE)
+        chosen = pairs % len(self.starts)
         for start in np.unique(chosen):
             games.restart(np.flatnonzero(chosen == start), self.starts[start])
         games.choice = choice
@@ -67,7 +73,8 @@ class Schedule:
         if self._symmetries is None:
             return [hash(state.tobytes()) for state in games.states]
         movers = games.movers(games.rows)
-        observations = games.observe(games.rows, movers)[0]
+        observations, _ = games.observe(games.rows, movers)
         if isinstance(self._symmetries, Permutations):
-            observations = self._symmetries.turn_observations(observations, self._symmetries.canonical(observations))
+            canonical = self._symmetries.canonical(observations)
+            observations = self._symmetries.turn_observations(observations, canonical)
         return [hash((mover, seen.tobytes())) for mover, seen in zip(movers.tolist(), observations, strict=True)]

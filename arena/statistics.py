@@ -17,6 +17,7 @@ PRIOR_GAMES = 8
 """Few games, or few upsets, say little about the noise. So it is measured as if this many coin tosses came too."""
 PRIOR_SQUARES = PRIOR_GAMES * 0.25
 _SPRT_BOUND = math.log(0.95 / 0.05)
+"""Wald's bound on the log likelihood ratio, for errors of 5% each way."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ class Evidence:
 
     def add_pair(self, opening: Hashable, scores: Sequence[float], courses: Sequence[Hashable]) -> None:
         """An opening's game from each seat, or from the first alone. Identical games have equal `courses`."""
-        points, games = sum(scores), len(scores)
+        points = sum(scores)
+        games = len(scores)
         self.games += games
         self._points += points
         self._courses.update(enumerate(courses))
@@ -113,7 +115,7 @@ class Evidence:
         return max(0.0, min(mean, centre - half_width)), min(1.0, max(mean, centre + half_width))
 
     def sprt(self, elo: float) -> Sprt:
-        """By the normal approximation to the score."""
+        """Test the games so far, by the normal approximation to the score."""
         gain = math.tanh(elo / ELO_PER_LOGIT / 2) / 2
         games, squares = self._independent()
         variance = (squares + PRIOR_SQUARES) / (games + PRIOR_GAMES)

@@ -16,10 +16,16 @@ class Table(NamedTuple):
         def tagged(tag: str, cells: Sequence[object]) -> str:
             return "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells)
 
-        lines = [f"<tr>{tagged('th', self.header)}</tr>", *(f"<tr>{tagged('td', row)}</tr>" for row in self.rows)]
-        parts = tagged("p", [self.title] if self.title else []), "<table>", *lines, "</table>", tagged("p", self.notes)
         # Without these classes, a notebook would read the text between two dollar signs as mathematics.
-        return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+        lines = ['<div class="tex2jax_ignore mathjax_ignore">']
+        lines.append(tagged("p", [self.title]) if self.title else "")
+        lines.append("<table>")
+        lines.append(f"<tr>{tagged('th', self.header)}</tr>")
+        lines += [f"<tr>{tagged('td', row)}</tr>" for row in self.rows]
+        lines.append("</table>")
+        lines.append(tagged("p", self.notes))
+        lines.append("</div>")
+        return "\n".join(lines)
 
 
 class Tabular:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import AgentSpec, named
-from bonspiel.arena.elo import RatedGames, fit_elo
+from bonspiel.arena.elo import EloFit, RatedGames, fit_elo
 from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
 from bonspiel.arena.plots import save_figure
 from bonspiel.arena.records.names import shareable_names
@@ -17,17 +17,20 @@ from bonspiel.arena.records.writing import check_record_file, save_played
 from bonspiel.arena.tables import Table, Tabular, shown_time
 from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
 
+_Pairs = Sequence[tuple[int, int]]
+"""For each match, the places of its two agents in a list."""
+
 
 @dataclass(frozen=True)
 class Rating:
     agent: str
     elo: float
-    """The field's mean is 0."""
+    """The mean of all the agents' ratings is 0."""
     interval: tuple[float, float]
     scores: list[float | None]
-    """Against each agent, in the order of the ratings."""
+    """Its score against each agent, in the order of the ratings."""
     seconds_per_move: float = field(default=0.0, compare=False)
-    """The mean of its matches'."""
+    """The mean over its matches."""
 
 
 @dataclass(frozen=True)
@@ -36,23 +39,26 @@ class TournamentResult(Tabular):
 
     game: str
     ratings: list[Rating]
-    """Best first."""
+    """The best agent comes first."""
     first_move_elo: float
     matches: list[MatchResult]
 
     def summary(self) -> dict[str, Any]:
-        ratings, matches = [vars(each) for each in self.ratings], [each.summary() for each in self.matches]
+        ratings = [vars(each) for each in self.ratings]
+        matches = [each.summary() for each in self.matches]
         return vars(self) | {"ratings": ratings, "matches": matches}
 
     def table(self) -> Table:
         places = [str(place) for place in range(1, len(self.ratings) + 1)]
-        rows = [
-            (place, each.agent, _elo(each), *map(_percent, each.scores), shown_time(each.seconds_per_move))
-            for place, each in zip(places, self.ratings, strict=True)
-        ]
-        first_move = f"Moving first is worth {self.first_move_elo:z.0f} Elo."
-        repeats = (note for each in self.matches for note in each.notes())
-        return Table(("", "Agent", "Elo (95%)", *places, "Time a move"), rows, notes=[first_move, *repeats])
+        header = ("", "Agent", "Elo (95%)", *places, "Time a move")
+        rows = []
+        for place, rating in zip(places, self.ratings, strict=True):
+            scores = [_percent(score) for score in rating.scores]
+            rows.append((place, rating.agent, _elo(rating), *scores, shown_time(rating.seconds_per_move)))
+        notes = [f"Moving first is worth {self.first_move_elo:z.0f} Elo."]
+        for each in self.matches:
+            notes += each.notes()
+        return Table(header, rows, notes=notes)
 
     def plot(self, path: str | Path) -> None:
         from matplotlib.figure import Figure
@@ -60,11 +66,14 @@ class TournamentResult(Tabular):
         ratings = self.ratings[::-1]
         figure = Figure(figsize=(8, 1.2 + 0.35 * len(ratings)), layout="constrained")
         axes = figure.add_subplot(title=self.game, xlabel="Elo, with 95% intervals")
+        heights = range(len(ratings))
+        elos = [each.elo for each in ratings]
         errors = [each.interval[1] - each.elo for each in ratings]
-        axes.errorbar([each.elo for each in ratings], range(len(ratings)), xerr=errors, fmt="o", capsize=3)
-        axes.set_yticks(range(len(ratings)), [each.agent for each in ratings], parse_math=False)
+        axes.errorbar(elos, heights, xerr=errors, fmt="o", capsize=3)
+        axes.set_yticks(heights, [each.agent for each in ratings], parse_math=False)
         axes.grid(alpha=0.3)
-        save_figure(figure, Path(path) if Path(path).suffix else Path(f"{path}.png"), dpi=110)
+        file = Path(path) if Path(path).suffix else Path(f"{path}.png")
+        save_figure(figure, file, dpi=110)
 
 
 def _elo(rating: Rating) -> str:
@@ -88,22 +97,32 @@ def tournament(
     on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
     """Every pair of agents plays a match of `games`, an even number. The keys of a dict are names for the table."""
-    game, games = make_game(game), MATCH_GAMES.parse(games)
+    game = make_game(game)
+    games = MATCH_GAMES.parse(games)
     if isinstance(agents, str) or len(agents) < 2 or games % 2:
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
         check_record_file(Path(record), game, [openings])
-    specs = [named(*each) for each in agents.items()] if isinstance(agents, Mapping) else agents
-    common: dict[str, Any] = {"opening_plies": opening_plies, "openings": openings, "workers": workers}
+    specs = [named(name, agent) for name, agent in agents.items()] if isinstance(agents, Mapping) else agents
     pairs = list(itertools.combinations(range(len(specs)), 2))
-    result = rate_pairs(game, specs, pairs, games, seed, on_progress=on_progress, **common)
+    result = rate_pairs(
+        game,
+        specs,
+        pairs,
+        games,
+        seed,
+        opening_plies=opening_plies,
+        openings=openings,
+        workers=workers,
+        on_progress=on_progress,
+    )
     if record is not None:
         save_played(Path(record), [played for each in result.matches for played in each.records], result)
     return result
 
 
 def rate_pairs(
-    game: Game, agents: Sequence[AgentSpec], pairs: Sequence[tuple[int, int]], games: int, seed: int, **options: Any
+    game: Game, agents: Sequence[AgentSpec], pairs: _Pairs, games: int, seed: int, **options: Any
 ) -> TournamentResult:
     """Each pair of places in `agents` plays a match with these options."""
     seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
@@ -112,31 +131,60 @@ def rate_pairs(
             match(game, players[one], players[other], games=games, seed=each, **options)
             for (one, other), each in zip(pairs, seeds, strict=True)
         ]
-    # Agents whose names differ only in their folders must be told apart in all the records, and not match by match.
-    names = shareable_names(*(player.name for player in players))
+    names = [player.name for player in players]
+    _rename_players(names, pairs, matches)
+    fit = fit_elo(len(names), _rated_games(pairs, matches))
+    return TournamentResult(game_spec(game), _ratings(names, fit, pairs, matches), fit.first_move, matches)
+
+
+def _rename_players(names: list[str], pairs: _Pairs, matches: list[MatchResult]) -> None:
+    """Agents whose names differ only in their folders must be told apart in all the records, not match by match."""
+    shareable = shareable_names(*names)
     for (one, other), played in zip(pairs, matches, strict=True):
-        seatings = itertools.cycle([(names[one], names[other]), (names[other], names[one])])
+        seating = shareable[one], shareable[other]
+        seatings = itertools.cycle([seating, seating[::-1]])
         played.records[:] = [replace(record, players=next(seatings)) for record in played.records]
 
-    elos, errors, first_move = fit_elo(len(players), _rated_games(pairs, matches))
-    pair_scores = {pair: each.score for pair, each in zip(pairs, matches, strict=True)}
-    pair_scores |= {(other, one): 1 - score for (one, other), score in pair_scores.items()}
-    order = np.argsort(-elos).tolist()
-    intervals = list(zip((elos - errors).tolist(), (elos + errors).tolist(), strict=True))
-    against = [[pair_scores.get((one, other)) for other in order] for one in range(len(players))]
-    times, owners = np.ravel([each.seconds_per_move for each in matches]), np.ravel(pairs)
-    seconds = (np.bincount(owners, times, len(players)) / np.bincount(owners, None, len(players)).clip(min=1)).tolist()
-    ratings = [Rating(players[one].name, float(elos[one]), intervals[one], against[one], seconds[one]) for one in order]
-    return TournamentResult(game_spec(game), ratings, first_move, matches)
+
+def _ratings(names: list[str], fit: EloFit, pairs: _Pairs, matches: list[MatchResult]) -> list[Rating]:
+    scores = _scores_by_pair(pairs, matches)
+    seconds = _mean_seconds_per_move(len(names), pairs, matches)
+    best_first = np.argsort(-fit.ratings).tolist()
+    ratings = []
+    for one in best_first:
+        elo = float(fit.ratings[one])
+        half_width = float(fit.half_widths[one])
+        against = [scores.get((one, other)) for other in best_first]
+        ratings.append(Rating(names[one], elo, (elo - half_width, elo + half_width), against, seconds[one]))
+    return ratings
 
 
-def _rated_games(pairs: Sequence[tuple[int, int]], matches: list[MatchResult]) -> RatedGames:
-    lengths = [each.games for each in matches]
-    seatings = [np.tile([pair, pair[::-1]], (games // 2, 1)) for pair, games in zip(pairs, lengths, strict=True)]
-    first, second = np.concatenate(seatings).T
-    scores = np.array([first_mover_score(record) for each in matches for record in each.records])
-    weights = np.repeat([each.effective_games / each.games for each in matches], lengths)
+def _scores_by_pair(pairs: _Pairs, matches: list[MatchResult]) -> dict[tuple[int, int], float]:
+    """The first agent's score for each pair that met, in both orders."""
+    scores = {pair: played.score for pair, played in zip(pairs, matches, strict=True)}
+    return scores | {(other, one): 1 - score for (one, other), score in scores.items()}
+
+
+def _mean_seconds_per_move(agents: int, pairs: _Pairs, matches: list[MatchResult]) -> list[float]:
+    owners = np.ravel(pairs)
+    seconds = np.ravel([played.seconds_per_move for played in matches])
+    totals = np.bincount(owners, weights=seconds, minlength=agents)
+    counts = np.bincount(owners, minlength=agents)
+    return (totals / counts.clip(min=1)).tolist()
+
+
+def _rated_games(pairs: _Pairs, matches: list[MatchResult]) -> RatedGames:
+    seatings = []
+    scores = []
+    weights = []
+    opening_keys = []
+    for pair, played in zip(pairs, matches, strict=True):
+        seatings += [pair, pair[::-1]] * (played.games // 2)
+        scores += [first_mover_score(record) for record in played.records]
+        weights += [played.effective_games / played.games] * played.games
+        opening_keys += played.opening_keys
     # Hashes differ between processes, so the openings are numbered as they come, and the sums repeat exactly.
     numbers: dict[int, int] = {}
-    openings = np.array([numbers.setdefault(key, len(numbers)) for each in matches for key in each.opening_keys])
-    return RatedGames(first, second, scores, weights, openings)
+    openings = [numbers.setdefault(key, len(numbers)) for key in opening_keys]
+    first, second = np.array(seatings).T
+    return RatedGames(first, second, np.array(scores), np.array(weights), np.array(openings))
