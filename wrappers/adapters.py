@@ -1,7 +1,7 @@
 """A transform as a wrapper of an AEC or a Gymnasium environment."""
 
 from dataclasses import replace
-from typing import Any, SupportsFloat, cast
+from typing import Any, Protocol, Self, SupportsFloat, cast, runtime_checkable
 
 import gymnasium
 import numpy as np
@@ -16,7 +16,20 @@ from bonspiel.envs.core.views import Layout, Observed, Transform, TransformFacto
 from bonspiel.envs.kernels import Array, seeds_for
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
 
-_ONE, _BOTH = np.arange(1), np.arange(2)
+# The rows of a transform. A Gymnasium env has one, and an AEC env has one for each player.
+_ONE_ROW = np.arange(1)
+_BOTH_ROWS = np.arange(2)
+
+_Space = spaces.Space[Any]
+_GymnasiumEnv = gymnasium.Env[Any, Any]
+_Info = dict[str, Any]
+
+
+@runtime_checkable
+class Transformable(Protocol):
+    """An env that takes a transform into its own stack, as every batched one does, and so needs no wrapper."""
+
+    def transformed(self, make_transform: TransformFactory) -> Self: ...
 
 
 def wrap(env: Any, view: str, **options: Any) -> Any:
@@ -26,7 +39,8 @@ def wrap(env: Any, view: str, **options: Any) -> Any:
         return GymnasiumView(env, view, **options)
     if isinstance(env, gymnasium.Env) and isinstance(env.unwrapped, BlankEnv):
         env = BlankEnv.like(env)
-    if hasattr(type(env), "transformed"):
+    # The class must have the method, since another library's wrapper may pass on that of the env inside it.
+    if issubclass(type(env), Transformable):
         return env.transformed(View(view, options))
     raise InputError(
         f"cannot wrap {type(env).__name__}: these wrappers take a Bonspiel AEC or Gymnasium env, or its "
@@ -34,30 +48,46 @@ def wrap(env: Any, view: str, **options: Any) -> Any:
     )
 
 
-def _as_it_arrives(layout: Layout, space: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:
+def _as_it_arrives(layout: Layout, space: _Space, actions: _Space) -> Layout:
     """Another library's wrapper may stand between two of ours, and have changed the observation or the actions."""
-    is_masked = isinstance(space, spaces.Dict) and set(space) == {"observation", "action_mask"}
-    features = space["observation"] if isinstance(space, spaces.Dict) and is_masked else space
-    if not isinstance(features, spaces.Box):
-        raise InputError(f"cannot wrap observations of {space}; apply this wrapper first")
-    # Permutations only move entries about, but a mirror also changes their signs.
-    is_alike = features.shape == layout.features.shape and (
-        isinstance(layout.symmetries, Permutations) or np.array_equal(features.low, -features.high)
-    )
+    features, is_masked = _features_space(space)
     if features != layout.features or actions != layout.action_space:
         layout = layout.behind_other_library()
-    layout = replace(
-        layout, features=features, symmetries=layout.symmetries if is_alike else None, mask_in_observation=is_masked
-    )
-    is_continuous = isinstance(actions, spaces.Box) and not layout.mask_size
-    if actions == layout.action_space or (is_continuous and not cast(spaces.Box, actions).is_bounded()):  # only clipped
+    symmetries = layout.symmetries if _symmetries_hold(layout, features) else None
+    layout = replace(layout, features=features, symmetries=symmetries, mask_in_observation=is_masked)
+    return _with_actions(layout, actions)
+
+
+def _features_space(space: _Space) -> tuple[spaces.Box, bool]:
+    """The part of an observation space that is not the mask, and whether there is a mask beside it."""
+    features = space
+    is_masked = False
+    if isinstance(space, spaces.Dict) and set(space) == {"observation", "action_mask"}:
+        features = space["observation"]
+        is_masked = True
+    if not isinstance(features, spaces.Box):
+        raise InputError(f"cannot wrap observations of {space}; apply this wrapper first")
+    return features, is_masked
+
+
+def _symmetries_hold(layout: Layout, features: spaces.Box) -> bool:
+    if features.shape != layout.features.shape:
+        return False
+    # Permutations only move entries about, but a mirror also changes their signs.
+    return isinstance(layout.symmetries, Permutations) or np.array_equal(features.low, -features.high)
+
+
+def _with_actions(layout: Layout, actions: _Space) -> Layout:
+    if actions == layout.action_space:
         return layout
-    if not is_continuous:
+    if layout.mask_size or not isinstance(actions, spaces.Box):
         raise InputError(f"the mask cannot follow actions of {actions}; apply this wrapper first")
-    return replace(layout, action_space=cast(spaces.Box, actions), symmetries=None)
+    if not actions.is_bounded():  # the wrapper only clips them
+        return layout
+    return replace(layout, action_space=actions, symmetries=None)
 
 
-def _has_other_librarys_change(env: gymnasium.Env[Any, Any]) -> bool:
+def _has_other_librarys_change(env: _GymnasiumEnv) -> bool:
     """Whether a wrapper above the last of ours changes observations or actions, though their spaces may not show it."""
     while isinstance(env, gymnasium.Wrapper) and not isinstance(env, GymnasiumView):
         if isinstance(env, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
@@ -67,13 +97,14 @@ def _has_other_librarys_change(env: gymnasium.Env[Any, Any]) -> bool:
 
 
 def _inner_action(transform: Transform, action: Any, row: Array) -> Any:
-    """One that the transform leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
+    """An action that the transform leaves alone goes on unchecked, since a wrapper below may be there to mend it."""
     if not transform.changes_actions:
         return action
-    return transform.act(checked_actions(transform.layout.action_space, action, ())[None], row)[0]
+    checked = checked_actions(transform.layout.action_space, action, ())
+    return transform.act(checked[None], row)[0]
 
 
-def _features(observation: Any) -> Array:
+def _features(observation: Array | dict[str, Array]) -> Array:
     return observation["observation"] if isinstance(observation, dict) else observation
 
 
@@ -82,40 +113,54 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
 
     __module__ = "bonspiel.wrappers"  # stored specs name the class by this
 
-    def __init__(self, env: gymnasium.Env[Any, Any], view: str, **options: Any) -> None:
+    def __init__(self, env: _GymnasiumEnv, view: str, **options: Any) -> None:
         make_transform = View(view, options)
         gymnasium.utils.RecordConstructorArgs.__init__(self, view=view, **make_transform.plain_options())
         super().__init__(env)
         inner = _as_it_arrives(env.get_wrapper_attr("layout"), env.observation_space, env.action_space)
         if _has_other_librarys_change(env):
             inner = inner.behind_other_library()
-        self._transform, self._game_seen = make_transform(inner, 1), 0
+        self._transform = make_transform(inner, len(_ONE_ROW))
+        self._game_seen = 0
         self.layout = self._transform.layout
-        self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
+        self.observation_space = self.layout.observation_space()
+        self.action_space = self.layout.action_space
 
     def action_masks(self) -> Array:
         self.env.get_wrapper_attr("observed")  # raises before the first reset
         return self.observed.masks[0].astype(bool)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, _Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         self._transform.seed(seeds_for(seed, 1))
         return self._see(observation, info)
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(_inner_action(self._transform, action, _ONE))
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, _Info]:
+        inner_action = _inner_action(self._transform, action, _ONE_ROW)
+        observation, reward, terminated, truncated, info = self.env.step(inner_action)
         observation, info = self._see(observation, info)
         return observation, reward, terminated, truncated, info
 
-    def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        if (game := cast(OpponentEnv, self.unwrapped).games_begun) != self._game_seen:  # by reset, or inside a step
-            self._game_seen = game
-            self._transform.restart(_ONE)
-        inner = self.env.get_wrapper_attr("observed")._replace(observations=_features(observation)[None])
-        self.observed: Observed = self._transform.see(inner, _ONE)
+    def _see(self, observation: Array | dict[str, Array], info: _Info) -> tuple[Any, _Info]:
+        games_begun = cast(OpponentEnv, self.unwrapped).games_begun
+        if games_begun != self._game_seen:  # a game has begun, by a reset or inside a step
+            self._game_seen = games_begun
+            self._transform.restart(_ONE_ROW)
+        inner: Observed = self.env.get_wrapper_attr("observed")
+        inner = inner._replace(observations=_features(observation)[None])
+        self.observed: Observed = self._transform.see(inner, _ONE_ROW)
         if self.layout.mask_size:
             info = info | {"action_mask": self.observed.masks[0].copy()}
         return self.layout.pack(self.observed, 0), info
+
+
+def _nearest_view(env: AECEnv) -> "AECView | None":
+    """The outermost of our wrappers in a stack that may also hold other libraries'."""
+    while isinstance(env, BaseWrapper):
+        if isinstance(env, AECView):
+            return env
+        env = env.env
+    return None
 
 
 class AECView(BaseWrapper):
@@ -123,19 +168,22 @@ class AECView(BaseWrapper):
 
     def __init__(self, env: AECEnv, make_transform: TransformFactory) -> None:
         super().__init__(env)
-        inner = getattr(env, "layout", None) or Layout.of(env.unwrapped.game)
+        self._view_below = _nearest_view(env)
+        inner = Layout.of(env.unwrapped.game) if self._view_below is None else self._view_below.layout
         inner = _as_it_arrives(inner, env.observation_space(PLAYERS[0]), env.action_space(PLAYERS[0]))
-        self._transform, self._game_seen = make_transform(inner, 2), 0
-        self.layout = self._transform.layout
+        self._transform = make_transform(inner, len(_BOTH_ROWS))
+        self._game_seen = 0
+        self.layout: Layout = self._transform.layout
         self._observation_space = self.layout.observation_space()
         self.observed: Observed | None = None
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
+    def observation_space(self, agent: str) -> _Space:
         return self._observation_space
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        same = self.layout.action_space == self.env.action_space(agent)
-        return self.env.action_space(agent) if same else self.layout.action_space
+    def action_space(self, agent: str) -> _Space:
+        """An unchanged space stays the agent's own object, which may have been seeded."""
+        inner = self.env.action_space(agent)
+        return inner if self.layout.action_space == inner else self.layout.action_space
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
@@ -152,13 +200,18 @@ class AECView(BaseWrapper):
             self._see()
 
     def _see(self) -> None:
-        if self.unwrapped.games_begun != self._game_seen:  # by reset, or inside a step
+        if self.unwrapped.games_begun != self._game_seen:  # a game has begun, by a reset or inside a step
             self._game_seen = self.unwrapped.games_begun
-            self._transform.restart(_BOTH)
-        inner = getattr(self.env, "observed", None) or Observed.of(self.unwrapped.games, _BOTH * 0, _BOTH)
+            self._transform.restart(_BOTH_ROWS)
+        inner = self._observed_below()
         observations = np.stack([_features(self.env.observe(agent)) for agent in PLAYERS])
-        self.observed = self._transform.see(inner._replace(observations=observations), _BOTH)
+        self.observed = self._transform.see(inner._replace(observations=observations), _BOTH_ROWS)
         self._info_masks = list(self.observed.masks.copy())
+
+    def _observed_below(self) -> Observed:
+        if self._view_below is not None and self._view_below.observed is not None:
+            return self._view_below.observed
+        return Observed.of(self.unwrapped.games, rows=np.zeros_like(_BOTH_ROWS), players=_BOTH_ROWS)
 
     def _seen(self) -> Observed:
         if self.observed is None:

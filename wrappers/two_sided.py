@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bonspiel.agents import AgentSpec
 from bonspiel.agents.agent import sample_actions
@@ -50,11 +51,12 @@ class _SelfPlayBatch(ViewedBatch):
 
     def play(self, rows: Array, actions: Array) -> Array:
         signs = sign_of(self.games.states[:, MOVER])  # every game moves at once
-        return self.games.play(rows, actions) * signs + 0.0
+        return self.games.play(rows, actions) * signs + 0.0  # adding zero turns -0.0 into 0.0
 
     def look(self, rows: Array) -> Observed:
-        games, movers = self.games, self.games.movers(rows)
-        if self.stack.remembers:
+        games = self.games
+        movers = games.movers(rows)
+        if self.stack.remembers:  # the waiting player's history must have this position too
             self.stack.see(Observed.of(games, rows, 1 - movers), self._view_rows(rows, 1 - movers))
         return self.stack.see(Observed.of(games, rows, movers), self._view_rows(rows, movers))
 
@@ -82,7 +84,9 @@ class TwoSidedBatch:
             raise InputError("a seat needs an opponent; without one you move for both players")
 
     def _adopt(self, batch: ViewedBatch) -> None:
-        self._batch, self.game, self.num_envs = batch, batch.game, len(batch.rows)
+        self._batch = batch
+        self.game = batch.game
+        self.num_envs = len(batch.rows)
         self.single_observation_space = batch.layout.observation_space()
         self.single_action_space = batch.layout.action_space
         self._latest: Observed | None = None  # a bare batch keeps none, and so copies nothing
@@ -94,14 +98,17 @@ class TwoSidedBatch:
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> Step:
         """With the option `reset_mask`, only the games that it marks begin again."""
-        batch, (options, rows) = self._batch, take_reset_mask(options, self.num_envs)
+        batch = self._batch
+        options, rows = take_reset_mask(options, self.num_envs)
         if rows is not None:
             self._check_begun()
-        batch.begin_games(batch.rows if rows is None else rows, batch.seeded_start(seed, options, rows))
+        start = batch.seeded_start(seed, options, rows)
+        batch.begin_games(batch.rows if rows is None else rows, start)
         return self._report(np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), rows)
 
-    def step(self, actions: Any) -> Step:
-        batch, rows = self._batch, self._batch.rows
+    def step(self, actions: ArrayLike) -> Step:
+        batch = self._batch
+        rows = batch.rows
         self._check_begun()
         actions = checked_actions(self.single_action_space, actions, rows.shape)
         rewards = batch.play(rows, batch.inner_actions(actions, rows))
@@ -120,7 +127,8 @@ class TwoSidedBatch:
     def action_masks(self) -> Array:
         """True for each legal action."""
         self._check_begun()
-        return (self._latest.masks if self._latest else self._batch.games.masks(self._batch.rows)).astype(bool)
+        masks = self._latest.masks if self._latest else self._batch.games.masks(self._batch.rows)
+        return masks.astype(bool)
 
     def positions(self) -> list[Any]:
         return [self.game.format_position(state) for state in self._batch.games.states]
@@ -137,6 +145,7 @@ class TwoSidedBatch:
         return png_of(self.game, *self._batch.games.states[:4])
 
     def _is_bare(self) -> bool:
+        """Whether the batch has neither an opponent nor a transform."""
         return isinstance(self._batch, _SelfPlayBatch) and not self._batch.stack.transforms
 
     def _check_begun(self) -> None:
@@ -149,9 +158,11 @@ class TwoSidedBatch:
             self._latest.put(changed, batch.look(changed))
         elif not self._is_bare():
             self._latest = batch.look(batch.rows)
-        if latest := self._latest:
-            return Step(
-                batch.layout.pack(latest), latest.masks.copy(), latest.players.copy(), rewards, endings != 0, endings
-            )
-        movers = batch.games.states[:, MOVER].astype(np.int64)
-        return Step(*batch.games.observe(batch.rows, movers), movers, rewards, endings != 0, endings)
+        if self._latest:
+            observations = batch.layout.pack(self._latest)
+            masks = self._latest.masks.copy()
+            movers = self._latest.players.copy()
+        else:
+            movers = batch.games.states[:, MOVER].astype(np.int64)
+            observations, masks = batch.games.observe(batch.rows, movers)
+        return Step(observations, masks, movers, rewards, endings != 0, endings)

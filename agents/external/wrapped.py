@@ -34,7 +34,8 @@ class BlankEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, stack: TransformStack) -> None:
         self.stack = stack
-        self.observation_space, self.action_space = stack.layout.observation_space(), stack.layout.action_space
+        self.observation_space = stack.layout.observation_space()
+        self.action_space = stack.layout.action_space
 
     def transformed(self, make_transform: TransformFactory) -> "BlankEnv":
         return BlankEnv(self.stack.extended(make_transform))
@@ -44,15 +45,16 @@ class BlankEnv(gymnasium.Env[Any, Any]):
         return np.ones(self.stack.layout.mask_size, bool)
 
     @classmethod
-    def like(cls, env: Any) -> "BlankEnv":
-        """One that stands for a blank env with other libraries' wrappers around it."""
+    def like(cls, env: object) -> "BlankEnv":
+        """A blank env whose transforms do the work of the other libraries' wrappers around the given one."""
         if isinstance(env, BlankEnv):
             return env
         if not isinstance(env, gymnasium.Wrapper):
             raise InputError(f"a wrapper takes a Gymnasium env and returns one, not {env!r:.80}")
         inner = cls.like(env.env)
         changes_observations = isinstance(env, gymnasium.ObservationWrapper)
-        if changes_observations and isinstance(env.observation_space, spaces.Box) and not hasattr(env, "obs_rms"):
+        has_running_statistics = hasattr(env, "obs_rms")  # a new wrapper would lack those that it had in training
+        if changes_observations and isinstance(env.observation_space, spaces.Box) and not has_running_statistics:
             return inner.transformed(partial(_OtherObservations, wrapper=env))
         changes_actions = isinstance(env, gymnasium.ActionWrapper)
         if changes_actions and isinstance(env.action_space, spaces.Box):
@@ -65,7 +67,7 @@ class BlankEnv(gymnasium.Env[Any, Any]):
         return inner
 
 
-def _unplayable(wrapper: Any) -> InputError:
+def _unplayable(wrapper: object) -> InputError:
     return InputError(f"an agent cannot play behind {type(wrapper).__name__}; do its work in a batched() policy")
 
 
@@ -84,7 +86,8 @@ def _renumbering(wrapper: Any) -> Array:
 
 class _OtherObservations(Transform):
     def __init__(self, inner: Layout, size: int, wrapper: Any) -> None:
-        self._inner, self._wrapper = inner, wrapper
+        self._inner = inner
+        self._wrapper = wrapper
         self.layout = replace(inner, features=wrapper.observation_space, symmetries=None, mask_in_observation=False)
 
     def see(self, observed: Observed, rows: Array) -> Observed:
@@ -94,7 +97,8 @@ class _OtherObservations(Transform):
 
 class _OtherActions(Transform):
     def __init__(self, inner: Layout, size: int, wrapper: Any) -> None:
-        self.layout, self._wrapper = replace(inner, action_space=wrapper.action_space, symmetries=None), wrapper
+        self.layout = replace(inner, action_space=wrapper.action_space, symmetries=None)
+        self._wrapper = wrapper
 
     def act(self, actions: Array, rows: Array) -> Array:
         return np.array([self._wrapper.action(action) for action in actions])
@@ -113,7 +117,7 @@ class _RenumberedActions(Transform):
 
 
 def wrappers_named(references: str) -> list[Wrapper] | None:
-    """Those of a spec: `module:name`, or several joined by +."""
+    """Import the wrappers that a spec names, as `module:name` or as several of those joined by +."""
     return [import_object(each) for each in references.split("+")] if references else None
 
 
@@ -123,12 +127,13 @@ def stack_for(game: Game, wrappers: Wrappers, space: spaces.Space[Any] | None = 
     Without `wrappers` they are those that the space has noted, or else the plain changes of shape that lead to it.
     """
     features = space.get("observation") if isinstance(space, spaces.Dict) else space
+    noted = getattr(features, VIEWS_ATTRIBUTE, None)
     if wrappers is not None:
         stack = _given_stack(game, wrappers if isinstance(wrappers, Sequence) else [wrappers])
-    elif noted := getattr(features, VIEWS_ATTRIBUTE, None):
+    elif noted:
         stack = _noted_stack(game, noted)
     else:
-        stack = _reshaped_to(TransformStack(game, 1), getattr(features, "shape", None))
+        stack = _reshaped_to(TransformStack(game, 1), None if features is None else features.shape)
     if isinstance(space, spaces.Dict) and stack.layout.mask_size and not stack.layout.mask_in_observation:
         stack = stack.extended(_IN_OBSERVATION)
     if stack.layout.mask_in_observation and any(isinstance(each, _RenumberedActions) for each in stack.transforms):
@@ -167,13 +172,17 @@ def _fitting(game: Game) -> Iterator[None]:
 
 
 def _reshaped_to(stack: TransformStack, shape: tuple[int, ...] | None) -> TransformStack:
-    if len(own := stack.layout.features.shape) == 3 and shape != own:
-        if shape == (own[2], *own[:2]):
-            return stack.extended(View("channels_first", {}))
-        if shape == (np.prod(own),):
-            return stack.extended(View("flatten", {}))
+    own_shape = stack.layout.features.shape
+    if len(own_shape) != 3 or shape == own_shape:
+        return stack
+    rows, columns, channels = own_shape
+    if shape == (channels, rows, columns):
+        return stack.extended(View("channels_first", {}))
+    if shape == (rows * columns * channels,):
+        return stack.extended(View("flatten", {}))
     return stack
 
 
-def shapes_of(space: spaces.Space[Any]) -> Any:
+def shapes_of(space: spaces.Space[Any]) -> object:
+    """The shape of a space, or of each part of a dict of spaces, to compare and to show."""
     return {key: each.shape for key, each in space.items()} if isinstance(space, spaces.Dict) else space.shape

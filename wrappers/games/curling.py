@@ -40,7 +40,8 @@ class CurlingGrid(Transform):
         self.layout = replace(inner, action_space=spaces.Discrete(len(self._actions)), symmetries=None)
 
     def see(self, observed: Observed, rows: Array) -> Observed:
-        return observed._replace(masks=np.repeat(observed.to_move[:, None].astype(np.int8), len(self._actions), axis=1))
+        is_thrower = observed.to_move[:, None].astype(np.int8)
+        return observed._replace(masks=np.repeat(is_thrower, len(self._actions), axis=1))
 
     def act(self, actions: Array, rows: Array) -> Array:
         return self._actions[actions]

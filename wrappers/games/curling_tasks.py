@@ -31,7 +31,8 @@ class TaskBatch(OpponentBatch):
         for name in options.keys() - _OPTIONS:
             raise unknown("option of a curling task", name, _OPTIONS)
         super().__init__("curling:ends=1", size, seat=THROWN % 2, batched=batched, **options)
-        self.task, self.targets = TASKS[task], np.zeros((len(self.rows), 2))
+        self.task = TASKS[task]
+        self.targets = np.zeros((len(self.rows), 2))
         high = np.full(SEEN, FARTHEST, np.float32)
         self.stack.layout = self.layout.with_features(-high, high, None)
 
@@ -57,14 +58,17 @@ class TaskBatch(OpponentBatch):
 
     def look(self, rows: Array) -> Observed:
         seen = observations_of(sheet_of(self.games.states[rows]), self.targets[rows])
-        return self.stack.see(Observed.of(self.games, rows, self.seats[rows])._replace(observations=seen), rows)
+        observed = Observed.of(self.games, rows, self.seats[rows])
+        return self.stack.see(observed._replace(observations=seen), rows)
 
     def reference_actions(self, seed: int | None) -> Array:
         if self.latest.endings.any():
             raise InputError("that episode is over; call reset() first")
-        rng, positions = np.random.default_rng(seed), zip(self.games.states, self.targets, strict=True)
+        rng = np.random.default_rng(seed)
         game = self.game._replace(engine=ENGINES.names.index("compiled"))
-        return np.array([best_shot(game, self.task, *each, rng) for each in positions], np.float32)
+        episodes = zip(self.games.states, self.targets, strict=True)
+        shots = [best_shot(game, self.task, state, target, rng) for state, target in episodes]
+        return np.array(shots, np.float32)
 
 
 class CurlingTaskEnv(OpponentEnv):
@@ -89,5 +93,5 @@ class CurlingTaskVectorEnv(OpponentVectorEnv):
         super().__init__(task, **options)
 
     def reference_actions(self, seed: int | None = 0) -> Array:
-        """As `reference_action`, for each episode."""
+        """For each episode, the shot that a search on the simulator finds. It leaves the env's own luck alone."""
         return self.batch.reference_actions(seed)

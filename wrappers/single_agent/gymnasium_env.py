@@ -1,5 +1,6 @@
 """One game against an opponent, as a Gymnasium environment."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -15,12 +16,15 @@ class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
     """Takes `opponent`, `seat`, `strict`, `opening_plies` and the game's own options."""
 
     metadata = RENDER_METADATA
-    batch_class: Any = OpponentBatch
+    batch_class: Callable[..., OpponentBatch] = OpponentBatch
 
     def __init__(self, game: GameSpec, *, render_mode: str | None = None, **options: Any) -> None:
         self.batch = self.batch_class(game, 1, batched=False, **options)
-        self.game, self.layout, self.render_mode = self.batch.game, self.batch.layout, render_mode
-        self.observation_space, self.action_space = self.layout.observation_space(), self.layout.action_space
+        self.game = self.batch.game
+        self.layout = self.batch.layout
+        self.render_mode = render_mode
+        self.observation_space = self.layout.observation_space()
+        self.action_space = self.layout.action_space
         self._renderer = Renderer(self.game, render_mode)
         self.games_begun = 0
         """Lets a wrapper see a reset that it did not make."""
@@ -53,7 +57,8 @@ class OpponentEnv(AgainstOpponent, gymnasium.Env[Any, Any]):
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        rewards = self.batch.step_checked(checked_actions(self.action_space, action, ())[None])
+        checked = checked_actions(self.action_space, action, ())
+        rewards = self.batch.step_checked(checked[None])
         observation, info = self._report()
         return observation, float(rewards[0]), info["ending"] != 0, False, info
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from bonspiel.envs.render.renderer import RENDER_METADATA, Renderer
 from bonspiel.wrappers.single_agent.opponent_batch import AgainstOpponent, OpponentBatch
 
 _EPISODE_STEPS = Option("max_episode_steps", int, None, Range(1, 10**18))
+_Info = dict[str, Any]
 
 
 class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
     """Equal, step for step, to a SyncVectorEnv of `OpponentEnv`, whose options it takes."""
 
     metadata = {**RENDER_METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
-    batch_class: Any = OpponentBatch
+    batch_class: Callable[..., OpponentBatch] = OpponentBatch
 
     def __init__(
         self,
@@ -40,13 +42,15 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
             raise unknown("autoreset_mode", autoreset_mode, (mode.value for mode in AutoresetMode)) from None
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._adopt(self.batch_class(game, num_envs, **options))
-        self.game, self.render_mode = self.batch.game, render_mode
+        self.game = self.batch.game
+        self.render_mode = render_mode
         self._most_steps = math.inf if max_episode_steps in (None, -1) else _EPISODE_STEPS.parse(max_episode_steps)
         self._steps = np.zeros(self.num_envs, np.int64)
         self._renderer = Renderer(self.game, render_mode)
 
     def _adopt(self, batch: OpponentBatch) -> None:
-        self.batch, self.num_envs = batch, len(batch.rows)
+        self.batch = batch
+        self.num_envs = len(batch.rows)
         self.single_observation_space = batch.layout.observation_space()
         self.single_action_space = batch.layout.action_space
         # Gymnasium's batched space holds four arrays of bounds, each as large as a batch of observations.
@@ -77,8 +81,9 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
                 name = f"single_{name}"
             case "reset" | "step":
                 raise InputError(f"call {name} on the vector env itself")
-        found = getattr(self, name)
-        return (found(*args, **kwargs) if callable(found) else found,) * self.num_envs
+        attribute = getattr(self, name)
+        result = attribute(*args, **kwargs) if callable(attribute) else attribute
+        return (result,) * self.num_envs
 
     def snapshots(self) -> list[State]:
         """Each game's position as a `State`."""
@@ -92,17 +97,17 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
             raise InputError(f"cannot set {name!r} for each game; only the one opponent of a batch can change")
         self.set_opponent(values)
 
-    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        options, rows = take_reset_mask(options, self.num_envs)
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Any, _Info]:
+        other_options, rows = take_reset_mask(options, self.num_envs)
         chosen = np.ones(self.num_envs, bool) if rows is None else np.isin(self.batch.rows, rows)
-        self.batch.reset(seed, options, rows)
+        self.batch.reset(seed, other_options, rows)
         self._steps[chosen] = 0
         first_seed = seeds_for(seed, self.num_envs)[0]
         super().reset(seed=None if first_seed is None else int(first_seed))
         return self._report(chosen)
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        batch, extra = self.batch, {}
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, _Info]:
+        batch = self.batch
         if self.autoreset_mode == AutoresetMode.NEXT_STEP:
             finished = (batch.latest.endings != 0) | (self._steps >= self._most_steps)
             rewards = batch.step(actions, np.flatnonzero(~finished))
@@ -111,27 +116,40 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
         else:
             rewards = batch.step(actions)
             self._steps += 1
-        terminated, truncated = batch.latest.endings != 0, self._steps >= self._most_steps
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and (finished := terminated | truncated).any():
-            final = np.full(self.num_envs, None)
-            for row in np.flatnonzero(finished).tolist():
-                final[row] = batch.layout.pack(batch.latest.observed, row)
-            extra = {"final_obs": final, "final_info": self._info(finished)}
-            extra |= {"_final_obs": finished.copy(), "_final_info": finished.copy()}
-            self._restart(finished)
+        terminated = batch.latest.endings != 0
+        truncated = self._steps >= self._most_steps
+        final_info = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
+            finished = terminated | truncated
+            if finished.any():
+                final_info = self._final_info(finished)
+                self._restart(finished)
         observations, info = self._report(np.ones(self.num_envs, bool))
-        return observations, rewards, terminated, truncated, info | extra
+        return observations, rewards, terminated, truncated, info | final_info
+
+    def _final_info(self, finished: Array) -> _Info:
+        """The last observations and infos of the games that are about to be replaced."""
+        observations = np.full(self.num_envs, None)
+        for row in np.flatnonzero(finished).tolist():
+            observations[row] = self.batch.layout.pack(self.batch.latest.observed, row)
+        return {
+            "final_obs": observations,
+            "final_info": self._info(finished),
+            "_final_obs": finished.copy(),
+            "_final_info": finished.copy(),
+        }
 
     def _restart(self, finished: Array) -> None:
         self.batch.restart(np.flatnonzero(finished))
         self._steps[finished] = 0
 
-    def _report(self, present: Array) -> tuple[Any, dict[str, Any]]:
+    def _report(self, present: Array) -> tuple[Any, _Info]:
         if self.render_mode == "human":
             self.render()
         return self.batch.layout.pack(self.batch.latest.observed), self._info(present)
 
-    def _info(self, present: Array) -> dict[str, Any]:
+    def _info(self, present: Array) -> _Info:
+        """As in Gymnasium, each key has a twin that starts with an underscore, and marks the games that have it."""
         info = self.batch.latest.info()
         for values in info.values():
             values[~present] = 0
@@ -140,6 +158,8 @@ class OpponentVectorEnv(VectorEnv[Any, Any, Any], AgainstOpponent):
     def render(self) -> Any:
         """A frame for each game; the `human` window shows the first."""
         states = self.batch.games.states
-        return tuple(self._renderer.render(state) for state in (states[:1] if self.render_mode == "human" else states))
+        if self.render_mode == "human":
+            states = states[:1]
+        return tuple(self._renderer.render(state) for state in states)
 
     close_extras = AgainstOpponent.close

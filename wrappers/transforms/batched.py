@@ -30,11 +30,13 @@ class ChannelsFirst(Transform):
     def __init__(self, inner: Layout, size: int) -> None:
         if len(inner.features.shape) != 3:
             raise InputError(f"channels_first needs planes, not observations of shape {inner.features.shape}")
-        low, high = (np.moveaxis(bound, 2, 0) for bound in (inner.features.low, inner.features.high))
+        low = np.moveaxis(inner.features.low, 2, 0)
+        high = np.moveaxis(inner.features.high, 2, 0)
         self.layout = inner.with_features(low, high, None)
 
     def see(self, observed: Observed, rows: Array) -> Observed:
-        return observed._replace(observations=np.ascontiguousarray(np.moveaxis(observed.observations, 3, 1)))
+        planes = np.moveaxis(observed.observations, 3, 1)
+        return observed._replace(observations=np.ascontiguousarray(planes))
 
 
 class Flatten(Transform):
@@ -50,11 +52,13 @@ class History(Transform):
 
     def __init__(self, inner: Layout, size: int, length: int) -> None:
         length = Option("length", int, 2, Range(1, 64)).parse(length)
-        symmetries = first = _plane_symmetries(inner, "history")
+        of_one_position = _plane_symmetries(inner, "history")
+        symmetries = of_one_position
         for _ in range(length - 1):
-            symmetries = symmetries.with_channels(first.channels)
-        bounds = inner.features.low.clip(max=0), inner.features.high.clip(min=0)  # zeros stand before the start
-        low, high = (np.tile(bound, length) for bound in bounds)
+            symmetries = symmetries.with_channels(of_one_position.channels)
+        # The bounds must allow zeros, which stand for the positions before the start.
+        low = np.tile(inner.features.low.clip(max=0), length)
+        high = np.tile(inner.features.high.clip(min=0), length)
         self.layout = inner.with_features(low, high, symmetries)
         self._stacks = np.zeros((size, *low.shape), low.dtype)
 
@@ -62,22 +66,26 @@ class History(Transform):
         self._stacks[rows] = 0
 
     def see(self, observed: Observed, rows: Array) -> Observed:
-        older = self._stacks[rows, ..., : -observed.observations.shape[-1]]
-        self._stacks[rows] = stacked = np.concatenate([observed.observations, older], axis=-1)
+        channels = observed.observations.shape[-1]
+        older = self._stacks[rows, ..., :-channels]
+        stacked = np.concatenate([observed.observations, older], axis=-1)
+        self._stacks[rows] = stacked
         return observed._replace(observations=stacked)
 
 
 def _with_more_planes(inner: Layout, count: int) -> Layout:
     symmetries = _plane_symmetries(inner, "extra_planes").with_channels(np.arange(count))
     padding = ((0, 0), (0, 0), (0, count))
-    low, high = np.pad(inner.features.low, padding), np.pad(inner.features.high, padding, constant_values=1)
+    low = np.pad(inner.features.low, padding)
+    high = np.pad(inner.features.high, padding, constant_values=1)
     return inner.with_features(low, high, symmetries)
 
 
 class ThreatPlanes(Transform):
     def __init__(self, inner: Layout, size: int) -> None:
         assert isinstance(inner.game, BoardGame)
-        self.layout, self._game = _with_more_planes(inner, inner.game.threat_planes), inner.game
+        self.layout = _with_more_planes(inner, inner.game.threat_planes)
+        self._game = inner.game
 
     def see(self, observed: Observed, rows: Array) -> Observed:
         return observed._replace(observations=self._game.with_threat_planes(observed.observations))
@@ -100,16 +108,20 @@ class Symmetry(Transform):
     def __init__(self, inner: Layout, size: int, which: int = 0) -> None:
         if inner.symmetries is None:
             raise InputError("apply a symmetry before the wrappers that rearrange or rescale observations or actions")
-        self.layout, self.symmetries = inner, inner.symmetries
-        self.which = np.full(size, Option("which", int, 0, Range(0, len(self.symmetries) - 1)).parse(which))
+        self.layout = inner
+        self.symmetries = inner.symmetries
+        which = Option("which", int, 0, Range(0, len(self.symmetries) - 1)).parse(which)
+        self.which = np.full(size, which)
 
     def see(self, observed: Observed, rows: Array) -> Observed:
-        which, symmetries = self.which[rows], self.symmetries
-        observed = observed._replace(observations=symmetries.turn_observations(observed.observations, which))
+        which = self.which[rows]
+        observations = self.symmetries.turn_observations(observed.observations, which)
         if not self.layout.mask_size:
-            return observed
-        last_moves = np.where(observed.last_moves < 0, -1, symmetries.turn_actions(observed.last_moves, which))
-        return observed._replace(masks=symmetries.turn_masks(observed.masks, which), last_moves=last_moves)
+            return observed._replace(observations=observations)
+        masks = self.symmetries.turn_masks(observed.masks, which)
+        turned_moves = self.symmetries.turn_actions(observed.last_moves, which)
+        last_moves = np.where(observed.last_moves < 0, -1, turned_moves)
+        return observed._replace(observations=observations, masks=masks, last_moves=last_moves)
 
     def act(self, actions: Array, rows: Array) -> Array:
         return self.symmetries.restore_actions(actions, self.which[rows])
