@@ -76,6 +76,8 @@ class Agent:
     """Whether a move takes many passes of a network, so that an exam can ask it about fewer positions."""
     is_exact = False
     """Whether its analyses give the true result of the game."""
+    takes_depth = False
+    """Whether a protocol that gives a depth in place of a clock is to limit it by that."""
     search_limits = NO_LIMITS
     """What its search may spend on a move."""
     code_options: ClassVar[tuple[str, ...]] = ()

@@ -26,6 +26,7 @@ class Delegate(Agent):
         self.plays_one_game = player.plays_one_game
         self.is_slow = player.is_slow
         self.is_exact = player.is_exact
+        self.takes_depth = player.takes_depth
         self.search_limits = player.search_limits
 
     def _around(self, player: Agent) -> Self:

@@ -154,21 +154,14 @@ class GymnasiumView(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         return self.layout.pack(self.observed, 0), info
 
 
-def _nearest_view(env: AECEnv) -> "AECView | None":
-    """The outermost of our wrappers in a stack that may also hold other libraries'."""
-    while isinstance(env, BaseWrapper):
-        if isinstance(env, AECView):
-            return env
-        env = env.env
-    return None
-
-
 class AECView(BaseWrapper):
     """Each player has a row of the transform. A mask that is not in the observation is in the info."""
 
     def __init__(self, env: AECEnv, make_transform: TransformFactory) -> None:
         super().__init__(env)
-        self._view_below = _nearest_view(env)
+        # Other libraries' wrappers may lie in between, and they pass on the attributes of those inside them.
+        self._view_below: AECView | None = getattr(env, "outermost_view", None)
+        self.outermost_view = self
         inner = Layout.of(env.unwrapped.game) if self._view_below is None else self._view_below.layout
         inner = _as_it_arrives(inner, env.observation_space(PLAYERS[0]), env.action_space(PLAYERS[0]))
         self._transform = make_transform(inner, len(_BOTH_ROWS))

@@ -21,7 +21,8 @@ def play(runs: Sequence[AgentSpec] = (), *, host: str = "127.0.0.1", port: int =
     from bonspiel.web.server import make_app
     from bonspiel.web.work import Traffic
 
-    roster, traffic = Roster(runs), Traffic()
+    roster = Roster(runs)
+    traffic = Traffic()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:

@@ -21,7 +21,9 @@ class PageProfile(Profile):
 
     def scene(self, games: Batch) -> dict[str, Any]:
         """The position of a batch's one game."""
-        game, state, legal = self.game, games.states[0], np.flatnonzero(games.masks(games.rows)[0]).tolist()
+        game = self.game
+        state = games.states[0]
+        legal = np.flatnonzero(games.masks(games.rows)[0]).tolist()
         return {
             "shape": game.board_shape(),
             "cells": game.cells(state),
@@ -33,7 +35,8 @@ class PageProfile(Profile):
         }
 
     def _note_on_passes(self, state: Array, legal: list[int]) -> str:
-        passing, names = self.game.pass_action(), self.game.side_names
+        passing = self.game.pass_action()
+        names = self.game.side_names
         if legal == [passing]:
             return f"{names[state[MOVER]]} has no legal move, and must pass."
         return f"{names[1 - state[MOVER]]} had no legal move, and passed." if state[LAST_MOVE] == passing else ""

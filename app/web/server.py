@@ -76,7 +76,8 @@ class Aim(Moment, extra="allow"):
 
 def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = None) -> FastAPI:
     """All work on games runs in threads, so a slow search holds up no other."""
-    app, requests = FastAPI(openapi_url=None, default_response_class=_Json), traffic or Traffic()
+    app = FastAPI(openapi_url=None, default_response_class=_Json)
+    requests = traffic or Traffic()
 
     @app.middleware("http")
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -112,7 +113,8 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
     @app.post("/api/scene")
     def scene(moment: Moment) -> Any:
         replayed = moment.replay()
-        state, roster.on_show = replayed.states[-1], game_name(replayed.game)
+        state = replayed.states[-1]
+        roster.on_show = game_name(replayed.game)
         return PageProfile.of(replayed.game).scene(replayed.games) | {
             "mover": int(state[MOVER]),
             "over": bool(state[ENDING]),
@@ -177,7 +179,8 @@ def _move(roster: Roster, question: Question) -> dict[str, Any]:
 def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     """`value` is player 0's, from -1 to 1. All else is for the mover."""
     games = question.unfinished()
-    game, state = games.game, games.states[0]
+    game = games.game
+    state = games.states[0]
     with roster.agent(game, question.agent) as agent:
         found = agent.analyse(games, 0)
         details = PageProfile.of(game).analysis(agent, found, state, question.in_full)
@@ -194,7 +197,8 @@ def _describe(name: str) -> dict[str, Any]:
 
     kind = GAMES[name]
     options = {key: values(option) for key, option in options_of(kind).items()}
-    game, about = sample_game(name), inspect.cleandoc(kind.__doc__ or "")
+    game = sample_game(name)
+    about = inspect.cleandoc(kind.__doc__ or "")
     shape = game.board_shape() if isinstance(game, BoardGame) else None
     first_options = game_spec(game).partition(":")[2]
     return {"version": kind.version, "options": options, "about": about, "first_options": first_options, "shape": shape}

@@ -40,7 +40,8 @@ class Traffic:
     """numba compiles one function at a time, so preparing another game would hold up the one in play."""
 
     def __init__(self) -> None:
-        self._open, self._latest = 0, time.monotonic()
+        self._open = 0
+        self._latest = time.monotonic()
 
     @contextlib.contextmanager
     def request(self) -> Iterator[None]:
@@ -49,7 +50,8 @@ class Traffic:
         try:
             yield
         finally:
-            self._open, self._latest = self._open - 1, time.monotonic()
+            self._open -= 1
+            self._latest = time.monotonic()
 
     def wait_for_quiet(self) -> None:
         while self._open or time.monotonic() - self._latest < _QUIET_SECONDS:

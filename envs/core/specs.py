@@ -80,7 +80,9 @@ def game_names() -> list[str]:
 def make_game(spec: GameSpec, /, **options: Any) -> Game:
     """The game that a spec names, with every option checked."""
     if isinstance(spec, Game):
-        name, factory, given = type(spec).__name__, type(spec), shown_options(spec)
+        name = type(spec).__name__
+        factory = type(spec)
+        given = shown_options(spec)
     elif isinstance(spec, str):
         name, given = split_spec(spec)
         factory = GAMES[name]

@@ -13,7 +13,8 @@ from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHOT, score_between
 from bonspiel.envs.curling.shots import without_noise
 
-_ACROSS, _ALONG = np.arange(-21, 22) * 0.1, np.arange(-14, 6) * 0.36
+_ACROSS = np.arange(-21, 22) * 0.1
+_ALONG = np.arange(-14, 6) * 0.36
 
 
 class HeatMap(NamedTuple):
@@ -29,7 +30,8 @@ class HeatMap(NamedTuple):
 
 def heat_map(game: Curling, evaluator: ShotEvaluator, state: Array) -> HeatMap:
     """Every shot is played once without noise, and then blurred by it."""
-    physics, spins = game.ice(), (1.0, -1.0)
+    physics = game.ice()
+    spins = (1.0, -1.0)
     draws = [(*aim_at_stop(physics, complex(x, y)), spin) for spin in spins for y in _ALONG for x in _ACROSS]
     hits = [(*aim_through(physics, complex(x), spin, 1.0), spin) for spin in spins for x in _ACROSS.tolist()]
     games = Batch.holding(game, without_noise(game._replace(engine=0), state, np.clip(draws + hits, -1, 1)))

@@ -18,6 +18,7 @@ class ReversiExpert(Expert):
     """PVS over n-tuple tables. Its values are margins."""
 
     game: Reversi
+    takes_depth = True
     usual_nodes = 500_000
     value_scale = 64
 

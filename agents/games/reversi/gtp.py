@@ -13,7 +13,8 @@ class GtpEngine(EngineAgent):
     needs_trail = True
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
-        state, trail = games.states[row], games.trails[row]
+        state = games.states[row]
+        trail = games.trails[row]
         if (trail.start != games.start).any():
             raise InputError("GTP cannot set up a position; give a GTP engine the moves from the usual start")
         if not state[PLACEMENTS]:

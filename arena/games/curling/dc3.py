@@ -11,6 +11,8 @@ from bonspiel.envs.core import InputError, Option
 from bonspiel.envs.curling.aiming import FCV1_NOISE_ANGLE, FCV1_NOISE_SPEED
 from bonspiel.envs.curling.sheet import FCV1, HALF_WIDTH
 
+Message = dict[str, Any]
+"""A JSON object, or one inside it."""
 TEAMS = ("team0", "team1")
 _FIVE_ROCK_RULE = Option("five_rock_rule", bool, True, None)
 _SPINS = {"ccw": 1, "cw": -1}
@@ -26,20 +28,18 @@ def well_formed() -> Iterator[None]:
         raise InputError(f"this is not a Digital Curling 3 message ({type(error).__name__}: {error})") from None
 
 
-def spec_of(game: dict[str, Any]) -> str:
-    if (
-        game["rule"] != "normal"
-        or game["simulator"]["type"] != "fcv1"
-        or abs(game["setting"]["sheet_width"] - 2 * HALF_WIDTH) > 1e-3
-    ):
+def spec_of(game: Message) -> str:
+    setting = game["setting"]
+    is_our_ice = game["simulator"]["type"] == "fcv1" and abs(setting["sheet_width"] - 2 * HALF_WIDTH) <= 1e-3
+    if game["rule"] != "normal" or not is_our_ice:
         raise InputError(f"only the normal rule on fcv1 ice {2 * HALF_WIDTH} m wide is supported")
-    setting, players = game["setting"], [player for team in game.get("players", {}).values() for player in team]
+    players = [player for team in game.get("players", {}).values() for player in team]
     noise = _noise_of(players) if players else 1.0
     five_rock_rule = "official" if _FIVE_ROCK_RULE.parse(setting.get("five_rock_rule", True)) else "false"
     return f"curling:physics=fcv1,ends={int(setting['max_end'])},noise={noise},five_rock_rule={five_rock_rule}"
 
 
-def _noise_of(players: list[dict[str, Any]]) -> float:
+def _noise_of(players: list[Message]) -> float:
     """As a multiple of the official noise. A player of the type `identical` has none."""
     factors = [
         (each.get("stddev_speed", 0) / FCV1_NOISE_SPEED, each.get("stddev_angle", 0) / FCV1_NOISE_ANGLE)
@@ -55,36 +55,49 @@ def _noise_of(players: list[dict[str, Any]]) -> float:
     return noise
 
 
-def throw_of(move: dict[str, Any]) -> tuple[float, float, int] | None:
+def throw_of(move: Message) -> tuple[float, float, int] | None:
     """None for a concession."""
     if move["type"] != "shot":
         return None
     return move["velocity"]["x"], move["velocity"]["y"], _SPINS[move["rotation"]]
 
 
-def move_of(vx: float, vy: float, spin: int) -> dict[str, Any]:
+def move_of(vx: float, vy: float, spin: int) -> Message:
     return {"type": "shot", "velocity": {"x": vx, "y": vy}, "rotation": "ccw" if spin > 0 else "cw"}
 
 
-def stones_of(state: dict[str, Any]) -> list[Any]:
-    """In throwing order."""
+def stones_of(state: Message) -> list[list[float] | None]:
+    """The stones' positions, in throwing order."""
     first, hammer = TEAMS if state["hammer"] == TEAMS[1] else TEAMS[::-1]
     pairs = zip(state["stones"][first], state["stones"][hammer], strict=True)
-    return [stone and [stone["position"]["x"], stone["position"]["y"]] for pair in pairs for stone in pair]
+    return [_position_of(stone) for pair in pairs for stone in pair]
 
 
-def points_of(state: dict[str, Any]) -> list[int]:
-    return [sum(points or 0 for points in [*state["scores"][team], state["extra_end_score"][team]]) for team in TEAMS]
+def _position_of(stone: Message | None) -> list[float] | None:
+    """None for a stone that is not in play."""
+    return [stone["position"]["x"], stone["position"]["y"]] if stone else None
 
 
-def lead_of(state: dict[str, Any]) -> int:
+def points_of(state: Message) -> list[int]:
+    totals = []
+    for team in TEAMS:
+        by_end = [*state["scores"][team], state["extra_end_score"][team]]
+        totals.append(sum(points for points in by_end if points))  # an end that is yet to come has None
+    return totals
+
+
+def lead_of(state: Message) -> int:
     first, second = points_of(state)
     return first - second
 
 
-def result_for(team: str, state: dict[str, Any]) -> str:
-    winner, reason = map(state["game_result"].get, ("winner", "reason"))
-    points, seat = points_of(state), TEAMS.index(team)
-    outcome = "won" if winner == team else "lost" if winner in TEAMS else "drew"
+def result_for(team: str, state: Message) -> str:
+    winner = state["game_result"].get("winner")
+    reason = state["game_result"].get("reason")
+    outcome = "drew"
+    if winner in TEAMS:
+        outcome = "won" if winner == team else "lost"
+    points = points_of(state)
+    seat = TEAMS.index(team)
     score = f"{points[seat]} to {points[1 - seat]}"
     return f"Bonspiel {outcome} as {team}, with {score}. The server's reason is {reason!r:.40}."

@@ -21,12 +21,14 @@ class _Clock:
 
     def __init__(self, main: float, period: float, period_stones: int) -> None:
         self.seconds = math.inf if period and not period_stones else main
-        self.stones, self.period = 0, (period, period_stones)
+        self.stones = 0
+        self.period = (period, period_stones)
         self.spend(0, stones=0)
 
     def spend(self, seconds: float, stones: int = 1) -> None:
         is_in_overtime = self.stones > 0
-        self.seconds, self.stones = self.seconds - seconds, max(self.stones - stones, 0)
+        self.seconds -= seconds
+        self.stones = max(self.stones - stones, 0)
         if self.period[1] and not self.stones and (is_in_overtime or self.seconds <= 0):
             self.seconds, self.stones = self.period
 
@@ -94,7 +96,8 @@ class GtpServer:
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
         clock = self.clocks[_player(colour)]
-        clock.seconds, clock.stones = _number(seconds), int(_number(stones))
+        clock.seconds = _number(seconds)
+        clock.stones = int(_number(stones))
         clock.spend(0, stones=0)
 
     def boardsize(self, size: str) -> None:
@@ -124,16 +127,20 @@ class GtpServer:
         self.undo_marks.append(len(moves))
 
     def genmove(self, colour: str) -> str:
-        started, move = time.monotonic(), self._make_move(colour)
+        started = time.monotonic()
+        move = self._make_move(colour)
         self.clocks[_player(colour)].spend(time.monotonic() - started)
         return move
 
     def reg_genmove(self, colour: str) -> str:
         """The move that `genmove` would make."""
-        moves, marks, choice = list(self.games.trails[0].moves), list(self.undo_marks), self.games.choice.copy()
+        moves = list(self.games.trails[0].moves)
+        marks = list(self.undo_marks)
+        choice = self.games.choice.copy()
         move = self._make_move(colour)
         self._replay(moves)
-        self.undo_marks, self.games.choice = marks, choice
+        self.undo_marks = marks
+        self.games.choice = choice
         return move
 
     def _make_move(self, colour: str) -> str:

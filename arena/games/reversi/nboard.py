@@ -49,7 +49,7 @@ class NBoardServer:
             case "set" if rest.lower().startswith("game"):
                 self._set_game(rest)
             case "set" if depth := re.fullmatch(r"depth\s+([1-9][0-9]?)", rest.lower()):
-                if self._session.search_limits.depth == UNLIMITED:  # an agent with a depth of its own keeps that
+                if self._session.takes_depth:
                     self.agent = self._session.within(Limits(depth=int(depth[1])))
             case "move" if not self.is_lost:
                 self.is_lost = True
