@@ -39,7 +39,11 @@ class Architecture(Checked):
 
     def unused(self) -> list[str]:
         """The settings that have no effect on this kind."""
-        return {"study": ["network.depth"], "lines": ["network.planes", "network.threats"]}.get(self.kind, [])
+        if self.kind == "study":
+            return ["network.depth"]
+        if self.kind == "lines":
+            return ["network.planes", "network.threats"]
+        return []
 
     def check_ownership(self, game: BoardGame) -> None:
         if self.ownership and not game.has_ownership:

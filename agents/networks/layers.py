@@ -9,18 +9,23 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 _Module = TypeVar("_Module", bound=nn.Module)
+_SMALL_GAIN = 0.1
+"""The size of a small layer's first weights, as a share of torch's default."""
 
 
 def normal_weights(spread: float, *shape: int) -> nn.Parameter:
     """None are drawn for a network that is being loaded: that would import torch's compiler, which takes seconds."""
     weights = torch.empty(shape)
-    return nn.Parameter(weights if weights.is_meta else weights.normal_(0, spread))
+    if not weights.is_meta:
+        weights.normal_(0, spread)
+    return nn.Parameter(weights)
 
 
 def before_relu(layer: nn.Linear | nn.Conv2d) -> nn.Module:
     """He's initialisation."""
     shape = layer.weight.shape
-    layer.weight = normal_weights(math.sqrt(2 / math.prod(shape[1:])), *shape)
+    fan_in = math.prod(shape[1:])
+    layer.weight = normal_weights(math.sqrt(2 / fan_in), *shape)
     return layer
 
 
@@ -28,7 +33,7 @@ def small(layer: nn.Linear | nn.Conv2d) -> nn.Module:
     """An output layer that starts near zero, so that the first policy is close to uniform."""
     with torch.no_grad():
         for parameter in layer.parameters():
-            parameter.mul_(0.1)
+            parameter.mul_(_SMALL_GAIN)
     return layer
 
 
@@ -42,14 +47,16 @@ class DenseTrunk(nn.Module):
 
     def __init__(self, inputs: int, width: int, blocks: int) -> None:
         super().__init__()
-        self.stem, self.norm = nn.Linear(inputs, width), nn.LayerNorm(width)
+        self.stem = nn.Linear(inputs, width)
+        self.norm = nn.LayerNorm(width)
         self.first = nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width)) for _ in range(blocks))
         self.second = nn.ModuleList(nn.Linear(width, width) for _ in range(blocks))
 
     def forward(self, inputs: Tensor) -> Tensor:
         features = self.stem(inputs)
         for first, second in zip(self.first, self.second, strict=True):
-            features = second(first(features).relu_()).add_(features)
+            hidden = first(features).relu_()
+            features = second(hidden).add_(features)
         return self.norm(features).relu_()
 
 
@@ -65,7 +72,8 @@ class ResidualTrunk(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         features = self.stem(planes).relu_()
         for first, second in zip(self.first, self.second, strict=True):
-            features = second(first(features).relu_()).add_(features).relu_()
+            hidden = first(features).relu_()
+            features = second(hidden).add_(features).relu_()
         return features
 
 
@@ -78,6 +86,7 @@ def with_batch_norm_folded(network: _Module) -> _Module:
     """A faster copy that only plays: each normalised convolution becomes a plain one."""
     folded = copy.deepcopy(network).eval()
     for pair in list(folded.modules()):
-        if isinstance(pair, nn.Sequential) and isinstance(norm := pair[-1], nn.BatchNorm2d):
-            pair[0], pair[1] = fuse_conv_bn_eval(pair[0], norm), nn.Identity()  # type: ignore[type-var]
+        if isinstance(pair, nn.Sequential) and isinstance(pair[-1], nn.BatchNorm2d):
+            pair[0] = fuse_conv_bn_eval(pair[0], pair[-1])  # type: ignore[type-var]
+            pair[1] = nn.Identity()
     return folded

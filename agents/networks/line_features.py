@@ -10,6 +10,11 @@ from torch import Tensor, nn
 from bonspiel.agents.networks.line_patterns import PLACE_VALUES, REACH, ROW_OF, Lines
 from bonspiel.envs.kernels import Array, cached, jit, u64
 
+_PEAK_TOLERANCE = 1 - 1e-6
+"""A feature counts as the peak from this share of it, since the two passes may round their sums differently."""
+_OUT_OF_REACH = 1e9
+"""No feature is as large as this."""
+
 
 def read_lines(table: Tensor, mixing: Tensor, stones: Tensor, lines: Lines) -> tuple[Tensor, Tensor, Tensor]:
     """`mixing` times each cell's features, and each feature's peak and total. `stones` are 0, 1 or 2 for each cell."""
@@ -18,8 +23,10 @@ def read_lines(table: Tensor, mixing: Tensor, stones: Tensor, lines: Lines) -> t
     neighbours, empty_patterns, place_values, row_of = (
         torch.as_tensor(each.astype(int), device=stones.device) for each in (*lines, PLACE_VALUES, ROW_OF.ravel())
     )
-    patterns = empty_patterns + (nn.functional.pad(stones, (0, 1)).long()[:, neighbours] * place_values).sum(dim=3)
-    features = nn.functional.embedding(row_of[patterns], table).sum(dim=2).relu() * (stones == 0)[..., None]
+    with_off_board = nn.functional.pad(stones, (0, 1)).long()
+    patterns = empty_patterns + (with_off_board[:, neighbours] * place_values).sum(dim=3)
+    features = nn.functional.embedding(row_of[patterns], table).sum(dim=2).relu()
+    features = features * (stones == 0)[..., None]  # a cell with a stone has none
     return mixing @ features.mT, features.max(dim=1).values, features.sum(dim=1)
 
 
@@ -29,7 +36,8 @@ class _Compiled(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, mixing: Tensor, stones: Tensor, lines: Lines) -> tuple[Tensor, ...]:
         mixed = table.new_empty(len(stones), len(mixing), stones.shape[1])
-        peaks, totals = (table.new_zeros(len(stones), table.shape[1]) for _ in range(2))
+        peaks = table.new_zeros(len(stones), table.shape[1])
+        totals = torch.zeros_like(peaks)
         context.arguments = *_arrays(table, mixing, stones), lines
         _read(*context.arguments, *_arrays(mixed, peaks, totals))
         context.save_for_backward(peaks)
@@ -37,7 +45,9 @@ class _Compiled(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        of_table, of_mixing = (torch.zeros(each.shape) for each in context.arguments[:2])
+        table, mixing, _, _ = context.arguments
+        of_table = torch.zeros(table.shape)
+        of_mixing = torch.zeros(mixing.shape)
         _read_back(*context.arguments, *_arrays(*context.saved_tensors, *gradients, of_table, of_mixing))
         return of_table, of_mixing, None, None
 
@@ -60,10 +70,14 @@ def _look_up(table: Array, stones: Array, lines: Lines, rows: Array, features: A
                     other = u64(lines.neighbours[cell, direction, place])
                     rows[other, direction] += stone * PLACE_VALUES[place ^ REACH]
     for cell in range(len(stones)):
-        own, is_empty = rows[cell], np.float32(stones[cell] == 0)
+        own = rows[cell]
+        is_empty = np.float32(stones[cell] == 0)  # a factor, which keeps the loop below free of branches
         for direction in range(4):
             own[direction] = ROW_OF.flat[u64(own[direction])]
-        first, second, third, fourth = u64(own[0]), u64(own[1]), u64(own[2]), u64(own[3])
+        first = u64(own[0])
+        second = u64(own[1])
+        third = u64(own[2])
+        fourth = u64(own[3])
         for at in range(table.shape[1]):
             total = table[first, at] + table[second, at] + table[third, at] + table[fourth, at]
             features[cell, at] = max(total, np.float32(0)) * is_empty
@@ -71,7 +85,10 @@ def _look_up(table: Array, stones: Array, lines: Lines, rows: Array, features: A
 
 @jit
 def _scratch(table: Array, stones: Array) -> tuple[Array, Array]:
-    return np.zeros((stones.shape[1] + 1, 4), np.int64), np.empty((stones.shape[1], table.shape[1]), np.float32)
+    cells = stones.shape[1]
+    rows = np.zeros((cells + 1, 4), np.int64)  # the last takes what stones add to places off the board
+    features = np.empty((cells, table.shape[1]), np.float32)
+    return rows, features
 
 
 @partial(cached, fastmath=True)
@@ -81,16 +98,26 @@ def _read(table: Array, mixing: Array, stones: Array, lines: Lines, mixed: Array
         _look_up(table, stones[board], lines, rows, features)
         np.dot(mixing, features.T, mixed[board])
         for cell in range(len(features)):
-            for at in range(0 if stones[board, cell] else table.shape[1]):
+            if stones[board, cell]:
+                continue
+            for at in range(table.shape[1]):
                 peaks[board, at] = max(peaks[board, at], features[cell, at])
                 totals[board, at] += features[cell, at]
 
 
 @partial(cached, fastmath=True)
 def _read_back(
-    table: Array, mixing: Array, stones: Array, lines: Lines, peaks: Array,
-    of_mixed: Array, of_peaks: Array, of_totals: Array, of_table: Array, of_mixing: Array,
-) -> None:  # fmt: skip
+    table: Array,
+    mixing: Array,
+    stones: Array,
+    lines: Lines,
+    peaks: Array,
+    of_mixed: Array,
+    of_peaks: Array,
+    of_totals: Array,
+    of_table: Array,
+    of_mixing: Array,
+) -> None:
     """Each `of_` is the gradient of that array. A peak's goes to the first cell that reaches it."""
     rows, features = _scratch(table, stones)
     of_features = np.empty_like(features)
@@ -98,13 +125,13 @@ def _read_back(
         _look_up(table, stones[board], lines, rows, features)
         of_mixing += np.dot(of_mixed[board], features)
         np.dot(of_mixed[board].T, mixing, of_features)
-        to_reach = peaks[board] * np.float32(1 - 1e-6)  # the two passes may round their sums differently
+        to_reach = peaks[board] * np.float32(_PEAK_TOLERANCE)
         for cell in range(len(features)):
             if stones[board, cell]:
                 continue
-            for at in range(table.shape[1]):
+            for at in range(table.shape[1]):  # it multiplies where it could branch, so that it is vectorised
                 is_peak = np.float32(features[cell, at] >= to_reach[at])
-                to_reach[at] += np.float32(1e9) * is_peak
+                to_reach[at] += np.float32(_OUT_OF_REACH) * is_peak
                 pooled = of_totals[board, at] + of_peaks[board, at] * is_peak
                 of_features[cell, at] = (of_features[cell, at] + pooled) * np.float32(features[cell, at] > 0)
             for direction in range(4):

@@ -13,26 +13,50 @@ import numpy as np
 from bonspiel.envs.core.lines import DIRECTIONS
 from bonspiel.envs.kernels import Array
 
-REACH, _EDGE = 4, 3
-_SIDES = np.array(
-    [
-        [*cells[::-1], *[_EDGE] * (REACH - room)]
-        for room in range(REACH + 1)
-        for cells in itertools.product(range(3), repeat=room)
-    ]
-)
-"""All that may lie on one side of a cell, nearest first: nothing (0), an own stone, the other's, or the edge."""
+REACH = 4
+"""The cells that a pattern covers on each side."""
+# What a place of a pattern may hold.
+_EMPTY = 0
+_OWN = 1
+_OTHER = 2
+_EDGE = 3
+
+
+def _all_sides() -> Array:
+    """[side, place]: all that may lie on one side of a cell, nearest first. The edge fills the places beyond it."""
+    sides = []
+    for room in range(REACH + 1):
+        for farthest_first in itertools.product((_EMPTY, _OWN, _OTHER), repeat=room):
+            off_the_board = [_EDGE] * (REACH - room)
+            sides.append([*reversed(farthest_first), *off_the_board])
+    return np.array(sides)
+
+
+def _table_rows(pairs: Array) -> Array:
+    """[side ahead, side behind]: a pattern and its reverse share a row of the table."""
+    rows = np.zeros((len(_SIDES), len(_SIDES)), np.uint16)
+    ahead, behind = pairs.T
+    rows[ahead, behind] = np.arange(len(pairs))
+    rows[behind, ahead] = np.arange(len(pairs))
+    return rows
+
+
+def _rows_for_the_other_player() -> Array:
+    swapped = np.array([_EMPTY, _OTHER, _OWN, _EDGE])[_SIDES]
+    swapped_numbers = (swapped[:, None] == _SIDES).all(axis=2).argmax(axis=1)
+    return ROW_OF[np.ix_(swapped_numbers, swapped_numbers)]
+
+
+_SIDES = _all_sides()
+_PAIRS = np.transpose(np.triu_indices(len(_SIDES)))
+"""[row of the table]: the numbers of its two sides, the lower one first."""
+ROW_OF = _table_rows(_PAIRS)
 PLACE_VALUES = np.outer([len(_SIDES), 1], 3 ** np.arange(REACH)).ravel()
 """What an own stone adds to a pattern's number, at each place ahead and then behind. The other's adds twice that."""
-_PAIRS = np.transpose(np.triu_indices(len(_SIDES)))
-ROW_OF = np.zeros((len(_SIDES), len(_SIDES)), np.uint16)
-"""A pattern and its reverse share a row of the table."""
-ROW_OF[*_PAIRS.T] = ROW_OF[*_PAIRS.T[::-1]] = np.arange(len(_PAIRS))
 PATTERNS = _SIDES[_PAIRS].reshape(len(_PAIRS), 2 * REACH)
 """[row of the table, place]"""
-ONE_HOT_PATTERNS = (PATTERNS[..., None] == np.arange(1, 4)).reshape(len(PATTERNS), -1).astype(np.float32)
-_SWAPPED_SIDES = (np.array([0, 2, 1, _EDGE])[_SIDES][:, None] == _SIDES).all(axis=2).argmax(axis=1)
-ROWS_BY_PLAYER = np.stack([ROW_OF, ROW_OF[np.ix_(_SWAPPED_SIDES, _SWAPPED_SIDES)]]).reshape(2, -1)
+ONE_HOT_PATTERNS = (PATTERNS[..., None] == [_OWN, _OTHER, _EDGE]).reshape(len(PATTERNS), -1).astype(np.float32)
+ROWS_BY_PLAYER = np.stack([ROW_OF, _rows_for_the_other_player()]).reshape(2, -1)
 """[player, pattern], where patterns are numbered as player 0 sees them."""
 
 
@@ -43,9 +67,14 @@ class Lines(NamedTuple):
 
 @functools.cache
 def lines_of(rows: int, columns: int) -> Lines:
-    numbers = np.pad(np.arange(rows * columns).reshape(rows, columns), REACH, constant_values=rows * columns)
-    steps = np.outer([1, -1], np.arange(1, REACH + 1)).ravel()
-    cells = np.indices((rows, columns)).reshape(2, -1, 1, 1) + REACH
-    neighbours = numbers[*cells + np.transpose(DIRECTIONS)[:, None, :, None] * steps]
-    room = (neighbours < rows * columns).reshape(-1, len(DIRECTIONS), 2, REACH).sum(axis=3)
-    return Lines(np.ascontiguousarray(neighbours), (3**room - 1) // 2 @ [len(_SIDES), 1])
+    cells = rows * columns
+    padded = np.pad(np.arange(cells).reshape(rows, columns), REACH, constant_values=cells)
+    steps = np.outer([1, -1], np.arange(1, REACH + 1)).ravel()  # ahead, and then behind
+    origins = np.indices((rows, columns)).reshape(2, cells, 1, 1) + REACH
+    offsets = np.transpose(DIRECTIONS)[:, None, :, None] * steps
+    at_rows, at_columns = origins + offsets
+    neighbours = padded[at_rows, at_columns]
+
+    room = (neighbours < cells).reshape(cells, len(DIRECTIONS), 2, REACH).sum(axis=3)
+    empty_sides = (3**room - 1) // 2  # an empty side comes right after all the sides that have less room
+    return Lines(np.ascontiguousarray(neighbours), empty_sides @ [len(_SIDES), 1])

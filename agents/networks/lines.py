@@ -16,13 +16,21 @@ from bonspiel.agents.networks.line_features import read_lines
 from bonspiel.agents.networks.line_patterns import ONE_HOT_PATTERNS, lines_of
 from bonspiel.envs.core import InputError
 
-_HIDDEN, _OPINIONS = 64, 8
+_HIDDEN = 64
+"""The width of the hidden layers."""
+_OPINIONS = 8
+"""The candidate logits of each cell."""
+_TOTAL_SCALE = 4
+"""A feature's total over the board is divided by this before its logarithm is taken."""
 _ONE_HOT_PATTERNS = torch.from_numpy(ONE_HOT_PATTERNS)
 
 
 def _hidden_layers(*widths: int) -> nn.Sequential:
-    pairs = ((before_relu(nn.Linear(*each)), nn.ReLU(inplace=True)) for each in itertools.pairwise(widths))
-    return nn.Sequential(*itertools.chain(*pairs))
+    layers = nn.Sequential()
+    for inputs, outputs in itertools.pairwise(widths):
+        layers.append(before_relu(nn.Linear(inputs, outputs)))
+        layers.append(nn.ReLU(inplace=True))
+    return layers
 
 
 class LineNetwork(nn.Module):
@@ -35,11 +43,13 @@ class LineNetwork(nn.Module):
             raise InputError("a network of lines needs a game with one action for each cell")
         self._lines = lines_of(rows, columns)
         self._frozen_table: Tensor | None = None
-        self.patterns = _hidden_layers(_ONE_HOT_PATTERNS.shape[1], *[2 * _HIDDEN] * (spec.depth - 1), _HIDDEN)
+        wide_layers = [2 * _HIDDEN] * (spec.depth - 1)
+        self.patterns = _hidden_layers(_ONE_HOT_PATTERNS.shape[1], *wide_layers, _HIDDEN)
         self.patterns.append(nn.Linear(_HIDDEN, spec.width))
         self.opinions = normal_weights(1 / math.sqrt(spec.width), _OPINIONS, spec.width)
         self.whole = _hidden_layers(2 * spec.width, *[_HIDDEN] * spec.depth)
-        self.policy, self.value = small(nn.Linear(_HIDDEN, _OPINIONS)), small(nn.Linear(_HIDDEN, 1))
+        self.policy = small(nn.Linear(_HIDDEN, _OPINIONS))
+        self.value = small(nn.Linear(_HIDDEN, 1))
 
     def table(self) -> Tensor:
         """[pattern, feature]. A loaded network keeps it."""
@@ -53,5 +63,6 @@ class LineNetwork(nn.Module):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         stones = torch.add(planes[..., 0], planes[..., 1], alpha=2).flatten(1)
         opinions, peaks, totals = read_lines(self.table(), self.opinions, stones, self._lines)
-        whole = self.whole(torch.cat([peaks, (totals / 4).log1p()], dim=1))
-        return (self.policy(whole)[..., None] * opinions).sum(dim=1), self.value(whole)
+        whole = self.whole(torch.cat([peaks, (totals / _TOTAL_SCALE).log1p()], dim=1))
+        logits = (self.policy(whole)[..., None] * opinions).sum(dim=1)
+        return logits, self.value(whole)

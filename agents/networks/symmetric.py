@@ -16,6 +16,10 @@ from bonspiel.agents.networks.layers import normal_weights, only_plays
 from bonspiel.envs.kernels import Array
 
 _BASIS = torch.tensor(fourier_basis(), dtype=torch.float32)
+# The sizes of the first weights. A block's second layer and the heads start small, as in `layers.py`.
+_FIRST_GAIN = 1.4
+_SECOND_GAIN = 0.2
+_HEADS_SPREAD = 0.01
 
 
 def _mix(matrix: Tensor, features: Tensor) -> Tensor:
@@ -39,7 +43,8 @@ class _Layer(nn.Module):
         units = features.shape[2]
         characters, rows = features.reshape(2, 2, -1, units)
         characters = torch.bmm(characters.view(4, -1, units), self.characters).view(2, -1, units)
-        rows = (rows.transpose(0, 1).flatten(1) @ self.rows).view(-1, 2, units).transpose(0, 1)
+        side_by_side = rows.transpose(0, 1).flatten(1)
+        rows = (side_by_side @ self.rows).view(-1, 2, units).transpose(0, 1)
         return torch.cat([characters, rows]).view(features.shape)
 
 
@@ -48,12 +53,13 @@ class SymmetricDense(nn.Module):
 
     def __init__(self, inputs: Array, outputs: Array, units: int, blocks: int) -> None:
         super().__init__()
-        self._inputs, self._outputs = np.argsort(inputs), np.argsort(outputs)
+        self._inputs = np.argsort(inputs)
+        self._outputs = np.argsort(outputs)
         self.stem = normal_weights(1 / math.sqrt(inputs.shape[1]), inputs.shape[1], units)
-        self.first = nn.ModuleList(_Layer(units, 1.4) for _ in range(blocks))
-        self.second = nn.ModuleList(_Layer(units, 0.2) for _ in range(blocks))
+        self.first = nn.ModuleList(_Layer(units, _FIRST_GAIN) for _ in range(blocks))
+        self.second = nn.ModuleList(_Layer(units, _SECOND_GAIN) for _ in range(blocks))
         self.biases = nn.ParameterList(torch.zeros(units) for _ in range(blocks + 1))
-        self.heads = normal_weights(0.01, outputs.shape[1], units)
+        self.heads = normal_weights(_HEADS_SPREAD, outputs.shape[1], units)
         self._frozen_ends: tuple[Tensor, Tensor] | None = None
 
     def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,7 +67,8 @@ class SymmetricDense(nn.Module):
         is_frozen = only_plays(self)
         if is_frozen and self._frozen_ends:
             return self._frozen_ends
-        stem, heads = _rows(self.stem, self._inputs), _rows(self.heads, self._outputs)
+        stem = _rows(self.stem, self._inputs)
+        heads = _rows(self.heads, self._outputs)
         ends = _mix(basis, stem), heads.transpose(1, 2).flatten(0, 1)
         self._frozen_ends = ends if is_frozen else None
         return ends
