@@ -9,28 +9,39 @@ from functools import partial
 from itertools import takewhile
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Protocol, TypeVar, runtime_checkable
 
 import tyro
 from tyro.conf import arg
 
-from bonspiel import agents, arena, recipes, terminal, web
+from bonspiel import agents, arena, recipes, terminal, train_command, web
 from bonspiel.agents.input_files import agent_files, run_files
 from bonspiel.agents.output_files import check_outputs, write_file
 from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
+from bonspiel.arena.tables import Tabular
 from bonspiel.catalogue import catalogue
-from bonspiel.envs.core import RECIPES, InputError, make_game, unknown
-from bonspiel.recipes.run import command
-from bonspiel.recipes.run.process import IMPORT_HELP, command_line
+from bonspiel.envs.core import RECIPES, Game, InputError, make_game, unknown
+from bonspiel.process import IMPORT_HELP, command_line
 
 _Address = Annotated[str | None, arg(metavar="HOST:PORT")]
+_Result = TypeVar("_Result", bound=Tabular)
+
+
+@runtime_checkable
+class _Summarised(Protocol):
+    """A result whose JSON is not simply its fields."""
+
+    def summary(self) -> object: ...
 
 
 def list_games(*, json: bool = False) -> None:
     """Games, their options, and the agents and recipes for each."""
-    _print(catalogue(), json, terminal.show_catalogue)
+    if json:
+        _print_json(catalogue())
+    else:
+        terminal.show_catalogue(catalogue())
 
 
 def train(arguments: Sequence[str]) -> None:
@@ -39,9 +50,10 @@ def train(arguments: Sequence[str]) -> None:
     if {"-h", "--help"} & set(arguments[:2]):
         print(f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings.")
     elif len(names) == 2:
-        command.train(arguments[1], [arguments[0], *arguments[2:]])
+        game, recipe, *flags = arguments
+        train_command.train(recipe, [game, *flags])
     else:
-        command.train(None, arguments)
+        train_command.train(None, arguments)
 
 
 def compare(
@@ -76,13 +88,14 @@ class MatchFlags:
     openings: Annotated[str | None, arg(metavar="balanced|FILE")] = None
     """The shipped even openings, a file with a list of moves or a position on each line, or a file of records."""
     workers: int | None = None
-    """Threads; by default one for each core that the process may use. The result does not depend on it."""
+    """Threads; by default one for each usable core. Without clocks, the result does not depend on it."""
     record: Path | None = None
     """Write the games to this file: as .sgf, .pgn or .ggf by its suffix, and otherwise as JSON lines."""
 
 
 _Flags = Annotated[MatchFlags, arg(name="")]
-_MATCH, _TOURNAMENT = MatchFlags(games=200), MatchFlags(games=100)
+_MATCH = MatchFlags(games=200)
+_TOURNAMENT = MatchFlags(games=100)
 
 
 def match(
@@ -103,7 +116,8 @@ def match(
         sprt_elo: The gain that the test looks for. A smaller one needs more games.
     """
     check_outputs([flags.record], [flags.openings, *agent_files([first, second])])
-    _play(partial(arena.match, game, first, second, sprt=sprt, sprt_elo=sprt_elo, **vars(flags)), flags.games, json)
+    run = partial(arena.match, game, first, second, sprt=sprt, sprt_elo=sprt_elo, **vars(flags))
+    _play(run, flags.games, json)
 
 
 def tournament(
@@ -142,9 +156,8 @@ def collect(
         raise InputError(
             "write: bonspiel collect GAME [AGENT [AGENT]] [--records FILE ...] --out FILE.npz, or --minari ID"
         )
-    _play(
-        partial(arena.collect, game, *agents, records=records, out=out, minari=minari, **vars(flags)), flags.games, json
-    )
+    run = partial(arena.collect, game, *agents, records=records, out=out, minari=minari, **vars(flags))
+    _play(run, flags.games, json)
 
 
 def analyse(
@@ -168,7 +181,10 @@ def analyse(
     """
     check_outputs([heat_map], [file, *agent_files([agent])])
     for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed, heat_map=heat_map):
-        _print(verdict, json, terminal.show_verdict)
+        if json:
+            _print_json(verdict)
+        else:
+            terminal.show_verdict(verdict)
 
 
 def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json: bool = False) -> None:
@@ -198,31 +214,39 @@ def replay(
     if not files:
         raise InputError("name at least one file of games")
     check_outputs([gif, out], files)
-    if out and out.suffix.lower() not in (suffixes := [".jsonl", *sorted(written_suffixes())]):
+    suffixes = [".jsonl", *sorted(written_suffixes())]
+    if out and out.suffix.lower() not in suffixes:
         raise unknown("format to write", out.suffix, suffixes)
-    errors, kept = list[InputError](), []
+    rules = make_game(game) if game else None
+    errors: list[InputError] = []
+    kept: list[arena.Record] = []
 
     def report(error: InputError) -> None:
         errors.append(error)
         print(f"error: {error}", file=sys.stderr)
 
-    for count, each in enumerate(_replays(files, game and make_game(game), report), 1):
+    for count, each in enumerate(_replays(files, rules, report), 1):
         if gif and count + len(errors) != number:
             continue
-        _print(each, json, terminal.show_replay)
-        kept += [each.record] if out or gif else []
+        if json:
+            _print_json(each.summary())
+        else:
+            terminal.show_replay(each)
+        if out or gif:
+            kept.append(each.record)
         if gif:
             each.save_gif(gif)
             break
     if out and kept:
         arena.write_records(out, kept)
     if gif and not kept:
-        raise InputError(f"there is no {'good ' * bool(errors)}game number {number}")
+        wanted = "good game" if errors else "game"
+        raise InputError(f"there is no {wanted} number {number}")
     if errors:
         raise SystemExit(2)
 
 
-def _replays(files: Sequence[Path], game: Any, report: Callable[[InputError], None]) -> Iterator[arena.Replay]:
+def _replays(files: Sequence[Path], game: Game | None, report: Callable[[InputError], None]) -> Iterator[arena.Replay]:
     """A file that cannot be read at all does not stop the others either."""
     for file in files:
         try:
@@ -264,23 +288,43 @@ def export(game: str, agent: str, file: Path, /) -> None:
     if file.suffix.lower() != ".zip":
         print(f"Wrote {file}: {agents.export(game, agent, file)}")
         return
-    (model := recipes.to_sb3(game, agent)).save(saved := io.BytesIO())
+    model = recipes.to_sb3(game, agent)
+    saved = io.BytesIO()
+    model.save(saved)
     write_file(file, saved.getvalue())
     print(f"Wrote {file}: open it with {type(model).__name__}.load")
 
 
-_OTHERS = train, compare, match, tournament, analyse, exam, replay, collect, play, engine, export
-COMMANDS: dict[str, Callable[..., None]] = {"list": list_games, **{each.__name__: each for each in _OTHERS}}
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_games,
+    "train": train,
+    "compare": compare,
+    "match": match,
+    "tournament": tournament,
+    "analyse": analyse,
+    "exam": exam,
+    "replay": replay,
+    "collect": collect,
+    "play": play,
+    "engine": engine,
+    "export": export,
+}
 
 
-def _print(result: Any, as_json: bool, show: Callable[[Any], None] = terminal.show_result) -> None:
-    if as_json:
-        print(dumps(result.summary() if hasattr(result, "summary") else result, default=vars), flush=True)
+def _print_json(facts: object) -> None:
+    print(dumps(facts, default=vars), flush=True)
+
+
+def _print(result: Tabular, as_json: bool) -> None:
+    if not as_json:
+        terminal.show_result(result)
+    elif isinstance(result, _Summarised):
+        _print_json(result.summary())
     else:
-        show(result)
+        _print_json(result)
 
 
-def _play(run: Callable[..., Any], games: int, as_json: bool) -> Any:
+def _play(run: Callable[..., _Result], games: int, as_json: bool) -> _Result:
     try:
         with terminal.progress_bar(games) as advance:
             result = run(on_progress=advance)
@@ -291,22 +335,35 @@ def _play(run: Callable[..., Any], games: int, as_json: bool) -> Any:
     return result
 
 
+def _headline(name: str) -> str:
+    return str(COMMANDS[name].__doc__).splitlines()[0]
+
+
+def _print_help() -> None:
+    print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)")
+    print(f"{IMPORT_HELP}\n")
+    for name in COMMANDS:
+        print(f"  {name:12}{_headline(name)}")
+
+
+def _run(name: str, words: list[str]) -> None:
+    """The command's flags are its function's parameters."""
+    if "--position" in words[:-1]:  # a position often starts with dashes, like a flag
+        at = words.index("--position")
+        words[at : at + 2] = [f"--position={words[at + 1]}"]
+    about = f"{_headline(name)}\n\n{IMPORT_HELP}"
+    style = tyro.conf.FlagCreatePairsOff, tyro.conf.PositionalMetavarFromFieldName
+    tyro.cli(COMMANDS[name], args=words, prog=f"bonspiel {name}", config=style, description=about)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     with command_line(arguments) as words:
         name, *rest = words or ["--help"]
         if name in ("-h", "--help"):
-            print("usage: bonspiel COMMAND ...   (bonspiel COMMAND --help tells more)")
-            print(f"{IMPORT_HELP}\n")
-            for title, function in COMMANDS.items():
-                print(f"  {title:12}{str(function.__doc__).splitlines()[0]}")
+            _print_help()
         elif name not in COMMANDS:
             raise unknown("command", name, COMMANDS)
         elif name == "train":
             train(rest)
         else:
-            if "--position" in rest[:-1]:  # a position often starts with dashes, like a flag
-                at = rest.index("--position")
-                rest[at : at + 2] = [f"--position={rest[at + 1]}"]
-            about = f"{str(COMMANDS[name].__doc__).splitlines()[0]}\n\n{IMPORT_HELP}"
-            style = tyro.conf.FlagCreatePairsOff, tyro.conf.PositionalMetavarFromFieldName
-            tyro.cli(COMMANDS[name], args=rest, prog=f"bonspiel {name}", config=style, description=about)
+            _run(name, rest)

@@ -10,9 +10,14 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from bonspiel.arena import Replay, Verdict
+from bonspiel.arena import Record, Replay, Verdict
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.tables import Tabular
+
+_COLUMNS_IN_A_PIPE = 200
+"""Wide enough that a table which is sent to a file keeps each row on one line."""
+_LEAST_CHANCE_SHOWN = 0.005
+"""A smaller one would print as 0%."""
 
 
 @contextlib.contextmanager
@@ -33,22 +38,25 @@ def show_result(result: Tabular) -> None:
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))  # as Text, an agent's name is never read as markup
     console = Console()
-    console.width = console.width if console.is_terminal else 200
+    if not console.is_terminal:
+        console.width = _COLUMNS_IN_A_PIPE
     console.print(table)
     for note in notes:
         print(note)
 
 
-def show_catalogue(entries: list[dict[str, Any]]) -> None:
-    def spec(name: str, options: dict[str, Any]) -> str:
-        shown = ",".join(f"{key}={each['default'] or '...'}" for key, each in options.items())
-        return f"{name}:{shown}" if shown else name
+def _agent_spec(name: str, options: dict[str, dict[str, str]]) -> str:
+    shown = ",".join(f"{key}={option['default'] or '...'}" for key, option in options.items())
+    return f"{name}:{shown}" if shown else name
 
+
+def show_catalogue(entries: list[dict[str, Any]]) -> None:
     for entry in entries:
         print(entry["game"])
         for name, option in entry["options"].items():
             print(f"  option   {name}: {option['allowed']} (default {option['default']})")
-        print(f"  agents   {'  '.join(spec(*agent) for agent in entry['agents'].items())}")
+        agents = (_agent_spec(name, options) for name, options in entry["agents"].items())
+        print(f"  agents   {'  '.join(agents)}")
         recipes = (f"{name} ({', '.join(presets)})" for name, presets in entry["recipes"].items())
         print(f"  recipes  {'  '.join(recipes) or 'none'}")
 
@@ -58,17 +66,31 @@ def show_verdict(verdict: Verdict) -> None:
     plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
     if verdict.scores:
-        scores = enumerate(verdict.scores, -(len(verdict.scores) // 2))
-        likely = (f"{score:+}: {share:.0%}" for score, share in scores if share >= 0.005)
+        lowest_score = -(len(verdict.scores) // 2)
+        scores = enumerate(verdict.scores, lowest_score)
+        likely = (f"{score:+}: {share:.0%}" for score, share in scores if share >= _LEAST_CHANCE_SHOWN)
         print("The mover's score in this end:", ", ".join(likely))
 
 
 def show_replay(replay: Replay) -> None:
-    record, facts = replay.record, ArenaProfile.of(replay.game).summary(replay.states[-1])
-    result = "drawn" if record.winner is None else f"player {record.winner} wins"
-    result = "unfinished" if record.ending == "none" else result
+    record = replay.record
+    parts = [record.game]
+    if any(record.players):
+        parts.append(" against ".join(map(repr, record.players)))  # repr escapes control codes
+    parts.append(f"{len(record.moves)} moves")
+    parts.append(_outcome(record))
+    facts = ArenaProfile.of(replay.game).summary(replay.states[-1])
+    parts += [f"{name} {fact}" for name, fact in facts.items() if fact is not None]
+    print(", ".join(parts))
+
+
+def _outcome(record: Record) -> str:
+    if record.ending == "none":
+        outcome = "unfinished"
+    elif record.winner is None:
+        outcome = "drawn"
+    else:
+        outcome = f"player {record.winner} wins"
     if record.result:
-        result = f"{result} on the board, recorded as {record.result}"
-    extras = [f"{key} {fact}" for key, fact in facts.items() if fact is not None]
-    names = [" against ".join(map(repr, record.players))] * any(record.players)  # repr escapes control codes
-    print(", ".join([record.game, *names, f"{len(record.moves)} moves", result, *extras]))
+        return f"{outcome} on the board, recorded as {record.result}"
+    return outcome

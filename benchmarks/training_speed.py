@@ -44,7 +44,8 @@ def positions(spec: str, count: int, plies: int) -> Batch:
 
 def self_play(spec: str) -> None:
     """After some training, so that games have their usual length. The cache is off, so every simulation is paid for."""
-    one, two = trainer_for(spec, workers=1), trainer_for(spec, workers=2, cache=0)
+    one = trainer_for(spec, workers=1)
+    two = trainer_for(spec, workers=2, cache=0)
     for _ in range(6):
         one.iterate(0)
     two.network.load_state_dict(one.network.state_dict())
@@ -67,7 +68,8 @@ def self_play(spec: str) -> None:
 
 
 def memory() -> None:
-    trainer, sizes = trainer_for("reversi", buffer=50_000), []
+    trainer = trainer_for("reversi", buffer=50_000)
+    sizes = []
     while trainer.buffer.added < 6 * trainer.settings.buffer:
         trainer.iterate(0)
         sizes.append(psutil.Process().memory_info().rss / 2**20)
@@ -94,10 +96,13 @@ def seconds_for_shots_of(game: Curling, trees: Trees) -> float:
 def curling_search() -> None:
     """The rollouts' time includes choosing their shots."""
     agent: Any = make_agent("kr-uct", "curling")
-    games, rollouts, seconds = first_end(), agent.evaluator.scores, defaultdict[str, float](float)
+    games = first_end()
+    rollouts = agent.evaluator.scores
+    seconds: dict[str, float] = defaultdict(float)
 
     def timed(*arguments: Any) -> Any:
-        start, scores = time.perf_counter(), rollouts(*arguments)
+        start = time.perf_counter()
+        scores = rollouts(*arguments)
         seconds["rollouts"] += time.perf_counter() - start
         return scores
 
@@ -109,7 +114,8 @@ def curling_search() -> None:
             trees, _ = grow(agent.game, agent.evaluator, agent.settings, games.states[[row]], games.choice[[row]])
             seconds["search"] += time.perf_counter() - start
             seconds["tree"] += seconds_for_shots_of(agent.game, trees)
-    in_rollouts, in_tree = (seconds[part] / seconds["search"] for part in ("rollouts", "tree"))
+    in_rollouts = seconds["rollouts"] / seconds["search"]
+    in_tree = seconds["tree"] / seconds["search"]
     print(f"kr-uct spends {in_rollouts:.0%} of its time in rollouts, and {in_tree:.0%} playing its tree's shots")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -17,18 +17,36 @@ from bonspiel.agents.search.guided import SearchSettings
 from bonspiel.agents.storage import TRAP_HORIZONS
 from bonspiel.agents.trained import expert_reads
 from bonspiel.arena.matches import opened_agents
-from bonspiel.envs.core import Amount, Array, Batch, BoardGame, CountOrZero, InputError, Range, check_memory, game_spec
+from bonspiel.envs.core import (
+    Amount,
+    Array,
+    Batch,
+    BoardGame,
+    CountOrZero,
+    Game,
+    InputError,
+    Range,
+    check_memory,
+    game_spec,
+)
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.command import main
-from bonspiel.recipes.run.settings import AgentSetting
+from bonspiel.recipes.run.checkpoint import Tree
+from bonspiel.recipes.run.script import run_as_script
+from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import Metrics
-from bonspiel.recipes.selfplay.rounds import Moves, Round, WorkerState, play_round
-from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
+from bonspiel.recipes.selfplay.rounds import Moves, Round, RoundSettings, WorkerState, play_round
+from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
 from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for, taught_samples
 
-_SMALL_RESNET, _GUMBEL = Architecture("resnet", width=32, depth=3, planes=("ones",)), SearchSettings(simulations=16)
+_SMALL_RESNET = Architecture("resnet", width=32, depth=3, planes=("ones",))
+_GUMBEL = SearchSettings(simulations=16)
 _OWNERSHIP_WEIGHT = 2.0
+"""Of that term of the loss. The policy and the value each weigh 1."""
+_RATE_STEP = 1.5
+"""The study's update multiplies or divides its learning rate by this."""
+_LOWEST_RATE_FACTOR = 0.1
+_HIGHEST_RATE_FACTOR = 10.0
 
 
 @dataclass(frozen=True)
@@ -64,12 +82,12 @@ class Settings(SelfPlaySettings):
     kl_target: Amount = 0.0
     """If above 0, use the update of Li's study: one step for each game, by Adam at a rate that adapts."""
 
-    def unused(self, game: BoardGame) -> Iterator[str]:
+    def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
-        other_root = (
-            ("noise", "temperature") if self.search.root == "gumbel" and not self.expert else ("considered", "q_scale")
-        )
-        yield from (f"search.{name}" for name in other_root)
+        if self.search.root == "gumbel" and not self.expert:
+            yield from ("search.noise", "search.temperature")
+        else:
+            yield from ("search.considered", "search.q_scale")
         yield from self.network.unused()
         if self.expert:
             yield from ("search.root", "search.leaves_per_step", "tactics", "traps", "prove", "cache")
@@ -77,29 +95,62 @@ class Settings(SelfPlaySettings):
             yield from ("reuse", "final_learning_rate")
         if not self.teacher:
             yield "teacher_games"
-            yield from () if self.warm_start else ("supervised_iterations",)
+        if not self.teacher and not self.warm_start:
+            yield "supervised_iterations"
 
 
-_STRONG: dict[str, float] = dict(minutes=60, evaluation_seconds=300, checkpoint_seconds=120)
-_STRONG |= dict(buffer=1_500_000, learning_rate=1e-3, weight_decay=0.1)
-_SMOKE = dict(iterations=2, parallel_games=8, games=4, evaluation_games=4, sims=16)
-_PAPER = (
-    Settings(minutes=24 * 60, iterations=550, workers=2, parallel_games=1, games=1, opening_plies=0, tactics=False)
-    .changed(network=Architecture("study", width=32, planes=("last_move", "first_player")))
-    .changed(search=SearchSettings(simulations=800, root="puct", exploration=5.0, leaves_per_step=32), sims=800)
-    .changed(buffer=20_000, window_share=1, batch_size=1024, value_lambda=1)
-    .changed(learning_rate=1e-3, weight_decay=1e-4, kl_target=0.02)
-    .changed(yardsticks=[f"mcts:playouts={playouts}" for playouts in (400, 800, 2000)])
-    .changed(evaluation_games=10, evaluation_iterations=25, evaluation_sims=800)
+_QUICK = Settings(
+    yardsticks=("random", "mcts:playouts=400"),
+    evaluation_games=40,
+    evaluation_seconds=60,
+)
+
+_STRONG = dict(
+    minutes=60,
+    buffer=1_500_000,
+    learning_rate=1e-3,
+    weight_decay=0.1,
+    evaluation_seconds=300,
+    checkpoint_seconds=120,
+)
+
+_PAPER = Settings(
+    minutes=24 * 60,
+    iterations=550,
+    network=Architecture("study", width=32, planes=("last_move", "first_player")),
+    search=SearchSettings(simulations=800, root="puct", exploration=5.0, leaves_per_step=32),
+    tactics=False,
+    workers=2,
+    parallel_games=1,
+    games=1,
+    opening_plies=0,
+    value_lambda=1,
+    buffer=20_000,
+    window_share=1,
+    batch_size=1024,
+    learning_rate=1e-3,
+    weight_decay=1e-4,
+    kl_target=0.02,
+    sims=800,
+    yardsticks=("mcts:playouts=400", "mcts:playouts=800", "mcts:playouts=2000"),
+    evaluation_games=10,
+    evaluation_iterations=25,
+    evaluation_sims=800,
+)
+
+_SMOKE = dict(
+    iterations=2,
+    parallel_games=8,
+    games=4,
+    sims=16,
+    evaluation_games=4,
 )
 
 
-class AlphaZero(SelfPlayTrainer):
-    defaults = Settings(yardsticks=("random", "mcts:playouts=400"), evaluation_games=40, evaluation_seconds=60)
+class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
+    defaults = _QUICK
     presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
     plots = ("elo", "loss", "entropy", "learning_rate", "game_length")
-    network: Network
-    settings: Settings
 
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         super().__init__(game, settings)
@@ -114,7 +165,8 @@ class AlphaZero(SelfPlayTrainer):
             return self.learn(self.recorded, len(self.recorded), progress)
         rounds = self.play()
         new_samples = sum(self.buffer.add(each.samples) for each in rounds)
-        games, plies = sum(len(each.results) for each in rounds), sum(each.plies for each in rounds)
+        games = sum(len(each.results) for each in rounds)
+        plies = sum(each.plies for each in rounds)
         self.counters["games"] += games
         self.counters["frames"] += plies
         metrics = {
@@ -127,7 +179,8 @@ class AlphaZero(SelfPlayTrainer):
 
     def learn_from_teacher(self, progress: float) -> Metrics:
         """Its games go in the replay buffer, so that self-play takes over from them slowly."""
-        settings, seed = self.settings, int(self.rng.integers(2**53))
+        settings = self.settings
+        seed = int(self.rng.integers(SEED_LIMIT))
         starts = random_positions(
             self.game, settings.teacher_games, settings.opening_plies, settings.opening_undecided, seed
         )
@@ -136,37 +189,63 @@ class AlphaZero(SelfPlayTrainer):
 
     def play(self) -> list[Round]:
         """Each worker plays on with the latest weights, until `games` of its games have ended."""
-        settings, states = self.settings, self.worker_states
+        settings = self.settings
+        states = self.worker_states
         while len(states) < settings.workers:
             states.append(WorkerState.new(self.game, settings.parallel_games, [settings.seed, len(states)]))
         rounds = self.workers.run(play_round, self.job(), states[: settings.workers])
         states[: settings.workers] = [each.worker for each in rounds]
         return rounds
 
+    def job(self) -> SelfPlayJob[RoundSettings]:
+        settings = self.settings
+        for_a_round = RoundSettings(
+            games=settings.games,
+            search=settings.search,
+            cache=settings.cache,
+            opening_plies=settings.opening_plies,
+            opening_undecided=settings.opening_undecided,
+            opening_candidates=settings.opening_candidates,
+            even_openings=settings.even_openings,
+            game_plies=settings.game_plies,
+            value_lambda=settings.value_lambda,
+        )
+        return SelfPlayJob(self.weights(), self.worker_device, for_a_round)
+
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
         """Each sample is seen under a symmetry of its own."""
-        (states, policies, values, final_states), network, symmetries = samples, self.network, self.network.symmetries
+        states, policies, values, final_states = samples
+        network = self.network
+        symmetries = network.symmetries
         games = Batch.holding(self.game, states, seed=None)
         planes, masks = network.encode(games, games.rows)
-        is_canonical = network.architecture.canonical
-        which = symmetries.canonical(planes) if is_canonical else self.rng.integers(len(symmetries), size=len(planes))
-        legal = network.tensor(symmetries.turn_masks(masks, which))
-        taught = network.tensor(symmetries.turn_masks(policies.astype(np.float32), which))
-        inputs, results = network.tensor(symmetries.turn_observations(planes, which)), network.tensor(values)
+        if network.architecture.canonical:
+            which = symmetries.canonical(planes)
+        else:
+            which = self.rng.integers(len(symmetries), size=len(planes))
+        inputs = network.tensor(symmetries.turn_observations(planes, which))
+        legal = network.tensor(symmetries.turn_masks(masks, which)) != 0
+        target_policy = network.tensor(symmetries.turn_masks(policies.astype(np.float32), which))
+        target_values = network.tensor(values)
 
         logits, predicted, owners = network.all_outputs(inputs)
-        log_policy = logits.masked_fill(legal == 0, -1e4).log_softmax(dim=1)
+        log_policy = log_policy_of(logits, legal)
         losses = {
-            "policy": -(taught * log_policy).sum(dim=1).mean(),
-            "value": (predicted - results).square().mean(),
+            "policy": -(target_policy * log_policy).sum(dim=1).mean(),
+            "value": (predicted - target_values).square().mean(),
         }
         if network.architecture.ownership:
-            movers, games.states = games.movers(games.rows), final_states
-            pieces = games.observe(games.rows, movers)[0].reshape(*owners.shape, -1)
-            ownership = np.take_along_axis(pieces[..., 0] - pieces[..., 1], symmetries.cells[which], axis=1)
-            losses["ownership"] = _OWNERSHIP_WEIGHT * (owners - network.tensor(ownership)).square().mean()
-        batch = Minibatch(network, inputs, legal != 0, logits, predicted, {"policy": taught, "value": results})
+            ownership = self._ownership(final_states, games.movers(games.rows))
+            target_owners = network.tensor(np.take_along_axis(ownership, symmetries.cells[which], axis=1))
+            losses["ownership"] = _OWNERSHIP_WEIGHT * (owners - target_owners).square().mean()
+        batch = Minibatch(network, inputs, legal, logits, predicted, {"policy": target_policy, "value": target_values})
         return self.callbacks.losses(batch, losses), log_policy
+
+    def _ownership(self, final_states: Array, players: Array) -> Array:
+        """[sample, cell]: 1 where the player's piece ends the game, and -1 where the opponent's does."""
+        games = Batch.holding(self.game, final_states, seed=None)
+        planes, _ = games.observe(games.rows, players)
+        return (planes[..., 0] - planes[..., 1]).reshape(len(games), -1)
 
     def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
         if not self.settings.kl_target:
@@ -175,16 +254,19 @@ class AlphaZero(SelfPlayTrainer):
 
     def _adaptive_step(self, batch: Sequence[Array]) -> Metrics:
         """The study's update changes its rate by half again, to keep the KL divergence of a step near the target."""
-        settings, counters, draws = self.settings, self.counters, self.rng.bit_generator.state
+        target = self.settings.kl_target
+        factor = self.counters["rate_factor"]
+        generator = self.rng.bit_generator.state
         losses, before = self.losses(batch)
-        metrics = self.step(losses, before, settings.learning_rate * counters["rate_factor"])
-        self.rng.bit_generator.state = draws  # for the same symmetries
+        metrics = self.step(losses, before, self.settings.learning_rate * factor)
+        self.rng.bit_generator.state = generator  # for the same symmetries
         with torch.no_grad():
-            divergence = float((before.exp() * (before - self.losses(batch)[1])).sum(dim=1).mean())
-        if divergence > 2 * settings.kl_target:
-            counters["rate_factor"] = max(counters["rate_factor"] / 1.5, 0.1)
-        elif divergence < settings.kl_target / 2:
-            counters["rate_factor"] = min(counters["rate_factor"] * 1.5, 10.0)
+            _, after = self.losses(batch)
+            divergence = float((before.exp() * (before - after)).sum(dim=1).mean())
+        if divergence > 2 * target:
+            self.counters["rate_factor"] = max(factor / _RATE_STEP, _LOWEST_RATE_FACTOR)
+        elif divergence < target / 2:
+            self.counters["rate_factor"] = min(factor * _RATE_STEP, _HIGHEST_RATE_FACTOR)
         return metrics | {"kl": divergence}
 
     @classmethod
@@ -202,8 +284,9 @@ class AlphaZero(SelfPlayTrainer):
             super().check_new_run(game, settings)
             for teacher in teachers:
                 teacher.prepare()  # before the run's clock starts
-        needed = settings.workers * settings.cache * EvaluationCache.slot_bytes(game)
-        check_memory(f"a cache of {settings.cache:,} evaluations for each worker", 0 if settings.ray else needed)
+        if not settings.ray:
+            needed = settings.workers * settings.cache * EvaluationCache.slot_bytes(game)
+            check_memory(f"a cache of {settings.cache:,} evaluations for each worker", needed)
 
     @classmethod
     def new_network(cls, game: BoardGame, settings: Settings) -> Network:
@@ -211,6 +294,7 @@ class AlphaZero(SelfPlayTrainer):
 
     @classmethod
     def sample_bytes(cls, game: BoardGame) -> int:
+        """Two states, a float16 policy and a float32 value."""
         return 2 * game.start().nbytes + 2 * game.action_count() + 4
 
     def new_optimiser(self) -> torch.optim.Optimizer:
@@ -222,17 +306,29 @@ class AlphaZero(SelfPlayTrainer):
         return joined(board_samples(self.game, replays_for(self.game, self.settings.warm_start)))
 
     def weights(self) -> Weights:
-        style = {name: getattr(self.settings, name) for name in ("tactics", "traps", "expert", "prove")}
-        return replace(super().weights(), **style)
+        settings = self.settings
+        return replace(
+            super().weights(),
+            tactics=settings.tactics,
+            traps=settings.traps,
+            expert=settings.expert,
+            prove=settings.prove,
+        )
 
-    def state(self) -> Any:
-        workers = [dict(generator=w.generator, states=w.states, **w.moves._asdict()) for w in self.worker_states]
+    def state(self) -> Tree:
+        workers = [
+            {"generator": worker.generator, "states": worker.states, **worker.moves._asdict()}
+            for worker in self.worker_states
+        ]
         return super().state() | {"tables": workers}
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         super().restore(state)
-        self.worker_states = [WorkerState(w.pop("generator"), w.pop("states"), Moves(**w)) for w in state["tables"]]
+        self.worker_states = []
+        for worker in state["tables"]:
+            moves = Moves(*(worker[name] for name in Moves._fields))
+            self.worker_states.append(WorkerState(worker["generator"], worker["states"], moves))
 
 
 if __name__ == "__main__":
-    main("alphazero")
+    run_as_script("alphazero")

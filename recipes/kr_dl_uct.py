@@ -12,18 +12,20 @@ from bonspiel.agents.games.curling.candidates import available
 from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork
 from bonspiel.agents.games.curling.search import KernelSettings
 from bonspiel.agents.games.curling.win_probability import END_SCORES
-from bonspiel.envs.core import Array, Count
+from bonspiel.envs.core import Array, Count, Game
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import LAST_SHOT, SHEET
-from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, play_ends, precision, recorded_samples
+from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndSettings, play_ends, precision, recorded_samples
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.script import run_as_script
+from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
-from bonspiel.recipes.selfplay.trainer import SelfPlaySettings, SelfPlayTrainer
+from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
 from bonspiel.recipes.selfplay.warm_start import joined, replays_for
 
-_SMALL, _SHALLOW = ShotArchitecture(), KernelSettings(leaves_per_step=2)
+_SMALL = ShotArchitecture()
+_SHALLOW = KernelSettings(leaves_per_step=2)
 _ENDS_MEMORY = 0.95
 """The weight that earlier ends keep in the win probabilities at each iteration."""
 _SELF_PLAY_RATE = 0.25
@@ -43,36 +45,77 @@ class Settings(SelfPlaySettings):
     bfloat16: bool = False
     """Train in bfloat16. That is several times as fast for convolutions where the hardware has it, and else slower."""
 
-    def unused(self, game: Curling) -> Iterator[str]:
+    def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
         if self.warm_start or not self.supervised_iterations:
             yield "teacher_sims"
 
 
-_QUICK = (
-    Settings(minutes=10, sims=800, yardsticks=("rules",), evaluation_games=20, evaluation_seconds=120)
-    .changed(evaluation_sims=64, supervised_iterations=8, value_lambda=0.6)
-    .changed(buffer=1_000_000, window_share=0.5, reuse=8, weight_decay=0.1)
+_QUICK = Settings(
+    minutes=10,
+    supervised_iterations=8,
+    value_lambda=0.6,
+    buffer=1_000_000,
+    window_share=0.5,
+    reuse=8,
+    weight_decay=0.1,
+    sims=800,
+    yardsticks=("rules",),
+    evaluation_games=20,
+    evaluation_seconds=120,
+    evaluation_sims=64,
 )
-_STRONG = _QUICK.changed(minutes=60, evaluation_seconds=600, checkpoint_seconds=120, games=128, batch_size=512)
-_STRONG = _STRONG.changed(network=dict(width=256), search=dict(simulations=56, candidates=14))
-_PAPER = (
-    _QUICK.changed(minutes=120, games=16, supervised_iterations=200, reuse=2, batch_size=32, separate_stages=True)
-    .changed(network=ShotArchitecture("planes", width=32, depth=8), sims=1000)
-    .changed(search=KernelSettings(48, candidates=16, exploration=0.1, widening=0.1, depth=2, leaves_per_step=2))
-    .changed(yardsticks=("random",), evaluation_games=20, evaluation_seconds=600, evaluation_sims=0)
-    .changed(learning_rate=0.02, final_learning_rate=2e-4, weight_decay=1e-4, study_update=True)
+
+_STRONG = dict(
+    minutes=60,
+    network=dict(width=256),
+    search=dict(simulations=56, candidates=14),
+    games=128,
+    batch_size=512,
+    evaluation_seconds=600,
+    checkpoint_seconds=120,
 )
-_FEW = dict(iterations=2, supervised_iterations=1, games=2, teacher_sims=4, evaluation_games=2)
-_SMOKE = _QUICK.changed(**_FEW, search=KernelSettings(simulations=8, candidates=4), sims=8, evaluation_sims=0)
+
+_PAPER = Settings(
+    minutes=120,
+    network=ShotArchitecture("planes", width=32, depth=8),
+    search=KernelSettings(48, candidates=16, exploration=0.1, widening=0.1, depth=2, leaves_per_step=2),
+    games=16,
+    supervised_iterations=200,
+    separate_stages=True,
+    value_lambda=0.6,
+    buffer=1_000_000,
+    window_share=0.5,
+    batch_size=32,
+    reuse=2,
+    study_update=True,
+    learning_rate=0.02,
+    final_learning_rate=2e-4,
+    weight_decay=1e-4,
+    sims=1000,
+    yardsticks=("random",),
+    evaluation_games=20,
+    evaluation_seconds=600,
+    evaluation_sims=0,
+)
+
+_SMOKE = dict(
+    iterations=2,
+    search=KernelSettings(simulations=8, candidates=4),
+    games=2,
+    supervised_iterations=1,
+    teacher_sims=4,
+    sims=8,
+    evaluation_games=2,
+    evaluation_sims=0,
+)
 
 
-class KrDlUct(SelfPlayTrainer):
-    game_class, defaults = Curling, _QUICK
+class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
+    game_class = Curling
+    defaults = _QUICK
     presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
     plots = ("elo", "loss", "entropy", "learning_rate", "hammer_points")
-    network: ShotNetwork
-    settings: Settings
 
     @classmethod
     def new_network(cls, game: Curling, settings: Settings) -> ShotNetwork:
@@ -85,6 +128,7 @@ class KrDlUct(SelfPlayTrainer):
 
     @classmethod
     def sample_bytes(cls, game: Curling) -> int:
+        """A float32 state, an int16 and a float16 for each target shot, and a float16 for each score."""
         return 4 * LAST_SHOT + 4 * TARGET_SHOTS + 2 * len(END_SCORES)
 
     def new_optimiser(self) -> torch.optim.Optimizer:
@@ -104,29 +148,51 @@ class KrDlUct(SelfPlayTrainer):
             progress = self._progress_of_stage(progress)
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
-        settings, played_ends = self.settings, self.network.played_ends
-        rounds = self.workers.run(play_ends, self.job(), self.rng.integers(2**53, size=settings.workers).tolist())
-        played_ends.mul_(_ENDS_MEMORY).add_(self.network.tensor(np.sum([counts for _, counts in rounds], axis=0)))
+        settings = self.settings
+        seeds = self.rng.integers(SEED_LIMIT, size=settings.workers).tolist()
+        rounds = self.workers.run(play_ends, self.job(), seeds)
         self.counters["games"] += settings.games * settings.workers
-        points = float(played_ends.cpu().numpy() @ np.arange(8, -9, -1) / played_ends.sum().item())
+
+        played_ends = self.network.played_ends
+        new_ends = np.sum([counts for _, counts in rounds], axis=0)
+        played_ends.mul_(_ENDS_MEMORY).add_(self.network.tensor(new_ends))
+        # The counts go by the score of the team that throws first, and the hammer's is the opposite.
+        points = float(played_ends.cpu().numpy() @ -END_SCORES / played_ends.sum().item())
+
         new_samples = sum(self.buffer.add(samples) for samples, _ in rounds)
         self.counters["frames"] += new_samples
         metrics = {"ends": self.counters["games"], "hammer_points": points, "frames": self.counters["frames"]}
         return metrics | self.learn(self.buffer, new_samples, progress)
+
+    def job(self) -> SelfPlayJob[EndSettings]:
+        settings = self.settings
+        for_the_ends = EndSettings(
+            games=settings.games,
+            search=settings.search,
+            by_teacher=self.is_supervised(),
+            teacher_sims=settings.teacher_sims,
+            value_lambda=settings.value_lambda,
+            bfloat16=settings.bfloat16,
+        )
+        return SelfPlayJob(self.weights(), self.worker_device, for_the_ends)
 
     def _progress_of_stage(self, progress: float) -> float:
         """How far the learning rate has fallen. The first call after the supervised stage empties the buffer."""
         if self.is_supervised():
             return self.counters["iterations"] / self.settings.supervised_iterations
         if "self_play_from" not in self.counters:
-            self.counters["self_play_from"], self.buffer = progress, ReplayBuffer(self.settings.buffer)
-        start = self.counters["self_play_from"] = min(self.counters["self_play_from"], progress)  # budgets can grow
+            self.counters["self_play_from"] = progress
+            self.buffer = ReplayBuffer(self.settings.buffer)
+        start = min(self.counters["self_play_from"], progress)  # a longer budget moves the run back in its schedule
+        self.counters["self_play_from"] = start
         return 1 - _SELF_PLAY_RATE * (1 - progress) / max(1 - start, 1e-9)
 
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
         """Both cross-entropies, with half of the samples mirrored."""
-        (sheets, shots, shares, scores), network = samples, self.network
-        states, mirrored = np.tile(self.game.start(), (len(sheets), 1)), self.rng.random(len(sheets)) < 0.5
+        sheets, shots, shares, scores = samples
+        network = self.network
+        mirrored = self.rng.random(len(sheets)) < 0.5
+        states = np.tile(self.game.start(), (len(sheets), 1))
         states[:, :LAST_SHOT] = sheets
         states[mirrored, SHEET:LAST_SHOT:2] *= -1
         shots = np.where(mirrored[:, None], network.candidates.mirrored[shots], shots)
@@ -134,17 +200,18 @@ class KrDlUct(SelfPlayTrainer):
         inputs = network.tensor(network.encode(states, network.win_probabilities()))
         with precision(network, self.settings.bfloat16):
             logits, score_logits = (output.float() for output in network(inputs))
-        offered = network.tensor(available(self.game, network.candidates, states))
-        log_policy = logits.masked_fill(offered == 0, -1e4).log_softmax(dim=1)
-        taught = torch.zeros_like(logits).scatter_add_(1, network.tensor(shots).long(), network.tensor(shares))
-        targets = {"policy": taught, "value": network.tensor(scores)}
+        offered = network.tensor(available(self.game, network.candidates, states)) != 0
+        log_policy = log_policy_of(logits, offered)
+        target_policy = torch.zeros_like(logits).scatter_add_(1, network.tensor(shots).long(), network.tensor(shares))
+        target_scores = network.tensor(scores)
         losses = {
-            "policy": -(taught * log_policy).sum(dim=1).mean(),
-            "value": -(targets["value"] * score_logits.log_softmax(dim=1)).sum(dim=1).mean(),
+            "policy": -(target_policy * log_policy).sum(dim=1).mean(),
+            "value": -(target_scores * score_logits.log_softmax(dim=1)).sum(dim=1).mean(),
         }
-        batch = Minibatch(network, inputs, offered != 0, logits, score_logits, targets)
+        targets = {"policy": target_policy, "value": target_scores}
+        batch = Minibatch(network, inputs, offered, logits, score_logits, targets)
         return self.callbacks.losses(batch, losses), log_policy
 
 
 if __name__ == "__main__":
-    main("kr-dl-uct")
+    run_as_script("kr-dl-uct")

@@ -1,7 +1,7 @@
 """Tabular Monte Carlo for tic-tac-toe: each side's table keeps the mean return of every board and move."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,16 @@ from bonspiel.envs.core import ENDING, MOVER, RESULT, Amount, Count, Share, copy
 from bonspiel.envs.kernels import Array, Purpose, below, check_interrupt, jit, kernel, new_streams, reseed
 from bonspiel.envs.tictactoe.rules import TicTacToe
 from bonspiel.recipes import RunSettings, Trainer
-from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.checkpoint import Tree
+from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.trainer import Metrics
 
 _GAMES_BETWEEN_CHECKS = 2**16
+_CELLS = 9
+# A row of `visited` has these columns.
+_BOARD = 0
+_MOVE = 1
+_BLOCKED = 2
 
 
 @dataclass(frozen=True)
@@ -30,26 +36,47 @@ class Settings(RunSettings):
     """The weight that earlier returns keep at each iteration. Below 1, those of a worse policy fade."""
 
 
-class MonteCarlo(Trainer):
+_QUICK = Settings(
+    iterations=20,
+    yardsticks=("random", "perfect"),
+    evaluation_seconds=0,
+)
+
+_PAPER = dict(
+    improve=False,
+    memory=1,
+    block_bonus=5,
+)
+
+_SMOKE = dict(
+    iterations=2,
+    games=1000,
+)
+
+
+class MonteCarlo(Trainer[TicTacToe, Settings]):
     game_class = TicTacToe
-    defaults = Settings(iterations=20, yardsticks=("random", "perfect"), evaluation_seconds=0)
-    presets = {"paper": dict(improve=False, memory=1, block_bonus=5), "smoke": dict(iterations=2, games=1000)}
+    defaults = _QUICK
+    presets = {"paper": _PAPER, "smoke": _SMOKE}
     plots = ("changed_moves", "boards_seen")
 
     def __init__(self, game: TicTacToe, settings: Settings) -> None:
         super().__init__(game, settings)
-        self.sums, self.counts = np.zeros(TABLE_SHAPE), np.zeros(TABLE_SHAPE)
-        self.streams, self.frames = new_streams(1), 0
+        self.sums = np.zeros(TABLE_SHAPE)
+        self.counts = np.zeros(TABLE_SHAPE)
+        self.frames = 0
+        self.streams = new_streams(1)
         reseed(self.streams, [settings.seed], Purpose.CHOICE)
 
     def iterate(self, progress: float) -> Metrics:
-        settings, before = self.settings, self._means().argmax(axis=2)
+        settings = self.settings
+        before = self._means().argmax(axis=2)
         self.sums *= settings.memory
         self.counts *= settings.memory
         job = _Job(settings.games, settings.improve, settings.discount, settings.block_bonus, self.game.start())
-        scratch = self.game.start(), np.empty((10, 3), int)
-        moves = _play_games(self.game, job, self.sums, self.counts, self.streams[0], *scratch)
-        self.frames += moves
+        state = self.game.start()
+        visited = np.empty((_CELLS + 1, 3), int)
+        self.frames += _play_games(self.game, job, self.sums, self.counts, self.streams[0], state, visited)
         return {
             "frames": self.frames,
             "changed_moves": int((self._means().argmax(axis=2) != before).sum()),
@@ -62,10 +89,10 @@ class MonteCarlo(Trainer):
     def weights(self) -> Weights:
         return Weights(self.game, {"kind": "table"}, {"values": self._means().astype(np.float32)})
 
-    def state(self) -> Any:
+    def state(self) -> Tree:
         return self.sums, self.counts, self.streams, self.frames
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         self.sums, self.counts, self.streams, self.frames = state
 
 
@@ -86,46 +113,52 @@ def _play_games(
     `visited` has a row for each ply, of board, move and whether it blocked, and one more for the next move.
     """
     frames = 0
-    (games, improve, discount, block_bonus, start), moves = job, visited[9]
-    for number in range(games):
+    next_move = visited[_CELLS]
+    for number in range(job.games):
         if number % _GAMES_BETWEEN_CHECKS == 0:
             check_interrupt()
-        copy_state(start, state)
-        random_plies, plies = below(stream, 9) + 1 if improve else 9, 0
+        copy_state(job.start, state)
+        random_plies = below(stream, _CELLS) + 1 if job.improve else _CELLS
+        plies = 0
         while not state[ENDING]:
-            mover, board = state[MOVER], board_number(state)
+            mover = state[MOVER]
+            board = board_number(state)
             if plies < random_plies:
-                game.random_move(state, stream, moves, 0)
+                game.random_move(state, stream, next_move, 0)
             else:
-                moves[0] = _best_move(game, state, sums[mover, board], counts[mover, board])
-            blocks = game.makes_line(state, moves[0], 2 - mover)
-            visited[plies, 0], visited[plies, 1], visited[plies, 2] = board, moves[0], blocks
-            game.play(state, moves[0], stream)
+                next_move[0] = _best_move(game, state, sums[mover, board], counts[mover, board])
+            opponents_mark = 2 - mover
+            visited[plies, _BOARD] = board
+            visited[plies, _MOVE] = next_move[0]
+            visited[plies, _BLOCKED] = game.makes_line(state, next_move[0], opponents_mark)
+            game.play(state, next_move[0], stream)
             plies += 1
         frames += plies
 
         # A return tells of the table's own policy only if no random move came after.
-        first_credited = min(random_plies, plies) - 1 if improve else 0
+        first_credited = min(random_plies, plies) - 1 if job.improve else 0
         for player in range(2):
             gain = WIN_REWARD * state[RESULT] * sign_of(player)
             for ply in range(plies - 1, first_credited - 1, -1):
                 if ply % 2 == player:
-                    gain += block_bonus * visited[ply, 2]
-                    sums[player, visited[ply, 0], visited[ply, 1]] += gain
-                    counts[player, visited[ply, 0], visited[ply, 1]] += 1
-                    gain *= discount
+                    gain += job.block_bonus * visited[ply, _BLOCKED]  # a product, since a branch here is unpredictable
+                    sums[player, visited[ply, _BOARD], visited[ply, _MOVE]] += gain
+                    counts[player, visited[ply, _BOARD], visited[ply, _MOVE]] += 1
+                    gain *= job.discount
     return frames
 
 
 @jit
 def _best_move(game: TicTacToe, state: Array, sums: Array, counts: Array) -> int:
-    best, best_mean = -1, -np.inf
-    for action in range(9):
+    best = -1
+    best_mean = -np.inf
+    for action in range(_CELLS):
         mean = sums[action] / counts[action] if counts[action] else 0.0
         if game.is_legal(state, action) and mean > best_mean:
-            best, best_mean = action, mean
+            best = action
+            best_mean = mean
     return best
 
 
 if __name__ == "__main__":
-    main("monte-carlo")
+    run_as_script("monte-carlo")

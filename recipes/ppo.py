@@ -6,10 +6,10 @@ In a game without one the learner moves for both players, and the sign of each r
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 import torch
@@ -18,36 +18,41 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
 
-from bonspiel.agents import Agent, Architecture, Weights
+from bonspiel.agents import Agent, AgentSpec, Architecture, Weights
 from bonspiel.agents.agent import Sims
-from bonspiel.agents.networks.stored import checked_device
+from bonspiel.agents.networks.stored import StoredNetwork, checked_device
 from bonspiel.agents.search.alphabeta import AlphaBeta
 from bonspiel.agents.search.mcts import PureMCTS
 from bonspiel.agents.trained import agent_from
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import BoardGame, Game, InputError, mask_size
-from bonspiel.envs.core.checking import Amount, Count, CountOrZero, Range, Share, check_memory
+from bonspiel.envs.core.checking import Amount, Count, Range, Share, check_memory
 from bonspiel.envs.kernels import Threads
-from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
+from bonspiel.recipes import RecipeProfile, Trainer
+from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.muon import Muon
+from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.run.trainer import Metrics, mean_of
+from bonspiel.recipes.sb3.internals import continue_episodes, episode_starts
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
-from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy
-from bonspiel.recipes.sb3.task import PolicyTask, task_class
+from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
+from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200
-_EXPLORING = ("plies", "undecided", "moves")
-_RESNET = Architecture("resnet", width=16, depth=2, planes=("ones",), bounded_value=False)
+_RATE_DECAY = 0.9
+"""The share of the learning rate that is gone by the end of the budget."""
+_BYTES_AN_ENTRY = 8
+"""Of a rollout's observations and masks: a float32, and the copy that SB3 makes to draw batches."""
 
 
 @dataclass(frozen=True)
-class Settings(RunSettings):
+class Settings(TaskSettings):
     opponent: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = "ladder"
     """An agent's spec, `ladder`, or `self` for a pool of past selves."""
     ladder: AgentsSetting = ("random", "alphabeta:depth=1", "alphabeta:depth=2")
@@ -59,11 +64,6 @@ class Settings(RunSettings):
     both_sides: Share = 0.0
     """Against `self`, the share of games in which the learner makes, and learns from, the moves of both players."""
 
-    network: Architecture = _RESNET
-    """Where actions are continuous, only its width and depth count."""
-    grid: bool = False
-    """Where actions are continuous, choose among the numbered ones of the game's grid."""
-    envs: Annotated[int, Range(1, 65536)] = 256
     steps: Annotated[int, Range(2, 4096)] = 16
     """Moves by each env in one rollout."""
     batch_size: Annotated[int, Range(2, 2**24)] = 512
@@ -78,21 +78,18 @@ class Settings(RunSettings):
     final_entropy: Amount = 0.01
     """The weight of the entropy bonus moves in a straight line to this."""
 
-    move_cost: Amount = 0.0
-    exploring_starts: Share = 0.0
-    """The share of envs that start from random positions."""
-    exploring_plies: Annotated[int, Range(0, 400)] = 0
-    """Those positions lie up to this many random plies from the start."""
-    exploring_undecided: Annotated[int, Range(0, 4)] = 0
-    """They are not won or lost within this many plies."""
-    exploring_moves: CountOrZero = 0
-    """If above 0, their games end after this many moves."""
-
     sims: Sims = 0
     """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
     workers: Annotated[int, Range(1, 256)] = 2
     """The most threads, for torch, for opponents that search and for evaluations."""
     device: DeviceSetting = "cpu"
+
+    def worker_count(self) -> int:
+        return self.workers
+
+    def rungs(self) -> tuple[str, ...]:
+        """The opponents, in the order that the learner meets them."""
+        return self.ladder if self.opponent == "ladder" else (self.opponent,)
 
     def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
@@ -100,62 +97,106 @@ class Settings(RunSettings):
         yield from _task(game, self).unused_settings()
         if self.opponent != "ladder":
             yield from ("ladder", "promote_at")
-        if "self" not in (self.ladder if self.opponent == "ladder" else [self.opponent]):
+        if "self" not in self.rungs():
             yield from ("pool_size", "pool_every", "both_sides")
         if not self.exploring_starts:
-            yield from (f"exploring_{name}" for name in _EXPLORING)
+            yield from ("exploring_plies", "exploring_undecided", "exploring_moves")
 
 
-_BUDGET: dict[str, Any] = dict(minutes=10, yardsticks=("alphabeta:depth=2", "random"))
+_QUICK = Settings(
+    minutes=10,
+    yardsticks=("alphabeta:depth=2", "random"),
+)
+
+_STRONG = dict(
+    minutes=60,
+    iterations=1500,
+    evaluation_seconds=120,
+    stop_at=0,
+)
+
 # The study gives no settings, so `paper` has SB3's defaults and none of our shaping.
-_PAPER = Settings(**_BUDGET, opponent="alphabeta:depth=2", envs=8, steps=256, batch_size=64, epochs=10)
-_PAPER = _PAPER.changed(learning_rate=3e-4, gamma=0.99, gae_lambda=0.95, entropy=0, final_entropy=0)
-_PAPER = _PAPER.changed(network=Architecture("mlp", width=64, depth=2, bounded_value=False))
+_PAPER = Settings(
+    minutes=10,
+    network=Architecture("mlp", width=64, depth=2, bounded_value=False),
+    opponent="alphabeta:depth=2",
+    envs=8,
+    steps=256,
+    batch_size=64,
+    epochs=10,
+    learning_rate=3e-4,
+    gamma=0.99,
+    gae_lambda=0.95,
+    entropy=0,
+    final_entropy=0,
+    yardsticks=("alphabeta:depth=2", "random"),
+)
+
+_SMOKE = dict(
+    iterations=2,
+    envs=32,
+    steps=8,
+    batch_size=128,
+    evaluation_games=8,
+)
 
 
 def _task(game: Game, settings: Settings) -> PolicyTask:
     return task_class(game)(game, settings)
 
 
-class PPO(Trainer):
-    defaults = Settings(**_BUDGET)
-    presets = {
-        "strong": dict(minutes=60, iterations=1500, evaluation_seconds=120, stop_at=0),
-        "paper": _PAPER,
-        "smoke": dict(iterations=2, envs=32, steps=8, batch_size=128, evaluation_games=8),
-    }
+class PPO(Trainer[Game, Settings]):
+    defaults = _QUICK
+    presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
     plots = ("reward", "value_loss", "learning_rate", "entropy", "training_wins")
     takes_losses = True
+    network: StoredNetwork
 
     @classmethod
     def trains(cls, game: Game) -> bool:
         return super().trains(game) or RecipeProfile.of(game).policy_task is not None
 
-    def __init__(self, game: Any, settings: Settings) -> None:
+    def __init__(self, game: Game, settings: Settings) -> None:
         super().__init__(game, settings)
         torch.set_num_threads(settings.torch_threads())
         torch.distributions.Distribution.set_default_validate_args(False)  # they scan every batch of logits
         torch.manual_seed(settings.seed)
-        self.network = _task(game, settings).new_network()
+        task = _task(game, settings)
+        self.network = task.new_network()
         self.pool = OpponentPool(game, settings.pool_size)
         self.pool.add(self.weights())
-        specs: Any = settings.ladder if settings.opponent == "ladder" else [settings.opponent]
         self._opened = contextlib.ExitStack()
-        specs = [self.pool if spec == "self" else spec for spec in specs]
-        self.rungs = self._opened.enter_context(opened_agents(game, specs))
-        if not self.rungs or any(rung.needs_trail for rung in self.rungs):
-            raise InputError("PPO needs at least one opponent, and none that must be told a game's moves")
-        for rung in self.rungs:
-            rung.prepare()  # before the run's clock starts
+        self.rungs = self._open_rungs()
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
-        self.rung = self.iteration = 0
+        self.iteration = 0
         self.threads = self._opened.enter_context(contextlib.closing(Threads(settings.local_cores())))
 
-        self.games: Any = _task(game, settings).new_batch()
+        self.games = task.new_batch()
         self._climb_to(0)
-        algorithm: Any = MaskablePPO if self.games.layout.mask_size else PlainPPO
-        self.model: Any = algorithm(
-            MaskedPolicy if algorithm is MaskablePPO else ContinuousPolicy,
+        self.model = self._new_model()
+        self.policy = cast(OnOurNetwork, self.model.policy)
+        if settings.optimiser == "muon":
+            self.policy.optimizer = Muon(self.network, weight_decay=0)
+        self.model.set_logger(Logger(None, []))
+        self.model.learn(0)  # resets the envs
+
+    def _open_rungs(self) -> list[Agent]:
+        specs: list[AgentSpec] = [self.pool if spec == "self" else spec for spec in self.settings.rungs()]
+        rungs = self._opened.enter_context(opened_agents(self.game, specs))
+        if not rungs or any(rung.needs_trail for rung in rungs):
+            raise InputError("PPO needs at least one opponent, and none that must be told a game's moves")
+        for rung in rungs:
+            rung.prepare()  # before the run's clock starts
+        return rungs
+
+    def _new_model(self) -> MaskablePPO | PlainPPO:
+        settings = self.settings
+        new_model: Callable[..., MaskablePPO | PlainPPO]
+        if self.games.layout.mask_size:
+            new_model = partial(MaskablePPO, MaskedPolicy, rollout_buffer_class=MaskableTwoSidedBuffer)
+        else:
+            new_model = partial(PlainPPO, ContinuousPolicy, rollout_buffer_class=TwoSidedBuffer)
+        return new_model(
             OpponentVecEnv(self.games),
             learning_rate=settings.learning_rate,
             n_steps=settings.steps,
@@ -163,34 +204,30 @@ class PPO(Trainer):
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
-            rollout_buffer_class=MaskableTwoSidedBuffer if algorithm is MaskablePPO else TwoSidedBuffer,
             rollout_buffer_kwargs={"games": self.games},
             policy_kwargs={"network": self.network},
             seed=settings.seed,
             device=checked_device(settings.device),
         )
-        if settings.optimiser == "muon":
-            self.model.policy.optimizer = Muon(self.network, weight_decay=0)
-        self.model.set_logger(Logger(None, []))
-        self.model.learn(0)  # resets the envs
 
     @classmethod
     def check_new_run(cls, game: Game, settings: Settings) -> None:
         if isinstance(game, BoardGame):
             settings.network.check_ownership(game)
         check_network_size(_task(game, settings).new_network)
-        seen = math.prod(game.observation_space().shape) + mask_size(game.action_space())
+        entries = math.prod(game.observation_space().shape) + mask_size(game.action_space())
         moves = settings.envs * settings.steps
-        check_memory(f"a rollout of {moves:,} moves", 8 * moves * seen)
+        check_memory(f"a rollout of {moves:,} moves", _BYTES_AN_ENTRY * moves * entries)
 
     def iterate(self, progress: float) -> Metrics:
-        settings, model = self.settings, self.model
-        learning_rate = settings.learning_rate * (1 - 0.9 * progress)
-        model.ent_coef = settings.entropy + (settings.final_entropy - settings.entropy) * progress
+        settings = self.settings
+        model = self.model
+        learning_rate = settings.learning_rate * (1 - _RATE_DECAY * progress)
+        model.ent_coef = interpolated(settings.entropy, settings.final_entropy, progress)
         model.lr_schedule = lambda _: learning_rate
         added: list[Metrics] = []
-        model.policy.added_loss = partial(self._added_loss, added) if self.callbacks.with_losses else None
-        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)
+        self.policy.added_loss = partial(self._added_loss, added) if self.callbacks.with_losses else None
+        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
         logged = model.logger.name_to_value
         metrics = {
@@ -223,7 +260,8 @@ class PPO(Trainer):
         self.pool.add(self.weights())
 
     def _climb_to(self, rung: int) -> None:
-        self.rung, opponent = rung, self.rungs[rung]
+        self.rung = rung
+        opponent = self.rungs[rung]
         self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
         searches = isinstance(opponent, AlphaBeta | PureMCTS)
         self.games.set_opponent(Threaded(opponent, self.threads) if searches else opponent)
@@ -237,21 +275,21 @@ class PPO(Trainer):
     def player(self) -> Agent:
         return agent_from(self.weights(), 0)
 
-    def state(self) -> Any:
+    def state(self) -> Tree:
         return {
             "network": self.network.state_dict(),
-            "optimiser": self.model.policy.optimizer.state_dict(),
-            "pool": [member.network.weights().arrays for member in self.pool.members],
+            "optimiser": self.policy.optimizer.state_dict(),
+            "pool": [member.weights.arrays for member in self.pool.members],
             "games": self.games.arrays(),
             "results": self.games.results,
             "counters": (self.rung, self.iteration, self.model.num_timesteps),
-            "episode_starts": self.model._last_episode_starts,
+            "episode_starts": episode_starts(self.model),
             "generators": (torch.get_rng_state(), np.random.get_state()),  # SB3 draws from the global ones
         }
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         self.network.load_state_dict(state["network"])
-        restore_optimiser(self.model.policy.optimizer, state["optimiser"])
+        restore_optimiser(self.policy.optimizer, state["optimiser"])
         self.pool.members.clear()
         for arrays in state["pool"]:
             self.pool.add(Weights(self.game, self.weights().model, arrays))
@@ -260,11 +298,11 @@ class PPO(Trainer):
         self.games.results[:] = state["results"]
         rung, self.iteration, self.model.num_timesteps = state["counters"]
         self._climb_to(rung)
-        self.model._last_obs = self.games.layout.pack(self.games.latest.observed)
-        self.model._last_episode_starts = state["episode_starts"]
-        torch.set_rng_state(state["generators"][0])
-        np.random.set_state(state["generators"][1])
+        continue_episodes(self.model, self.games.layout.pack(self.games.latest.observed), state["episode_starts"])
+        torch_generator, numpy_generator = state["generators"]
+        torch.set_rng_state(torch_generator)
+        np.random.set_state(numpy_generator)
 
 
 if __name__ == "__main__":
-    main("ppo")
+    run_as_script("ppo")

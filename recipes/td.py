@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,16 @@ from bonspiel.agents import Weights
 from bonspiel.agents.agent import Sims
 from bonspiel.agents.networks.tuples import KIND, TupleModel, default_shapes, new_weights
 from bonspiel.agents.search.budget import Budget
+from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.trained import expert_for, expert_reads
-from bonspiel.envs.core import MOVER, Array, Batch, BoardGame, InputError, Range, Share, game_spec, sign_of
+from bonspiel.envs.core import MOVER, Array, Batch, BoardGame, Game, InputError, Range, Share, game_spec, sign_of
 from bonspiel.envs.kernels import Threads, check_interrupt
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
-from bonspiel.recipes.run.command import main
+from bonspiel.recipes.run.budget import interpolated
+from bonspiel.recipes.run.checkpoint import Tree
+from bonspiel.recipes.run.returns import lambda_returns
+from bonspiel.recipes.run.script import run_as_script
+from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.trainer import Metrics
 
 _Chooser = Callable[[Batch, Array], tuple[Array, Array]]
@@ -44,54 +49,82 @@ class Settings(RunSettings):
     sims: Sims = 0
     """The trained agent's simulations a move, or its expert's nodes. 0 looks one ply ahead."""
 
-    def unused(self, game: BoardGame) -> Iterator[str]:
+    def worker_count(self) -> int:
+        return self.workers
+
+    def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
         if not expert_reads(game, {"kind": KIND}):
             yield "depth"
 
 
+_QUICK = Settings(
+    yardsticks=("random", "alphabeta:depth=2"),
+    evaluation_games=100,
+    evaluation_seconds=60,
+)
+
+_STRONG = dict(
+    minutes=30,
+    evaluation_seconds=300,
+)
+
+_SMOKE = dict(
+    iterations=2,
+    games=8,
+    evaluation_games=4,
+)
+
+
 class _Ply(NamedTuple):
+    """A row for each game that was still going."""
+
     rows: Array
     states: Array
     values: Array
     """For player 0."""
-    is_random: Array
+    cuts: Array
+    """Whether the move's return is its own value alone."""
 
 
-class TemporalDifferences(Trainer):
-    defaults = Settings(yardsticks=("random", "alphabeta:depth=2"), evaluation_games=100, evaluation_seconds=60)
-    presets = {
-        "strong": dict(minutes=30, evaluation_seconds=300),
-        "smoke": dict(iterations=2, games=8, evaluation_games=4),
-    }
+class TemporalDifferences(Trainer[BoardGame, Settings]):
+    defaults = _QUICK
+    presets = {"strong": _STRONG, "smoke": _SMOKE}
     plots = ("loss", "learning_rate", "game_length")
-    settings: Settings
 
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         super().__init__(game, settings)
         shapes = RecipeProfile.of(game).tuple_shapes() or default_shapes(game)
-        self.learnt = replace(new_weights(game, shapes, settings.phases), sims=settings.sims)
-        self.learnt = replace(self.learnt, expert=expert_reads(game, self.learnt.model))
-        self.model, self.threads = TupleModel(self.learnt), Threads(settings.local_cores())
-        """The model shares the arrays of `learnt`."""
-        self.rng, self.counters = np.random.default_rng(settings.seed), {"games": 0, "frames": 0}
+        blank = new_weights(game, shapes, settings.phases)
+        self.learnt = replace(blank, sims=settings.sims, expert=expert_reads(game, blank.model))
+        self.model = TupleModel(self.learnt)
+        """It shares the arrays of `learnt`."""
+        self.threads = Threads(settings.local_cores())
+        self.rng = np.random.default_rng(settings.seed)
+        self.counters = {"games": 0, "frames": 0}
 
     def iterate(self, progress: float) -> Metrics:
         """The workers play with the tables as they are, which then learn from those positions in a random order."""
-        settings, seeds = self.settings, self.rng.integers(2**53, size=self.settings.workers).tolist()
+        settings = self.settings
+        seeds = self.rng.integers(SEED_LIMIT, size=settings.workers).tolist()
         expert = expert_for(self.learnt) if self.learnt.expert else None
         played = self.threads.map(lambda seed: self.play(self.chooser(expert), seed), seeds)
         states, targets = map(np.concatenate, zip(*played, strict=True))
-        order, games = self.rng.permutation(len(states)), settings.workers * settings.games
-        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
-        loss = self.model.learn(states[order], targets[order], rate)
-        self.counters = {"games": self.counters["games"] + games, "frames": self.counters["frames"] + len(states)}
-        return self.counters | {"loss/value": loss, "learning_rate": rate, "game_length": len(states) / games}
 
-    def chooser(self, expert: Any) -> _Chooser:
+        order = self.rng.permutation(len(states))
+        rate = interpolated(settings.learning_rate, settings.final_learning_rate, progress)
+        loss = self.model.learn(states[order], targets[order], rate)
+
+        games = settings.workers * settings.games
+        self.counters["games"] += games
+        self.counters["frames"] += len(states)
+        return {**self.counters, "loss/value": loss, "learning_rate": rate, "game_length": len(states) / games}
+
+    def chooser(self, expert: Expert | None) -> _Chooser:
         if expert is None:
             return partial(_look_one_ply, self.model)
-        memory = expert.new_memory(budget := Budget(depth=self.settings.depth))
+        budget = Budget(depth=self.settings.depth)
+        memory = expert.new_memory(budget)
 
         def search(games: Batch, rows: Array) -> tuple[Array, Array]:
             found = expert.search(games.states[rows], budget, memory, in_full=True)
@@ -101,28 +134,34 @@ class TemporalDifferences(Trainer):
 
     def play(self, choose: _Chooser, seed: int) -> tuple[Array, Array]:
         """Some games in step. Returns their positions, and the lambda-return of each for its mover."""
-        settings, rng, plies = self.settings, np.random.default_rng(seed), list[_Ply]()
-        (games := Batch(self.game, settings.games)).seed(seed)
-        openings = rng.integers(settings.opening_plies, size=len(games), endpoint=True)
-        while len(rows := games.unfinished()):
+        settings = self.settings
+        rng = np.random.default_rng(seed)
+        games = Batch(self.game, settings.games)
+        games.seed(seed)
+        opening_plies = rng.integers(settings.opening_plies, size=len(games), endpoint=True)
+        plies: list[_Ply] = []
+        rows = games.unfinished()
+        while len(rows):
             check_interrupt()
             actions, values = choose(games, rows)
-            is_random = (len(plies) < openings[rows]) | (rng.random(len(rows)) < settings.random_moves)
+            is_random = (len(plies) < opening_plies[rows]) | (rng.random(len(rows)) < settings.random_moves)
             actions[is_random] = games.random_actions(rows[is_random])
-            plies.append(_Ply(rows, games.states[rows], values * sign_of(games.movers(rows)), is_random))
+            states = games.states[rows]
+            values = values * sign_of(games.movers(rows))
             games.play(rows, actions)
+            # A game's last search sees its end, so the returns need no result of their own.
+            plies.append(_Ply(rows, states, values, cuts=is_random | games.over(rows)))
+            rows = games.unfinished()
 
-        # A game's last search sees its end, so the returns need no result of their own.
-        later, targets = np.full(len(games), np.nan), []
-        for rows, states, values, is_random in reversed(plies):
-            mixed = (1 - settings.value_lambda) * values + settings.value_lambda * later[rows]
-            later[rows] = np.where(is_random | np.isnan(mixed), values, mixed)
-            targets.append(later[rows] * sign_of(states[:, MOVER]))
-        return np.concatenate([ply.states for ply in plies]), np.concatenate(targets[::-1])
+        moves = _Ply(*map(np.concatenate, zip(*plies, strict=True)))
+        returns = lambda_returns(moves.rows, moves.values, np.zeros(len(games)), settings.value_lambda, moves.cuts)
+        return moves.states, returns * sign_of(moves.states[:, MOVER])
 
     @classmethod
     def settings_to_start_from(cls, settings: Settings, weights: Weights) -> Settings:
-        return settings.changed(phases=len(TupleModel(weights).tables)) if weights.kind == KIND else settings
+        if weights.kind != KIND:
+            return settings
+        return settings.changed(phases=len(TupleModel(weights).tables))
 
     def start_from(self, weights: Weights) -> None:
         if weights.model != self.learnt.model or TupleModel(weights).tables.shape != self.model.tables.shape:
@@ -136,12 +175,13 @@ class TemporalDifferences(Trainer):
     def weights(self) -> Weights:
         return replace(self.learnt, arrays={name: each.astype(np.float16) for name, each in self.learnt.arrays.items()})
 
-    def state(self) -> Any:
+    def state(self) -> Tree:
         return {"arrays": self.learnt.arrays, "generator": self.rng.bit_generator.state, "counters": self.counters}
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         self._take(state["arrays"])
-        self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
+        self.rng.bit_generator.state = state["generator"]
+        self.counters = state["counters"]
 
     def close(self) -> None:
         self.threads.close()
@@ -153,4 +193,4 @@ def _look_one_ply(model: TupleModel, games: Batch, rows: Array) -> tuple[Array, 
 
 
 if __name__ == "__main__":
-    main("td")
+    run_as_script("td")

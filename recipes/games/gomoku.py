@@ -3,19 +3,64 @@
 from bonspiel.agents import Architecture
 from bonspiel.recipes import RecipeProfile
 
-_NETWORK = Architecture("convnet", width=16, depth=2, threats=True)
-_ALPHAZERO = dict(network=_NETWORK, yardsticks=("mcts:playouts=400", "alphabeta:depth=2"), opening_plies=8)
-_STRONG = dict(network=dict(width=24, depth=3), buffer=500_000, learning_rate=1.5e-3)
-_EXPERT = dict(network=Architecture("lines", width=32, depth=2), expert=True, sims=20_000, evaluation_sims=400)
-_EXPERT |= dict(search=dict(simulations=200, exploration=1.2, temperature=0.7), parallel_games=64, games=128)
-_EXPERT |= dict(opening_plies=12, opening_candidates=4, even_openings=True, value_lambda=0.85)
-_EXPERT |= dict(buffer=400_000, batch_size=1024, reuse=3, learning_rate=6e-3, window_share=0.25)
-_EXPERT |= dict(yardsticks=("alphabeta:depth=2",), minutes=60, evaluation_seconds=300, checkpoint_seconds=120)
-_PPO = dict(network=Architecture("lines", width=32, depth=1, bounded_value=False), opponent="self", both_sides=0.9)
-_PPO |= dict(pool_size=2, pool_every=20, exploring_starts=0.5, exploring_plies=30, envs=1024, steps=16, batch_size=2048)
-_PPO |= dict(optimiser="muon", learning_rate=5e-3, gamma=0.98, gae_lambda=0.75, entropy=0.1, final_entropy=0.05)
+_ALPHAZERO_QUICK = dict(
+    network=Architecture("convnet", width=16, depth=2, threats=True),
+    opening_plies=8,
+    yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
+)
+
+_ALPHAZERO_STRONG = dict(
+    network=dict(width=24, depth=3),
+    buffer=500_000,
+    learning_rate=1.5e-3,
+)
+
+_ALPHAZERO_EXPERT = dict(
+    minutes=60,
+    network=Architecture("lines", width=32, depth=2),
+    expert=True,
+    search=dict(simulations=200, exploration=1.2, temperature=0.7),
+    parallel_games=64,
+    games=128,
+    opening_plies=12,
+    opening_candidates=4,
+    even_openings=True,
+    value_lambda=0.85,
+    buffer=400_000,
+    window_share=0.25,
+    batch_size=1024,
+    reuse=3,
+    learning_rate=6e-3,
+    sims=20_000,
+    yardsticks=("alphabeta:depth=2",),
+    evaluation_sims=400,
+    evaluation_seconds=300,
+    checkpoint_seconds=120,
+)
+
+_PPO_QUICK = dict(
+    network=Architecture("lines", width=32, depth=1, bounded_value=False),
+    opponent="self",
+    both_sides=0.9,
+    pool_size=2,
+    pool_every=20,
+    exploring_starts=0.5,
+    exploring_plies=30,
+    envs=1024,
+    steps=16,
+    batch_size=2048,
+    optimiser="muon",
+    learning_rate=5e-3,
+    gamma=0.98,
+    gae_lambda=0.75,
+    entropy=0.1,
+    final_entropy=0.05,
+)
 
 
 class GomokuRecipes(RecipeProfile):
     minor_options = ("exact", "renju")
-    presets = {"alphazero": {"quick": _ALPHAZERO, "strong": _STRONG, "expert": _EXPERT}, "ppo": {"quick": _PPO}}
+    presets = {
+        "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
+        "ppo": {"quick": _PPO_QUICK},
+    }

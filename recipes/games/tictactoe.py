@@ -3,17 +3,44 @@
 from bonspiel.agents import Architecture
 from bonspiel.recipes import RecipeProfile
 
-_EVALUATION = dict(yardsticks=("random", "perfect"), evaluation_seconds=10)
-# Tactics would play most of the game, and leave the network untaught.
-_ALPHAZERO = _EVALUATION | dict(minutes=0.5, network=Architecture("symmetric", width=256, depth=2))
-_ALPHAZERO |= dict(tactics=False, opening_plies=5, games=256)
-_PPO = _EVALUATION | dict(network=Architecture("mlp", width=128, depth=2, canonical=True, bounded_value=False))
-_PPO |= dict(minutes=1, envs=512, batch_size=1024, epochs=2, entropy=0.4, final_entropy=0.04)
-_PPO |= dict(opponent="self", both_sides=0.5, exploring_starts=0.9, exploring_plies=7)
+_ALPHAZERO_QUICK = dict(
+    minutes=0.5,
+    network=Architecture("symmetric", width=256, depth=2),
+    tactics=False,  # they would play most of the game, and leave the network untaught
+    opening_plies=5,
+    games=256,
+    yardsticks=("random", "perfect"),
+    evaluation_seconds=10,
+)
+
+_ALPHAZERO_STRONG = dict(
+    minutes=1,
+    evaluation_seconds=10,
+)
+
+_PPO_QUICK = dict(
+    minutes=1,
+    network=Architecture("mlp", width=128, depth=2, canonical=True, bounded_value=False),
+    opponent="self",
+    both_sides=0.5,
+    exploring_starts=0.9,
+    exploring_plies=7,
+    envs=512,
+    batch_size=1024,
+    epochs=2,
+    entropy=0.4,
+    final_entropy=0.04,
+    yardsticks=("random", "perfect"),
+    evaluation_seconds=10,
+)
+
+_PPO_PAPER = dict(
+    yardsticks=("random", "perfect"),
+)
 
 
 class TicTacToeRecipes(RecipeProfile):
     presets = {
-        "alphazero": {"quick": _ALPHAZERO, "strong": dict(minutes=1, evaluation_seconds=10)},
-        "ppo": {"quick": _PPO, "paper": dict(yardsticks=("random", "perfect"))},
+        "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG},
+        "ppo": {"quick": _PPO_QUICK, "paper": _PPO_PAPER},
     }

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 
 
-def share_spent(minutes: float, iterations: int, seconds_spent: float, iterations_made: float) -> float:
+def share_spent(minutes: float, iterations: float, seconds_spent: float, iterations_made: float) -> float:
     """From 0 to 1. The learning rate and the other schedules follow it."""
     if iterations:
         return min(iterations_made / iterations, 1.0)
     return min(seconds_spent / max(60 * minutes, 1e-9), 1.0)
+
+
+def interpolated(first: float, last: float, progress: float) -> float:
+    """A setting that moves in a straight line as the budget is spent."""
+    return first + (last - first) * progress
 
 
 def is_out_of_time(settings: RunSettings, row: Metrics) -> bool:
@@ -44,7 +48,7 @@ def limits_reached(settings: RunSettings, row: Metrics, last_yardstick: str) -> 
     return reached
 
 
-def change_of_schedule(stored: Mapping[str, Any], settings: RunSettings, last: Metrics, first: Metrics) -> str:
+def change_of_schedule(stored: Mapping[str, float], settings: RunSettings, last: Metrics, first: Metrics) -> str:
     """What a new budget did to the learning rate, between the last row under the old one and the first under the new.
 
     It is empty if the schedule is the same, or if the recipe has no learning rate.

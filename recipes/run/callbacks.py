@@ -3,35 +3,53 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsFloat
 
 from bonspiel.agents import Agent
-from bonspiel.envs.core import InputError
+from bonspiel.envs.core import Game, InputError
+from bonspiel.recipes.run.settings import RunSettings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 _OUR_METRICS = ("score/", "wins/")
+
+
+class _Learner(Protocol):
+    """What callbacks are shown of a `Trainer`."""
+
+    game: Game
+    settings: RunSettings
+    network: "nn.Module | None"
+
+    def player(self) -> Agent: ...
 
 
 class Iteration:
     """An iteration that has just ended, as a callback sees it."""
 
-    def __init__(self, trainer: Any, folder: Path, metrics: Mapping[str, float]) -> None:
+    def __init__(self, trainer: _Learner, folder: Path, metrics: Mapping[str, float]) -> None:
         self.number = int(metrics["iteration"])
         """From 1. It counts on when a run is resumed."""
         self.metrics = dict(metrics)
         """Its row so far. Scores are there only if it ended with an evaluation."""
-        self.folder, self.game, self.settings = folder, trainer.game, trainer.settings
-        self.network = getattr(trainer, "network", None)
+        self.folder = folder
+        self.game = trainer.game
+        self.settings = trainer.settings
+        self.network = trainer.network
         """The `torch.nn.Module` that is being trained, if the recipe has one."""
         self.logged: dict[str, float] = {}
-        self.stopped, self._trainer = False, trainer
+        self.stopped = False
+        self._trainer = trainer
 
     def agent(self) -> Agent:
         """A copy of the agent so far, as evaluations play it."""
         return self._trainer.player()
 
-    def log(self, name: str, value: Any) -> None:
+    def log(self, name: str, value: SupportsFloat) -> None:
         """Add a number to the row, and so to TensorBoard, the report and `compare`."""
-        if not isinstance(name, str) or name.startswith(_OUR_METRICS) or name in self.metrics.keys() - self.logged:
+        taken = self.metrics.keys() - self.logged.keys()
+        if not isinstance(name, str) or name.startswith(_OUR_METRICS) or name in taken:
             raise InputError(f"cannot log {name!r:.80}: a metric needs a name that the run does not use itself")
         try:
             number = float(value)
@@ -39,7 +57,8 @@ class Iteration:
             number = math.nan
         if not math.isfinite(number):
             raise InputError(f"cannot log {name}: {value!r:.80} is not a finite number")
-        self.metrics[name] = self.logged[name] = number
+        self.metrics[name] = number
+        self.logged[name] = number
 
     def stop(self) -> None:
         """End the run here, with a last evaluation and its report. It can be resumed."""
@@ -49,14 +68,14 @@ class Iteration:
 class Minibatch(NamedTuple):
     """The positions of one gradient step, as tensors with a row for each. The outputs carry gradients."""
 
-    network: Any
-    inputs: Any
+    network: "nn.Module"
+    inputs: "Tensor"
     """As the network was given them, after any symmetry."""
-    masks: Any
+    masks: "Tensor | None"
     """True for each legal action. It is None where actions are continuous."""
-    logits: Any
-    values: Any
-    targets: Mapping[str, Any]
+    logits: "Tensor"
+    values: "Tensor"
+    targets: "Mapping[str, Tensor]"
     """From self-play, `policy` and `value`. From PPO, `actions`."""
 
 
@@ -66,7 +85,7 @@ class Callback:
     def on_iteration(self, iteration: Iteration) -> None:
         """Called after each iteration, and after its evaluation if it has one."""
 
-    def loss(self, batch: Minibatch) -> Any:
+    def loss(self, batch: Minibatch) -> "Tensor | Mapping[str, Tensor] | None":
         """A scalar tensor to add to the loss of a gradient step, a dict of them by name, or None."""
         return None
 
@@ -78,13 +97,23 @@ class Callbacks:
     def __init__(self, given: AnyCallback | Iterable[AnyCallback] = ()) -> None:
         self._observers: list[Callable[[Iteration], object]] = []
         self.with_losses: list[Callback] = []
-        for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
-            callback: Any = each() if isinstance(each, type) and issubclass(each, Callback) else each
-            if not isinstance(callback, Callback) and not callable(callback):
-                raise InputError(f"a callback is a Callback or a function of an iteration, not {callback!r:.80}")
-            self._observers.append(callback.on_iteration if isinstance(callback, Callback) else callback)
-            if isinstance(callback, Callback) and type(callback).loss is not Callback.loss:
+        if isinstance(given, Iterable) and not isinstance(given, str):
+            for callback in given:
+                self._add(callback)
+        else:
+            self._add(given)
+
+    def _add(self, callback: object) -> None:
+        if isinstance(callback, type) and issubclass(callback, Callback):
+            callback = callback()
+        if isinstance(callback, Callback):
+            self._observers.append(callback.on_iteration)
+            if type(callback).loss is not Callback.loss:
                 self.with_losses.append(callback)
+        elif callable(callback):
+            self._observers.append(callback)
+        else:
+            raise InputError(f"a callback is a Callback or a function of an iteration, not {callback!r:.80}")
 
     def loss_names(self) -> list[str]:
         """What a run stores of the callbacks that add a loss."""
@@ -94,15 +123,19 @@ class Callbacks:
         for observer in self._observers:
             observer(iteration)
 
-    def losses(self, batch: Minibatch, own: Mapping[str, Any]) -> dict[str, Any]:
+    def losses(self, batch: Minibatch, own: "Mapping[str, Tensor]") -> "dict[str, Tensor]":
         """A recipe's own terms of the loss, with those that the callbacks add."""
+        from torch import Tensor
+
         losses = dict(own)
         for callback in self.with_losses:
-            found, title = callback.loss(batch), type(callback).__name__
-            if not isinstance(found, Mapping):
-                found = {} if found is None else {title: found}
-            for name, loss in found.items():
-                if getattr(loss, "shape", None) != () or not hasattr(loss, "backward"):
+            title = type(callback).__name__
+            found = callback.loss(batch)
+            if found is None:
+                continue
+            terms = found if isinstance(found, Mapping) else {title: found}
+            for name, loss in terms.items():
+                if not isinstance(loss, Tensor) or loss.ndim != 0:
                     raise InputError(f"the loss {name} from {title} must be a scalar tensor, not {loss!r:.80}")
                 if name in own:
                     raise InputError(f"the recipe has its own loss named {name}; give that of {title} another name")

@@ -9,16 +9,20 @@ import numpy as np
 from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.envs.core import Array, InputError, NotFiniteError
 
+Tree = Any
+"""Dicts, lists and tuples, with numbers, text, arrays and tensors at their leaves."""
 
-def save_checkpoint(path: Path, tree: Any) -> None:
+
+def save_checkpoint(path: Path, tree: Tree) -> None:
     arrays: dict[str, Array] = {}
-    torch = sys.modules.get("torch")
+    torch = sys.modules.get("torch")  # a recipe that has not imported it has no tensors
 
     def store(kind: str, array: Array) -> list[str]:
-        arrays[name := str(len(arrays))] = array
+        name = str(len(arrays))
+        arrays[name] = array
         return [kind, name]
 
-    def pack(node: Any) -> Any:
+    def pack(node: Tree) -> object:
         if torch and isinstance(node, torch.Tensor):
             if not node.isfinite().all():
                 raise NotFiniteError("its weights or its optimiser's moments are not finite")
@@ -27,17 +31,21 @@ def save_checkpoint(path: Path, tree: Any) -> None:
             return store("array", node)
         if isinstance(node, dict):
             return ["dict", [[key, pack(value)] for key, value in node.items()]]
-        if isinstance(node, list | tuple):
-            return ["tuple" if isinstance(node, tuple) else "list", [pack(item) for item in node]]
-        return node.item() if isinstance(node, np.generic) else node
+        if isinstance(node, tuple):
+            return ["tuple", [pack(item) for item in node]]
+        if isinstance(node, list):
+            return ["list", [pack(item) for item in node]]
+        if isinstance(node, np.generic):
+            return node.item()
+        return node
 
     write_arrays(path, arrays, {"tree": pack(tree)})
 
 
-def load_checkpoint(path: Path) -> Any:
+def load_checkpoint(path: Path) -> Tree:
     arrays, facts = read_arrays(path)
 
-    def unpack(node: Any) -> Any:
+    def unpack(node: Tree) -> Tree:
         match node:
             case ["tensor", name]:
                 import torch

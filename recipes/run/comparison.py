@@ -1,13 +1,13 @@
 """Runs side by side, with those that differ only in their seed taken together."""
 
 import json
+import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,19 @@ from bonspiel.envs.core import Array, InputError
 from bonspiel.recipes.run.folder import RUN_FILE, read_description, read_rows
 from bonspiel.recipes.run.trainer import Metrics
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 _AXES = {"minutes": ("seconds", 1 / 60), "frames": ("frames", 1)}
+"""For each axis, the metric that it shows and the factor that turns that into its unit."""
 _MOST_POINTS = 200
+_MOST_MARKED_POINTS = 19
+"""A longer curve is drawn as a bare line."""
 _SHARES = re.compile("(score|wins)/.*|training_wins", re.DOTALL)
 """The metrics that lie between 0 and 1."""
-_Runs = Iterable[Any]
+_Run = str | os.PathLike[str]
+_Runs = _Run | Iterable[_Run]
 
 
 class Curve(NamedTuple):
@@ -62,40 +70,39 @@ class Comparison(Tabular):
         return {"metric": self.metric, "groups": facts}
 
     def table(self) -> Table:
-        rows = [
-            (
-                each.label,
-                len(each.runs),
-                each.seeds,
-                f"{each.final:.4g}",
-                "{:.4g} to {:.4g}".format(*each.interval) if each.interval else "",
-            )
-            for each in self.groups
-        ]
+        rows = []
+        for group in self.groups:
+            interval = "{:.4g} to {:.4g}".format(*group.interval) if group.interval else ""
+            rows.append((group.label, len(group.runs), group.seeds, f"{group.final:.4g}", interval))
         return Table(("Group", "Runs", "Seeds", f"Last {self.metric}", "95% interval"), rows)
 
     def plot(self, path: str | Path) -> None:
         check_plot_file(Path(path))
         save_figure(self.figure(), Path(path), dpi=100)
 
-    def figure(self) -> Any:
+    def figure(self) -> "Figure":
         """A matplotlib figure, with a panel for time and one for frames."""
         from matplotlib.figure import Figure
 
         figure = Figure(figsize=(11, 4.2 + 0.25 * len(self.groups)), layout="constrained")
         for axes, axis in zip(figure.subplots(1, 2, sharey=True), _AXES, strict=True):
-            for number, group in enumerate(self.groups):
-                if curve := group.curves.get(axis):
-                    label = literal(f"{group.label} ({group.seeds})") if axis == "minutes" else None
-                    axes.plot(
-                        curve.at, curve.mean, f"C{number}", marker="o" if len(curve.at) < 20 else None, label=label
-                    )
-                    axes.fill_between(curve.at, curve.low, curve.high, color=f"C{number}", alpha=0.2, linewidth=0)
-            axes.set(xlabel=axis)
-            axes.grid(alpha=0.3)
+            self._draw(axes, axis)
         figure.axes[0].set(ylabel=literal(self.metric))
         figure.legend(loc="outside lower left", frameon=False)
         return figure
+
+    def _draw(self, axes: "Axes", axis: str) -> None:
+        for number, group in enumerate(self.groups):
+            curve = group.curves.get(axis)
+            if curve is None:
+                continue
+            colour = f"C{number}"
+            marker = "o" if len(curve.at) <= _MOST_MARKED_POINTS else None
+            label = literal(f"{group.label} ({group.seeds})") if axis == "minutes" else None  # one legend serves both
+            axes.plot(curve.at, curve.mean, colour, marker=marker, label=label)
+            axes.fill_between(curve.at, curve.low, curve.high, color=colour, alpha=0.2, linewidth=0)
+        axes.set(xlabel=axis)
+        axes.grid(alpha=0.3)
 
     def _repr_html_(self) -> str:
         return self.table().html() + embedded_png(picture_of(self.figure(), "png", 80), self.metric)
@@ -110,34 +117,39 @@ def compare(
     """
     if plot is not None:
         check_plot_file(Path(plot))
-    groups = (
-        {str(label): _folders(each) for label, each in runs.items()}
-        if isinstance(runs, Mapping)
-        else _grouped(_folders(runs))
-    )
-    rows = {folder: read_rows(folder) for folders in groups.values() for folder in folders}
+    if isinstance(runs, Mapping):
+        labelled = {str(label): _folders(each) for label, each in runs.items()}
+    else:
+        labelled = _grouped(_folders(runs))
+    rows = {folder: read_rows(folder) for folders in labelled.values() for folder in folders}
     metric = _shared_metric(rows.values(), metric)
-    comparison = Comparison(
-        metric, [_group(label, {each: rows[each] for each in folders}, metric) for label, folders in groups.items()]
-    )
+    groups = []
+    for label, folders in labelled.items():
+        groups.append(_group(label, {folder: rows[folder] for folder in folders}, metric))
+    comparison = Comparison(metric, groups)
     if plot is not None:
         comparison.plot(plot)
     return comparison
 
 
-def _folders(runs: Any) -> list[Path]:
+def _folders(runs: _Runs) -> list[Path]:
+    if isinstance(runs, str) or not isinstance(runs, Iterable):
+        runs = [runs]
     folders: dict[Path, Path] = {}
-    for path in (
-        Path(each).expanduser()
-        for each in (runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs])
-    ):
-        inside = [] if (path / RUN_FILE).exists() else sorted(file.parent for file in path.glob(f"*/{RUN_FILE}"))
-        for folder in inside or [path]:
+    for run in runs:
+        for folder in _runs_at(Path(run).expanduser()):
             read_description(folder)
             folders.setdefault(folder.resolve(), folder)  # a run may be named twice
     if not folders:
         raise InputError("name at least one run folder")
     return list(folders.values())
+
+
+def _runs_at(path: Path) -> list[Path]:
+    """The runs directly inside a folder, or else the folder itself."""
+    if (path / RUN_FILE).exists():
+        return [path]
+    return sorted(file.parent for file in path.glob(f"*/{RUN_FILE}")) or [path]
 
 
 def _grouped(folders: list[Path]) -> dict[str, list[Path]]:
@@ -147,24 +159,31 @@ def _grouped(folders: list[Path]) -> dict[str, list[Path]]:
         run = read_description(folder)
         facts = {name: run[name] for name in ("game", "recipe", "losses")}
         settings[folder] = dict(_flat(facts | run["settings"]))
+    games = {each["game"] for each in settings.values()}
     groups: dict[str, list[Path]] = {}
     for folder, own in settings.items():
         peers = [each for each in settings.values() if each["recipe"] == own["recipe"]]
-        differing = [
-            name
-            for name in own
-            if name not in ("game", "seed") and len({each[name] for each in peers if name in each}) > 1
-        ]
-        games = [own["game"]] * (len({each["game"] for each in settings.values()}) > 1)
-        label = " ".join([*games, own["recipe"], *(f"{name}={own[name]}" for name in differing)])
-        groups.setdefault(label, []).append(folder)
+        words = [own["game"]] if len(games) > 1 else []
+        words.append(own["recipe"])
+        for name, value in own.items():
+            differs = any(peer.get(name, value) != value for peer in peers)
+            if differs and name not in ("game", "seed"):
+                words.append(f"{name}={value}")
+        groups.setdefault(" ".join(words), []).append(folder)
     return groups
 
 
-def _flat(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _flat(settings: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """Each setting as text. A nested one is `group.name`."""
     for name, value in settings.items():
-        for part, each in value.items() if isinstance(value, dict) else [("", value)]:
-            yield f"{name}.{part}".rstrip("."), each if isinstance(each, str) and each else json.dumps(each)
+        if isinstance(value, dict):
+            yield from ((f"{name}.{part}", _as_text(each)) for part, each in value.items())
+        else:
+            yield name, _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) and value else json.dumps(value)
 
 
 def _shared_metric(runs: Iterable[list[Metrics]], wanted: str | None) -> str:
@@ -181,29 +200,33 @@ def _shared_metric(runs: Iterable[list[Metrics]], wanted: str | None) -> str:
 
 def _group(label: str, runs: dict[Path, list[Metrics]], metric: str) -> Group:
     seeds = np.array([str(read_description(folder)["settings"].get("seed")) for folder in runs])
-    summarise = partial(_mean_with_interval, seeds=seeds, is_share=bool(_SHARES.fullmatch(metric)))
+    is_share = bool(_SHARES.fullmatch(metric))
     measured = [[row for row in rows if metric in row] for rows in runs.values()]
     curves = {}
     for axis, (name, unit) in _AXES.items():
         if all(name in row for rows in measured for row in rows):
             lines = [np.array([(row[name] * unit, row[metric]) for row in rows]).T for rows in measured]
             points, values = _at_shared_points(lines)
-            curves[axis] = Curve(points, *summarise(values))
+            curves[axis] = Curve(points, *_mean_with_interval(values, seeds, is_share))
         else:
-            warnings.warn(f"{label} has a run that did not count its {axis}", stacklevel=4)
-    mean, low, high = map(float, summarise(np.array([rows[-1][metric] for rows in measured])))
+            warnings.warn(f"{label} has a run that did not count its {axis}", stacklevel=3)
+    last_values = np.array([rows[-1][metric] for rows in measured])
+    mean, low, high = map(float, _mean_with_interval(last_values, seeds, is_share))
     seed_count = len(set(seeds))
-    return Group(label, list(map(str, runs)), mean, (low, high) if seed_count > 1 else None, curves, seed_count)
+    interval = (low, high) if seed_count > 1 else None
+    return Group(label, list(map(str, runs)), mean, interval, curves, seed_count)
 
 
 def _at_shared_points(runs: list[Array]) -> tuple[Array, Array]:
     """The points, and a row of values for each run, read off its own straight lines and never past their ends."""
-    first, last = max(at[0] for at, _ in runs), min(at[-1] for at, _ in runs)
+    first = max(at[0] for at, _ in runs)
+    last = min(at[-1] for at, _ in runs)
     if first > last:  # as when each run has one evaluation
         at, values = np.array([each[:, -1] for each in runs]).T
         return at.mean(keepdims=True), values[:, None]
     points = np.unique(np.concatenate([at[(first <= at) & (at <= last)] for at, _ in runs]))
-    points = points if len(points) <= _MOST_POINTS else np.linspace(first, last, _MOST_POINTS)
+    if len(points) > _MOST_POINTS:
+        points = np.linspace(first, last, _MOST_POINTS)
     return points, np.array([np.interp(points, *each) for each in runs])
 
 
@@ -214,7 +237,9 @@ def _mean_with_interval(values: Array, seeds: Array, is_share: bool) -> tuple[Ar
     samples = np.array([values[seeds == seed].mean(axis=0) for seed in dict.fromkeys(seeds)])
     count = len(samples)
     mean = samples.mean(axis=0)
-    half_width = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    half_width = np.nan
+    if count > 1:
+        half_width = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count)
     low = mean - half_width
     high = mean + half_width
     if is_share:  # the true share is never in the part that is cut off, so the interval covers it as often

@@ -16,6 +16,8 @@ from bonspiel.recipes.run.resuming import Description
 from bonspiel.recipes.run.settings import RunSettings, stands_for_an_object
 
 _MOST_BYTES = 2**16
+_MOST_DEPTH = 8
+"""Keys that are nested deeper than this are left as they are. No setting lies so deep."""
 _KEYS_OF_A_RUN = {"format", "recipe", "game", "game_version", "preset", "settings", "losses", "digests"}
 
 
@@ -38,10 +40,12 @@ class Config:
         if path is None:
             return cls()
         file = Path(path).expanduser()
-        source = Source.read(file / RUN_FILE if file.is_dir() else file, _MOST_BYTES)
+        if file.is_dir():
+            file /= RUN_FILE
+        source = Source.read(file, _MOST_BYTES)
         text = source.text()
         with located(source.name):
-            found = _with_plain_keys(parse_json(text) if text.lstrip().startswith("{") else _parse_toml(text))
+            found = _with_plain_keys(_parse(text))
             if not found:
                 raise InputError("it holds no settings")
             check_format(found.get("format", FORMAT), FORMAT, "it")
@@ -56,7 +60,8 @@ class Config:
         if "format" not in found:
             return cls(source.name, game, recipe, preset, found | nested)
         run = migrate_run(found | {"game": game, "recipe": recipe, "preset": preset, "settings": nested})
-        if strays := run.keys() - _KEYS_OF_A_RUN:
+        strays = run.keys() - _KEYS_OF_A_RUN
+        if strays:
             raise InputError(f"{source.name}: put {', '.join(sorted(strays))} inside its settings")
         return cls.of_run(source.name, run)
 
@@ -96,7 +101,9 @@ def _refusal(name: str, value: object) -> str:
     return ""
 
 
-def _parse_toml(text: str) -> dict[str, Any]:
+def _parse(text: str) -> dict[str, Any]:
+    if text.lstrip().startswith("{"):
+        return parse_json(text)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -107,16 +114,22 @@ def _with_plain_keys(table: Mapping[str, Any], depth: int = 0) -> dict[str, Any]
     """`Batch-Size` is `batch_size`."""
     plain: dict[str, Any] = {}
     for key, value in table.items():
-        if (name := key.strip().lower().lstrip("-").replace("-", "_")) in plain:
+        name = key.strip().lower().lstrip("-").replace("-", "_")
+        if name in plain:
             raise InputError(f"{name} is set twice")
-        plain[name] = _with_plain_keys(value, depth + 1) if isinstance(value, dict) and depth < 8 else value
+        if isinstance(value, dict) and depth < _MOST_DEPTH:
+            value = _with_plain_keys(value, depth + 1)
+        plain[name] = value
     return plain
 
 
-def _texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: object) -> Iterator[str]:
     pending = [value]
     while pending:
-        if isinstance(each := pending.pop(), str):
+        each = pending.pop()
+        if isinstance(each, str):
             yield each
-        elif isinstance(each, list | dict):
-            pending += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, list):
+            pending += each
+        elif isinstance(each, dict):
+            pending += each.values()

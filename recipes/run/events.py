@@ -9,20 +9,27 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 
+from bonspiel.agents.output_files import naming
+from bonspiel.recipes.run.files import make_folder
+
 
 class EventFile:
     """Written in the caller's thread. `SummaryWriter` has its own, and hangs once a full disk has killed that."""
 
     def __init__(self, folder: Path, first_step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._writer = EventsWriter(str(folder.absolute() / "events"), f".{time.time_ns()}")
-        # Tells TensorBoard to forget what an earlier process logged from this step on.
-        self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
+        self._folder = folder
+        make_folder(folder)
+        with naming(folder):
+            self._writer = EventsWriter(str(folder.absolute() / "events"), f".{time.time_ns()}")
+            # This tells TensorBoard to forget what an earlier process logged from this step on.
+            self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
 
     def add(self, step: int, metrics: Mapping[str, float]) -> None:
-        for name, value in metrics.items():
-            self._write(step=step, summary=scalar(name.replace(":", "_").replace("=", "_"), value))
-        self._writer.flush()
+        with naming(self._folder):
+            for name, value in metrics.items():
+                tag = name.replace(":", "_").replace("=", "_")
+                self._write(step=step, summary=scalar(tag, value))
+            self._writer.flush()
 
     def _write(self, **fields: object) -> None:
         self._writer.write_event(Event(wall_time=time.time(), **fields))

@@ -7,22 +7,27 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from bonspiel.agents import Weights
 from bonspiel.agents.migration import migrate_run, migrate_trainer_state
-from bonspiel.agents.output_files import check_writable, naming, remove_drafts, write_file
+from bonspiel.agents.output_files import check_writable, remove_drafts, write_file
 from bonspiel.agents.storage import AGENT_FILE, HISTORY_FOLDER, check_format, game_facts, history_file, kept_iterations
 from bonspiel.arena import Source
 from bonspiel.envs.core import Game, InputError
-from bonspiel.recipes.run.checkpoint import load_checkpoint, save_checkpoint
+from bonspiel.recipes.run.checkpoint import Tree, load_checkpoint, save_checkpoint
+from bonspiel.recipes.run.files import LOCK_FILE, append_to_file, locked, make_folder, remove_file
 from bonspiel.recipes.run.resuming import Description, check_same_run, file_digests
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 
 FORMAT = 1
-CHECKPOINT_FILE, REPORT_FILE, PLOTS_FILE = "checkpoint.safetensors", "report.html", "plots.png"
-RUN_FILE, METRICS_FILE, RATINGS_FILE = "run.json", "metrics.jsonl", "ratings.json"
+RUN_FILE = "run.json"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+METRICS_FILE = "metrics.jsonl"
+EVENTS_FOLDER = "tensorboard"
+RATINGS_FILE = "ratings.json"
+REPORT_FILE = "report.html"
+PLOTS_FILE = "plots.png"
 
 
 class RunFolder:
@@ -31,7 +36,8 @@ class RunFolder:
     def __init__(
         self, path: Path, recipe: str, game: Game, preset: str, settings: RunSettings, losses: list[str]
     ) -> None:
-        self.path, self.settings = path, settings
+        self.path = path
+        self.settings = settings
         self.description: Description = {
             "format": FORMAT,
             "recipe": recipe,
@@ -44,7 +50,7 @@ class RunFolder:
         self.earlier_settings: dict[str, Any] = {}
         """Those of the checkpoint that the run resumes from."""
         self.rows: list[Metrics] = []
-        self.trainer_state: Any = None
+        self._trainer_state: Tree = None
         self.saved_iterations = 0
         self._refuse_other_runs()
 
@@ -53,7 +59,7 @@ class RunFolder:
 
     def _refuse_other_runs(self) -> None:
         if not (self.path / RUN_FILE).exists():
-            ours = ("lock", "run.json.")
+            ours = (LOCK_FILE, f"{RUN_FILE}.")  # what a run leaves if it is killed during its first write
             if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
                 raise InputError(f"{self.path} holds something other than a run; choose another --out")
             return
@@ -71,12 +77,9 @@ class RunFolder:
     def __enter__(self) -> Self:
         from bonspiel.recipes.run.events import EventFile
 
-        self.path.mkdir(parents=True, exist_ok=True)
+        make_folder(self.path)
         with contextlib.ExitStack() as opened:
-            try:
-                opened.enter_context(FileLock(self.path / "lock", timeout=0))
-            except Timeout:
-                raise InputError(f"another process is training in {self.path}") from None
+            opened.enter_context(locked(self.path, f"another process is training in {self.path}"))
             self._refuse_other_runs()
             remove_drafts(self.path)
             remove_drafts(self.path / HISTORY_FOLDER)
@@ -88,9 +91,9 @@ class RunFolder:
                 self._write_description()
             # What was logged after the last checkpoint is about to happen again.
             write_file(self.path / METRICS_FILE, _as_lines(self.rows))
-            self._forget(each for each in kept_iterations(self.path) if each > len(self.rows) or not self.rows)
-            with naming(self.path / "tensorboard"):
-                self._events = EventFile(self.path / "tensorboard", len(self.rows) + 1)
+            first_to_come = len(self.rows) + 1 if self.rows else 0
+            self._forget(each for each in kept_iterations(self.path) if each >= first_to_come)
+            self._events = EventFile(self.path / EVENTS_FOLDER, len(self.rows) + 1)
             opened.callback(self._events.close)
             self._opened = opened.pop_all()
         return self
@@ -98,8 +101,14 @@ class RunFolder:
     def _load_checkpoint(self) -> None:
         checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
         self.rows = json.loads(checkpoint["metrics"].tobytes())
-        self.trainer_state = migrate_trainer_state(self.description["recipe"], checkpoint["trainer"], self.rows)
+        self._trainer_state = migrate_trainer_state(self.description["recipe"], checkpoint["trainer"], self.rows)
         self.saved_iterations = len(self.rows)
+
+    def take_trainer_state(self) -> Tree:
+        """That of the checkpoint. The folder lets go of it, since it may be as large as the replay buffer."""
+        state = self._trainer_state
+        self._trainer_state = None
+        return state
 
     def _write_description(self) -> None:
         write_file(self.path / RUN_FILE, json.dumps(self.description, indent=2).encode())
@@ -109,27 +118,28 @@ class RunFolder:
 
     def log(self, row: Metrics) -> None:
         self.rows.append(row)
-        with naming(self.path / METRICS_FILE), (self.path / METRICS_FILE).open("ab") as file:
-            file.write(_as_lines([row]))
-        with naming(self.path / "tensorboard"):
-            self._events.add(len(self.rows), row)
+        append_to_file(self.path / METRICS_FILE, _as_lines([row]))
+        self._events.add(len(self.rows), row)
 
     def keep(self, weights: Callable[[], Weights], is_last: bool = False) -> None:
         """Add the present agent to the history if it is due. The spacing doubles whenever that would grow too long."""
-        iteration, most, spacing = len(self.rows), self.settings.history, 1
-        while iteration // spacing + 1 > max(most - 1, 1):
+        if not self.settings.history:
+            return
+        iteration = len(self.rows)
+        evenly_spaced = max(self.settings.history - 1, 1)  # one place is left for the last agent
+        spacing = 1
+        while iteration // spacing + 1 > evenly_spaced:
             spacing *= 2
-        if most and (is_last or iteration % spacing == 0):
-            with naming(self.path / HISTORY_FOLDER):
-                (self.path / HISTORY_FOLDER).mkdir(exist_ok=True)
+        if is_last or iteration % spacing == 0:
+            make_folder(self.path / HISTORY_FOLDER)
             weights().save(history_file(self.path, iteration))
             self._forget(each for each in kept_iterations(self.path) if each % spacing and each != iteration)
 
     def _forget(self, iterations: Iterable[int]) -> None:
         for iteration in iterations:
-            history_file(self.path, iteration).unlink()
+            remove_file(history_file(self.path, iteration))
 
-    def save(self, trainer_state: Any, weights: Weights) -> None:
+    def save(self, trainer_state: Tree, weights: Weights) -> None:
         """A resume's changes are stored only here, so one that fails before it saves leaves the run as it was."""
         metrics = np.frombuffer(json.dumps(self.rows).encode(), np.uint8)
         save_checkpoint(self.path / CHECKPOINT_FILE, {"metrics": metrics, "trainer": trainer_state})
@@ -139,7 +149,8 @@ class RunFolder:
 
 
 def read_description(run: Path) -> dict[str, Any]:
-    if not (file := run / RUN_FILE).is_file():
+    file = run / RUN_FILE
+    if not file.is_file():
         raise InputError(f"{run} is not a run folder: it has no {RUN_FILE}")
     try:
         stored = json.loads(file.read_text("utf-8-sig"))
@@ -158,9 +169,13 @@ def read_description(run: Path) -> dict[str, Any]:
 def read_rows(run: Path) -> list[Metrics]:
     """The metrics of a run, which may be writing its last line just now."""
     source = Source.read(run / METRICS_FILE)
-    lines, rows = source.lines(), []
-    for number, line in lines if source.content.rstrip().endswith(b"}") else lines[:-1]:
+    lines = source.lines()
+    if not source.content.rstrip().endswith(b"}"):
+        lines = lines[:-1]
+    rows = []
+    for number, line in lines:
         try:
+            # The sum fails on anything but a number, and the look-ups on a row without those two.
             row = {name: value + 0 for name, value in json.loads(line).items()}
             rows.append(row | {"iteration": row["iteration"], "seconds": row["seconds"]})
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

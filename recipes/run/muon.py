@@ -3,15 +3,20 @@
 torch's own Muon works in bfloat16, which most laptops only emulate, and takes no convolutions.
 """
 
-from typing import Any
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-_MOMENTUM, _ROUNDS, _SMALLEST_SIDE = 0.9, 4, 16
-_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
-_SCALE = 0.8
-"""Of a matrix's update, in units of the learning rate for each weight."""
+from bonspiel.agents.networks.stored import StoredNetwork
+from bonspiel.recipes.run.output_layers import output_weights
+
+_MOMENTUM = 0.9
+_NEWTON_SCHULZ_STEPS = 4
+_NEWTON_SCHULZ_COEFFICIENTS = 3.4445, -4.775, 2.0315
+"""Of the first, third and fifth powers of each singular value, from Jordan et al."""
+_MIN_MATRIX_SIDE = 16
+"""A narrower matrix is left to AdamW."""
+_UPDATE_SCALE = 0.8
+"""The size of a matrix's update, in units of the learning rate for each weight."""
 
 
 def _as_matrices(tensor: Tensor) -> Tensor:
@@ -19,37 +24,54 @@ def _as_matrices(tensor: Tensor) -> Tensor:
     return tensor if tensor.ndim == 3 else tensor.reshape(1, len(tensor), -1)
 
 
+def _is_wide_matrix(weights: Tensor) -> bool:
+    return weights.ndim > 1 and min(_as_matrices(weights).shape[1:]) >= _MIN_MATRIX_SIDE
+
+
 def orthogonalised(matrices: Tensor) -> Tensor:
     """The same singular vectors, with singular values near 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
-    first, third, fifth = _NEWTON_SCHULZ
+    first, third, fifth = _NEWTON_SCHULZ_COEFFICIENTS
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(_ROUNDS):
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         square = matrices @ matrices.mT
-        matrices = matrices.baddbmm(square.baddbmm(square, square, beta=third, alpha=fifth), matrices, beta=first)
+        higher_powers = square.baddbmm(square, square, beta=third, alpha=fifth)
+        matrices = matrices.baddbmm(higher_powers, matrices, beta=first)
     return matrices
 
 
 class Muon(torch.optim.AdamW):
-    def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        groups: dict[bool, list[Tensor]] = {False: [], True: []}
-        for name, weights in network.named_parameters():
-            is_output = any(part in ("heads", "policy", "value") for part in name.split("."))
-            is_matrix = weights.ndim > 1 and min(_as_matrices(weights).shape[1:]) >= _SMALLEST_SIDE
-            groups[is_matrix and not is_output].append(weights)
-        super().__init__([{"params": group} for group in groups.values()], weight_decay=weight_decay, fused=True)
+    """Its first group of weights is AdamW's, and its second is Muon's. Checkpoints depend on their order."""
+
+    def __init__(self, network: StoredNetwork, weight_decay: float) -> None:
+        outputs = output_weights(network)
+        for_adamw = []
+        for_muon = []
+        for weights in network.parameters():
+            if _is_wide_matrix(weights) and weights not in outputs:
+                for_muon.append(weights)
+            else:
+                for_adamw.append(weights)
+        super().__init__([{"params": for_adamw}, {"params": for_muon}], weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        matrices = self.param_groups[1]
-        for weights in (each for each in matrices["params"] if each.grad is not None):
-            if not self.state[weights]:  # Adam expects every saved state to have a step
-                self.state[weights].update(step=torch.zeros(()), momentum=torch.zeros_like(weights))
-            momentum = self.state[weights]["momentum"]
-            momentum.lerp_(weights.grad, 1 - _MOMENTUM)
-            update = orthogonalised(_as_matrices(weights.grad.lerp(momentum, _MOMENTUM)))
-            weights.mul_(1 - matrices["lr"] * matrices["weight_decay"])
-            weights.sub_(update.reshape(weights.shape), alpha=matrices["lr"] * _SCALE * max(update.shape) ** 0.5)
-            weights.grad = None  # so that AdamW leaves it alone
+    def step(self) -> None:  # type: ignore[override]
+        group = self.param_groups[1]
+        for weights in group["params"]:
+            if weights.grad is not None:
+                self._update(weights, weights.grad, group["lr"], group["weight_decay"])
+                weights.grad = None  # so that AdamW leaves it alone
         super().step()
+
+    def _update(self, weights: Tensor, gradient: Tensor, rate: float, weight_decay: float) -> None:
+        state = self.state[weights]
+        if not state:
+            state["step"] = torch.zeros(())  # Adam expects every saved state to have one
+            state["momentum"] = torch.zeros_like(weights)
+        momentum = state["momentum"]
+        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        nesterov = gradient.lerp(momentum, _MOMENTUM)
+        update = orthogonalised(_as_matrices(nesterov))
+        weights.mul_(1 - rate * weight_decay)
+        weights.sub_(update.reshape(weights.shape), alpha=rate * _UPDATE_SCALE * max(update.shape) ** 0.5)

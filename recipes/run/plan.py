@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from bonspiel.agents import Weights
 from bonspiel.agents.trained import stored_weights
 from bonspiel.envs.core import RECIPES, Game, GameSpec, InputError, game_name, game_names, game_spec, located, make_game
 from bonspiel.recipes.run.budget import is_out_of_time
@@ -13,9 +14,7 @@ from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.folder import CHECKPOINT_FILE, RUN_FILE, read_description, read_rows
 from bonspiel.recipes.run.resuming import check_unchanged
 from bonspiel.recipes.run.settings import RunSettings
-from bonspiel.recipes.run.trainer import preset_for, preset_names
-
-_DEFAULT_PRESET = "quick"
+from bonspiel.recipes.run.trainer import DEFAULT_PRESET, preset_for, preset_names, trainer_class
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Plan:
     """The folder's own settings, if the run goes on from them."""
     given: Collection[str]
     """The settings that the caller or the config names."""
+    initial_weights: Weights | None
+    """Those of `init`, unless the run goes on from a checkpoint."""
 
     def with_settings(self, settings: RunSettings) -> Self:
         """The last step: the caller's own changes."""
@@ -42,7 +43,9 @@ class Plan:
 
     def _goes_on_by_the_clock(self, settings: RunSettings) -> bool:
         """A run that has made its iterations could not spend new minutes, unless they take the count's place."""
-        if self.stored is None or "iterations" in self.given or settings.minutes == self.stored.settings.get("minutes"):
+        if self.stored is None or "iterations" in self.given:
+            return False
+        if settings.minutes == self.stored.settings.get("minutes"):
             return False
         with contextlib.suppress(InputError):  # it has no rows
             last = read_rows(self.folder)[-1]
@@ -76,15 +79,24 @@ def plan_run(
     else:
         assert game is not None
         game = make_game(game)
-        settings = preset_for(recipe, preset or _DEFAULT_PRESET, game)
-        init = config.settings.get("init", settings.init) if init is None else init
-        settings = _fitted_to_init(recipe, game, settings, init)
-        preset = preset or (config.run_preset if config.is_from_run else _DEFAULT_PRESET)
+        settings = preset_for(recipe, preset or DEFAULT_PRESET, game)
+        if not preset:
+            preset = config.run_preset if config.is_from_run else DEFAULT_PRESET
+
+    if init is None:
+        init = config.settings.get("init", settings.init)
+    init = settings.changed(init=init).init  # as checked text
+    initial_weights = None
+    if init and not (folder / CHECKPOINT_FILE).exists():
+        with located(f"cannot start from {init}"):
+            initial_weights = stored_weights(game, init)
+            if not stored:  # a new run takes the shape of the network that it starts from
+                settings = trainer_class(recipe).settings_to_start_from(settings, initial_weights)
 
     configured = config.applied_to(settings, replaced)
     if not config.is_from_run:
         configured.warn_of_unused_changes(settings, game)
-    return Plan(folder, recipe, game, preset, configured, stored, given)
+    return Plan(folder, recipe, game, preset, configured, stored, given, initial_weights)
 
 
 def _find_run(game: GameSpec | None, recipe: str, out: str | Path | None) -> tuple[Path, Config | None]:
@@ -108,18 +120,10 @@ def _stored_settings(
 ) -> RunSettings:
     """They are laid over the run's preset, which supplies only what a file cannot hold."""
     is_still_there = stored.run_preset in preset_names(recipe, game)
-    settings = preset_for(recipe, preset or (stored.run_preset if is_still_there else _DEFAULT_PRESET), game)
+    usual_preset = stored.run_preset if is_still_there else DEFAULT_PRESET
+    settings = preset_for(recipe, preset or usual_preset, game)
     check_unchanged(folder, "recipe", stored.recipe, recipe)
     check_unchanged(folder, "game", stored.game, game_spec(game))
     if preset and stored.run_preset:
         check_unchanged(folder, "preset", stored.run_preset, preset)
     return stored.applied_to(settings, given)
-
-
-def _fitted_to_init(recipe: str, game: Game, settings: RunSettings, init: str) -> RunSettings:
-    """A new run takes the shape of the network that it starts from."""
-    init = settings.changed(init=init).init
-    if not init:
-        return settings
-    with located(f"cannot start from {init}"):
-        return RECIPES[recipe].settings_to_start_from(settings, stored_weights(game, init))

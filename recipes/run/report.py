@@ -5,8 +5,8 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bonspiel.agents import Agent
@@ -25,18 +25,25 @@ from bonspiel.recipes.run.trainer import Metrics
 _STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } table { border-collapse: collapse }
 td, th { padding: .25rem 1rem; border-bottom: 1px solid #ddd; text-align: left }"""
-_EXAM_POSITIONS, _MOST_RATING_GAMES = 300, 100
+_EXAM_POSITIONS = 300
+_MOST_RATING_GAMES = 100
+_PANELS_A_ROW = 3
+_MOST_MARKED_POINTS = 39
+"""A longer curve is drawn as a bare line."""
 
 
 def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: int) -> Path:
     run = folder.description
-    settings, last, ratings = folder.settings, folder.rows[-1], []
+    settings = folder.settings
+    last = folder.rows[-1]
     games = min(2 * settings.evaluation_games, _MOST_RATING_GAMES)
+    ratings = []
     if len(kept_iterations(folder.path)) > 1:
         ratings = rate_history(folder.path, games=games, seed=seed, workers=settings.local_cores())
         write_file(folder.path / RATINGS_FILE, json.dumps([each._asdict() for each in ratings]).encode())
-    own_plots = [name for name in plots if name != "elo" or not ratings]
-    save_figure(_plot(folder.rows, ["score", *own_plots], ratings), folder.path / PLOTS_FILE, dpi=90)
+        plots = [name for name in plots if name != "elo"]  # the ratings measure that better
+    save_figure(_plot(folder.rows, ["score", *plots], ratings), folder.path / PLOTS_FILE, dpi=90)
+
     title = html.escape(f"{run['recipe']} on {run['game']}")
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
@@ -44,11 +51,14 @@ def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: i
         f'<img src="{PLOTS_FILE}" alt="Training curves">',
         f"<h2>Last evaluation, {settings.evaluation_games} games each</h2>",
         scores_table(last).html(),
-        _history_section(ratings, games) if ratings else "",
-        _exam_section(player) if has_solver(player.game) else "",
-        "<h2>Settings</h2>",
-        Table(("Setting", "Value"), [(name, json.dumps(value)) for name, value in run["settings"].items()]).html(),
     ]
+    if ratings:
+        parts.append(_history_section(ratings, games))
+    if has_solver(player.game):
+        parts.append(_exam_section(player))
+    shown_settings = [(name, json.dumps(value)) for name, value in run["settings"].items()]
+    parts.append("<h2>Settings</h2>")
+    parts.append(Table(("Setting", "Value"), shown_settings).html())
     write_file(folder.path / REPORT_FILE, "\n".join(parts).encode())
     return folder.path / REPORT_FILE
 
@@ -71,25 +81,40 @@ def _exam_section(player: Agent) -> str:
 
 def _plot(rows: list[Metrics], panels: Sequence[str], ratings: list[CheckpointRating]) -> Figure:
     """A panel for each name, with a curve for the metric of that name or for each `name/...`."""
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    lines = math.ceil((len(panels) + bool(ratings)) / 3)
-    figure = Figure(figsize=(13, 3.3 * lines), layout="constrained")
+    count = len(panels) + 1 if ratings else len(panels)
+    height = math.ceil(count / _PANELS_A_ROW)
+    figure = Figure(figsize=(13, 3.3 * height), layout="constrained")
 
-    def add_panel(title: str) -> Any:
-        axes = figure.add_subplot(lines, 3, len(figure.axes) + 1, title=literal(title), xlabel="minutes")
+    def add_panel(title: str) -> Axes:
+        place = len(figure.axes) + 1
+        axes = figure.add_subplot(height, _PANELS_A_ROW, place, title=literal(title), xlabel="minutes")
         axes.grid(alpha=0.3)
         return axes
 
     if ratings:
-        axes, minutes = add_panel("Elo of the kept agents, with 95% intervals"), [each.seconds / 60 for each in ratings]
-        axes.plot(minutes, [each.elo for each in ratings], marker="o")
-        axes.fill_between(minutes, *zip(*(each.interval for each in ratings), strict=True), alpha=0.2)
+        _draw_ratings(add_panel("Elo of the kept agents, with 95% intervals"), ratings)
     for panel in panels:
-        axes = add_panel(panel.replace("_", " ").capitalize())
-        for name in (name for name in names if name.partition("/")[0] == panel):
-            points = [(row["seconds"] / 60, row[name]) for row in rows if name in row]
-            label = literal(name.partition("/")[2])
-            axes.plot(*zip(*points, strict=True), marker="o" if len(points) < 40 else None, label=label or None)
-        if axes.get_legend_handles_labels()[0]:
-            axes.legend()
+        _draw_metrics(add_panel(panel.replace("_", " ").capitalize()), rows, panel)
     return figure
+
+
+def _draw_ratings(axes: Axes, ratings: list[CheckpointRating]) -> None:
+    minutes = [each.seconds / 60 for each in ratings]
+    lows = [each.interval[0] for each in ratings]
+    highs = [each.interval[1] for each in ratings]
+    axes.plot(minutes, [each.elo for each in ratings], marker="o")
+    axes.fill_between(minutes, lows, highs, alpha=0.2)
+
+
+def _draw_metrics(axes: Axes, rows: list[Metrics], panel: str) -> None:
+    for name in dict.fromkeys(name for row in rows for name in row):
+        group, _, label = name.partition("/")
+        if group != panel:
+            continue
+        minutes = [row["seconds"] / 60 for row in rows if name in row]
+        values = [row[name] for row in rows if name in row]
+        marker = "o" if len(values) <= _MOST_MARKED_POINTS else None
+        axes.plot(minutes, values, marker=marker, label=literal(label) or None)
+    _, labels = axes.get_legend_handles_labels()
+    if labels:
+        axes.legend()

@@ -37,7 +37,8 @@ class TrainingResult:
     @property
     def ratings(self) -> list[CheckpointRating]:
         """Those of the report."""
-        if not (file := self.folder / RATINGS_FILE).exists():
+        file = self.folder / RATINGS_FILE
+        if not file.exists():
             return []
         try:
             stored = json.loads(file.read_bytes())
@@ -46,7 +47,8 @@ class TrainingResult:
             raise InputError(f"{file} is damaged ({error})") from None
 
     def _repr_html_(self) -> str:
-        run, plots = read_description(self.folder), self.folder / PLOTS_FILE
+        run = read_description(self.folder)
+        plots = self.folder / PLOTS_FILE
         title = f"{run['recipe']} on {run['game']}, in {self.folder}: {length_of(self.metrics)}"
         picture = embedded_png(plots.read_bytes(), "Training curves") if plots.exists() else ""
         return scores_table(self.metrics)._replace(title=title).html() + picture
@@ -54,7 +56,8 @@ class TrainingResult:
 
 def open_run(folder: str | Path) -> TrainingResult:
     """A run that has ended, or that is still going."""
-    read_description(path := Path(folder).expanduser())
+    path = Path(folder).expanduser()
+    read_description(path)  # which refuses a folder that holds no run
     return TrainingResult(path, path / REPORT_FILE, read_rows(path)[-1])
 
 

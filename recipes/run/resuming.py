@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from bonspiel.arena import Source
-from bonspiel.envs.core import RECIPES, InputError, located
+from bonspiel.envs.core import InputError, located
 from bonspiel.recipes.run.settings import MAY_CHANGE, RunSettings
+from bonspiel.recipes.run.trainer import trainer_class
 
 Description = Mapping[str, Any]
 """The content of a `run.json`."""
@@ -18,9 +19,10 @@ Description = Mapping[str, Any]
 def file_digests(recipe: str, settings: RunSettings) -> dict[str, list[str]]:
     """For each setting that names files to learn from, the SHA-256 of each file."""
     digests = {}
-    for name in RECIPES[recipe].file_settings:
+    values = settings.as_json()
+    for name in trainer_class(recipe).file_settings:
         with located(name):
-            digests[name] = [_digest(Path(file)) for file in getattr(settings, name)]
+            digests[name] = [_digest(Path(file)) for file in values[name]]
     return digests
 
 

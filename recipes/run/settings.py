@@ -13,15 +13,20 @@ from pydantic import WrapValidator
 
 from bonspiel.agents import Agent, AgentFactory
 from bonspiel.agents.agent import function_name
-from bonspiel.envs.core import Amount, Checked, CountOrZero, Range, Share, usable_cores
+from bonspiel.envs.core import Amount, Checked, CountOrZero, Game, Range, Share, usable_cores
 
 MAY_CHANGE = frozenset({"minutes", "iterations", "stop_at", "sims", "workers", "device", "ray", "history"})
 """A resumed run may get another budget or other hardware. Any other change makes it another run."""
-_A_YEAR = 365 * 24 * 60
+SEED_LIMIT = 2**53
+"""Recipes draw the seeds of their jobs from below this."""
+_MINUTES_IN_A_YEAR = 365 * 24 * 60
+"""The time budget of a run that has none."""
 
 
-def _or_an_agent_itself(given: Any, as_text: Callable[[Any], str]) -> Any:
-    return given if callable(given) or isinstance(given, Agent | AgentFactory) else as_text(given)
+def _or_an_agent_itself(given: object, as_text: Callable[[object], str]) -> object:
+    if callable(given) or isinstance(given, Agent | AgentFactory):
+        return given
+    return as_text(given)
 
 
 AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
@@ -55,33 +60,42 @@ class RunSettings(Checked):
     history: Annotated[int, Range(0, 1000)] = 12
     """The most agents to keep from along the way, evenly spaced. The report rates them."""
 
+    def worker_count(self) -> int:
+        """The number of parts that the play is divided into. Settings that have `workers` return that."""
+        return 1
+
     def local_cores(self) -> int:
-        """The threads that play. `workers` says how the work is divided, so the result does not depend on this."""
-        return min(getattr(self, "workers", 1), usable_cores())
+        """The threads that play. The work is divided among the workers in the same way on any number of threads."""
+        return min(self.worker_count(), usable_cores())
 
     def torch_threads(self) -> int:
         """Torch's rounding depends on its threads, so a run that must repeat exactly ignores affinity and quotas."""
         if self.iterations:
-            return min(getattr(self, "workers", 1), os.cpu_count() or 1)
+            return min(self.worker_count(), os.cpu_count() or 1)
         return self.local_cores()
 
     def changed(self, **changes: Any) -> Self:
         settings = super().changed(**changes)
-        lifts_budget = settings.iterations and "iterations" in changes and "minutes" not in changes
-        return settings.changed(minutes=_A_YEAR) if lifts_budget else settings
+        if settings.iterations and "iterations" in changes and "minutes" not in changes:
+            return settings.changed(minutes=_MINUTES_IN_A_YEAR)
+        return settings
+
+    def groups(self) -> dict[str, Checked]:
+        """The nested groups of settings, such as `network`, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Checked)}
 
     def as_json(self) -> dict[str, Any]:
         """A function or an Agent is stored by its name alone."""
-        return _as_json(self)
+        return {name: _as_json(value) for name, value in vars(self).items()}
 
-    def unused(self, game: Any) -> Iterator[str]:
+    def unused(self, game: Game) -> Iterator[str]:
         """The settings that have no effect, given the others and the game. A nested one is `group.name`."""
         if self.evaluation_iterations:
             yield "evaluation_seconds"
         if not self.yardsticks:
             yield "stop_at"
 
-    def warn_of_unused_changes(self, preset: "RunSettings", game: Any) -> None:
+    def warn_of_unused_changes(self, preset: "RunSettings", game: Game) -> None:
         for name in self.unused(game):
             if attrgetter(name)(self) != attrgetter(name)(preset):
                 warnings.warn(f"{name} has no effect with this game and these other settings", stacklevel=3)
@@ -92,11 +106,13 @@ def stands_for_an_object(stored: str) -> bool:
     return bool(re.fullmatch("<(agent|function) .*>", stored, re.DOTALL))
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     if isinstance(value, Checked):
         return {name: _as_json(each) for name, each in vars(value).items()}
     if isinstance(value, tuple):
         return [_as_json(each) for each in value]
     if isinstance(value, Agent | AgentFactory):
         return f"<agent {value.name}>"
-    return f"<function {function_name(value)}>" if callable(value) else value
+    if callable(value):
+        return f"<function {function_name(value)}>"
+    return value

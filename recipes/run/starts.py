@@ -10,8 +10,10 @@ def random_positions(game: Game, tries: int, most_plies: int, undecided_plies: i
     """Unfinished positions after 0 to `most_plies` random plies, without those that a short search already decides."""
     games = Batch(game, tries)
     games.seed(seed)
-    games.play_randomly(np.random.default_rng(seed).integers(most_plies, size=tries, endpoint=True))
+    plies = np.random.default_rng(seed).integers(most_plies, size=tries, endpoint=True)
+    games.play_randomly(plies)
     rows = games.unfinished()
     if undecided_plies and isinstance(game, BoardGame):
-        rows = rows[~is_decided(AlphaBeta(game, depth=undecided_plies).search(games, rows).values)]
+        found = AlphaBeta(game, depth=undecided_plies).search(games, rows)
+        rows = rows[~is_decided(found.values)]
     return games.states[rows] if len(rows) else games.start[None]

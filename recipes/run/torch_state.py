@@ -1,13 +1,14 @@
 """What the recipes that train a network share when they start and resume."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
 from bonspiel.agents.networks.stored import without_memory
-from bonspiel.envs.core import check_memory
+from bonspiel.envs.core import InputError, check_memory
+from bonspiel.recipes.run.checkpoint import Tree
 
+_BYTES_A_WEIGHT = 4
 _COPIES_OF_A_WEIGHT = 8
 """Itself, its gradient and moments, and the copies that play, are rated and are saved."""
 
@@ -15,12 +16,19 @@ _COPIES_OF_A_WEIGHT = 8
 def check_network_size(new_network: Callable[[], torch.nn.Module]) -> None:
     network = without_memory(new_network)
     count = sum(weights.numel() for weights in network.parameters()) if network else 0
-    check_memory(f"a network of {count:,} weights", 4 * _COPIES_OF_A_WEIGHT * count)
+    check_memory(f"a network of {count:,} weights", _BYTES_A_WEIGHT * _COPIES_OF_A_WEIGHT * count)
 
 
-def restore_optimiser(optimiser: torch.optim.Optimizer, state: Any) -> None:
-    """Fused optimisers pair a weight with its moments by their places in memory, and a file keeps no such layout."""
+def restore_optimiser(optimiser: torch.optim.Optimizer, state: Tree) -> None:
+    own_sizes = [len(group["params"]) for group in optimiser.param_groups]
+    stored_sizes = [len(group["params"]) for group in state["param_groups"]]
+    if own_sizes != stored_sizes:
+        raise InputError(
+            "the run was trained with other output layers than its network has now; "
+            "give the network a method output_weights() that returns the weights of those layers"
+        )
     optimiser.load_state_dict(state)
+    # Fused optimisers pair a weight with its moments by their places in memory, and a file keeps no such layout.
     for weights, moments in optimiser.state.items():
         for name, moment in moments.items():
             if isinstance(moment, torch.Tensor) and moment.shape == weights.shape:

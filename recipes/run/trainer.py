@@ -1,29 +1,40 @@
 """What a recipe is, and how its presets are put together."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from dataclasses import fields
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from bonspiel.agents import Agent, Weights
 from bonspiel.agents.networks import tuples
 from bonspiel.agents.trained import agent_from
-from bonspiel.envs.core import RECIPES, BoardGame, Checked, Game, InputError, Profile, game_spec, unknown
+from bonspiel.envs.core import RECIPES, BoardGame, Game, InputError, Profile, game_spec, unknown
 from bonspiel.recipes.run.callbacks import Callbacks
+from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.settings import RunSettings
 
+if TYPE_CHECKING:
+    from torch import nn
+
+DEFAULT_PRESET = "quick"
+
 Metrics = dict[str, float]
+Changes = Mapping[str, object]
+"""New values for some settings. A nested group takes a dict of changes, or a whole group."""
+GameT = TypeVar("GameT", bound=Game)
+SettingsT = TypeVar("SettingsT", bound=RunSettings)
 
 
 class RecipeProfile(Profile):
     """What a game may supply to the recipes."""
 
     layer = "recipes"
-    presets: Mapping[str, Mapping[str, Mapping[str, Any]]] = {}
+    presets: Mapping[str, Mapping[str, Changes]] = {}
     """Changes to the settings, by recipe and then by preset. A new name adds a preset. They are not inherited."""
     minor_options: tuple[str, ...] = ()
     """The options in which the games of a warm start may differ from the run's."""
-    policy_task: Any = None
+    policy_task: type | None = None
     """For PPO on a game that is not a board game: a subclass of `PolicyTask`."""
 
     def tuple_shapes(self) -> Sequence[Sequence[int]]:
@@ -31,12 +42,15 @@ class RecipeProfile(Profile):
         return ()
 
 
-class Trainer:
-    """A recipe: one method of training, advanced an iteration at a time."""
+class Trainer(Generic[GameT, SettingsT]):
+    """A recipe: one method of training, advanced an iteration at a time.
+
+    For a type checker, subclass it with the classes of your game and settings, as in `Trainer[BoardGame, Settings]`.
+    """
 
     defaults: ClassVar[RunSettings] = RunSettings()
     """The preset `quick`. Each of its fields is a flag of `train`."""
-    presets: ClassVar[Mapping[str, Mapping[str, Any] | RunSettings]] = {}
+    presets: ClassVar[Mapping[str, Changes | RunSettings]] = {}
     """The others: a dict of changes to `quick`, or settings that stand alone."""
     plots: ClassVar[tuple[str, ...]] = ()
     """The metrics that the report draws, beside the scores."""
@@ -45,36 +59,42 @@ class Trainer:
     """Whether its gradient steps add `self.callbacks.losses(...)`."""
     file_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that list files to learn from. A run resumes only with files of the same content."""
+    network: "nn.Module | None" = None
+    """The module that is being trained, if there is one. Callbacks see it, and `init` can load one of ours."""
     callbacks = Callbacks()
 
-    def __init__(self, game: Any, settings: Any) -> None:
-        self.game, self.settings = game, settings
+    def __init__(self, game: GameT, settings: SettingsT) -> None:
+        self.game = game
+        self.settings = settings
 
     @classmethod
     def trains(cls, game: Game) -> bool:
         return isinstance(game, cls.game_class)
 
     @classmethod
-    def check_new_run(cls, game: Any, settings: Any) -> None:
+    def check_new_run(cls, game: GameT, settings: SettingsT) -> None:
         """Refuse settings that cannot work. A run that exists is not asked, so that it always resumes."""
 
     @classmethod
-    def settings_to_start_from(cls, settings: Any, weights: Weights) -> Any:
-        """For `init`: the preset, changed to have the network that the weights are of."""
-        if not isinstance(network := getattr(settings, "network", None), Checked):
+    def settings_to_start_from(cls, settings: SettingsT, weights: Weights) -> SettingsT:
+        """For `init`: the preset, with its group `network` changed to describe the weights."""
+        network = settings.groups().get("network")
+        if network is None:
             return settings
         if weights.kind == tuples.KIND:
             raise InputError("it is an n-tuple evaluator, which only td can start from")
-        own = {name: value for name, value in weights.model.items() if hasattr(network, name)}
-        return settings.changed(
-            network=own, **{name: value for name, value in weights.model.items() if name not in own}
-        )
+        names_in_group = {field.name for field in fields(network)}
+        inside = {name: value for name, value in weights.model.items() if name in names_in_group}
+        outside = {name: value for name, value in weights.model.items() if name not in names_in_group}
+        return settings.changed(network=inside, **outside)
 
     def start_from(self, weights: Weights) -> None:
         """For `init`: take over the weights, before the first iteration of a new run."""
-        if not hasattr(network := getattr(self, "network", None), "take_weights"):
+        from bonspiel.agents.networks.stored import StoredNetwork  # which imports torch
+
+        if not isinstance(self.network, StoredNetwork):
             raise InputError("this recipe has no network to start from")
-        network.take_weights(weights)  # type: ignore[union-attr]
+        self.network.take_weights(weights)
 
     def iterate(self, progress: float) -> Metrics:
         """Learn a little. `progress` is the share of the budget that is spent."""
@@ -92,11 +112,11 @@ class Trainer:
         """Anything that the recipe adds to an evaluation."""
         return {}
 
-    def state(self) -> Any:
+    def state(self) -> Tree:
         """Everything that the next iteration depends on, as dicts, lists, numbers, arrays and tensors."""
         raise NotImplementedError
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         raise NotImplementedError
 
     def close(self) -> None:
@@ -109,17 +129,31 @@ def mean_of(steps: Sequence[Metrics]) -> Metrics:
     return {name: float(np.mean([step[name] for step in steps if name in step])) for name in names}
 
 
+def trainer_class(recipe: str) -> type[Trainer]:
+    return RECIPES[recipe]
+
+
+def _game_presets(recipe: str, game: Game) -> Mapping[str, Changes]:
+    return RecipeProfile.own(game).presets.get(recipe, {})
+
+
 def preset_names(recipe: str, game: Game) -> list[str]:
-    return list({"quick": None, **RECIPES[recipe].presets, **RecipeProfile.own(game).presets.get(recipe, {})})
+    names = [DEFAULT_PRESET, *trainer_class(recipe).presets, *_game_presets(recipe, game)]
+    return list(dict.fromkeys(names))
 
 
-def preset_for(recipe: str, name: str, game: Game) -> Any:
+def preset_for(recipe: str, name: str, game: Game) -> RunSettings:
     """The recipe's defaults, changed in turn by the game's `quick`, the recipe's preset, and the game's preset."""
-    trainer, of_game = RECIPES[recipe], RecipeProfile.own(game).presets.get(recipe, {})
+    trainer = trainer_class(recipe)
     if not trainer.trains(game):
         raise InputError(f"{recipe} does not train {game_spec(game)}; `bonspiel list` shows what does")
     if name not in preset_names(recipe, game):
         raise unknown("preset", name, preset_names(recipe, game))
-    if not isinstance(settings := trainer.presets.get(name, {}), RunSettings):
-        settings = trainer.defaults.changed(**of_game.get("quick", {})).changed(**settings)
+    of_game = _game_presets(recipe, game)
+    of_recipe = trainer.presets.get(name, {})
+    if isinstance(of_recipe, RunSettings):
+        settings = of_recipe
+    else:
+        settings = trainer.defaults.changed(**of_game.get(DEFAULT_PRESET, {}))
+        settings = settings.changed(**of_recipe)
     return settings.changed(**of_game.get(name, {}))

@@ -1,7 +1,7 @@
 """The opponents of a PPO learner."""
 
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,23 +11,30 @@ from bonspiel.envs.core import Batch, Game
 from bonspiel.envs.kernels import Array, Threads
 
 
+class _Member(NamedTuple):
+    weights: Weights
+    agent: Agent
+
+
 class OpponentPool(Agent):
     """Earlier copies of the learner, each sampling its policy on its own share of the batch."""
 
     def __init__(self, game: Game, size: int) -> None:
         super().__init__(game)
         self.size = size
-        self.members: list[Any] = []
+        self.members: list[_Member] = []
 
     def add(self, weights: Weights) -> None:
         """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
-        self.members = [*self.members, agent_from(weights, 0, sample=True)][-self.size :]
+        self.members.append(_Member(weights, agent_from(weights, 0, sample=True)))
+        del self.members[: -self.size]
 
     def act(self, games: Batch, rows: Array) -> Array:
         actions = games.new_actions(len(rows))
         for number, member in enumerate(self.members):
-            if (own := rows % len(self.members) == number).any():
-                actions[own] = member.act(games, rows[own])
+            own = rows % len(self.members) == number
+            if own.any():
+                actions[own] = member.agent.act(games, rows[own])
         return actions
 
 
@@ -36,7 +43,8 @@ class Threaded(Agent):
 
     def __init__(self, agent: Agent, threads: Threads) -> None:
         super().__init__(agent.game)
-        self.agent, self.threads = agent, threads
+        self.agent = agent
+        self.threads = threads
 
     def act(self, games: Batch, rows: Array) -> Array:
         shares = np.array_split(rows, self.threads.count)

@@ -5,16 +5,26 @@ from typing import Any, Self, cast
 
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
+from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution, MaybeMasks
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from bonspiel.agents.networks.stored import finite
+from bonspiel.agents.networks.stored import finite, own_generator
 from bonspiel.recipes.run.callbacks import Minibatch
+
+_Evaluation = tuple[Tensor, Tensor, Tensor | None]
+"""Values, the log-probabilities of the actions, and entropies."""
+_ADAM_EPSILON = 1e-5
+"""SB3's own choice for PPO."""
+_MASKED_LOGIT = -1e8
+"""As in sb3-contrib."""
 
 
 class _Heads(nn.Module):
+    """A network of ours as SB3's `mlp_extractor`."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
@@ -38,40 +48,57 @@ class _WithLoss(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(_: Any, values: Tensor, loss: Tensor) -> Tensor:
+    def forward(_: object, values: Tensor, loss: Tensor) -> Tensor:
         return values.clone()
 
     @staticmethod
-    def backward(_: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(_: object, *gradients: Tensor) -> tuple[Tensor, Tensor]:
         return gradients[0], gradients[0].new_ones(())
 
 
-class OnOurNetwork(nn.Module):
+class OnOurNetwork(BasePolicy):
+    """It comes before one of SB3's actor-critic policies among a class's bases, and replaces that one's layers."""
+
+    # SB3 declares its own classes for these three.
+    mlp_extractor: Any
+    action_net: Any
+    value_net: Any
     added_loss: Callable[[Minibatch], Tensor | None] | None = None
 
-    def __init__(self, *args: Any, network: nn.Module, **kwargs: Any) -> None:
-        self._heads = [_Heads(network)]  # in a list, since a module cannot be stored before __init__
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        *,
+        network: nn.Module,
+        **options: Any,
+    ) -> None:
+        options |= {"net_arch": [], "ortho_init": False}  # which keeps the layers that are thrown away cheap
+        with own_generator():
+            super().__init__(observation_space, action_space, lr_schedule, **options)
+        self.mlp_extractor = _Heads(network)
+        self.action_net = nn.Identity()
+        self.value_net = nn.Identity()
+        if isinstance(action_space, spaces.Box):
+            self.log_std = network.get_parameter("log_std")
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=_ADAM_EPSILON, fused=True)
 
-    def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor: Any = self._heads.pop()
-        self.action_net: Any = nn.Identity()
-        self.value_net: Any = nn.Identity()
-        self.log_std: Any = getattr(self.mlp_extractor.network, "log_std", None)
-        self.optimizer: Any = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
-
-    def evaluate_actions(self, *args: Any, **masks: Any) -> Any:
+    def evaluate_actions(self, obs: Any, actions: Tensor, *args: Any, **masks: Any) -> _Evaluation:
+        """SB3 calls this once for each gradient step. Only MaskablePPO gives `action_masks`."""
         evaluate = super().evaluate_actions  # type: ignore[misc]
         if not self.added_loss:
-            return evaluate(*args, **masks)
-        passes: list[Any] = []
+            return evaluate(obs, actions, *args, **masks)
+        passes: list[tuple[Tensor, Tensor]] = []
         with self.mlp_extractor.register_forward_hook(lambda _, __, outputs: passes.append(outputs)):
-            values, *others = evaluate(*args, **masks)
-        (observations, actions), (logits, predicted), network = args[:2], passes[0], self.mlp_extractor.network
+            values, log_probabilities, entropy = evaluate(obs, actions, *args, **masks)
+        logits, predicted = passes[0]
         legal = masks["action_masks"] != 0 if masks else None
-        batch = Minibatch(network, observations.float(), legal, logits, predicted[:, 0], {"actions": actions})
-        loss = self.added_loss(batch)
-        return values if loss is None else _WithLoss.apply(values, loss), *others
+        network = self.mlp_extractor.network
+        loss = self.added_loss(Minibatch(network, obs.float(), legal, logits, predicted[:, 0], {"actions": actions}))
+        if loss is not None:
+            values = _WithLoss.apply(values, loss)
+        return values, log_probabilities, entropy
 
 
 class MaskedChoice(MaskableCategoricalDistribution):
@@ -81,9 +108,9 @@ class MaskedChoice(MaskableCategoricalDistribution):
         self._logits = action_logits
         return self
 
-    def apply_masking(self, masks: Any) -> None:
+    def apply_masking(self, masks: MaybeMasks) -> None:
         legal = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device)
-        self._log_policy = self._logits.where(legal, -1e8).log_softmax(dim=1)
+        self._log_policy = self._logits.where(legal, _MASKED_LOGIT).log_softmax(dim=1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self._log_policy.gather(1, actions[:, None]).squeeze(1)
@@ -93,15 +120,16 @@ class MaskedChoice(MaskableCategoricalDistribution):
 
     def sample(self) -> Tensor:
         totals = self._log_policy.softmax(dim=1).cumsum(dim=1)
-        return torch.searchsorted(totals, (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]).squeeze(1)
+        draws = 1 - torch.rand_like(totals[:, :1])  # above 0, so that no illegal first action is found
+        return torch.searchsorted(totals, draws * totals[:, -1:]).squeeze(1)
 
     def mode(self) -> Tensor:
         return self._log_policy.argmax(dim=1)
 
 
 class MaskedPolicy(OnOurNetwork, MaskableActorCriticPolicy):
-    def _build(self, lr_schedule: Any) -> None:
-        super()._build(lr_schedule)
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
         self.action_dist = MaskedChoice(int(cast(spaces.Discrete, self.action_space).n))
 
 

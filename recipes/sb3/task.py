@@ -1,54 +1,115 @@
 """What a PPO learner trains on: its network, its starting positions and its rewards."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
 
+from bonspiel.agents import Architecture
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.stored import StoredNetwork
-from bonspiel.envs.core import ENDING, RESULT, Ending, Game, InputError, Start, sign_of
+from bonspiel.envs.core import (
+    ENDING,
+    RESULT,
+    Amount,
+    BoardGame,
+    CountOrZero,
+    Ending,
+    Game,
+    InputError,
+    Range,
+    Share,
+    Start,
+    sign_of,
+)
 from bonspiel.envs.core.batch import Trail
 from bonspiel.envs.core.views import View
 from bonspiel.envs.kernels import Array, draw_below
+from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.starts import random_positions
-from bonspiel.recipes.run.trainer import RecipeProfile
+from bonspiel.recipes.run.trainer import GameT, RecipeProfile
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
+from bonspiel.wrappers.transforms.batched import Symmetry
 
 _RANDOM_GAMES = 2**18
+"""The tries at exploring starts that a run makes, once."""
+_RESNET = Architecture("resnet", width=16, depth=2, planes=("ones",), bounded_value=False)
+
+NetworkT = TypeVar("NetworkT", bound=StoredNetwork)
 
 
-class PolicyTask:
-    """For a board game. Another kind of game names its own in its `RecipeProfile`."""
+@dataclass(frozen=True)
+class TaskSettings(RunSettings):
+    """The settings of `ppo` that say what it trains on."""
 
-    network_class: type[StoredNetwork] = Network
+    network: Architecture = _RESNET
+    """Where actions are continuous, only its width and depth count."""
+    grid: bool = False
+    """Where actions are continuous, choose among the numbered ones of the game's grid."""
+    envs: Annotated[int, Range(1, 65536)] = 256
 
-    def __init__(self, game: Any, settings: Any) -> None:
-        self.game, self.settings = game, settings
+    move_cost: Amount = 0.0
+    exploring_starts: Share = 0.0
+    """The share of envs that start from random positions."""
+    exploring_plies: Annotated[int, Range(0, 400)] = 0
+    """Those positions lie up to this many random plies from the start."""
+    exploring_undecided: Annotated[int, Range(0, 4)] = 0
+    """They are not won or lost within this many plies."""
+    exploring_moves: CountOrZero = 0
+    """If above 0, their games end after this many moves."""
 
-    def new_network(self) -> StoredNetwork:
-        if self.settings.grid:
-            raise InputError("grid is for games with continuous actions")
-        return Network(self.game, self.settings.network)
 
-    def new_batch(self) -> OpponentBatch:
-        shape = self.settings.network
-        games = TrainingBatch(self.game, self.settings).transformed(View("extra_planes", {"names": shape.planes}))
-        games = games.transformed(View("threat_planes", {})) if shape.threats else games
-        return games.transformed(View("canonical_symmetry", {})) if shape.canonical else games
+class PolicyTask(Generic[GameT, NetworkT]):
+    """A game that is not a board game names its own in its `RecipeProfile`."""
+
+    network_class: type[NetworkT]
+
+    def __init__(self, game: GameT, settings: TaskSettings) -> None:
+        self.game = game
+        self.settings = settings
+
+    def new_network(self) -> NetworkT:
+        raise NotImplementedError
+
+    def new_batch(self) -> "TrainingBatch":
+        raise NotImplementedError
 
     @staticmethod
-    def for_stock_model(network: Any) -> tuple[nn.Module, list[View]]:
+    def for_stock_model(network: NetworkT) -> tuple[nn.Module, list[View]]:
         """A module that does as much of its own encoding as it can, and the wrappers that it still needs."""
-        names = network.architecture.planes
-        return _SelfEncoding(network), [] if set(names) <= {"ones"} else [View("extra_planes", {"names": names})]
+        raise NotImplementedError
 
     def unused_settings(self) -> list[str]:
         return self.settings.network.unused()
 
 
-def task_class(game: Game) -> Any:
-    return RecipeProfile.of(game).policy_task or PolicyTask
+class BoardTask(PolicyTask[BoardGame, Network]):
+    network_class = Network
+
+    def new_network(self) -> Network:
+        if self.settings.grid:
+            raise InputError("grid is for games with continuous actions")
+        return Network(self.game, self.settings.network)
+
+    def new_batch(self) -> "TrainingBatch":
+        shape = self.settings.network
+        games = TrainingBatch(self.game, self.settings).transformed(View("extra_planes", {"names": shape.planes}))
+        if shape.threats:
+            games = games.transformed(View("threat_planes", {}))
+        if shape.canonical:
+            games = games.transformed(View("canonical_symmetry", {}))
+        return games
+
+    @staticmethod
+    def for_stock_model(network: Network) -> tuple[nn.Module, list[View]]:
+        names = network.architecture.planes
+        views = [] if set(names) <= {"ones"} else [View("extra_planes", {"names": names})]
+        return _SelfEncoding(network), views
+
+
+def task_class(game: Game) -> type[PolicyTask]:
+    return RecipeProfile.of(game).policy_task or BoardTask
 
 
 class _SelfEncoding(nn.Module):
@@ -59,16 +120,18 @@ class _SelfEncoding(nn.Module):
         self.network = network
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        network, space = self.network, self.network.game.observation_space()
+        network = self.network
+        space = network.game.observation_space()
         planes = observations.cpu().numpy().astype(space.dtype).reshape(len(observations), *space.shape[:2], -1)
-        planes = network.with_threats(
-            network.extra_planes.append(planes) if planes.shape[1:] == space.shape else planes
-        )
+        if planes.shape[1:] == space.shape:  # no wrapper has added the extra planes
+            planes = network.extra_planes.append(planes)
+        planes = network.with_threats(planes)
         if not network.architecture.canonical:
             return network(network.tensor(planes))
         which = network.symmetries.canonical(planes)
         logits, values = network(network.tensor(network.symmetries.turn_observations(planes, which)))
-        return logits.gather(1, network.tensor(np.argsort(network.symmetries.actions)[which]).long()), values
+        turned_back = np.argsort(network.symmetries.actions)[which]
+        return logits.gather(1, network.tensor(turned_back).long()), values
 
 
 class TrainingBatch(OpponentBatch):
@@ -77,13 +140,16 @@ class TrainingBatch(OpponentBatch):
     Without those and a cost for each move, a learner that can stall learns to do so until the ply limit.
     """
 
-    def __init__(self, game: Game, settings: Any) -> None:
+    def __init__(self, game: Game, settings: TaskSettings) -> None:
         super().__init__(game, settings.envs, seat="random")
-        self.settings, self.explorers = settings, round(settings.exploring_starts * settings.envs)
+        self.settings = settings
+        self.explorers = round(settings.exploring_starts * settings.envs)
         self.positions = self.games.start[None]
         if self.explorers:
-            limits = settings.exploring_plies, settings.exploring_undecided
-            self.positions = random_positions(game, _RANDOM_GAMES, *limits, settings.seed * _RANDOM_GAMES)
+            seed = settings.seed * _RANDOM_GAMES
+            self.positions = random_positions(
+                game, _RANDOM_GAMES, settings.exploring_plies, settings.exploring_undecided, seed
+            )
         self.moves = np.zeros(settings.envs, np.int64)
         self.results: list[float] = []
         """Of the games against the opponent from the usual start that have ended, for the trainer to read and clear."""
@@ -101,11 +167,13 @@ class TrainingBatch(OpponentBatch):
         self.games.states[exploring] = self.positions[draw_below(self.games.choice, exploring, len(self.positions))]
         self._take_movers_seat(rows[(rows < self.explorers) | self.two_sided[rows]])
         self.moves[rows] = 0
-        for row in exploring if self.games.trails else ():
-            self.games.trails[row] = Trail(self.games.states[row].copy())
+        if self.games.trails:
+            for row in exploring:
+                self.games.trails[row] = Trail(self.games.states[row].copy())
 
     def play(self, rows: Array, actions: Array) -> Array:
-        rewards, ended = super().play(rows, actions), self.games.over(rows)
+        rewards = super().play(rows, actions)
+        ended = self.games.over(rows)
         self.last_seats[rows] = self.seats[rows]
         self._take_movers_seat(rows[self.two_sided[rows]])
         whole = rows[ended & (rows >= self.explorers) & ~self.two_sided[rows]]
@@ -121,8 +189,8 @@ class TrainingBatch(OpponentBatch):
     def opponent_is_due(self, rows: Array) -> Array:
         return super().opponent_is_due(rows) & ~self.two_sided[rows]
 
-    def arrays(self) -> list[Any]:
+    def arrays(self) -> list[Array]:
         """The arrays that make up this batch's state, to save or to overwrite."""
-        turns = [each.which for each in self.stack.transforms if hasattr(each, "which")]
+        turns = [each.which for each in self.stack.transforms if isinstance(each, Symmetry)]
         games = self.games
         return [games.states, games.chance, games.choice, self.seats, self.moves, *self.latest.observed, *turns]

@@ -31,9 +31,8 @@ class TwoSidedBuffer(RolloutBuffer):
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Array) -> None:
         for array in (self.rewards, self.values):
             array *= self.signs
-        super().compute_returns_and_advantage(
-            last_values.flatten() * last_values.new_tensor(sign_of(self.games.seats)), dones
-        )
+        last_signs = last_values.new_tensor(sign_of(self.games.seats))
+        super().compute_returns_and_advantage(last_values.flatten() * last_signs, dones)
         for array in (self.rewards, self.values, self.advantages, self.returns):
             array *= self.signs
 

@@ -1,7 +1,6 @@
 """The most recent training samples."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,8 @@ class ReplayBuffer:
     """A ring of rows, held as one array for each part of a sample."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity, self.added = capacity, 0
+        self.capacity = capacity
+        self.added = 0
         self._parts: list[Array] = []
 
     def __len__(self) -> int:
@@ -20,7 +20,8 @@ class ReplayBuffer:
 
     def add(self, parts: Sequence[Array]) -> int:
         """Returns the number of rows."""
-        self._parts = self._parts or [np.zeros((self.capacity, *part.shape[1:]), part.dtype) for part in parts]
+        if not self._parts:
+            self._parts = [np.zeros((self.capacity, *part.shape[1:]), part.dtype) for part in parts]
         places = (self.added + np.arange(len(parts[0]))) % self.capacity
         for stored, part in zip(self._parts, parts, strict=True):
             stored[places] = part
@@ -32,10 +33,11 @@ class ReplayBuffer:
         places = (self.added - 1 - rng.integers(min(window, len(self)), size=count)) % self.capacity
         return [part[places] for part in self._parts]
 
-    def state(self) -> Any:
+    def state(self) -> tuple[int, list[Array]]:
         return self.added, [part[: len(self)] for part in self._parts]
 
-    def restore(self, state: Any) -> None:
-        if state[1]:
-            self.add(state[1])
-        self.added = state[0]
+    def restore(self, state: tuple[int, list[Array]]) -> None:
+        added, parts = state
+        if parts:
+            self.add(parts)
+        self.added = added

@@ -1,20 +1,40 @@
 """One worker's games against itself, and the training samples that they give."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from bonspiel.agents import SearchSettings
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.searching import Search
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
+from bonspiel.recipes.run.returns import lambda_returns
+from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.expert_search import ExpertSearch
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
-_STARTS_A_ROUND = 512, 8192
+_FEWEST_STARTS = 512
+_MOST_STARTS = 8192
+"""A round draws two starts for each of its games, within these limits."""
 _PROVED_SAMPLES_KEPT = 0.25
-"""Of the positions that tactics prove, which the network is never asked about. Those that the tree proves all stay."""
+"""The share kept of positions that tactics prove, which the network is never asked about. The tree's all stay."""
+
+
+class RoundSettings(NamedTuple):
+    """The settings of `alphazero` that a worker needs."""
+
+    games: int
+    search: SearchSettings
+    cache: int
+    opening_plies: int
+    opening_undecided: int
+    opening_candidates: int
+    even_openings: bool
+    game_plies: int
+    value_lambda: float
 
 
 class Samples(NamedTuple):
@@ -31,23 +51,34 @@ class Moves(NamedTuple):
     rows: Array
     """The number of its game."""
     seen: Array
+    """The state before it."""
     policies: Array
     values: Array
     proved: Array
+    """Whether tactics settled it, with no search."""
+
+    def where(self, is_wanted: Array) -> "Moves":
+        return Moves(*(part[is_wanted] for part in self))
 
 
 class WorkerState(NamedTuple):
     """A worker's games in progress, as plain data that can be saved or sent."""
 
-    generator: Any
+    generator: Mapping[str, Any]
     states: Array
     moves: Moves
 
     @classmethod
     def new(cls, game: BoardGame, games: int, seed: list[int]) -> Self:
-        states, policies = np.tile(game.start(), (games, 1)), np.zeros((0, game.action_count()), np.float16)
-        moves = Moves(np.zeros(0, np.int64), states[:0], policies, np.zeros(0), np.zeros(0, bool))
-        return cls(np.random.default_rng(seed).bit_generator.state, states, moves)
+        states = np.tile(game.start(), (games, 1))
+        no_moves = Moves(
+            rows=np.zeros(0, np.int64),
+            seen=states[:0],
+            policies=np.zeros((0, game.action_count()), np.float16),
+            values=np.zeros(0),
+            proved=np.zeros(0, bool),
+        )
+        return cls(np.random.default_rng(seed).bit_generator.state, states, no_moves)
 
 
 class Round(NamedTuple):
@@ -58,19 +89,23 @@ class Round(NamedTuple):
     evaluations: int
 
 
-def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
+def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     """Move in all the worker's games until `settings.games` have ended. The rest carry on in the next round."""
-    settings, rng = job.settings, np.random.default_rng()
+    settings = job.settings
+    rng = np.random.default_rng()
     rng.bit_generator.state = worker.generator
     network = Network.from_weights(job.weights).to(job.device)
-    games = Batch.holding(network.game, worker.states, int(rng.integers(2**53)))
-    search, starts = _new_search(job, network, rng), _starts(network, settings, rng)
+    games = Batch.holding(network.game, worker.states, int(rng.integers(SEED_LIMIT)))
+    search = _new_search(job, network, rng)
+    starts = _starts(network, settings, rng)
     if not len(worker.moves.rows):
         games.states[:] = rng.choice(starts, len(games))
 
     # A game's number is its row at first. Each new game takes the next free one.
-    numbers, lengths = games.rows.copy(), np.bincount(worker.moves.rows, minlength=len(games))
-    final_states, plies = dict[int, Array](), [worker.moves]
+    numbers = games.rows.copy()
+    lengths = np.bincount(worker.moves.rows, minlength=len(games))
+    final_states: dict[int, Array] = {}
+    plies = [worker.moves]
     while len(final_states) < settings.games:
         found = search.run_arrays(games.states, explore=True)
         policies = found.policy.astype(np.float16)
@@ -82,51 +117,70 @@ def play_round(job: SelfPlayJob, worker: WorkerState) -> Round:
         for row in ended:
             final_states[int(numbers[row])] = games.states[row].copy()
             numbers[row] = len(games) + len(final_states) - 1
-        games.states[ended], lengths[ended] = rng.choice(starts, len(ended)), 0
+        games.states[ended] = rng.choice(starts, len(ended))
+        lengths[ended] = 0
 
-    results = {number: int(state[RESULT]) for number, state in final_states.items()}
     moves = Moves(*map(np.concatenate, zip(*plies, strict=True)))
-    finished = np.isin(moves.rows, list(results))
-    targets = _value_targets(moves.rows, moves.seen, moves.values, results, settings.value_lambda).astype(np.float32)
-    kept = finished & (~(moves.proved & search.tactics) | (rng.random(len(finished)) < _PROVED_SAMPLES_KEPT))
-    finals = np.array([final_states[number] for number in moves.rows[kept].tolist()], moves.seen.dtype)
-    samples = Samples(moves.seen[kept], moves.policies[kept], targets[kept], finals.reshape(-1, len(games.start)))
-    row_of = np.zeros(len(games) + len(results), np.int64)
-    row_of[numbers] = games.rows
-    going_on = Moves(*(part[~finished] for part in moves._replace(rows=row_of[moves.rows])))
+    is_finished = np.isin(moves.rows, list(final_states))
+    is_kept = rng.random(len(is_finished)) < _PROVED_SAMPLES_KEPT
+    is_kept |= ~(moves.proved & search.tactics)
+    samples = _samples(moves.where(is_finished), final_states, settings.value_lambda)
+    samples = Samples(*(part[is_kept[is_finished]] for part in samples))
+
+    row_of_number = np.zeros(len(games) + len(final_states), np.int64)
+    row_of_number[numbers] = games.rows
+    going_on = moves.where(~is_finished)
+    going_on = going_on._replace(rows=row_of_number[going_on.rows])
     worker = WorkerState(rng.bit_generator.state, games.states, going_on)
-    return Round(worker, samples, list(results.values()), int(finished.sum()), search.evaluations)
+    results = [int(state[RESULT]) for state in final_states.values()]
+    return Round(worker, samples, results, int(is_finished.sum()), search.evaluations)
 
 
-def _new_search(job: SelfPlayJob, network: Network, rng: np.random.Generator) -> Search | ExpertSearch:
+def _new_search(job: SelfPlayJob[RoundSettings], network: Network, rng: np.random.Generator) -> Search | ExpertSearch:
     if job.weights.expert:
         return ExpertSearch(job.weights, job.settings.search, rng)
-    options = asdict(job.settings.search) | dict(tactics=job.weights.tactics, cache=job.settings.cache)
-    return Search(network.game, network, options.pop("simulations"), seed=rng, skip_forced=True, **options)
-
-
-def _starts(network: Network, settings: Any, rng: np.random.Generator) -> Array:
-    """Where this round's new games begin."""
-    choice = settings.opening_candidates
-    limits = settings.opening_plies, settings.opening_undecided, int(rng.integers(2**53))
-    positions = random_positions(network.game, choice * int(np.clip(2 * settings.games, *_STARTS_A_ROUND)), *limits)
-    if choice == 1:
-        return positions
-    games = Batch.holding(network.game, positions, seed=None)
-    decidedness = np.concatenate(
-        [abs(network.judge(games, rows)[1]) for rows in np.array_split(games.rows, choice) if len(rows)]
+    options = asdict(job.settings.search)
+    simulations = options.pop("simulations")
+    return Search(
+        network.game,
+        network,
+        simulations,
+        tactics=job.weights.tactics,
+        cache=job.settings.cache,
+        seed=rng,
+        skip_forced=True,
+        **options,
     )
-    decidedness *= -1 if settings.even_openings else 1
-    drawn = rng.integers(len(positions), size=(len(positions), choice))
-    return positions[np.take_along_axis(drawn, decidedness[drawn].argmax(axis=1, keepdims=True), axis=1)[:, 0]]
 
 
-def _value_targets(owners: Array, seen: Array, values: Array, results: dict[int, int], weight: float) -> Array:
-    """TD(lambda) over the search's own values, which ends in the result. A weight of 1 is the result alone."""
-    signs = sign_of(seen[:, MOVER])
-    later: dict[int, float] = dict(results)
-    targets = np.zeros(len(owners))
-    for move, (owner, value) in reversed(list(enumerate(zip(owners.tolist(), (values * signs).tolist(), strict=True)))):
-        if owner in later:
-            targets[move] = later[owner] = (1 - weight) * value + weight * later[owner]
-    return targets * signs
+def _starts(network: Network, settings: RoundSettings, rng: np.random.Generator) -> Array:
+    """Where this round's new games begin."""
+    candidates = settings.opening_candidates
+    tries = candidates * int(np.clip(2 * settings.games, _FEWEST_STARTS, _MOST_STARTS))
+    seed = int(rng.integers(SEED_LIMIT))
+    positions = random_positions(network.game, tries, settings.opening_plies, settings.opening_undecided, seed)
+    if candidates == 1:
+        return positions
+
+    games = Batch.holding(network.game, positions, seed=None)
+    batches = [rows for rows in np.array_split(games.rows, candidates) if len(rows)]
+    decidedness = np.concatenate([abs(network.judge(games, rows)[1]) for rows in batches])
+    preference = -decidedness if settings.even_openings else decidedness
+    drawn = rng.integers(len(positions), size=(len(positions), candidates))
+    best = preference[drawn].argmax(axis=1)
+    return positions[drawn[games.rows, best]]
+
+
+def _samples(moves: Moves, final_states: dict[int, Array], value_lambda: float) -> Samples:
+    """A sample for each move. All the moves are of finished games."""
+    ends = np.zeros((max(final_states) + 1, moves.seen.shape[1]), moves.seen.dtype)
+    for number, state in final_states.items():
+        ends[number] = state
+    values = _value_targets(moves, ends[:, RESULT], value_lambda)
+    return Samples(moves.seen, moves.policies, values.astype(np.float32), ends[moves.rows])
+
+
+def _value_targets(moves: Moves, results: Array, value_lambda: float) -> Array:
+    """For each mover. The results are for player 0."""
+    signs = sign_of(moves.seen[:, MOVER])
+    return lambda_returns(moves.rows, moves.values * signs, results, value_lambda) * signs

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,19 +13,26 @@ from torch import Tensor
 
 from bonspiel.agents import Agent, Weights
 from bonspiel.agents.agent import Sims
-from bonspiel.agents.networks.stored import checked_device
+from bonspiel.agents.networks.stored import StoredNetwork, checked_device
 from bonspiel.agents.trained import agent_from
 from bonspiel.arena import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
+from bonspiel.recipes.run.budget import interpolated
+from bonspiel.recipes.run.checkpoint import Tree
+from bonspiel.recipes.run.history import rating_opening_plies
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import Metrics, Trainer, mean_of
+from bonspiel.recipes.run.trainer import GameT, Metrics, Trainer, mean_of
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
 
-_RATING_SIMS = 16
+_MOST_RATING_SIMS = 16
+_FEWEST_BATCHES_IN_WINDOW = 20
+"""Early in a run, the window of recent samples is widened to hold this many batches."""
+_MASKED_LOGIT = -1e4
+"""It is finite, since its log-probability is multiplied by a target of zero."""
 _COPIES_OF_THE_BUFFER = 4
 """Saving a checkpoint makes three more."""
 
@@ -60,48 +67,67 @@ class SelfPlaySettings(RunSettings):
     ray: Annotated[str, tyro.conf.arg(metavar="HOST:PORT")] = ""
     """The address of a Ray cluster to play on."""
 
+    def worker_count(self) -> int:
+        return self.workers
 
-class SelfPlayJob(NamedTuple):
+
+SettingsT = TypeVar("SettingsT", bound=SelfPlaySettings)
+NetworkT = TypeVar("NetworkT", bound=StoredNetwork)
+JobSettingsT = TypeVar("JobSettingsT")
+
+
+class SelfPlayJob(NamedTuple, Generic[JobSettingsT]):
     """What all workers are given for one round."""
 
     weights: Weights
     device: str
-    settings: Any
-    is_supervised: bool
+    settings: JobSettingsT
+    """Only those that play needs. The run's own may hold a user's agents, which cannot be sent to a cluster."""
 
 
-class SelfPlayTrainer(Trainer):
+def log_policy_of(logits: Tensor, legal: Tensor) -> Tensor:
+    return logits.masked_fill(~legal, _MASKED_LOGIT).log_softmax(dim=1)
+
+
+def _worker_device(settings: SelfPlaySettings) -> str:
+    is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
+    return "cpu" if settings.ray or is_shared_mps else settings.device
+
+
+class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, NetworkT]):
     takes_losses = True
     file_settings = ("warm_start",)
+    network: NetworkT
 
-    def __init__(self, game: Any, settings: Any) -> None:
+    def __init__(self, game: GameT, settings: SettingsT) -> None:
         super().__init__(game, settings)
         torch.manual_seed(settings.seed)
         self.network = self.new_network(game, settings).to(checked_device(settings.device))
         self.optimiser = self.new_optimiser()
-        samples = self.read_samples() if settings.warm_start else []
-        self.recorded = ReplayBuffer(len(samples[0])) if samples else None
-        if self.recorded is not None:
+        self.recorded: ReplayBuffer | None = None
+        if settings.warm_start:
+            samples = self.read_samples()
+            self.recorded = ReplayBuffer(len(samples[0]))
             self.recorded.add(samples)
-        self.buffer, self.rng = ReplayBuffer(settings.buffer), np.random.default_rng(settings.seed)
-        self.counters: dict[str, Any] = {"iterations": 0, "games": 0, "elo": 0.0, "frames": 0}
+        self.buffer = ReplayBuffer(settings.buffer)
+        self.rng = np.random.default_rng(settings.seed)
+        self.counters: dict[str, float] = {"iterations": 0, "games": 0, "elo": 0.0, "frames": 0}
         self.last_rated = self.weights()
-        is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
-        self.worker_device = "cpu" if settings.ray or is_shared_mps else settings.device
+        self.worker_device = _worker_device(settings)
         self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.local_cores())
 
     @classmethod
-    def check_new_run(cls, game: Any, settings: Any) -> None:
+    def check_new_run(cls, game: GameT, settings: SettingsT) -> None:
         check_network_size(lambda: cls.new_network(game, settings))
         needed = _COPIES_OF_THE_BUFFER * settings.buffer * cls.sample_bytes(game)
         check_memory(f"a buffer of {settings.buffer:,} samples", needed)
 
     @classmethod
-    def new_network(cls, game: Any, settings: Any) -> Any:
+    def new_network(cls, game: GameT, settings: SettingsT) -> NetworkT:
         raise NotImplementedError
 
     @classmethod
-    def sample_bytes(cls, game: Any) -> int:
+    def sample_bytes(cls, game: GameT) -> int:
         raise NotImplementedError
 
     def new_optimiser(self) -> torch.optim.Optimizer:
@@ -122,16 +148,14 @@ class SelfPlayTrainer(Trainer):
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
 
-    def job(self) -> SelfPlayJob:
-        own_agents: dict[str, Any] = {"yardsticks": ()} | ({"teacher": ""} if hasattr(self.settings, "teacher") else {})
-        settings = replace(self.settings, **own_agents)  # a user's own agents may not survive the way to a worker
-        return SelfPlayJob(self.weights(), self.worker_device, settings, self.is_supervised())
-
     def learn(self, source: ReplayBuffer, new_samples: int, progress: float) -> Metrics:
         """End an iteration by training on the recorded games, or on the newest part of the replay buffer."""
         settings = self.settings
-        recent = max(round(settings.window_share * source.added), 20 * settings.batch_size)
-        draw = partial(source.sample, settings.batch_size, len(source) if source is self.recorded else recent, self.rng)
+        if source is self.recorded:
+            window = len(source)
+        else:
+            window = max(round(settings.window_share * source.added), _FEWEST_BATCHES_IN_WINDOW * settings.batch_size)
+        draw = partial(source.sample, settings.batch_size, window, self.rng)
         # Only after the workers have set theirs: on first use, a thread takes the count that any thread set last.
         torch.set_num_threads(settings.torch_threads())
         self.counters["iterations"] += 1
@@ -140,7 +164,7 @@ class SelfPlayTrainer(Trainer):
 
     def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
         settings = self.settings
-        rate = settings.learning_rate + (settings.final_learning_rate - settings.learning_rate) * progress
+        rate = interpolated(settings.learning_rate, settings.final_learning_rate, progress)
         steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
         return [self.step(*self.losses(draw()), rate) for _ in range(steps)]
 
@@ -162,15 +186,23 @@ class SelfPlayTrainer(Trainer):
 
     def measure(self, seed: int) -> Metrics:
         """Elo over the untrained network, as a chain of matches that each play the last evaluation's network."""
-        games, sims = self.settings.evaluation_games, min(self.settings.evaluation_sims, _RATING_SIMS)
-        latest, earlier = agent_from(self.weights(), sims), agent_from(self.last_rated, sims)
-        options = {"opening_plies": max(self.game.match_opening_plies, 2), "workers": self.settings.local_cores()}
-        score = (match(self.game, latest, earlier, games=games, seed=seed, **options).score * games + 0.5) / (games + 1)
+        games = self.settings.evaluation_games
+        sims = min(self.settings.evaluation_sims, _MOST_RATING_SIMS)
+        result = match(
+            self.game,
+            agent_from(self.weights(), sims),
+            agent_from(self.last_rated, sims),
+            games=games,
+            seed=seed,
+            opening_plies=rating_opening_plies(self.game),
+            workers=self.settings.local_cores(),
+        )
+        score = (result.score * games + 0.5) / (games + 1)  # one drawn game more keeps a clean sweep finite
         self.counters["elo"] += ELO_PER_LOGIT * math.log(score / (1 - score))
         self.last_rated = self.weights()
         return {"elo": self.counters["elo"]}
 
-    def state(self) -> Any:
+    def state(self) -> Tree:
         return {
             "network": self.network.state_dict(),
             "optimiser": self.optimiser.state_dict(),
@@ -181,11 +213,12 @@ class SelfPlayTrainer(Trainer):
             "torch_generator": torch.get_rng_state(),  # for a user's network with dropout
         }
 
-    def restore(self, state: Any) -> None:
+    def restore(self, state: Tree) -> None:
         self.network.load_state_dict(state["network"])
         restore_optimiser(self.optimiser, state["optimiser"])
         self.buffer.restore(state["buffer"])
-        self.rng.bit_generator.state, self.counters = state["generator"], state["counters"]
+        self.rng.bit_generator.state = state["generator"]
+        self.counters = state["counters"]
         self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
         torch.set_rng_state(state["torch_generator"])
 

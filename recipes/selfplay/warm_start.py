@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
-from bonspiel.agents import AgentSpec
+from bonspiel.agents import Agent, AgentSpec
 from bonspiel.arena import Replay
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.files import numbered_replays
@@ -29,6 +29,7 @@ from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.recipes.selfplay.rounds import Samples
 
 _GAMES_IN_STEP = 64
+"""The games that one thread gives its teacher at a time."""
 
 
 def replays_for(game: Game, files: Iterable[str]) -> Iterator[Replay]:
@@ -55,31 +56,45 @@ def joined(samples: Sequence[Sequence[Array]]) -> list[Array]:
 
 def board_samples(game: BoardGame, replays: Iterable[Replay]) -> list[Samples]:
     """Each move of each game that was played out legally."""
-    samples, judge = [], Batch(game)
-    for states, actions in ((each.states, each.actions) for each in replays):
+    samples = []
+    judge = Batch(game)
+    for replay in replays:
+        states = replay.states[:-1]
+        final_state = replay.states[-1]
+        if not len(states) or final_state[ENDING] <= Ending.FORFEIT:
+            continue
         judge.states = states  # the game may have been played with other minor options
-        if len(actions) and states[-1, ENDING] > Ending.FORFEIT and judge.legal(np.arange(len(actions)), actions).all():
-            samples.append(_samples(game, states[:-1], actions, np.tile(states[-1], (len(actions), 1))))
+        if judge.legal(np.arange(len(states)), replay.actions).all():
+            samples.append(_samples(game, states, replay.actions, np.tile(final_state, (len(states), 1))))
     return samples
 
 
 def taught_samples(game: BoardGame, teacher: AgentSpec, starts: Array, seed: int, workers: int) -> list[Array]:
     """Those of the teacher's games against itself, one from each start. A forfeited game gives none."""
-
-    def play(first: int) -> Samples:
-        games, plies = Batch(game, len(own := starts[first : first + _GAMES_IN_STEP]), trails=True), []
-        games.seed(seed + first)
-        games.restart(games.rows, Start(own))
-        while len(rows := games.unfinished()):
-            check_interrupt()
-            plies.append((rows, games.states[rows], actions := agent.act(games, rows)))
-            games.play(rows, actions, by_caller=False)
-        rows, states, actions = map(np.concatenate, zip(*plies, strict=True))
-        kept = games.states[rows, ENDING] > Ending.FORFEIT
-        return _samples(game, states[kept], actions[kept], games.states[rows[kept]])
-
     with opened_agents(game, [teacher]) as (agent,), closing(Threads(workers if agent.threadsafe else 1)) as threads:
+
+        def play(first: int) -> Samples:
+            return _play_itself(game, agent, starts[first : first + _GAMES_IN_STEP], seed + first)
+
         return joined(threads.map(play, range(0, len(starts), _GAMES_IN_STEP)))
+
+
+def _play_itself(game: BoardGame, agent: Agent, starts: Array, seed: int) -> Samples:
+    games = Batch(game, len(starts), trails=True)
+    games.seed(seed)
+    games.restart(games.rows, Start(starts))
+    plies = []
+    rows = games.unfinished()
+    while len(rows):
+        check_interrupt()
+        states = games.states[rows]
+        actions = agent.act(games, rows)
+        plies.append((rows, states, actions))
+        games.play(rows, actions, by_caller=False)
+        rows = games.unfinished()
+    rows, states, actions = map(np.concatenate, zip(*plies, strict=True))
+    kept = games.states[rows, ENDING] > Ending.FORFEIT
+    return _samples(game, states[kept], actions[kept], games.states[rows[kept]])
 
 
 def _samples(game: BoardGame, states: Array, actions: Array, final_states: Array) -> Samples:

@@ -5,7 +5,7 @@ is lost with its worker is simply run again.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import torch
 
@@ -14,12 +14,17 @@ from bonspiel.envs.kernels import Threads
 from bonspiel.envs.kernels.activity import add_compiling_seconds, compiling_seconds
 
 _RETRIES = 10
+"""The most times that Ray runs a lost job again."""
+
+Shared = TypeVar("Shared")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 class LocalWorkers(Threads):
     """Threads, since the kernels and torch release the interpreter's lock."""
 
-    def run(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
+    def run(self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]) -> list[Result]:
         return self.map(lambda job: _on_one_core(function, shared, job), jobs)
 
 
@@ -33,7 +38,8 @@ class RayWorkers:
             raise InputError("--ray needs the ray extra: pip install '.[ray]' in a clone of Bonspiel") from None
         if address == "local":
             raise InputError("--ray joins a running cluster; give its HOST:PORT, or use --workers alone")
-        self._ray, self._joined_here = ray, not ray.is_initialized()
+        self._ray = ray
+        self._joined_here = not ray.is_initialized()
         if self._joined_here:
             try:
                 ray.init(address, log_to_driver=False, logging_level="error")
@@ -41,9 +47,9 @@ class RayWorkers:
                 raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
         self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_node)
 
-    def run(self, function: Callable[..., Any], shared: Any, jobs: Sequence[Any]) -> list[Any]:
-        shared = self._ray.put(shared)
-        finished = self._ray.get([self._remote.remote(function, shared, job) for job in jobs])
+    def run(self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]) -> list[Result]:
+        reference = self._ray.put(shared)
+        finished = self._ray.get([self._remote.remote(function, reference, job) for job in jobs])
         add_compiling_seconds(max(seconds for _, seconds in finished))  # the nodes compile side by side
         return [result for result, _ in finished]
 
@@ -52,13 +58,13 @@ class RayWorkers:
             self._ray.shutdown()
 
 
-def _on_a_node(function: Callable[..., Any], shared: Any, job: Any) -> tuple[Any, float]:
+def _on_a_node(function: Callable[[Shared, Job], Result], shared: Shared, job: Job) -> tuple[Result, float]:
     """Also returns the seconds that the job spent compiling."""
     before = compiling_seconds()
     result = _on_one_core(function, shared, job)
     return result, compiling_seconds() - before
 
 
-def _on_one_core(function: Callable[..., Any], shared: Any, job: Any) -> Any:
+def _on_one_core(function: Callable[[Shared, Job], Result], shared: Shared, job: Job) -> Result:
     torch.set_num_threads(1)
     return function(shared, job)

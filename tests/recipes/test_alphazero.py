@@ -22,7 +22,7 @@ from bonspiel.recipes.alphazero import AlphaZero
 from bonspiel.recipes.run.muon import orthogonalised
 from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
-from bonspiel.recipes.selfplay.rounds import WorkerState, _value_targets, play_round
+from bonspiel.recipes.selfplay.rounds import Moves, WorkerState, _value_targets, play_round
 
 
 @pytest.mark.slow
@@ -109,9 +109,11 @@ def test_muon_keeps_singular_vectors_and_evens_out_their_values():
 
 
 def test_value_targets_follow_the_mover():
-    owners, movers = np.array([0, 1, 0, 0]), np.array([[0], [0], [1], [1]])  # player 1 moves twice in game 0
-    targets = _value_targets(owners, movers, np.array([0.0, 0.3, 0.4, 0.0]), {0: -1}, 0.5)
-    assert targets.tolist() == pytest.approx([-0.225, 0, 0.45, 0.5])
+    movers = np.array([[0], [0], [1], [1]])  # player 1 moves twice in game 0
+    values = np.array([0.0, 0.3, 0.4, 0.0])
+    moves = Moves(rows=np.array([0, 1, 0, 0]), seen=movers, policies=None, values=values, proved=None)
+    targets = _value_targets(moves, np.array([-1, 1]), 0.5)
+    assert targets.tolist() == pytest.approx([-0.225, 0.65, 0.45, 0.5])
 
 
 def job_for(game, simulations, games):

@@ -9,13 +9,15 @@ import torch
 from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_aims
 from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
 from bonspiel.agents.games.curling.rollouts import KrUct
-from bonspiel.agents.games.curling.search import KernelAgent
+from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
 from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer
 from bonspiel.arena import Replay
 from bonspiel.envs.core import MOVER, Array, Batch
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, score_between
 from bonspiel.envs.curling.sheet import STONES
+from bonspiel.recipes.run.returns import lambda_returns
+from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 TARGET_SHOTS = 12
@@ -24,7 +26,33 @@ _SHARPNESS = 2
 """A shot's target is its W to this power: every first candidate has had one visit, however bad it is."""
 _OFF_THE_GRID = 3.0
 """A shot that is this many standard deviations from every candidate counts in full for the nearest."""
-_LATE_STARTS, _LEADS = 0.3, (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
+_LATE_STARTS = 0.3
+"""The share of ends that start at a random shot, on an empty sheet."""
+_LEADS = (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
+"""The first team's lead as an end begins is drawn from these."""
+
+
+class EndSettings(NamedTuple):
+    """The settings of `kr-dl-uct` that a worker needs."""
+
+    games: int
+    search: KernelSettings
+    by_teacher: bool
+    """Whether `kr-uct` plays, in place of the network's own search."""
+    teacher_sims: int
+    value_lambda: float
+    bfloat16: bool
+
+
+class _Turn(NamedTuple):
+    """A row for each end in which a shot was searched."""
+
+    rows: Array
+    states: Array
+    shots: Array
+    shares: Array
+    scores: Array
+    """The search's distribution, for the first team."""
 
 
 class Samples(NamedTuple):
@@ -40,38 +68,54 @@ def precision(network: ShotNetwork, bfloat16: bool) -> torch.autocast:
     return torch.autocast(network.played_ends.device.type, torch.bfloat16, enabled=bfloat16)
 
 
-def play_ends(job: SelfPlayJob, seed: int) -> tuple[Samples, Array]:
+def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> tuple[Samples, Array]:
     """Also returns how often whole ends gave the first thrower each score."""
-    settings, network = job.settings, ShotNetwork.from_weights(job.weights).to(job.device)
-    game, games = network.game, _situations(network.game, settings.games, np.random.default_rng(seed))
+    settings = job.settings
+    network = ShotNetwork.from_weights(job.weights).to(job.device)
+    game = network.game
+    games = _situations(game, settings.games, np.random.default_rng(seed))
     learner = KernelAgent(game, ShotNetworkEvaluator(network), settings.search)
-    agent = KrUct(game, sims=settings.teacher_sims) if job.is_supervised else learner
-    starts, turns = games.states.copy(), []
-    for stone in range(STONES):
-        if len(rows := np.flatnonzero(starts[:, SHOT] <= stone)):
-            with precision(network, settings.bfloat16):
-                found, states = agent.search(games, rows), games.states[rows]
-            target = policy_targets(game, network.candidates, states, found.aims, found.spins, found.visits)
-            turns.append((rows, states, target, found.scores))
-            games.play(rows, found.actions)
+    agent = KrUct(game, sims=settings.teacher_sims) if settings.by_teacher else learner
+    starts = games.states.copy()
+    turns = []
+    for stone in range(starts[:, SHOT].min().astype(int), STONES):
+        rows = np.flatnonzero(starts[:, SHOT] <= stone)
+        states = games.states[rows]
+        with precision(network, settings.bfloat16):
+            found = agent.search(games, rows)
+        shots, shares = policy_targets(game, network.candidates, states, found.aims, found.spins, found.visits)
+        turns.append(_Turn(rows, states, shots, shares, found.scores))
+        games.play(rows, found.actions)
 
-    results = np.array([score_between(*pair) == END_SCORES for pair in zip(starts, games.states, strict=True)], float)
-    later, samples = results.copy(), []
-    for rows, states, (shots, shares), scores in reversed(turns):
-        later[rows] = (1 - settings.value_lambda) * scores + settings.value_lambda * later[rows]
-        samples.append(_samples(states, shots, shares, later[rows]))
-    return Samples(*map(np.concatenate, zip(*samples, strict=True))), results[starts[:, SHOT] == 0].sum(axis=0)
+    results = _one_hot_scores(starts, games.states).astype(float)
+    moves = _Turn(*map(np.concatenate, zip(*turns, strict=True)))
+    scores = lambda_returns(moves.rows, moves.scores, results, settings.value_lambda)
+    samples = _samples(moves.states, moves.shots, moves.shares, scores)
+    last_stone_first = np.argsort(-moves.states[:, SHOT], kind="stable")  # seeded runs depend on the buffer's order
+    whole_ends = results[starts[:, SHOT] == 0]
+    return Samples(*(part[last_stone_first] for part in samples)), whole_ends.sum(axis=0)
+
+
+def _one_hot_scores(befores: Array, afters: Array) -> Array:
+    """[end, score], for the first team."""
+    return np.array([score_between(*pair) == END_SCORES for pair in zip(befores, afters, strict=True)])
 
 
 def _situations(game: Curling, count: int, rng: np.random.Generator) -> Batch:
     """Ends from all through a close game, and most from its last two. Some start late, on an empty sheet."""
     games = Batch(game, count)
-    games.seed(int(rng.integers(2**53)))
-    later_ends = np.where(rng.random(count) < 0.5, rng.integers(2, size=count), rng.integers(game.ends, size=count))
-    leads, states = rng.choice(_LEADS, count), games.states
-    states[:, END] = np.maximum(game.ends - 1 - later_ends, 0)
-    states[:, SCORES], states[:, SCORES + 1] = np.maximum(leads, 0), np.maximum(-leads, 0)
-    states[:, SHOT] = rng.integers(STONES, size=count) * (rng.random(count) < _LATE_STARTS)
+    games.seed(int(rng.integers(SEED_LIMIT)))
+    is_near_the_finish = rng.random(count) < 0.5
+    ends_to_follow = np.where(is_near_the_finish, rng.integers(2, size=count), rng.integers(game.ends, size=count))
+    leads = rng.choice(_LEADS, count)
+    random_shots = rng.integers(STONES, size=count)
+    starts_late = rng.random(count) < _LATE_STARTS
+
+    states = games.states
+    states[:, END] = np.maximum(game.ends - 1 - ends_to_follow, 0)
+    states[:, SCORES] = np.maximum(leads, 0)
+    states[:, SCORES + 1] = np.maximum(-leads, 0)
+    states[:, SHOT] = np.where(starts_late, random_shots, 0)
     states[:, MOVER] = states[:, SHOT] % 2
     return games
 
@@ -92,7 +136,8 @@ def policy_targets(
         apart = offered[row].astype(np.complex64) - aims[row, tried, None].astype(np.complex64)
         squared = np.where(same_spin, apart.real**2 + apart.imag**2, np.inf)
         nearest = squared.min(axis=1, keepdims=True)
-        density[row] = visits[row, tried] @ np.exp((nearest * (nearest > _OFF_THE_GRID**2) - squared) / 2)
+        forgiven = np.where(nearest > _OFF_THE_GRID**2, nearest, 0)
+        density[row] = visits[row, tried] @ np.exp((forgiven - squared) / 2)
     shots = np.argsort(-density, axis=1)[:, :TARGET_SHOTS]
     shares = np.take_along_axis(density, shots, axis=1) ** _SHARPNESS
     return shots.astype(np.int16), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float16)
@@ -101,12 +146,15 @@ def policy_targets(
 def recorded_samples(game: Curling, candidates: Candidates, replays: Iterable[Replay]) -> list[Samples]:
     """Each shot of each finished end, as if a search had visited only that one."""
     samples = []
-    for states, actions in ((each.states, each.actions) for each in replays):
-        closers = np.flatnonzero(states[1:, SHOT] == 0) + 1
-        if count := closers.max(initial=0):
-            afters, states = states[closers[np.searchsorted(closers, np.arange(count), "right")]], states[:count]
-            scores = np.array([score_between(*pair) == END_SCORES for pair in zip(states, afters, strict=True)])
-            aims, spins = as_aims(game, actions[:count])
-            target = policy_targets(game, candidates, states, aims[:, None], spins[:, None], np.ones((count, 1)))
-            samples.append(_samples(states, *target, scores))
+    for replay in replays:
+        between_ends = np.flatnonzero(replay.states[1:, SHOT] == 0) + 1
+        if not len(between_ends):
+            continue
+        count = between_ends[-1]
+        states = replay.states[:count]
+        after_own_end = between_ends[np.searchsorted(between_ends, np.arange(count), "right")]
+        scores = _one_hot_scores(states, replay.states[after_own_end])
+        aims, spins = as_aims(game, replay.actions[:count])
+        shots, shares = policy_targets(game, candidates, states, aims[:, None], spins[:, None], np.ones((count, 1)))
+        samples.append(_samples(states, shots, shares, scores))
     return samples

@@ -7,9 +7,9 @@ from unittest.mock import Mock
 
 import pytest
 
+from bonspiel import train_command
 from bonspiel.arena import match
 from bonspiel.cli import main
-from bonspiel.recipes.run import command
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*has no effect")]
 
@@ -55,7 +55,8 @@ def settings_named_by(flags):
 @pytest.mark.parametrize("line", TRAINING, ids=lambda line: "-".join(line.split()[:2]))
 def test_flags_reach_a_run_that_trains(line, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "run_training", training := Mock(wraps=command.run_training))
+    training = Mock(wraps=train_command.run_training)
+    monkeypatch.setattr(train_command, "run_training", training)
     game, recipe, *flags = shlex.split(f"{line} {EVERY_RUN}")
     match(game, "random", "random", games=1, record="games.jsonl")
     main(["train", game, recipe, *flags, "--preset", "smoke", "--out", "run", "--json"])
