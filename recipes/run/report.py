@@ -83,7 +83,9 @@ def _plot(rows: list[Metrics], panels: Sequence[str], ratings: list[CheckpointRa
     """A panel for each name, with a curve for the metric of that name or for each `name/...`."""
     count = len(panels) + 1 if ratings else len(panels)
     height = math.ceil(count / _PANELS_A_ROW)
-    figure = Figure(figsize=(13, 3.3 * height), layout="constrained")
+    figure = Figure(figsize=(13, 3.3 * height))
+    # Fixed margins take half the time of matplotlib's own layout, which measures every label twice.
+    figure.subplots_adjust(left=0.06, right=0.99, bottom=0.16 / height, top=1 - 0.1 / height, wspace=0.22, hspace=0.36)
 
     def add_panel(title: str) -> Axes:
         place = len(figure.axes) + 1
