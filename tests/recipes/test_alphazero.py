@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from helpers import BOARD_GAMES, random_games, run_python, same_weights
+from helpers import BOARD_GAMES, random_games, same_weights
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.networks.architecture import Architecture
@@ -24,25 +24,43 @@ from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.rounds import Moves, WorkerState, _value_targets, play_round
 
+TINY = dict(preset="smoke", quiet=True, yardsticks=(), history=0, evaluation_games=2, evaluation_sims=0)
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=5", "gomoku:size=15"])
 def test_it_leaves_a_folder_that_plays(game, tmp_path):
-    result = train(game, "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=("random",), sims=4)
+    options = TINY | dict(iterations=1, search={"simulations": 4}, yardsticks=("random",), evaluation_sims=4, sims=4)
+    result = train(game, "alphazero", out=tmp_path, **options)
     assert {"elo", "loss/policy", "loss/value", "entropy", "learning_rate"} < set(result.metrics)
     assert match(game, tmp_path, f"run:sims=0,path={tmp_path}", games=2).forfeits == 0
 
 
 @pytest.mark.slow
+def test_its_report_rates_the_kept_agents_and_examines_the_last(tmp_path, with_reports):
+    result = train("tictactoe", "alphazero", out=tmp_path, **TINY | dict(history=3, evaluation_sims=4))
+    assert [each.iteration for each in result.ratings] == [0, 2]
+    assert "<h2>Exam</h2>" in result.report.read_text()
+
+
+@pytest.mark.slow
 def test_it_learns_tictactoe_until_unbeatable(tmp_path):
-    train("tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
+    train(
+        "tictactoe", "alphazero", out=tmp_path, quiet=True, iterations=20, workers=1, yardsticks=(), evaluation_sims=0
+    )
     assert exam("tictactoe", f"run:sims=0,path={tmp_path}").mistake_rate < 0.1  # random play makes about 60%
     assert exam("tictactoe", f"run:sims=50,path={tmp_path}").beatable is False
 
 
 @pytest.mark.slow
 def test_the_studys_update_adapts_its_rate(tmp_path):
-    small = {"iterations": 3, "batch_size": 32, "search": SearchSettings(8, "puct"), "evaluation_sims": 0, "workers": 1}
+    small = {
+        "iterations": 3,
+        "batch_size": 32,
+        "search": SearchSettings(8, "puct", leaves_per_step=8),
+        "evaluation_sims": 0,
+        "workers": 1,
+    }
     train("gomoku:size=6", "alphazero", preset="paper", out=tmp_path, quiet=True, yardsticks=(), **small)
     rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     for row, following in pairwise(rows):
@@ -52,19 +70,40 @@ def test_the_studys_update_adapts_its_rate(tmp_path):
     assert rows[-1]["games"] == 3
 
 
+# It prints the threads of each update, and never gets past the eighth.
+STALLING = """
+import itertools, sys, time, torch
+from bonspiel.cli import main
+from bonspiel.recipes.alphazero import AlphaZero
+update, counter = AlphaZero.update, itertools.count(1)
+def watched(*arguments):
+    print(torch.get_num_threads(), flush=True)
+    if next(counter) == 8:
+        time.sleep(600)
+    return update(*arguments)
+AlphaZero.update = watched
+main(sys.argv[1:])
+"""
+
+
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     def arguments(name):
-        flags = "--preset smoke --iterations 25 --checkpoint-seconds 0 --buffer 200 --sims 0 --yardsticks random"
+        flags = "--preset smoke --iterations 10 --checkpoint-seconds 0 --buffer 200 --workers 2 --yardsticks random"
         return ["train", "tictactoe", "alphazero", *flags.split(), "--out", str(tmp_path / name)]
 
     main(arguments("whole"))
     metrics = tmp_path / "broken" / "metrics.jsonl"
-    with subprocess.Popen([sys.executable, "-m", "bonspiel", *arguments("broken")]) as trainer:
-        while trainer.poll() is None and not (metrics.exists() and metrics.read_text().count("\n") >= 10):
+    command = [sys.executable, "-c", STALLING, *arguments("broken")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as trainer:
+        while trainer.poll() is None and not (metrics.exists() and metrics.read_text().count("\n") >= 4):
             time.sleep(0.005)
         trainer.kill()
-    assert len(metrics.read_text().splitlines()) < 25
+        threads = trainer.stdout.read().split()
+    assert 4 <= len(metrics.read_text().splitlines()) < 10
+    # A process's first update must have as many threads as the rest. Some processors round differently on one
+    # thread and on two, and a resumed run would drift there.
+    assert set(threads) == {str(min(2, os.cpu_count()))}
     main(arguments("broken"))
     assert same_weights(tmp_path / "whole", tmp_path / "broken")
 
@@ -73,20 +112,8 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 def test_a_run_on_two_threads_repeats(tmp_path):
     """Reversi's network is large enough for torch to share its gradients among threads."""
     for name in "ab":
-        train("reversi", "alphazero", preset="smoke", out=tmp_path / name, quiet=True, workers=2, yardsticks=())
+        train("reversi", "alphazero", out=tmp_path / name, workers=2, search={"simulations": 2}, **TINY)
     assert same_weights(tmp_path / "a", tmp_path / "b")
-
-
-@pytest.mark.slow
-def test_the_first_update_of_a_process_has_as_many_threads_as_the_rest(tmp_path):
-    """Some processors round differently on one thread and on two, and a resumed run would drift there."""
-    script = """
-import sys, torch
-from bonspiel.recipes import alphazero, train
-alphazero.AlphaZero.update = lambda *_: print(torch.get_num_threads()) or [{}]
-train("tictactoe", "alphazero", preset="smoke", out=sys.argv[1], quiet=True, workers=2, yardsticks=())
-"""
-    assert run_python("-c", script, tmp_path).stdout.split() == [str(min(2, os.cpu_count()))] * 2
 
 
 @pytest.mark.parametrize("spec", ["reversi:size=5", "duel"])
@@ -161,7 +188,7 @@ def test_the_buffer_keeps_only_the_newest():
 
 @pytest.mark.slow
 def test_the_solver_is_an_option(tmp_path):
-    train("reversi:size=4", "alphazero", preset="smoke", out=tmp_path, quiet=True, yardsticks=())
+    train("reversi:size=4", "alphazero", out=tmp_path, **TINY)
     assert exam("reversi:size=4", f"run:sims=0,solve=12,path={tmp_path}", positions=50).mistakes == 0
     assert exam("reversi:size=4", f"run:sims=0,path={tmp_path}", positions=50).mistakes > 0
     with pytest.raises(InputError, match="from -1"):

@@ -10,15 +10,23 @@ from bonspiel.recipes import train
 from bonspiel.recipes.sb3.task import TrainingBatch
 from bonspiel.recipes.selfplay import rounds
 
-_PPO = dict(envs=256, steps=8, batch_size=512)
-_ALPHAZERO = dict(tactics=False, parallel_games=64, games=64, batch_size=128, search=dict(simulations=8, considered=4))
+_PPO = dict(envs=256, steps=8, batch_size=512, exploring_starts=0)
+_ALPHAZERO = dict(tactics=False, batch_size=128, search=dict(simulations=8, considered=4), evaluation_sims=0)
+_SMALL = dict(width=128, depth=1)
+_DUEL = dict(games=512, parallel_games=256, reuse=2, opening_undecided=0, opening_candidates=2, traps=0)
 LESSONS = {
-    ("ppo", "reversi:size=6"): (_PPO | dict(iterations=25, exploring_starts=0), 0.75),
-    ("ppo", "gomoku:size=7"): (_PPO | dict(iterations=15, exploring_starts=0), 0.9),
-    ("ppo", "duel"): (_PPO | dict(iterations=25, exploring_starts=0), 0.75),
-    ("alphazero", "reversi:size=6"): (_ALPHAZERO | dict(iterations=12, network=dict(width=128)), 0.7),
-    ("alphazero", "gomoku:size=7"): (_ALPHAZERO | dict(iterations=4), 0.9),
-    ("alphazero", "duel"): (_ALPHAZERO | dict(iterations=12, games=512, reuse=2, opening_undecided=0, traps=0), 0.75),
+    ("ppo", "reversi:size=6"): (_PPO | dict(iterations=16, network=_SMALL), 0.75),
+    ("ppo", "gomoku:size=7"): (_PPO | dict(iterations=10), 0.9),
+    ("ppo", "duel"): (_PPO | dict(iterations=15, network=dict(width=128, depth=2), ladder="alphabeta:depth=1"), 0.75),
+    ("alphazero", "reversi:size=6"): (
+        _ALPHAZERO | dict(iterations=4, games=128, parallel_games=128, network=_SMALL),
+        0.7,
+    ),
+    ("alphazero", "gomoku:size=7"): (
+        _ALPHAZERO | dict(iterations=5, games=64, parallel_games=64, network=dict(width=8, depth=1)),
+        0.9,
+    ),
+    ("alphazero", "duel"): (_ALPHAZERO | _DUEL | dict(iterations=11, network=_SMALL), 0.75),
 }
 
 
@@ -45,10 +53,9 @@ def agreement(game, agent, records):
 @pytest.mark.parametrize(("recipe", "game"), LESSONS)
 def test_it_learns_only_from_the_right_sign(recipe, game, is_flipped, tmp_path, monkeypatch):
     settings, least_score = LESSONS[recipe, game]
-    monkeypatch.setattr("bonspiel.recipes.run.report.write_report", lambda *_: None)
     if is_flipped:
         flip_rewards(recipe, monkeypatch)
-    train(game, recipe, out=tmp_path, quiet=True, workers=1, yardsticks=(), evaluation_games=2, **settings)
+    train(game, recipe, out=tmp_path, quiet=True, workers=1, yardsticks=(), evaluation_games=2, history=0, **settings)
     result = match(game, agent := f"run:sims=0,path={tmp_path}", "random", games=400)
     has_learnt = result.score > least_score and (recipe == "ppo" or agreement(game, agent, result.records[:100]) > 0)
     assert has_learnt != is_flipped

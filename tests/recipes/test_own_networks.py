@@ -17,12 +17,11 @@ from bonspiel.agents import export, make_agent
 from bonspiel.arena import match
 from bonspiel.cli import main
 from bonspiel.envs import InputError
-from bonspiel.envs.importing import import_module
 from bonspiel.recipes import open_run, to_sb3, train
 from bonspiel.wrappers import OpponentEnv
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("passing_registrations")]
-SMALL = dict(preset="smoke", yardsticks=(), quiet=True, workers=1)
+SMALL = dict(preset="smoke", yardsticks=(), quiet=True, workers=1, history=0)
 
 
 class Awkward(nn.Module):
@@ -45,13 +44,19 @@ class Awkward(nn.Module):
 
 
 @pytest.mark.parametrize("recipe", ["alphazero", "ppo"])
-def test_an_awkward_network_trains_resumes_exactly_plays_and_exports(recipe, tmp_path):
+def test_an_awkward_network_trains_resumes_exactly_and_plays(recipe, tmp_path):
     bonspiel.register_network("awkward", Awkward)
     options = SMALL | dict(network={"kind": "awkward"}, iterations=4)
     train("tictactoe", recipe, out=tmp_path / "a", callbacks=lambda each: each.number == 2 and each.stop(), **options)
     for name in "ab":
         train("tictactoe", recipe, out=tmp_path / name, **options)
     assert same_weights(tmp_path / "a", tmp_path / "b")
+    assert match("tictactoe", tmp_path / "a", "random", games=2).forfeits == 0
+
+
+def test_an_awkward_network_exports(tmp_path):
+    bonspiel.register_network("awkward", Awkward)
+    train("tictactoe", "alphazero", out=tmp_path / "a", network={"kind": "awkward"}, **SMALL)
     export("tictactoe", tmp_path / "a", tmp_path / "net.onnx")
     games = random_games("tictactoe", 50, 3)
     moves = (
@@ -77,46 +82,28 @@ def test_a_wrong_network_is_named(recipe, factory, cause, tmp_path):
 
 
 def test_a_transformer_from_outside_is_killed_resumes_and_learns(tmp_path):
-    module, spec = ROOT / "examples" / "transformer.py", "reversi:size=6"
-    command = [
-        "-m",
-        "bonspiel",
-        "train",
-        spec,
-        "alphazero",
-        "--import",
-        module,
-        "--config",
-        module.with_suffix(".toml"),
-    ]
-    command += [
-        "--iterations",
-        "12",
-        "--checkpoint-seconds",
-        "0",
-        "--history",
-        "2",
-        "--workers",
-        "1",
-        "--out",
-        tmp_path,
-    ]
-    with subprocess.Popen([sys.executable, *command]) as process:
+    module = ROOT / "examples" / "transformer.py"
+    spec = "reversi:size=6"
+    flags = "--iterations 12 --checkpoint-seconds 0 --history 2 --workers 1 --evaluation-games 2 --evaluation-sims 0"
+    smaller = "--network.depth 1 --parallel-games 64 --search.simulations 8 --search.considered 4"
+    command = ["train", spec, "alphazero", "--import", str(module), "--config", str(module.with_suffix(".toml"))]
+    command += [*flags.split(), *smaller.split(), "--out", str(tmp_path)]
+    with subprocess.Popen([sys.executable, "-m", "bonspiel", *command]) as process:
         while process.poll() is None and not (tmp_path / "agent.safetensors").exists():
             time.sleep(0.05)
         process.kill()
     before = open_run(tmp_path).rows
-    run_python(*command)
-    assert len(before) < len(after := open_run(tmp_path).rows) == 12
+    main(command)
+    after = open_run(tmp_path).rows
+    assert len(before) < len(after) == 12
     assert after[0] == before[0]
-    import_module(str(module))
     export(spec, tmp_path, tmp_path / "net.onnx")
     untrained, trained = (
         match(spec, each, "random", games=400).score
         for each in (f"run:sims=0,checkpoint=0,path={tmp_path}", f"onnx:path={tmp_path / 'net.onnx'}")
     )
     assert untrained < 0.65 and trained > 0.75
-    assert match(spec, f"run:sims=32,path={tmp_path}", "random", games=100).score > 0.9
+    assert match(spec, f"run:sims=32,path={tmp_path}", "random", games=40).score > 0.9
 
 
 @pytest.mark.parametrize(

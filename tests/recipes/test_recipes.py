@@ -40,8 +40,8 @@ def run(finished_run, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", BOARD_GAMES)
-def test_ppo_leaves_a_folder_that_plays(game, tmp_path):
-    result = smoke(game, "ppo", tmp_path)
+def test_ppo_leaves_a_folder_that_plays(game, tmp_path, with_reports):
+    result = smoke(game, "ppo", tmp_path, history=2)
     rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     assert [row["iteration"] for row in rows] == [1, 2]
     assert {"value_loss", "entropy", "learning_rate"} < set(rows[0])
@@ -130,7 +130,7 @@ def test_saved_networks_give_the_same_outputs_and_leave_the_generator_alone(kind
     assert not np.array_equal(loaded[0].predict(planes)[0], loaded[1].predict(planes)[0])
 
 
-def test_names_stay_text_in_the_report(run, tmp_path):
+def test_names_stay_text_in_the_report(run, tmp_path, with_reports):
     rival = shutil.copytree(run, tmp_path / "<script>$_$")
     report = smoke("tictactoe", "monte-carlo", tmp_path / "new", yardsticks=(str(rival),)).report.read_text()
     assert "&lt;script&gt;" in report
@@ -152,7 +152,7 @@ def test_masked_choices_agree_with_sb3_contribs():
 
 @pytest.mark.slow
 def test_self_play_ppo_learns_tictactoe(tmp_path):
-    train("tictactoe", "ppo", out=tmp_path, quiet=True, iterations=40, workers=1, yardsticks=())
+    train("tictactoe", "ppo", out=tmp_path, quiet=True, iterations=22, workers=1, yardsticks=(), history=0)
     assert exam("tictactoe", tmp_path).mistake_rate < 0.15  # random play makes about 60%
     assert match("tictactoe", tmp_path, "random").score > 0.9
 
@@ -160,13 +160,13 @@ def test_self_play_ppo_learns_tictactoe(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_monte_carlo_ends_unbeatable(seed, tmp_path):
-    train("tictactoe", "monte-carlo", out=tmp_path, seed=seed, quiet=True, yardsticks=())
+    train("tictactoe", "monte-carlo", out=tmp_path, seed=seed, quiet=True, yardsticks=(), history=0)
     assert exam("tictactoe", tmp_path).beatable is False
 
 
 @pytest.mark.slow
 def test_the_studys_monte_carlo_runs_as_a_script_and_beats_random_play(tmp_path):
-    flags = "--preset", "paper", "--out", tmp_path, "--json", "--yardsticks", "random"
+    flags = "--preset", "paper", "--out", tmp_path, "--json", "--history", "0", "--yardsticks", "random"
     printed = json.loads(run_python(ROOT / "recipes" / "monte_carlo.py", "tictactoe", *flags).stdout)
     assert printed["score/random"] > 0.9
     assert printed["boards_seen"] == 4520  # every unfinished position

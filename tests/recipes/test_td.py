@@ -11,12 +11,7 @@ from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import Batch
 from bonspiel.recipes import train
 
-_BARE = dict(quiet=True, yardsticks=(), evaluation_games=2)
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr("bonspiel.recipes.run.report.write_report", lambda *_: None)
+_BARE = dict(quiet=True, yardsticks=(), evaluation_games=2, history=0)
 
 
 @pytest.mark.parametrize("spec", BOARD_GAMES)
@@ -45,7 +40,6 @@ def test_default_tuples_read_the_observation_alike_under_every_symmetry(spec):
         ("duel:max_plies=30", "alphabeta:depth=1", 0.6, dict(iterations=20, games=300)),
     ],
 )
-@pytest.mark.usefixtures("no_report")
 def test_it_learns_only_from_the_right_sign(game, opponent, least_score, settings, is_flipped, tmp_path, monkeypatch):
     if is_flipped:
         learn = TupleModel.learn
@@ -58,15 +52,15 @@ def test_it_learns_only_from_the_right_sign(game, opponent, least_score, setting
 
 
 @pytest.mark.slow
-def test_it_solves_tictactoe_and_reports(tmp_path):
-    result = train("tictactoe", "td", out=tmp_path, quiet=True, iterations=60, random_moves=0.3, sims=50)
+def test_it_solves_tictactoe_and_reports(tmp_path, with_reports):
+    result = train("tictactoe", "td", out=tmp_path, quiet=True, iterations=60, random_moves=0.3, sims=50, history=2)
     assert "plots.png" in result.report.read_text()
     assert exam("tictactoe", tmp_path).beatable is False
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["reversi", "tictactoe"])
-def test_a_stopped_run_resumes_exactly(game, tmp_path, no_report):
+def test_a_stopped_run_resumes_exactly(game, tmp_path):
     options = dict(preset="smoke", iterations=3, **_BARE)
     train(game, "td", out=tmp_path / "whole", **options)
     assert (
@@ -77,7 +71,7 @@ def test_a_stopped_run_resumes_exactly(game, tmp_path, no_report):
 
 
 @pytest.mark.slow
-def test_a_run_can_start_from_the_expert_and_be_searched_by_it(tmp_path, no_report):
+def test_a_run_can_start_from_the_expert_and_be_searched_by_it(tmp_path):
     train("reversi", "td", out=tmp_path / "run", preset="smoke", init="expert", **_BARE)
     for spec in ("run:ms=1,", "expert:nodes=300,"):
         assert match("reversi", f"{spec}path={tmp_path / 'run'}", "alphabeta:depth=2", games=10).score == 1
@@ -86,8 +80,8 @@ def test_a_run_can_start_from_the_expert_and_be_searched_by_it(tmp_path, no_repo
 
 
 @pytest.mark.slow
-def test_alphazero_learns_by_the_experts_search(tmp_path, no_report):
-    settings = dict(iterations=6, workers=1, games=64, batch_size=128, search=dict(simulations=40), **_BARE)
+def test_alphazero_learns_by_the_experts_search(tmp_path):
+    settings = dict(iterations=4, workers=1, games=64, batch_size=128, search=dict(simulations=40), **_BARE)
     train("gomoku:size=9", "alphazero", preset="expert", out=tmp_path, **settings)
     assert Weights.load(tmp_path).expert
     assert type(make_agent(tmp_path, "gomoku:size=12").core()) is type(make_agent("expert", "gomoku"))
@@ -97,7 +91,7 @@ def test_alphazero_learns_by_the_experts_search(tmp_path, no_report):
 
 
 @pytest.mark.slow
-def test_a_teacher_passes_its_moves_on(tmp_path, no_report):
+def test_a_teacher_passes_its_moves_on(tmp_path):
     liking = np.array([2, 3, 2, 3, 1, 3, 2, 3, 2])
 
     def perverse(observation, mask):

@@ -24,9 +24,8 @@ TD = dict(games=4, evaluation_games=2, yardsticks=(), history=0, quiet=True)
 
 
 @pytest.fixture(autouse=True)
-def without_reports(tmp_path, monkeypatch):
+def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bonspiel.recipes.run.report.write_report", lambda *_: None)
 
 
 @pytest.fixture
@@ -173,8 +172,14 @@ def test_a_longer_budget_says_what_it_does_to_the_learning_rate(clock, capsys):
     assert "learning rate" not in capsys.readouterr().err
 
 
-SMALL_NETWORK = dict(preset="smoke", yardsticks=(), history=0, quiet=True, network={"kind": "resnet", "width": 8})
-TWO_WORKERS = {"td": TD, "alphazero": SMALL_NETWORK, "ppo": SMALL_NETWORK | {"opponent": "alphabeta:depth=1"}}
+SMALL_NETWORK = dict(
+    preset="smoke", yardsticks=(), history=0, quiet=True, network={"kind": "resnet", "width": 8, "depth": 1}
+)
+TWO_WORKERS = {
+    "td": TD,
+    "alphazero": SMALL_NETWORK | {"evaluation_sims": 0},
+    "ppo": SMALL_NETWORK | {"opponent": "alphabeta:depth=1"},
+}
 
 
 @pytest.mark.parametrize("recipe", TWO_WORKERS)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -43,6 +44,14 @@ def test_a_callback_logs_and_stops_and_the_run_resumes(tmp_path):
     assert open_run(tmp_path / "c").metrics["mine/square"] == 9
 
 
+def test_a_logged_metric_gets_a_panel_in_the_report(tmp_path, with_reports, monkeypatch):
+    figures = []
+    monkeypatch.setattr("bonspiel.recipes.run.report.save_figure", lambda figure, *_, **__: figures.append(figure))
+    table_run(tmp_path, callbacks=stop_at_three)
+    panels = {axes.get_title(): axes for axes in figures[0].axes}
+    assert list(panels["Mine"].lines[0].get_ydata()) == [1, 4, 9]
+
+
 @pytest.mark.parametrize(("name", "value"), [("seconds", 1), ("score/me", 1), ("mine", np.nan), ("mine", "high")])
 def test_a_fault_in_a_callback_loses_no_work(name, value, tmp_path):
     with pytest.raises(InputError, match="cannot log"):
@@ -67,12 +76,16 @@ class Favours(Callback):
     ("spec", "recipe", "settings"),
     [
         ("tictactoe", "ppo", {}),
-        ("tictactoe", "alphazero", {"reuse": 6}),
+        ("tictactoe", "alphazero", {"reuse": 6, "evaluation_sims": 0}),
         pytest.param("curling:ends=1", "kr-dl-uct", TINY_CURLING, marks=pytest.mark.slow),
     ],
 )
 def test_an_added_loss_is_minimised_and_one_of_zero_changes_nothing(spec, recipe, settings, tmp_path):
-    options = SMALL | dict(iterations=6, history=0, network={"kind": "mlp", "width": 16}, batch_size=16) | settings
+    options = (
+        SMALL
+        | dict(iterations=6, history=0, yardsticks=(), network={"kind": "mlp", "width": 16}, batch_size=16)
+        | settings
+    )
     plain, zero, pulled = (
         train(
             spec, recipe, out=tmp_path / str(weight), callbacks=[] if weight is None else [Favours(weight)], **options
@@ -100,7 +113,7 @@ def test_a_loss_that_cannot_be_used_is_refused(tmp_path):
     [("gomoku:size=6", "alphazero"), ("gomoku:size=6", "ppo"), ("reversi", "ppo"), ("curling:ends=1", "kr-dl-uct")],
 )
 def test_a_run_starts_as_the_shipped_agent(spec, recipe, tmp_path):
-    run = train(spec, recipe, init="pretrained", out=tmp_path, **SMALL)
+    run = train(spec, recipe, init="pretrained", out=tmp_path, iterations=1, **SMALL | {"yardsticks": ()})
     first, shipped = (
         make_agent(each, spec).core().network.weights() for each in (f"run:checkpoint=0,path={tmp_path}", "pretrained")
     )
@@ -120,6 +133,24 @@ def test_a_run_from_another_resumes_when_that_is_gone(tmp_path):
     assert len(train("tictactoe", "alphazero", iterations=3, **options).rows) == 3
     with pytest.raises(InputError, match="holds a run with init"):
         train("tictactoe", "alphazero", **options | dict(init="pretrained"))
+
+
+def test_the_weights_to_start_from_are_read_once(tmp_path, monkeypatch):
+    source = train("tictactoe", "td", out=tmp_path / "source", **SMALL)
+    monkeypatch.setattr(Weights, "load", Mock(wraps=Weights.load))
+    train("tictactoe", "td", out=tmp_path / "run", init=source.folder, **SMALL)
+    Weights.load.assert_called_once_with(source.folder)
+
+
+def test_a_run_that_was_stopped_before_it_saved_starts_from_its_weights_again(tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    options = SMALL | dict(init=train("tictactoe", "td", out=tmp_path / "source", **SMALL).folder)
+    with pytest.raises(KeyboardInterrupt):
+        train("tictactoe", "td", out=tmp_path / "run", callbacks=interrupt, **options)
+    whole = train("tictactoe", "td", out=tmp_path / "whole", **options)
+    assert same_weights(train(out=tmp_path / "run", quiet=True).folder, whole.folder)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +173,7 @@ def test_a_start_that_cannot_work_is_refused(line, cause, tmp_path, capsys):
     assert not (tmp_path / "run").exists()
 
 
-def test_the_history_is_thinned_plays_and_is_rated(tmp_path):
+def test_the_history_is_thinned_plays_and_is_rated(tmp_path, with_reports):
     options, agents = dict(games=40, history=6, evaluation_seconds=1000), {}
     table_run(tmp_path, iterations=7, **options)
     run = table_run(

@@ -11,10 +11,14 @@ from bonspiel import train_command
 from bonspiel.arena import match
 from bonspiel.cli import main
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*has no effect")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*has no effect"),
+    pytest.mark.usefixtures("with_reports"),
+]
 
 EVERY_RUN = """--minutes 9.0 --iterations 1 --seed 1 --yardsticks random --evaluation-games 1 --evaluation-seconds 9.0
-    --evaluation-iterations 1 --checkpoint-seconds 9.0 --stop-at 0.9"""
+    --evaluation-iterations 1 --checkpoint-seconds 9.0 --stop-at 0.9 --history 0"""
 SELF_PLAY = """--games 1 --value-lambda 0.5 --warm-start games.jsonl --supervised-iterations 1 --buffer 99
     --window-share 0.5 --batch-size 8 --reuse 1.0 --learning-rate 0.001 --final-learning-rate 0.001 --weight-decay 0.1
     --sims 1 --evaluation-sims 0 --workers 1 --device cpu --ray ''"""

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import run_python
 
+from bonspiel import recipes
 from bonspiel.agents import make_agent
 from bonspiel.agents.storage import read_arrays
 from bonspiel.catalogue import catalogue
@@ -24,7 +25,7 @@ SMALL_GAMES = {
     "duel": "duel:max_plies=50",
     "curling": "curling:ends=1",
 }
-SELF_PLAY = "--games 1 --batch-size 16 --buffer 40 --network.depth 1 --search.simulations 4 --evaluation-sims 0"
+SELF_PLAY = "--games 1 --batch-size 16 --buffer 40 --network.depth 1 --search.simulations 2 --evaluation-sims 0"
 SMALL_RUNS = {
     "monte-carlo": "--games 100",
     "td": "--games 4",
@@ -58,14 +59,14 @@ def train(line, out):
     main(["train", *line.split(), "--out", str(out)])
 
 
-def stop_after(patch, recipe, iterations, mishap):
+def after_iterations(patch, recipe, iterations, event):
     iterate = RECIPES[recipe].iterate
     calls = []
 
     def counted(trainer, progress):
         calls.append(progress)
-        if len(calls) > iterations:
-            mishap(trainer)
+        if len(calls) == iterations + 1:
+            event(trainer)
         return iterate(trainer, progress)
 
     patch.setattr(RECIPES[recipe], "iterate", counted)
@@ -77,16 +78,18 @@ def press_ctrl_c(_):
 
 @pytest.mark.parametrize("line", EVERY_PRESET + EVERY_NETWORK)
 def test_stop_and_resume_equals_an_unbroken_run(line, tmp_path, monkeypatch):
-    monkeypatch.setattr("bonspiel.recipes.run.report.write_report", lambda *_: None)
+    """A stop leaves the folder as it was when an iteration began, so a copy from then stands for the stopped run."""
     monkeypatch.setattr("bonspiel.recipes.sb3.task._RANDOM_GAMES", 256)
+    monkeypatch.setattr("bonspiel.recipes.selfplay.rounds._FEWEST_STARTS", 64)
     game, recipe, *flags = line.split()
-    budget = "--iterations 4 --checkpoint-seconds 0 --evaluation-iterations 2 --evaluation-games 1 --yardsticks"
-    line = f"{game} {recipe} {SMALL_RUNS[recipe]} {' '.join(flags)} {budget}"
-    train(line, tmp_path / "whole")
-    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
-        stop_after(patch, recipe, 2, press_ctrl_c)
-        train(line, tmp_path / "broken")
-    train(line, tmp_path / "broken")
+    budget = "--iterations 4 --checkpoint-seconds 0 --evaluation-iterations 2 --evaluation-games 1 --history 0"
+    line = f"{game} {recipe} {SMALL_RUNS[recipe]} {' '.join(flags)} {budget} --yardsticks"
+    with monkeypatch.context() as patch:
+        after_iterations(patch, recipe, 2, lambda _: shutil.copytree(tmp_path / "whole", tmp_path / "broken"))
+        train(line, tmp_path / "whole")
+    resumed = []
+    recipes.train(out=tmp_path / "broken", quiet=True, callbacks=lambda iteration: resumed.append(iteration.number))
+    assert resumed == [3, 4]
 
     for file in ("agent.safetensors", "checkpoint.safetensors"):
         whole, broken = (read_arrays(tmp_path / name / file)[0] for name in ("whole", "broken"))
@@ -121,7 +124,7 @@ def test_a_run_that_diverges_stops_and_keeps_its_last_good_state(line, tmp_path,
 
 @pytest.mark.parametrize("recipe", ["ppo", "alphazero"])
 def test_weights_that_turn_to_nan_replace_nothing(recipe, tmp_path, monkeypatch, capsys):
-    line = f"tictactoe {recipe} --preset smoke --yardsticks random --checkpoint-seconds 0"
+    line = f"tictactoe {recipe} --preset smoke --yardsticks random --checkpoint-seconds 0 --network.width 16"
     train(line, tmp_path)
     before = {file: file.read_bytes() for file in [*tmp_path.glob("*.safetensors"), tmp_path / "metrics.jsonl"]}
     iterate = RECIPES[recipe].iterate
@@ -142,7 +145,7 @@ def test_weights_that_turn_to_nan_replace_nothing(recipe, tmp_path, monkeypatch,
 def test_a_run_that_saved_nothing_may_start_again_with_other_settings(tmp_path, monkeypatch):
     line = "tictactoe monte-carlo --preset smoke --yardsticks"
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        stop_after(patch, "monte-carlo", 1, press_ctrl_c)
+        after_iterations(patch, "monte-carlo", 1, press_ctrl_c)
         train(f"{line} --discount 0.1", tmp_path)
     train(line, tmp_path)
     assert json.loads((tmp_path / "run.json").read_text())["settings"]["discount"] == 0.9

@@ -20,9 +20,8 @@ ALPHAZERO = TD | dict(preset="smoke", history=0, network={"kind": "mlp", "width"
 
 
 @pytest.fixture(autouse=True)
-def without_reports(tmp_path, monkeypatch):
+def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("bonspiel.recipes.run.report.write_report", lambda *_: None)
 
 
 def settings_of(run):
