@@ -85,12 +85,13 @@ def _plot(rows: list[Metrics], panels: Sequence[str], ratings: list[CheckpointRa
     height = math.ceil(count / _PANELS_A_ROW)
     figure = Figure(figsize=(13, 3.3 * height))
     # Fixed margins take half the time of matplotlib's own layout, which measures every label twice.
-    figure.subplots_adjust(left=0.06, right=0.99, bottom=0.16 / height, top=1 - 0.1 / height, wspace=0.22, hspace=0.36)
+    figure.subplots_adjust(left=0.06, right=0.98, bottom=0.16 / height, top=1 - 0.1 / height, wspace=0.22, hspace=0.36)
 
     def add_panel(title: str) -> Axes:
         place = len(figure.axes) + 1
         axes = figure.add_subplot(height, _PANELS_A_ROW, place, title=literal(title), xlabel="minutes")
         axes.grid(alpha=0.3)
+        axes.locator_params(axis="x", nbins=5)  # more labels would overlap in a short run
         return axes
 
     if ratings:

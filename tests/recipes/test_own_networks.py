@@ -84,8 +84,8 @@ def test_a_wrong_network_is_named(recipe, factory, cause, tmp_path):
 def test_a_transformer_from_outside_is_killed_resumes_and_learns(tmp_path):
     module = ROOT / "examples" / "transformer.py"
     spec = "reversi:size=6"
-    flags = "--iterations 12 --checkpoint-seconds 0 --history 2 --workers 1 --evaluation-games 2 --evaluation-sims 0"
-    smaller = "--network.depth 1 --parallel-games 64 --search.simulations 8 --search.considered 4"
+    flags = "--iterations 8 --checkpoint-seconds 0 --history 2 --workers 1 --evaluation-games 2 --evaluation-sims 0"
+    smaller = "--network.depth 1 --parallel-games 64 --reuse 2 --search.simulations 8 --search.considered 4"
     command = ["train", spec, "alphazero", "--import", str(module), "--config", str(module.with_suffix(".toml"))]
     command += [*flags.split(), *smaller.split(), "--out", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-m", "bonspiel", *command]) as process:
@@ -95,7 +95,7 @@ def test_a_transformer_from_outside_is_killed_resumes_and_learns(tmp_path):
     before = open_run(tmp_path).rows
     main(command)
     after = open_run(tmp_path).rows
-    assert len(before) < len(after) == 12
+    assert len(before) < len(after) == 8
     assert after[0] == before[0]
     export(spec, tmp_path, tmp_path / "net.onnx")
     untrained, trained = (

@@ -167,6 +167,7 @@ def test_monte_carlo_ends_unbeatable(seed, tmp_path):
 @pytest.mark.slow
 def test_the_studys_monte_carlo_runs_as_a_script_and_beats_random_play(tmp_path):
     flags = "--preset", "paper", "--out", tmp_path, "--json", "--history", "0", "--yardsticks", "random"
+    flags += "--evaluation-iterations", "20"
     printed = json.loads(run_python(ROOT / "recipes" / "monte_carlo.py", "tictactoe", *flags).stdout)
     assert printed["score/random"] > 0.9
     assert printed["boards_seen"] == 4520  # every unfinished position

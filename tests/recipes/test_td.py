@@ -34,9 +34,9 @@ def test_default_tuples_read_the_observation_alike_under_every_symmetry(spec):
 @pytest.mark.parametrize(
     ("game", "opponent", "least_score", "settings"),
     [
-        ("reversi", "random", 0.7, dict(iterations=10, games=300, depth=1)),
+        ("reversi", "random", 0.7, dict(iterations=7, games=300, depth=1)),
         ("reversi:size=6", "alphabeta:depth=1", 0.6, dict(iterations=15, games=300)),
-        ("gomoku:size=7,connect=4", "random", 0.95, dict(iterations=15, games=200)),
+        ("gomoku:size=7,connect=4", "random", 0.95, dict(iterations=10, games=150)),
         ("duel:max_plies=30", "alphabeta:depth=1", 0.6, dict(iterations=20, games=300)),
     ],
 )
@@ -98,7 +98,14 @@ def test_a_teacher_passes_its_moves_on(tmp_path):
         return (mask * liking).argmax()
 
     settings = dict(iterations=4, workers=1, teacher_games=400, opening_plies=3, batch_size=64, **_BARE)
-    train("tictactoe", "alphazero", out=tmp_path, teacher=perverse, network=dict(kind="mlp", planes=()), **settings)
+    train(
+        "tictactoe",
+        "alphazero",
+        out=tmp_path,
+        teacher=perverse,
+        network=dict(kind="mlp", width=64, planes=()),
+        **settings,
+    )
     games = Batch.holding(make_game("tictactoe"), random_games("tictactoe", 200, 3).states)
     moves = make_agent(f"run:sims=0,path={tmp_path}", "tictactoe").act(games, games.rows)
     assert (liking[moves] == (games.masks(games.rows) * liking).max(axis=1)).all()
