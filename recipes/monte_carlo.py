@@ -113,12 +113,13 @@ def _play_games(
     `visited` has a row for each ply, of board, move and whether it blocked, and one more for the next move.
     """
     frames = 0
+    games, improve, discount, block_bonus, start = job
     next_move = visited[_CELLS]
-    for number in range(job.games):
+    for number in range(games):
         if number % _GAMES_BETWEEN_CHECKS == 0:
             check_interrupt()
-        copy_state(job.start, state)
-        random_plies = below(stream, _CELLS) + 1 if job.improve else _CELLS
+        copy_state(start, state)
+        random_plies = below(stream, _CELLS) + 1 if improve else _CELLS
         plies = 0
         while not state[ENDING]:
             mover = state[MOVER]
@@ -136,15 +137,15 @@ def _play_games(
         frames += plies
 
         # A return tells of the table's own policy only if no random move came after.
-        first_credited = min(random_plies, plies) - 1 if job.improve else 0
+        first_credited = min(random_plies, plies) - 1 if improve else 0
         for player in range(2):
             gain = WIN_REWARD * state[RESULT] * sign_of(player)
             for ply in range(plies - 1, first_credited - 1, -1):
                 if ply % 2 == player:
-                    gain += job.block_bonus * visited[ply, _BLOCKED]  # a product, since a branch here is unpredictable
+                    gain += block_bonus * visited[ply, _BLOCKED]  # which is 0 or 1
                     sums[player, visited[ply, _BOARD], visited[ply, _MOVE]] += gain
                     counts[player, visited[ply, _BOARD], visited[ply, _MOVE]] += 1
-                    gain *= job.discount
+                    gain *= discount
     return frames
 
 
