@@ -7,14 +7,18 @@ from unittest.mock import Mock
 
 import pytest
 
+from bonspiel import train_command
 from bonspiel.arena import match
 from bonspiel.cli import main
-from bonspiel.recipes.run import command
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*has no effect")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*has no effect"),
+    pytest.mark.usefixtures("with_reports"),
+]
 
 EVERY_RUN = """--minutes 9.0 --iterations 1 --seed 1 --yardsticks random --evaluation-games 1 --evaluation-seconds 9.0
-    --evaluation-iterations 1 --checkpoint-seconds 9.0 --stop-at 0.9"""
+    --evaluation-iterations 1 --checkpoint-seconds 9.0 --stop-at 0.9 --history 0"""
 SELF_PLAY = """--games 1 --value-lambda 0.5 --warm-start games.jsonl --supervised-iterations 1 --buffer 99
     --window-share 0.5 --batch-size 8 --reuse 1.0 --learning-rate 0.001 --final-learning-rate 0.001 --weight-decay 0.1
     --sims 1 --evaluation-sims 0 --workers 1 --device cpu --ray ''"""
@@ -55,7 +59,8 @@ def settings_named_by(flags):
 @pytest.mark.parametrize("line", TRAINING, ids=lambda line: "-".join(line.split()[:2]))
 def test_flags_reach_a_run_that_trains(line, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "run_training", training := Mock(wraps=command.run_training))
+    training = Mock(wraps=train_command.run_training)
+    monkeypatch.setattr(train_command, "run_training", training)
     game, recipe, *flags = shlex.split(f"{line} {EVERY_RUN}")
     match(game, "random", "random", games=1, record="games.jsonl")
     main(["train", game, recipe, *flags, "--preset", "smoke", "--out", "run", "--json"])
