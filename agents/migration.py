@@ -3,7 +3,7 @@
 Each function takes one kind of file's content, of any age. A change to what is stored adds its step here.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 Stored = dict[str, Any]
@@ -66,6 +66,13 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
         samples_added, _ = state["buffer"]  # one for each shot
         return _self_play_state(state, samples_added)
     return state
+
+
+def migrate_muon(state: Stored, weight_names: Iterable[str]) -> Stored:
+    """The optimiser's state. If that does not list the output layers, the run told them by their names."""
+    first_group, *other_groups = state["param_groups"]
+    by_name = [name for name in weight_names if {"heads", "policy", "value"} & set(name.split("."))]
+    return state | {"param_groups": [{"output_names": by_name} | first_group, *other_groups]}
 
 
 def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:

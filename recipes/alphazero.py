@@ -10,12 +10,12 @@ import tyro
 from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
+from bonspiel.agents.loading import expert_reads
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.proving import prover_for
-from bonspiel.agents.search.cache import EvaluationCache
-from bonspiel.agents.search.guided import SearchSettings
+from bonspiel.agents.search.puct.batched import SearchSettings
+from bonspiel.agents.search.puct.cache import EvaluationCache
 from bonspiel.agents.storage import TRAP_HORIZONS
-from bonspiel.agents.trained import expert_reads
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import (
     Amount,

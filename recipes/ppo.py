@@ -20,10 +20,9 @@ from stable_baselines3.common.logger import Logger
 
 from bonspiel.agents import Agent, AgentSpec, Architecture, Weights
 from bonspiel.agents.agent import Sims
+from bonspiel.agents.limits import NO_LIMITS
+from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks.stored import StoredNetwork, checked_device
-from bonspiel.agents.search.alphabeta import AlphaBeta
-from bonspiel.agents.search.mcts import PureMCTS
-from bonspiel.agents.trained import agent_from
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import BoardGame, Game, InputError, mask_size
 from bonspiel.envs.core.checking import Amount, Count, Range, Share, check_memory
@@ -263,8 +262,9 @@ class PPO(Trainer[Game, Settings]):
         self.rung = rung
         opponent = self.rungs[rung]
         self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
-        searches = isinstance(opponent, AlphaBeta | PureMCTS)
-        self.games.set_opponent(Threaded(opponent, self.threads) if searches else opponent)
+        # A network is fastest with all the games in one batch, but a plain search gains from threads.
+        is_plain_search = opponent.search_limits != NO_LIMITS and opponent.least_batch == 1 and opponent.threadsafe
+        self.games.set_opponent(Threaded(opponent, self.threads) if is_plain_search else opponent)
 
     def close(self) -> None:
         self._opened.close()

@@ -9,10 +9,10 @@ import numpy as np
 
 from bonspiel.agents import Weights
 from bonspiel.agents.agent import Sims
+from bonspiel.agents.limits import Limits
+from bonspiel.agents.loading import expert_for, expert_reads
 from bonspiel.agents.networks.tuples import KIND, TupleModel, default_shapes, new_weights
-from bonspiel.agents.search.budget import Budget
 from bonspiel.agents.search.expert import Expert
-from bonspiel.agents.trained import expert_for, expert_reads
 from bonspiel.envs.core import MOVER, Array, Batch, BoardGame, Game, InputError, Range, Share, game_spec, sign_of
 from bonspiel.envs.kernels import Threads, check_interrupt
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
@@ -123,11 +123,11 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
     def chooser(self, expert: Expert | None) -> _Chooser:
         if expert is None:
             return partial(_look_one_ply, self.model)
-        budget = Budget(depth=self.settings.depth)
-        memory = expert.new_memory(budget)
+        limits = Limits(depth=self.settings.depth)
+        pvs = expert.new_search(limits)
 
         def search(games: Batch, rows: Array) -> tuple[Array, Array]:
-            found = expert.search(games.states[rows], budget, memory, in_full=True)
+            found = pvs.run(games.states[rows], limits, in_full=True)
             return found.actions, found.values / expert.value_scale
 
         return search

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from bonspiel.agents import named
 from bonspiel.agents.agent import Sims
+from bonspiel.agents.loading import agent_from
 from bonspiel.agents.storage import history_file, kept_iterations, stored_game
-from bonspiel.agents.trained import agent_from, weights_for
+from bonspiel.agents.trained import weights_for
 from bonspiel.arena.matches import MATCH_GAMES
 from bonspiel.arena.tournaments import rate_pairs
 from bonspiel.envs.core import Game, InputError, Option

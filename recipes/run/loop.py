@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from bonspiel.agents import Agent
-from bonspiel.agents.trained import agent_from
+from bonspiel.agents.loading import agent_from
 from bonspiel.arena import match
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import Batch, InputError, NotFiniteError, located

@@ -3,9 +3,12 @@
 torch's own Muon works in bfloat16, which most laptops only emulate, and takes no convolutions.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
+from bonspiel.agents.migration import migrate_muon
 from bonspiel.agents.networks.stored import StoredNetwork
 from bonspiel.recipes.run.output_layers import output_weights
 
@@ -42,18 +45,30 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """Its first group of weights is AdamW's, and its second is Muon's. Checkpoints depend on their order."""
+    """Its first group of weights is AdamW's, and its second is Muon's. A run keeps the groups that it began with."""
 
     def __init__(self, network: StoredNetwork, weight_decay: float) -> None:
+        self._weights = dict(network.named_parameters())
         outputs = output_weights(network)
+        groups = self._groups([name for name, weights in self._weights.items() if weights in outputs])
+        super().__init__(groups, weight_decay=weight_decay, fused=True)
+
+    def _groups(self, output_names: list[str]) -> list[dict[str, Any]]:
         for_adamw = []
         for_muon = []
-        for weights in network.parameters():
-            if _is_wide_matrix(weights) and weights not in outputs:
+        for name, weights in self._weights.items():
+            if _is_wide_matrix(weights) and name not in output_names:
                 for_muon.append(weights)
             else:
                 for_adamw.append(weights)
-        super().__init__([{"params": for_adamw}, {"params": for_muon}], weight_decay=weight_decay, fused=True)
+        return [{"params": for_adamw, "output_names": output_names}, {"params": for_muon}]
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        state_dict = migrate_muon(state_dict, self._weights)
+        stored_groups = self._groups(state_dict["param_groups"][0]["output_names"])
+        for group, stored in zip(self.param_groups, stored_groups, strict=True):
+            group["params"] = stored["params"]
+        super().load_state_dict(state_dict)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bonspiel.agents.search.alphabeta import AlphaBeta, is_decided
+from bonspiel.agents.baselines.alphabeta import AlphaBeta, is_decided
 from bonspiel.envs.core import Array, Batch, BoardGame, Game
 
 

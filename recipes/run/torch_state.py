@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 
 from bonspiel.agents.networks.stored import without_memory
-from bonspiel.envs.core import InputError, check_memory
+from bonspiel.envs.core import check_memory
 from bonspiel.recipes.run.checkpoint import Tree
 
 _BYTES_A_WEIGHT = 4
@@ -20,13 +20,6 @@ def check_network_size(new_network: Callable[[], torch.nn.Module]) -> None:
 
 
 def restore_optimiser(optimiser: torch.optim.Optimizer, state: Tree) -> None:
-    own_sizes = [len(group["params"]) for group in optimiser.param_groups]
-    stored_sizes = [len(group["params"]) for group in state["param_groups"]]
-    if own_sizes != stored_sizes:
-        raise InputError(
-            "the run was trained with other output layers than its network has now; "
-            "give the network a method output_weights() that returns the weights of those layers"
-        )
     optimiser.load_state_dict(state)
     # Fused optimisers pair a weight with its moments by their places in memory, and a file keeps no such layout.
     for weights, moments in optimiser.state.items():

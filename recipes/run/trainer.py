@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 import numpy as np
 
 from bonspiel.agents import Agent, Weights
+from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks import tuples
-from bonspiel.agents.trained import agent_from
 from bonspiel.envs.core import RECIPES, BoardGame, Game, InputError, Profile, game_spec, unknown
 from bonspiel.recipes.run.callbacks import Callbacks
 from bonspiel.recipes.run.checkpoint import Tree

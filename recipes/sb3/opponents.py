@@ -1,12 +1,12 @@
 """The opponents of a PPO learner."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from bonspiel.agents import Agent, Weights
-from bonspiel.agents.trained import agent_from
+from bonspiel.agents import Agent, Delegate, Weights
+from bonspiel.agents.loading import agent_from
 from bonspiel.envs.core import Batch, Game
 from bonspiel.envs.kernels import Array, Threads
 
@@ -38,14 +38,17 @@ class OpponentPool(Agent):
         return actions
 
 
-class Threaded(Agent):
+class Threaded(Delegate):
     """Shares a search's games among threads. Each game has its own random stream, so the moves stay the same."""
 
-    def __init__(self, agent: Agent, threads: Threads) -> None:
-        super().__init__(agent.game)
-        self.agent = agent
+    def __init__(self, player: Agent, threads: Threads) -> None:
+        super().__init__(player)
         self.threads = threads
 
+    def new_session(self) -> Self:
+        """A session is for one thread, so its player gets none."""
+        return self
+
     def act(self, games: Batch, rows: Array) -> Array:
-        shares = np.array_split(rows, self.threads.count)
-        return np.concatenate(self.threads.map(partial(self.agent.act, games), shares))
+        shares = np.array_split(rows, min(self.threads.count, max(len(rows), 1)))
+        return np.concatenate(self.threads.map(partial(self.player.act, games), shares))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bonspiel.agents import SearchResult, SearchSettings, Weights
-from bonspiel.agents.search.budget import Budget
-from bonspiel.agents.trained import expert_for
-from bonspiel.envs.core import Array
+from bonspiel.agents.limits import Limits
+from bonspiel.agents.loading import expert_for
+from bonspiel.envs.core import Array, BoardGame
 
 _NOISE_IN_LOGITS = 2.0
 """The scale of the Gumbel noise when `search.noise` is 1."""
@@ -17,21 +17,23 @@ class ExpertSearch:
     tactics = True
 
     def __init__(self, weights: Weights, settings: SearchSettings, rng: np.random.Generator) -> None:
-        self.expert = expert_for(weights)
+        assert isinstance(weights.game, BoardGame)
+        self.game = weights.game
+        self.puct = expert_for(weights).new_self_play_search(settings)
         self.settings = settings
         self.rng = rng
-        self.evaluations = 0
-        self.budget = Budget(settings.simulations)
-        self.memory = self.expert.new_memory(self.budget)
+
+    @property
+    def evaluations(self) -> int:
+        return self.puct.evaluations
 
     def run_arrays(self, states: Array, explore: bool) -> SearchResult:
         settings = self.settings
-        shape = len(states), self.expert.game.action_count()
+        shape = len(states), self.game.action_count()
         noise_scale = _NOISE_IN_LOGITS * settings.noise if explore else 0.0
         temperature = settings.temperature if explore else 0.0
         noise = noise_scale * self.rng.gumbel(size=shape)
-        found = self.expert.explore(states, self.budget, self.memory, float(settings.exploration), noise)
-        self.evaluations += int(found.evaluations.sum())
+        found = self.puct.run(states, Limits(nodes=settings.simulations), noise=noise)
 
         # A first visit shows only that a move was likely, and a lost move's visits only that it was hard to refute.
         is_playable = (found.action_values > -1) | (found.proofs < 0)[:, None]
@@ -41,4 +43,4 @@ class ExpertSearch:
         policy = counts / counts.sum(axis=1, keepdims=True)
         with np.errstate(divide="ignore"):
             actions = (np.log(policy) + temperature * self.rng.gumbel(size=shape)).argmax(axis=1)
-        return SearchResult(actions, found.values, found.visits, found.action_values, policy, policy, found.proofs)
+        return found._replace(actions=actions, policy=policy)

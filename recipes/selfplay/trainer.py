@@ -13,8 +13,8 @@ from torch import Tensor
 
 from bonspiel.agents import Agent, Weights
 from bonspiel.agents.agent import Sims
+from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks.stored import StoredNetwork, checked_device
-from bonspiel.agents.trained import agent_from
 from bonspiel.arena import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory

@@ -13,7 +13,7 @@ from helpers import BOARD_GAMES, random_games, same_weights
 from bonspiel.agents import make_agent
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.board import Network
-from bonspiel.agents.search.guided import SearchSettings
+from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.arena import exam, match
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game

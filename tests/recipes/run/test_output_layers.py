@@ -8,8 +8,7 @@ import bonspiel
 from bonspiel.agents import Architecture, Network
 from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork
 from bonspiel.agents.games.curling.policy import PolicyArchitecture, ShotPolicy
-from bonspiel.envs import InputError, make_game
-from bonspiel.recipes import train
+from bonspiel.envs import make_game
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.output_layers import output_weights
 
@@ -76,14 +75,13 @@ class Declaring(Misnamed):
 
 
 @pytest.mark.parametrize(
-    ("body", "for_muon"),
+    ("body", "hidden"),
     [(Misnamed, ["value.1", "left_tower", "right_tower"]), (Declaring, ["value.1", "right_tower", "moves.0"])],
 )
-def test_the_structure_or_a_declaration_decides_and_never_a_name(body, for_muon):
+def test_the_structure_or_a_declaration_decides_and_never_a_name(body, hidden):
     bonspiel.register_network("mine", body)
     network = Network(make_game("tictactoe"), Architecture("mine"))
-    _, group = Muon(network, weight_decay=0).param_groups
-    assert names_of(network, set(group["params"])) == {f"body.{layer}.weight" for layer in for_muon}
+    assert for_muon(network, Muon(network, weight_decay=0)) == {f"body.{layer}.weight" for layer in hidden}
 
 
 def test_finding_the_output_layers_changes_nothing():
@@ -98,9 +96,28 @@ def test_finding_the_output_layers_changes_nothing():
     assert network.body.value[2].num_batches_tracked == 0
 
 
-def test_a_run_resumes_only_with_its_own_output_layers(tmp_path, monkeypatch):
+def test_a_run_keeps_the_output_layers_that_it_began_with():
     bonspiel.register_network("mine", Misnamed)
-    train("tictactoe", "alphazero", preset="smoke", network={"kind": "mine"}, yardsticks=(), out=tmp_path, quiet=True)
-    monkeypatch.setattr(Misnamed, "output_weights", lambda _: [], raising=False)
-    with pytest.raises(InputError, match="other output layers"):
-        train(out=tmp_path, iterations=3, quiet=True)
+    bonspiel.register_network("changed", Declaring)
+    before, after = (Network(make_game("tictactoe"), Architecture(kind)) for kind in ("mine", "changed"))
+    original = Muon(before, weight_decay=0)
+    resumed = Muon(after, weight_decay=0)
+    assert for_muon(after, resumed) != for_muon(before, original)
+    resumed.load_state_dict(original.state_dict())
+    assert for_muon(after, resumed) == for_muon(before, original)
+
+
+def test_a_stored_run_that_lists_no_output_layers_told_them_by_name():
+    bonspiel.register_network("mine", Misnamed)
+    network = Network(make_game("tictactoe"), Architecture("mine"))
+    optimiser = Muon(network, weight_decay=0)
+    state = optimiser.state_dict()
+    del state["param_groups"][0]["output_names"]
+    optimiser.load_state_dict(state)
+    assert for_muon(network, optimiser) == {
+        f"body.{layer}.weight" for layer in ("left_tower", "right_tower", "moves.0")
+    }
+
+
+def for_muon(network, optimiser):
+    return names_of(network, set(optimiser.param_groups[1]["params"]))
