@@ -3,7 +3,7 @@ PYTHON ?= python3
 OLDEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
-SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
+SOURCES := $(shell find app envs storage agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
 
 .PHONY: setup lint check test docs test-install demo bench strength
 

@@ -11,7 +11,7 @@ from bonspiel.agents.registry import AgentSpec, make_agent, named
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.result import SearchResult
 from bonspiel.agents.search.solver import Solution, Solver
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.registry import lazy_names
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bonspiel.agents.external.engine import split_command
 from bonspiel.agents.registry import AgentSpec, parse_agent_spec
-from bonspiel.agents.storage import HISTORY_FOLDER
+from bonspiel.agents.weights import HISTORY_FOLDER
 
 _OF_A_RUN = ("*.safetensors", f"{HISTORY_FOLDER}/*.safetensors", "run.json", "metrics.jsonl")
 

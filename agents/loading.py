@@ -12,8 +12,8 @@ from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.proving import ProvingAgent
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.searching import agent_for
-from bonspiel.agents.storage import Weights, refusing_misfits
 from bonspiel.agents.style import PlayStyle
+from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import Game, InputError, game_spec, has_rules_of
 
 

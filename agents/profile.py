@@ -8,7 +8,7 @@ from bonspiel.agents.registry import make_agent
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.solver import Solver
 from bonspiel.agents.search.tactics import look_two_plies
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import Array, Batch, Game, InputError, Profile, game_name, game_spec, has_rules_of
 
 _SHIPPED = Path(__file__).parent / "pretrained"

@@ -14,7 +14,7 @@ from bonspiel.agents.loading import agent_from, expert_for
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.registry import factory_for, parse_agent_spec
 from bonspiel.agents.search.solver import Solver
-from bonspiel.agents.storage import Weights, agent_file
+from bonspiel.agents.weights import Weights, agent_file
 from bonspiel.envs.core import Array, Batch, CountOrZero, Game, InputError, WrongGameError, game_spec, has_rules_of
 from bonspiel.envs.core.checking import ShownDefault
 from bonspiel.envs.core.specs import parse_options

@@ -16,7 +16,6 @@ from tyro.conf import arg
 
 from bonspiel import agents, arena, recipes, terminal, train_command, web
 from bonspiel.agents.input_files import agent_files, run_files
-from bonspiel.agents.output_files import check_outputs, write_file
 from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
@@ -24,6 +23,7 @@ from bonspiel.arena.tables import Tabular
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.core import RECIPES, Game, InputError, make_game, unknown
 from bonspiel.process import IMPORT_HELP, command_line
+from bonspiel.storage.output_files import check_outputs, write_file
 
 _Address = Annotated[str | None, arg(metavar="HOST:PORT")]
 _Result = TypeVar("_Result", bound=Tabular)

@@ -11,7 +11,6 @@ import numpy as np
 
 from bonspiel.agents import AgentSpec
 from bonspiel.agents.input_files import agent_files
-from bonspiel.agents.output_files import check_outputs, write_file
 from bonspiel.arena.matches import match
 from bonspiel.arena.minari_export import check_minari_id, write_minari
 from bonspiel.arena.records.files import numbered_replays
@@ -19,6 +18,7 @@ from bonspiel.arena.records.record import Replay
 from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import ENDING, Array, Batch, Ending, Game, GameSpec, InputError, game_spec, make_game, sign_of
 from bonspiel.envs.kernels import check_interrupt
+from bonspiel.storage.output_files import check_outputs, write_file
 
 
 @dataclass(frozen=True)

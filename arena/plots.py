@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.envs.core import unknown
+from bonspiel.storage.output_files import check_writable, write_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,7 +15,7 @@ from bonspiel.agents.networks.board import Network
 from bonspiel.agents.proving import prover_for
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.cache import EvaluationCache
-from bonspiel.agents.storage import TRAP_HORIZONS
+from bonspiel.agents.weights import TRAP_HORIZONS
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import (
     Amount,
@@ -30,7 +30,6 @@ from bonspiel.envs.core import (
     game_spec,
 )
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
 from bonspiel.recipes.run.starts import random_positions
@@ -38,6 +37,7 @@ from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.rounds import Moves, Round, RoundSettings, WorkerState, play_round
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
 from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for, taught_samples
+from bonspiel.storage.checkpoint import Tree
 
 _SMALL_RESNET = Architecture("resnet", width=32, depth=3, planes=("ones",))
 _GUMBEL = SearchSettings(simulations=16)

@@ -11,9 +11,9 @@ from bonspiel.envs.core import ENDING, MOVER, RESULT, Amount, Count, Share, copy
 from bonspiel.envs.kernels import Array, Purpose, below, check_interrupt, jit, kernel, new_streams, reseed
 from bonspiel.envs.tictactoe.rules import TicTacToe
 from bonspiel.recipes import RunSettings, Trainer
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.storage.checkpoint import Tree
 
 _GAMES_BETWEEN_CHECKS = 2**16
 _CELLS = 9

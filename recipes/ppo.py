@@ -30,7 +30,6 @@ from bonspiel.envs.kernels import Threads
 from bonspiel.recipes import RecipeProfile, Trainer
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
@@ -41,6 +40,7 @@ from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
 from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
+from bonspiel.storage.checkpoint import Tree
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200

@@ -17,11 +17,11 @@ from bonspiel.envs.core import MOVER, Array, Batch, BoardGame, Game, InputError,
 from bonspiel.envs.kernels import Threads, check_interrupt
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
 from bonspiel.recipes.run.budget import interpolated
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.returns import lambda_returns
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.storage.checkpoint import Tree
 
 _Chooser = Callable[[Batch, Array], tuple[Array, Array]]
 """The best move in each of some games, and its value for the mover from -1 to 1."""

@@ -13,11 +13,12 @@ from bonspiel.agents.external.outside import BatchedAgent, refuse_search, scorin
 from bonspiel.agents.external.wrapped import stack_for, wrappers_named
 from bonspiel.agents.limits import Milliseconds
 from bonspiel.agents.loading import agent_from
-from bonspiel.agents.storage import Weights, stored_game
 from bonspiel.agents.style import PlayStyle
 from bonspiel.agents.trained import fitted_to
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import Array, Batch, Game, InputError, WrongGameError, game_spec, parse_json
 from bonspiel.envs.core.views import Observed
+from bonspiel.storage.versions import stored_game
 
 
 def saved_model(

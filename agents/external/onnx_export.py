@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.agents.registry import AgentSpec, make_agent
-from bonspiel.agents.storage import game_facts
 from bonspiel.envs.core import Array, Batch, GameSpec, InputError, parse_start
+from bonspiel.storage.output_files import check_writable, write_file
+from bonspiel.storage.versions import game_facts
 
 
 def export(game: GameSpec, agent: AgentSpec, file: str | Path) -> str:

@@ -14,7 +14,7 @@ from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
-from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, cached, jit, u64
 from bonspiel.envs.kernels.numba_internals import processor_features, reference_counting

@@ -5,7 +5,7 @@ import numpy as np
 from bonspiel.agents.models import checked_logits, checked_values
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.encoding import EncodedModel
-from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import Array, BoardGame
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from bonspiel.agents.agent import Guide
 from bonspiel.agents.models import finite_outputs
-from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, game_spec
 
 _generator_lock = threading.RLock()

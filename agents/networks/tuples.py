@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonspiel.agents.models import Model
-from bonspiel.agents.storage import Weights, refusing_misfits
+from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import MOVER, RESULT, Batch, BoardGame, Permutations, children_of, sign_of
 from bonspiel.envs.core.lines import DIRECTIONS
 from bonspiel.envs.kernels import Array, check_interrupt, i64, jit, kernel, u64

@@ -10,7 +10,7 @@ from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.compiled import CompiledPuct
 from bonspiel.agents.search.pvs.root import Pvs
 from bonspiel.agents.search.result import analysis_of
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import Array, Batch, Game
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, AnyStr
 
-from bonspiel.agents.storage import stored_game
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.results import StatedResult
 from bonspiel.envs.core import ENDING, MOVER, Array, InputError
+from bonspiel.storage.versions import stored_game
 
 Entry = Replay | InputError
 _PROPERTY = re.compile(r"\b(GM|FF|SZ|BO)\[|[;\]]\s{0,8}[BW]\[")

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.output_files import check_writable, write_file
-from bonspiel.agents.storage import check_format, game_facts, stored_game
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.names import shareable_players
 from bonspiel.arena.records.results import StatedResult
@@ -18,6 +16,8 @@ from bonspiel.envs.core import GAMES, Batch, Game, InputError, Option, Range, St
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.render.notebook import png_of
+from bonspiel.storage.output_files import check_writable, write_file
+from bonspiel.storage.versions import check_format, game_facts, stored_game
 
 FORMAT = 1
 """Raise it when a key changes its meaning. A new key that may be left out does not need that."""

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from bonspiel.agents.output_files import check_writable, write_file
 from bonspiel.arena.profile import ArenaProfile, arena_profiles
 from bonspiel.arena.records.files import known_suffixes
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.sgf import format_sgf
 from bonspiel.envs.core import Game, InputError, game_spec
+from bonspiel.storage.output_files import check_writable, write_file
 
 
 class UnsavedResultError(OSError):

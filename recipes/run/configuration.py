@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from bonspiel.agents.migration import migrate_run
 from bonspiel.agents.registry import runs_code
-from bonspiel.agents.storage import check_format
 from bonspiel.arena import Source
 from bonspiel.envs.core import InputError, located, parse_json
 from bonspiel.recipes.run.folder import FORMAT, RUN_FILE
 from bonspiel.recipes.run.resuming import Description
 from bonspiel.recipes.run.settings import RunSettings, stands_for_an_object
+from bonspiel.storage.migration import migrate_run
+from bonspiel.storage.versions import check_format
 
 _MOST_BYTES = 2**16
 _MOST_DEPTH = 8

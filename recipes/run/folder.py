@@ -9,16 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from bonspiel.agents import Weights
-from bonspiel.agents.migration import migrate_run, migrate_trainer_state
-from bonspiel.agents.output_files import check_writable, remove_drafts, write_file
-from bonspiel.agents.storage import AGENT_FILE, HISTORY_FOLDER, check_format, game_facts, history_file, kept_iterations
+from bonspiel.agents.weights import AGENT_FILE, HISTORY_FOLDER, history_file, kept_iterations
 from bonspiel.arena import Source
 from bonspiel.envs.core import Game, InputError
-from bonspiel.recipes.run.checkpoint import Tree, load_checkpoint, save_checkpoint
-from bonspiel.recipes.run.files import LOCK_FILE, append_to_file, locked, make_folder, remove_file
 from bonspiel.recipes.run.resuming import Description, check_same_run, file_digests
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.storage.checkpoint import Tree, load_checkpoint, save_checkpoint
+from bonspiel.storage.folders import LOCK_FILE, append_to_file, locked, make_folder, remove_file
+from bonspiel.storage.migration import migrate_run, migrate_trainer_state
+from bonspiel.storage.output_files import check_writable, remove_drafts, write_file
+from bonspiel.storage.versions import check_format, game_facts
 
 FORMAT = 1
 RUN_FILE = "run.json"
@@ -75,7 +76,7 @@ class RunFolder:
         self.earlier_settings = stored["settings"]
 
     def __enter__(self) -> Self:
-        from bonspiel.recipes.run.events import EventFile
+        from bonspiel.storage.events import EventFile
 
         make_folder(self.path)
         with contextlib.ExitStack() as opened:

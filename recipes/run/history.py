@@ -6,12 +6,13 @@ from typing import NamedTuple
 from bonspiel.agents import named
 from bonspiel.agents.agent import Sims
 from bonspiel.agents.loading import agent_from
-from bonspiel.agents.storage import history_file, kept_iterations, stored_game
 from bonspiel.agents.trained import weights_for
+from bonspiel.agents.weights import history_file, kept_iterations
 from bonspiel.arena.matches import MATCH_GAMES
 from bonspiel.arena.tournaments import rate_pairs
 from bonspiel.envs.core import Game, InputError, Option
 from bonspiel.recipes.run.folder import read_description, read_rows
+from bonspiel.storage.versions import stored_game
 
 _GAPS = (1, 2, 4)
 """Each agent plays those that are this many places after it. Wider gaps would be one-sided, and tell little."""

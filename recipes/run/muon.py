@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bonspiel.agents.migration import migrate_muon
 from bonspiel.agents.networks.stored import StoredNetwork
 from bonspiel.recipes.run.output_layers import output_weights
+from bonspiel.storage.migration import migrate_muon
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ_STEPS = 4

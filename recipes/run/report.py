@@ -10,9 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bonspiel.agents import Agent
-from bonspiel.agents.output_files import write_file
 from bonspiel.agents.profile import has_solver
-from bonspiel.agents.storage import kept_iterations
+from bonspiel.agents.weights import kept_iterations
 from bonspiel.arena import exam
 from bonspiel.arena.plots import literal, save_figure
 from bonspiel.arena.tables import Table
@@ -21,6 +20,7 @@ from bonspiel.recipes.run.folder import PLOTS_FILE, RATINGS_FILE, REPORT_FILE, R
 from bonspiel.recipes.run.history import CheckpointRating, rate_history
 from bonspiel.recipes.run.result import length_of, scores_table
 from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.storage.output_files import write_file
 
 _STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } table { border-collapse: collapse }

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from bonspiel.agents.storage import kept_iterations
+from bonspiel.agents.weights import kept_iterations
 from bonspiel.arena.tables import Table, embedded_png
 from bonspiel.envs.core import InputError
 from bonspiel.recipes.run.folder import PLOTS_FILE, RATINGS_FILE, REPORT_FILE, read_description, read_rows, scores_in

@@ -6,7 +6,7 @@ import torch
 
 from bonspiel.agents.networks.stored import without_memory
 from bonspiel.envs.core import check_memory
-from bonspiel.recipes.run.checkpoint import Tree
+from bonspiel.storage.checkpoint import Tree
 
 _BYTES_A_WEIGHT = 4
 _COPIES_OF_A_WEIGHT = 8

@@ -11,8 +11,8 @@ from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks import tuples
 from bonspiel.envs.core import RECIPES, BoardGame, Game, InputError, Profile, game_spec, unknown
 from bonspiel.recipes.run.callbacks import Callbacks
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.settings import RunSettings
+from bonspiel.storage.checkpoint import Tree
 
 if TYPE_CHECKING:
     from torch import nn

@@ -19,7 +19,6 @@ from bonspiel.arena import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.recipes.run.budget import interpolated
-from bonspiel.recipes.run.checkpoint import Tree
 from bonspiel.recipes.run.history import rating_opening_plies
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
@@ -27,6 +26,7 @@ from bonspiel.recipes.run.torch_state import check_network_size, restore_optimis
 from bonspiel.recipes.run.trainer import GameT, Metrics, Trainer, mean_of
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
+from bonspiel.storage.checkpoint import Tree
 
 _MOST_RATING_SIMS = 16
 _FEWEST_BATCHES_IN_WINDOW = 20

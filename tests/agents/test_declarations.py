@@ -6,7 +6,7 @@ import pytest
 from connect_four.rules import ConnectFour
 
 import bonspiel
-from bonspiel.agents import Agent, AgentProfile, Delegate, Level, Limits, evaluator, make_agent, storage
+from bonspiel.agents import Agent, AgentProfile, Delegate, Level, Limits, evaluator, make_agent, weights
 from bonspiel.agents.registry import agent_names, runs_code
 from bonspiel.arena import match
 from bonspiel.envs import InputError, make_game
@@ -80,13 +80,13 @@ def test_the_options_of_perfect_are_its_games_own():
 @pytest.mark.parametrize("spec", ["pretrained", "expert", "hard"])
 def test_an_agents_arrays_are_read_once(spec, monkeypatch):
     sizes = []
-    read_arrays = storage.read_arrays
+    read_arrays = weights.read_arrays
 
     def counting(*arguments):
         arrays, facts = read_arrays(*arguments)
         sizes.append(len(arrays))
         return arrays, facts
 
-    monkeypatch.setattr(storage, "read_arrays", counting)
+    monkeypatch.setattr(weights, "read_arrays", counting)
     make_agent(spec, "reversi")
     assert sum(size > 0 for size in sizes) == 1

@@ -14,7 +14,7 @@ from sb3_contrib.common.maskable.distributions import MaskableCategorical
 from bonspiel.agents import make_agent, storage
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.board import Network
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.arena import exam, match
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game

@@ -21,10 +21,10 @@ from rich.console import Console
 from rich.progress import track
 
 from bonspiel.agents.games.duel.solver import LONGEST_LINE, DuelSolver
-from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.envs.core import MOVER, InputError, copy_state
 from bonspiel.envs.duel.rules import AIMS, GUNS, MIRRORS, SLASH_PLANE, SLASHES, Duel, fire, move_piece
 from bonspiel.envs.kernels import Array, check_interrupt, jit, kernel, lowest_bit, u64, without_lowest
+from bonspiel.storage.arrays import read_arrays, write_arrays
 
 _STANDARD_GUNS = 8
 _GUNS = 64

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.networks.line_patterns import ONE_HOT_PATTERNS, PLACE_VALUES, REACH, ROWS_BY_PLAYER, lines_of
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.kernels import Array, i64, jit, u64
 from bonspiel.envs.kernels.vectors import Vector, aligned, larger, loader, padded, square_roots, store, sum_of_lanes
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.networks.tuples import MOST_MOVES, images_of, phase_of
-from bonspiel.agents.storage import Weights
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import InputError
 from bonspiel.envs.kernels import Array, count_bits, i64, jit, u64
 from bonspiel.envs.kernels.vectors import Vector, aligned, loader, store

@@ -9,8 +9,8 @@ from bonspiel.agents import Architecture, Network, make_agent
 from bonspiel.agents.baselines.alphabeta import WIN
 from bonspiel.agents.games.gomoku.evaluator import GomokuEvaluator
 from bonspiel.agents.games.gomoku.line_tables import change_patterns, evaluate, line_tables, new_line_board
-from bonspiel.agents.loading import expert_for
 from bonspiel.agents.limits import Limits
+from bonspiel.agents.loading import expert_for
 from bonspiel.agents.search.puct.compiled import CompiledPuct
 from bonspiel.agents.search.puct.tree import NODES
 from bonspiel.arena import match

@@ -11,10 +11,10 @@ from helpers import run_python
 
 from bonspiel import recipes
 from bonspiel.agents import make_agent
-from bonspiel.agents.storage import read_arrays
 from bonspiel.catalogue import catalogue
 from bonspiel.cli import main
 from bonspiel.envs.core import RECIPES
+from bonspiel.storage.arrays import read_arrays
 
 pytestmark = pytest.mark.slow
 

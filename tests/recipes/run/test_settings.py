@@ -13,13 +13,13 @@ import torch
 
 from bonspiel import wrappers
 from bonspiel.agents import make_agent
-from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.arena import read_records
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.recipes import train
 from bonspiel.recipes.run.folder import read_description
 from bonspiel.recipes.run.trainer import preset_for
+from bonspiel.storage.arrays import read_arrays, write_arrays
 
 
 def smoke(game, recipe, out, **settings):

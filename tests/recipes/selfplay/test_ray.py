@@ -14,7 +14,7 @@ SCRIPT = """
 import os, sys, time
 import psutil, ray
 from ray.cluster_utils import Cluster
-from bonspiel.agents.storage import read_arrays
+from bonspiel.storage.arrays import read_arrays
 from bonspiel.recipes import alphazero, train
 
 folder = sys.argv[1]

@@ -9,8 +9,8 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 
-from bonspiel.agents.output_files import naming
-from bonspiel.recipes.run.files import make_folder
+from bonspiel.storage.folders import make_folder
+from bonspiel.storage.output_files import naming
 
 
 class EventFile:

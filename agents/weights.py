@@ -1,7 +1,6 @@
 """The weights format: a safetensors file that says what game it plays and how. Reading it runs no code."""
 
 import contextlib
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,46 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
-from bonspiel.agents.migration import migrate_weights
-from bonspiel.agents.output_files import write_file
 from bonspiel.agents.style import PlayStyle
-from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range, game_spec, make_game
+from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range
+from bonspiel.storage.arrays import read_arrays, write_arrays
+from bonspiel.storage.migration import migrate_weights
+from bonspiel.storage.versions import game_facts, stored_game
 
-FORMAT = 1
 AGENT_FILE = "agent.safetensors"
 HISTORY_FOLDER = "history"
 TRAP_HORIZONS = Range(0, 6)
-_OTHER_SPECS = {".zip": "sb3", ".onnx": "onnx"}
-
-
-def write_arrays(path: Path, arrays: dict[str, Array], facts: dict[str, Any]) -> None:
-    contiguous = {name: array.copy() if not array.flags.c_contiguous else array for name, array in arrays.items()}
-    write_file(path, safetensors.numpy.save(contiguous, {"bonspiel": json.dumps({"format": FORMAT, **facts})}))
-
-
-def read_arrays(path: Path, with_arrays: bool = True) -> tuple[dict[str, Array], dict[str, Any]]:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            facts = json.loads((file.metadata() or {})["bonspiel"])
-            check_format(facts["format"], FORMAT, path)
-            names = file.keys() if with_arrays else []
-            return {name: file.get_tensor(name) for name in names}, facts
-    except InputError:
-        raise
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
-        spec = _OTHER_SPECS.get(path.suffix.lower())
-        cause = f"write {spec}:path={path}" if spec else error
-        raise InputError(f"{path} is damaged, or is not a Bonspiel file ({cause})") from None
-
-
-def check_format(found: int, supported: int, source: object) -> None:
-    if not isinstance(found, int):
-        raise InputError(f"{source} has the format {found!r:.40}, which is not a whole number")
-    if found > supported:
-        raise InputError(f"{source} has format {found}, from a newer Bonspiel; this one reads up to {supported}")
 
 
 @contextlib.contextmanager
@@ -60,17 +29,6 @@ def refusing_misfits(built: str) -> Iterator[None]:
         raise
     except (LookupError, TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"the weights do not fit the {built} that their file describes: {error}") from None
-
-
-def game_facts(game: Game) -> dict[str, Any]:
-    return {"game": game_spec(game), "game_version": game.version}
-
-
-def stored_game(facts: dict[str, Any]) -> Game:
-    game = make_game(facts["game"])
-    if facts["game_version"] != game.version:
-        raise InputError(f"it is for version {facts['game_version']} of {facts['game']}, not {game.version}")
-    return game
 
 
 def history_file(run: Path, iteration: int) -> Path:

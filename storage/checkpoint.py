@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.envs.core import Array, InputError, NotFiniteError
+from bonspiel.storage.arrays import read_arrays, write_arrays
 
 Tree = Any
 """Dicts, lists and tuples, with numbers, text, arrays and tensors at their leaves."""

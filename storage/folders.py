@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bonspiel.agents.output_files import naming
 from bonspiel.envs.core import InputError
+from bonspiel.storage.output_files import naming
 
 LOCK_FILE = "lock"
 
