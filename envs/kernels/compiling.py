@@ -82,7 +82,7 @@ def _overloaded(method: FunctionType) -> str:
     return name
 
 
-def cached(function: Function, **options: Any) -> Function:
+def cached(function: Function, /, **options: Any) -> Function:
     """Compile an entry point from Python that takes no game, and cache it."""
     return _cached(function, options, lambda: _fingerprint(function, options))
 

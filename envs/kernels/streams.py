@@ -19,6 +19,8 @@ Seed = int | Sequence[int | None] | None
 # The two multipliers of SplitMix64.
 _MIX_1 = u64(0xBF58476D1CE4E5B9)
 _MIX_2 = u64(0x94D049BB133111EB)
+_SEED_MULTIPLIER = 0xD1342543DE82EF95
+"""An odd number that sets the streams of neighbouring seeds far apart."""
 
 
 class Purpose(IntEnum):
@@ -50,9 +52,11 @@ def new_streams(size: int) -> Array:
 
 def reseed(streams: Array, seeds: Sequence[int | None], purpose: Purpose) -> None:
     """Restart the streams that have a seed, and let the others run on."""
+    offset = purpose.value
+    firsts = streams[:, 0]
     for row, seed in enumerate(seeds):
         if seed is not None:
-            streams[row] = (int(seed) * 4 + purpose) * 0xD1342543DE82EF95 % 2**64
+            firsts[row] = (int(seed) * 4 + offset) * _SEED_MULTIPLIER % 2**64
 
 
 @jit
