@@ -5,6 +5,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=strict
 SOURCES := $(shell find app envs agents wrappers arena recipes -type f -not -path '*/__pycache__/*' | sort)
 
+# The tests start about a hundred Pythons. Without cached bytecode, each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup lint check test docs test-install demo bench strength
 
 # A strict editable install links each file, so it is redone whenever a file comes or goes.

@@ -2,9 +2,11 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+from stopping_speed import is_alive
 
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.storage import read_arrays
@@ -61,6 +63,14 @@ def run_python(*arguments, cwd=None, stdin=None, check=True, **environment):
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def all_end(processes, within_seconds):
+    """psutil's own wait would sit out the whole time for a zombie."""
+    deadline = time.monotonic() + within_seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not any(map(is_alive, processes))
 
 
 def tactics(games, masks):
