@@ -23,6 +23,13 @@ SHORTER = {
     "collect": "--games 2",
     "exam": "--positions 5",
 }
+# One iteration of a preset takes seconds. These flags leave its network and its method as they are.
+SMALLER_ITERATION = {
+    "alphazero": "--games 4 --parallel-games 4 --search.simulations 4 --evaluation-sims 2",
+    "kr-dl-uct": "--games 2 --evaluation-sims 2",
+    "ppo": "--envs 32 --batch-size 128",
+    "td": "--games 20",
+}
 GRHINO = "/usr/games/gtp-rhino"
 
 
@@ -62,7 +69,18 @@ def run_command(line):
         return
     if GRHINO in line and not Path(GRHINO).exists():
         return
-    main([*words[1:], *SHORTER.get(words[1], "").split()])
+    main(shortened(words[1:]))
+
+
+def shortened(words):
+    command, *arguments = words
+    flags = SHORTER.get(command, "").split()
+    if command == "train":
+        recipe = arguments[1]  # or the value of a flag, if a config or a run names the recipe
+        flags += SMALLER_ITERATION.get(recipe, "").split()
+    if command == "match" and arguments[0] == "curling":
+        arguments[0] = "curling:ends=1"
+    return [command, *arguments, *flags]
 
 
 def run_program(samples, folder, monkeypatch):

@@ -13,7 +13,7 @@ del PROGRAMS["docs/tutorial.md"]  # it runs as a notebook, in a test of its own
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("passing_registrations")
+@pytest.mark.usefixtures("passing_registrations", "quick_reports", "few_random_starts")
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_samples_run(name, tmp_path, monkeypatch):
     run_program(PROGRAMS[name], tmp_path, monkeypatch)
@@ -26,6 +26,7 @@ def test_the_tables_that_hold_commands_are_found():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_random_starts")
 def test_the_demo_runs(tmp_path, monkeypatch, capsys):
     commands = re.findall(r"\$\(BIN\)/(bonspiel .+)", (ROOT / "Makefile").read_text())
     run_program([Sample("sh", command) for command in commands], tmp_path, monkeypatch)

@@ -38,6 +38,20 @@ def visit(address):
         os.kill(os.getpid(), signal.SIGINT)
 webbrowser.open = visit
 """
+# The first run must learn. The later ones are there only to be compared with it, so they are tiny.
+SHORTER_RUNS = """
+import bonspiel
+whole_run, runs = bonspiel.recipes.train, []
+
+def shorter_run(*arguments, **settings):
+    if runs:
+        bonspiel.recipes.run.report._EXAM_POSITIONS = 5
+        settings |= dict(iterations=2, games=4, parallel_games=4, evaluation_games=2, history=0)
+    runs.append(whole_run(*arguments, workers=1, **settings))
+    return runs[-1]
+
+bonspiel.recipes.train = shorter_run
+"""
 
 
 def shown_by(cells, folder):
@@ -67,7 +81,7 @@ def test_every_form_of_env_shows_its_position(tmp_path):
 def test_the_tutorial_goes_the_whole_way(tmp_path):
     cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     learnt = "result.ratings[-1].agent, best.ratings[-1].interval[0] > 0"
-    shown = shown_by([*cells[:-1], VISITOR, cells[-1], "answer", learnt], tmp_path)
+    shown = shown_by([SHORTER_RUNS, *cells[:-1], VISITOR, cells[-1], "answer", learnt], tmp_path)
     html = "".join(each.get("text/html", "") for each in shown)
     assert any(each.get("image/png") == "PNG" for each in shown)
     assert html.count("data:image/png") == 2 and "Elo (95%)" in html and "95% interval" in html

@@ -31,7 +31,7 @@ def test_the_released_manual_is_read():
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("passing_registrations")
+@pytest.mark.usefixtures("passing_registrations", "quick_reports", "few_random_starts")
 @pytest.mark.parametrize("name", CHANGED)
 def test_its_samples_run(name, tmp_path, monkeypatch):
     run_program(RELEASED[name], tmp_path, monkeypatch)

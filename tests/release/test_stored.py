@@ -71,6 +71,7 @@ def test_a_stored_run_plays_as_it_did(name, stored):
         check_play(game, stored / name, facts["searching"])
 
 
+@pytest.mark.usefixtures("quick_reports", "few_random_starts")
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_run_resumes_with_only_a_longer_budget(name, stored, tmp_path, monkeypatch):
     monkeypatch.chdir(stored)  # where the file of the warm start is
@@ -87,6 +88,7 @@ def test_a_stored_run_resumes_with_only_a_longer_budget(name, stored, tmp_path, 
         assert file.read_bytes() == (stored / name / "history" / file.name).read_bytes()
 
 
+@pytest.mark.usefixtures("quick_reports", "few_random_starts")
 @pytest.mark.parametrize("name", ["ppo-resnet", "alphazero-duel-ownership", "kr-dl-uct-planes", "alphazero-expert"])
 def test_a_stored_run_resumes_with_its_first_command_whatever_its_preset_says_today(name, stored, tmp_path):
     folder = shutil.copytree(stored / name, tmp_path / name)
