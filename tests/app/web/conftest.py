@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import connect_four  # noqa: F401  (so that its saved games can be read here)
 import pytest
 from helpers import ROOT
 from playwright.sync_api import expect, sync_playwright
@@ -17,6 +18,14 @@ SCREENS = {
     "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True},
 }
 CONNECT_FOUR = ROOT / "examples" / "connect_four" / "connect_four"
+# Each new window would start hidden pages for its address bar, and a spare process. They cost a second for each test.
+UNUSED_FEATURES = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI"]
+UNUSED_FEATURES += ["SpareRendererForSitePerProcess"]
+# Our list takes the place of Playwright's, so it repeats those that would use the network or hold back input.
+UNUSED_FEATURES += ["MediaRouter", "OptimizationHints", "HttpsUpgrades", "LensOverlay", "PaintHolding"]
+# Without a graphics card Chromium would emulate one, which costs far more than drawing the page directly.
+BROWSER_FLAGS = ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
+BROWSER_FLAGS += [f"--disable-features={','.join(UNUSED_FEATURES)}"]
 PATIENCE = 120_000  # ms; a cold server compiles first
 
 
@@ -48,7 +57,7 @@ def browser():
         pytest.skip("needs Chromium")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
 
 
 class Player:

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from bonspiel.arena import Record
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("page")]
-OPTIONS = {"reversi": {"size": "6"}, "duel": {"max_plies": "30"}, "curling": {"ends": "1"}, "connect4": {"rows": "4"}}
+OPTIONS = {"reversi": {"size": "5"}, "duel": {"max_plies": "30"}, "curling": {"ends": "1"}, "connect4": {"rows": "4"}}
 AXE = ROOT / "build" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
 TO_A_PASS = "d3 c3 b3 b2 f5 a3 a1 c1"
 
@@ -249,6 +249,7 @@ def test_white_has_nothing_to_undo_before_its_first_move(visit):
 
 def test_two_agents_can_be_paused(visit):
     player = visit()
+    player.open("tictactoe")
     page, network = player.page, Network(player.page)
     network.only("move", "hold")
     player.seat("easy", "easy")
@@ -314,16 +315,19 @@ def test_random_clicks_with_slow_and_failed_requests(visit, seed, tmp_path):
     shown = """() => [[...document.querySelectorAll("#moves button")].map((each) => each.textContent),
         document.querySelector("main").dataset.ply, document.querySelector("nav [aria-current=true]").dataset.game,
         document.querySelectorAll("#board .X, #board .O").length]"""
+    # In the page this is one step. Playwright's own search for visible elements would take most of the test's time.
+    click_one = """([selector, at]) => {
+        const all = [...document.querySelectorAll(selector)].filter(
+            (each) => !each.disabled && each.checkVisibility({ visibilityProperty: true }));
+        all[Math.floor(at * all.length)]?.dispatchEvent(new MouseEvent("click"));
+    }"""
     for _ in range(150):
         if (draw := clicks.random()) < 0.1:
             page.select_option(f"#player{clicks.randrange(2)}", clicks.choice(["person", "easy"]))
         elif draw < 0.4 and network.held:
             network.held.pop(clicks.randrange(len(network.held))).continue_()
         else:
-            script = "(all, at) => all[Math.floor(at * all.length)]?.dispatchEvent(new MouseEvent('click'))"
-            page.locator(f":is({clicks.choice([controls, '.target'])}):visible:not(:disabled)").evaluate_all(
-                script, clicks.random()
-            )
+            page.evaluate(click_one, [clicks.choice([controls, ".target"]), clicks.random()])
         page.wait_for_timeout(10)
         moves, ply, game, discs = page.evaluate(shown)
         played = Record(game, moves=moves).replay()
@@ -334,6 +338,9 @@ def test_random_clicks_with_slow_and_failed_requests(visit, seed, tmp_path):
     if page.is_visible("#retry"):
         player.press("#retry")
     player.open("reversi")
+    page.fill("[name=size]", "4")
+    player.press("#new")
+    player.settle()
     player.seat("easy", "easy")
     player.press("#new")
     player.settle()
