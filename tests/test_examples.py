@@ -1,8 +1,10 @@
 """Other people's code on our envs, and a game from outside the package."""
 
 import re
+import runpy
 
 import pytest
+import torch
 from helpers import ROOT, run_python
 
 import bonspiel
@@ -14,15 +16,26 @@ def run_example(name, folder):
     return run_python(ROOT / "examples" / f"{name}.py", cwd=folder).stdout
 
 
+def run_example_here(name, capsys):
+    """This saves importing torch again, for an example that starts no process and changes no global setting."""
+    torch.set_num_threads(1)  # as in a new process, since the rounding depends on it
+    runpy.run_path(ROOT / "examples" / f"{name}.py", run_name="__main__")
+    return capsys.readouterr().out
+
+
 def test_the_aec_loop(tmp_path):
     assert sum(map(float, re.findall(r"player_[01] gets (\S+)", printed := run_example("aec_loop", tmp_path)))) == 0
     assert re.search("wins|Draw", printed)
 
 
-# Moving first at random scores 0.3 in tic-tac-toe, and random curling scores 0.
-@pytest.mark.parametrize(("name", "least"), [("maskable_ppo", 0.6), ("torchrl_ppo", 0.55), ("curling_sac", 0.5)])
+# Moving first at random scores 0.3 in tic-tac-toe.
+@pytest.mark.parametrize(("name", "least"), [("maskable_ppo", 0.6), ("torchrl_ppo", 0.55)])
 def test_other_libraries_learn(name, least, tmp_path):
     assert float(run_example(name, tmp_path).split()[-1]) > least
+
+
+def test_sac_learns_curling(capsys):
+    assert float(run_example_here("curling_sac", capsys).split()[-1]) > 0.5  # random play scores 0
 
 
 def test_a_hand_written_agent(tmp_path):
@@ -35,10 +48,10 @@ def test_a_video(tmp_path):
     assert video.read_bytes()[4:8] == b"ftyp"
 
 
-def test_a_short_alphazero_loop_on_public_names_becomes_unbeatable(tmp_path):
+def test_a_short_alphazero_loop_on_public_names_becomes_unbeatable(capsys):
     source = (ROOT / "examples" / "own_alphazero.py").read_text()
     assert len(source.splitlines()) < 80
     assert all(
         name in getattr(bonspiel, package).__all__ for package, name in re.findall(r"bonspiel\.(\w+)\.(\w+)", source)
     )
-    assert run_example("own_alphazero", tmp_path).count("It cannot be beaten") == 2
+    assert run_example_here("own_alphazero", capsys).count("It cannot be beaten") == 2

@@ -41,6 +41,7 @@ def test_weights_that_are_damaged_newer_or_for_another_game(name, stored, tmp_pa
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("onnx")
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
@@ -49,10 +50,10 @@ def test_weights_that_are_damaged_newer_or_for_another_game(name, stored, tmp_pa
         *((RUNS[name], name) for name in ("ppo", "ppo-curling", "kr-dl-uct")),
     ],
 )
-def test_onnxruntime_gives_the_same_outputs(game, agent, stored, tmp_path):
+def test_onnxruntime_gives_the_same_outputs(game, agent, stored, exported):
     agent = stored / agent if agent in RUNS else agent
-    main(["export", game, str(agent), str(tmp_path / "network.onnx")])
-    session, network = onnxruntime.InferenceSession(tmp_path / "network.onnx"), make_agent(agent, game).core().network
+    session = onnxruntime.InferenceSession(exported(game, agent))
+    network = make_agent(agent, game).core().network
     network = network.in_torch() if hasattr(network, "in_torch") else network
     for count in (1, 7):
         games = random_games(game, count, 5)

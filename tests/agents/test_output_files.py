@@ -19,16 +19,17 @@ OUTPUTS = {
     "match": ("match tictactoe random random --games 2 --record", ".jsonl", b'{"format"'),
     "tournament": ("tournament tictactoe random random --games 2 --record", ".jsonl", b'{"format"'),
     "plot": ("tournament tictactoe random random --games 2 --plot", ".png", b"\x89PNG"),
-    "heat map": ("analyse curling --agent kr-uct:sims=2 --heat-map", ".pdf", b"%PDF"),
+    "heat map": ('analyse curling --position {"shot":15} --agent kr-uct:sims=2 --heat-map', ".pdf", b"%PDF"),
     "gif": ("replay moves.txt --gif", ".gif", b"GIF8"),
-    "export": ("export tictactoe pretrained", ".onnx", b"\x08"),
+    "export": ("export tictactoe small-network", ".onnx", b"\x08"),
 }
 each_output = pytest.mark.parametrize(("line", "suffix", "start"), OUTPUTS.values(), ids=OUTPUTS)
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder_with_a_game(tmp_path, monkeypatch):
+def in_a_folder_with_the_inputs(tmp_path, monkeypatch, stored, quick_reports):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "small-network").symlink_to(stored / "ppo")
     (tmp_path / "moves.txt").write_text("f5 d6")
 
 

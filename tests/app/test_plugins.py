@@ -25,7 +25,10 @@ from bonspiel.recipes import RunSettings, Trainer, train
 from bonspiel.web.roster import Roster
 from bonspiel.web.server import make_app
 
-pytestmark = [pytest.mark.usefixtures("passing_registrations"), pytest.mark.filterwarnings("ignore::UserWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("passing_registrations", "quick_reports", "few_random_starts"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+]
 SMALL = "connect4:rows=4,columns=4"
 
 
@@ -38,22 +41,42 @@ def installed(tmp_path_factory):
     return lambda *words: run_python(*words, cwd=folder, PYTHONPATH=str(folder / "site")).stdout
 
 
+# Importing torch takes seconds, so the commands that need it share a process.
+SEVERAL_COMMANDS = """
+import sys
+from bonspiel.cli import main
+for line in sys.argv[1:]:
+    main([*line.split(), "--json"])
+"""
+
+
 @pytest.mark.slow
+@pytest.mark.xdist_group("installed")
 def test_an_installed_game_works_in_every_command(installed):
     def command(line):
         return json.loads(installed("-m", "bonspiel", *line.split(), "--json"))
 
-    (listed,) = [entry for entry in command("list") if entry["game"] == "connect4"]
+    short = "--iterations 1 --evaluation-games 2"
+    printed = installed(
+        "-c",
+        SEVERAL_COMMANDS,
+        f"train {SMALL} ppo --preset smoke {short} --out ppo",
+        f"train {SMALL} alphazero --preset one-minute {short} --games 8 --parallel-games 8 --out alphazero",
+        f"exam {SMALL} run:sims=0,path=ppo --positions 50",
+        f"exam {SMALL} run:sims=0,path=alphazero --positions 50",
+        "list",
+    )
+    _, alphazero_run, *exams, entries = map(json.loads, printed.splitlines())
+    (listed,) = [entry for entry in entries if entry["game"] == "connect4"]
     assert set(listed["recipes"]) == {"td", "ppo", "alphazero"}
     assert "one-minute" in listed["recipes"]["alphazero"]
-    for recipe, preset in (("ppo", "smoke"), ("alphazero", "one-minute")):
-        run = command(f"train {SMALL} {recipe} --preset {preset} --iterations 1 --evaluation-games 2")
-        assert command(f"exam {SMALL} run:sims=0,path={run['folder']} --positions 50")["mistakes"] > 0
-    assert "score/medium" in run
+    assert "score/medium" in alphazero_run
+    assert [each["mistakes"] > 0 for each in exams] == [True, True]
     assert command(f"exam {SMALL} perfect --positions 50")["mistakes"] == 0
     assert command("match connect4 medium easy --games 40")["score"] > 0.7
 
 
+@pytest.mark.xdist_group("installed")
 def test_plugins_load_only_when_a_name_needs_them(installed):
     script = """
 import sys, bonspiel, gymnasium

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM. Each job here would run for hours, so it passes by ending at all; a benchmark has the times."""
 
+import json
 import shlex
 import signal
 import subprocess
@@ -8,28 +9,31 @@ import time
 
 import psutil
 import pytest
-from helpers import complaints, run_python
+from helpers import all_end, complaints, run_python
 from stopping_speed import is_alive
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")]
 
 # Each job is run small first, so that the signal finds it in compiled code.
 INTERRUPTED = """
-import os, signal, sys, threading
+import json, os, signal, sys, threading
 from bonspiel.arena import analyse, match
 from bonspiel.recipes import train
 
-def job(large):
-    {job}
+def run(job, large):
+    eval(job)
 
-job(False)
-signal.alarm(60)
-threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-try:
-    job(True)
-except KeyboardInterrupt:
-    job(False)
-    print("stopped")
+for name, job in json.load(sys.stdin).items():
+    print("starting", name, file=sys.stderr, flush=True)
+    run(job, large=False)
+    signal.alarm(60)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        run(job, large=True)
+    except KeyboardInterrupt:
+        run(job, large=False)
+        print(name)
+    signal.alarm(0)
 """
 JOBS = {
     "alphabeta": 'next(analyse("gomoku", f"alphabeta:depth={40 if large else 1}"))',
@@ -37,16 +41,16 @@ JOBS = {
     "mcts": 'match("gomoku:size=20", f"mcts:playouts={10**7 if large else 1}", "random", games=40, workers=1)',
     "solver": 'next(analyse(f"reversi:size={6 if large else 4}", "perfect:empties=36"))',
     "threads": 'match("gomoku", f"alphabeta:depth={40 if large else 1}", "random", games=4, workers=2)',
-    "monte-carlo": 'train("tictactoe", "monte-carlo", out=f"{sys.argv[1]}/{large}", games=10**9 if large else 1, '
-    "yardsticks=(), quiet=True)",
+    "monte-carlo": 'train("tictactoe", "monte-carlo", out=f"{sys.argv[1]}/table-{large}", games=10**9 if large else 1, '
+    "iterations=1, history=0, yardsticks=(), quiet=True)",
     "self-play": 'train("tictactoe", "alphazero", preset="smoke", out=f"{sys.argv[1]}/{large}", workers=2, '
-    "games=10**9 if large else 1, yardsticks=(), quiet=True)",
+    "games=10**9 if large else 1, history=0, yardsticks=(), quiet=True)",
 }
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_ctrl_c_raises_in_a_python_program_which_can_go_on(job, tmp_path):
-    assert run_python("-c", INTERRUPTED.format(job=JOBS[job]), tmp_path).stdout == "stopped\n"
+def test_ctrl_c_raises_in_a_python_program_which_can_go_on(tmp_path):
+    stopped = run_python("-c", INTERRUPTED, tmp_path, stdin=json.dumps(JOBS)).stdout.split()
+    assert stopped == list(JOBS)
 
 
 # Ignores its input and every polite signal, and has a child of its own.
@@ -81,10 +85,7 @@ def test_no_engine_outlives_its_match(start, ending, status, tmp_path):
             owner.send_signal(signal.Signals[ending])
             assert (owner.wait(60), complaints(owner.stderr.read())) == (status, [])
             assert len(children) >= 2
-            deadline = time.monotonic() + 30
-            while any(map(is_alive, children)) and time.monotonic() < deadline:
-                time.sleep(0.02)
-            assert not any(map(is_alive, children))
+            assert all_end(children, within_seconds=30)
         finally:
             for process in [owner, *filter(is_alive, children)]:
                 process.kill()

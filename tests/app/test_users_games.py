@@ -21,7 +21,8 @@ from bonspiel.testing import check_game
 from bonspiel.web.roster import Roster
 from bonspiel.web.server import make_app
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("quick_reports")]
+# The games here are classes of the module, since the kernels of a local class would be compiled in every run.
 
 
 @pytest.mark.slow
@@ -53,9 +54,8 @@ class Bare(ConnectFour):
 def test_a_recipe_learns_a_users_game(recipe, settings, tmp_path, passing_registrations):
     bonspiel.register_game("bare", Bare)
     game, network = "bare:rows=5,columns=5", {"kind": "mlp", "width": 128, "depth": 2}
-    bonspiel.recipes.train(
-        game, recipe, out=tmp_path, yardsticks=(), quiet=True, workers=1, network=network, **settings
-    )
+    unmeasured = dict(yardsticks=(), history=0, evaluation_games=2)
+    bonspiel.recipes.train(game, recipe, out=tmp_path, quiet=True, workers=1, network=network, **unmeasured, **settings)
     result = bonspiel.arena.match(game, f"run:sims=0,path={tmp_path}", "alphabeta:depth=2", games=400)
     assert result.score > 0.3  # over three seeds, untrained networks score up to 0.12 and these 0.41 to 0.51
 
@@ -68,19 +68,21 @@ def test_a_recipes_default_network_fits_a_users_game(recipe, tmp_path, passing_r
     assert bonspiel.arena.match("bare", tmp_path, "random", games=4).forfeits == 0
 
 
-@pytest.mark.slow
+class Forgetful(ConnectFour):
+    def observe(self, state, player, observation):
+        observation[0, 0, 0] = 1
+
+
+class Misspelt(ConnectFour):
+    def parse_move(self, move):
+        return self.columns - 1 - super().parse_move(move)
+
+
+class Unnamed(ConnectFour):
+    own_endings = bonspiel.envs.Ending
+
+
 def test_the_contract_check_names_a_users_mistakes():
-    class Forgetful(ConnectFour):
-        def observe(self, state, player, observation):
-            observation[0, 0, 0] = 1
-
-    class Misspelt(ConnectFour):
-        def parse_move(self, move):
-            return self.columns - 1 - super().parse_move(move)
-
-    class Unnamed(ConnectFour):
-        own_endings = bonspiel.envs.Ending
-
     for broken, fault in ((Forgetful(), "unwritten"), (Misspelt(), "parse_move"), (Unnamed(), "own_endings")):
         with pytest.raises(AssertionError, match=fault):
             check_game(broken)
@@ -92,6 +94,8 @@ def masks_of(games):
 
 @pytest.mark.slow
 def test_methods_and_options_may_have_the_names_of_another_games():
+    """This class is local on purpose: the names can clash only while it is compiled."""
+
     class Options(NamedTuple):
         rows: int = 6
         columns: int = 7
@@ -156,25 +160,27 @@ def test_tactics_keep_to_a_subclasss_own_legal_moves(moves):
     assert (masks == masks_of(games)).all()
 
 
-@pytest.mark.slow
+class Renamed(gomoku.Gomoku):
+    side_names = ("Slate", "Shell")
+
+
+class Quiet(reversi.Reversi):
+    def evaluate(self, state):
+        return 0
+
+
 def test_a_subclass_that_keeps_the_rules_keeps_the_tactics_and_the_solver():
-    class Renamed(gomoku.Gomoku):
-        side_names = ("Slate", "Shell")
-
-    class Quiet(reversi.Reversi):
-        def evaluate(self, state):
-            return 0
-
     games = replayed(Renamed(), moves="d4 j10 e4 j8 f4 j6")
     assert tactics(games, masks_of(games)).tolist() == [3]
     assert make_agent("perfect", Quiet(4)).name == "perfect"
 
 
-def test_fast_masks_and_solvers_are_not_inherited_with_other_rules():
-    class NoD3(reversi.Reversi):
-        def is_legal(self, state, action):
-            return action in (26, 37, 44)
+class NoD3(reversi.Reversi):
+    def is_legal(self, state, action):
+        return action in (26, 37, 44)
 
+
+def test_fast_masks_and_solvers_are_not_inherited_with_other_rules():
     games = Batch(NoD3(), 50)
     assert set(np.flatnonzero(masks_of(games)[0])) == set(games.random_actions(games.rows)) == {26, 37, 44}
     with pytest.raises(InputError, match="perfect does not play"):
@@ -182,9 +188,6 @@ def test_fast_masks_and_solvers_are_not_inherited_with_other_rules():
 
 
 def test_a_subclass_inherits_formats_and_protocols_but_no_levels_or_presets():
-    class Quiet(reversi.Reversi):
-        pass
-
     replies = io.StringIO()
     bonspiel.arena.serve(Quiet(), "random", commands=["name"], replies=replies)
     assert replies.getvalue() == "= Bonspiel\n\n"

@@ -107,7 +107,7 @@ def compile_anew(self, signature, compile=dispatcher.Dispatcher.compile):
 serve(sys.argv[1], sys.argv[2], commands=commands(), replies=(replies := io.StringIO()))
 print(replies.getvalue())
 """
-_GTP = "name;time_settings 20 0 0;play b f5;genmove w;genmove b;undo;reg_genmove b;genmove b"
+_GTP = "name;time_settings 5 0 0;play b f5;genmove w;genmove b;undo;reg_genmove b;genmove b"
 _GOMOCUP = "START 15;INFO timeout_turn 50;INFO rule 4;BEGIN;TURN {free};TURN {free};RESTART;BOARD;7,7,2;DONE"
 
 

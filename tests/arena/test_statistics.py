@@ -64,6 +64,15 @@ def test_the_test_errs_no_more_when_openings_are_replayed(elo, sprt_elo):
     assert calibration.error_rate(50, 1000, 0, elo, sprt_elo, matches=1000) <= 0.06
 
 
+def verdict_of(pairs):
+    """Most tests end within the first pairs, and it takes longer to read all the pairs than to test those."""
+    for count in (500, len(pairs)):
+        verdict = calibration.verdict_of(pairs[:count], openings=len(pairs), sprt_elo=30)
+        if verdict != "undecided":
+            break
+    return verdict
+
+
 @pytest.mark.parametrize("draws", [0, 0.5])
 @pytest.mark.parametrize(("elo", "wrong"), [(0, "stronger"), (30, "not stronger")])
 def test_the_test_errs_about_as_often_as_it_says(elo, wrong, draws):
@@ -72,7 +81,7 @@ def test_the_test_errs_about_as_often_as_it_says(elo, wrong, draws):
     verdicts = []
     for _ in range(600):
         scores = rng.choice([1, 0.5, 0], 20_000, p=[score - draws / 2, draws, 1 - score - draws / 2])
-        verdicts.append(calibration.verdict_of(scores.reshape(-1, 2), openings=10_000, sprt_elo=30))
+        verdicts.append(verdict_of(scores.reshape(-1, 2)))
     assert "undecided" not in verdicts
     assert 0.015 < verdicts.count(wrong) / 600 < 0.07
 

@@ -81,25 +81,6 @@ def test_an_edit_in_another_folder_reaches_the_compiled_rules(tmp_path):
     assert reward() == "0"
 
 
-def test_a_damaged_cache_is_compiled_again_and_a_sound_one_is_used(tmp_path):
-    script = """
-import bonspiel
-from numba.core import event
-with event.install_recorder("numba:compile") as compiles:
-    bonspiel.wrappers.random_symmetry(bonspiel.envs.tictactoe.env()).reset()
-print(len(compiles.buffer))
-"""
-
-    def compiles():
-        return int(run_python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)).stdout) > 0
-
-    assert compiles()
-    for number, file in enumerate(sorted(tmp_path.rglob("*.kernel"))):
-        file.write_bytes(file.read_bytes()[: 40 * (number % 3)])
-    assert compiles()
-    assert not compiles()
-
-
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     """Runs a module's source afresh, as a new process would, with its cache in the test's folder."""
@@ -128,6 +109,15 @@ def constant():
 def is_warm(function):
     function()
     return bool(function.stats.cache_hits)
+
+
+@pytest.mark.parametrize("bytes_left", [0, 40, 80])
+def test_a_file_that_was_cut_short_is_compiled_again_and_replaced(bytes_left, load, tmp_path):
+    assert not is_warm(load(CONSTANT.format(1)).constant)
+    (file,) = tmp_path.rglob("*.kernel")
+    file.write_bytes(file.read_bytes()[:bytes_left])
+    assert not is_warm(load(CONSTANT.format(1)).constant)
+    assert is_warm(load(CONSTANT.format(1)).constant)
 
 
 def test_a_failed_write_leaves_no_stale_code(load, monkeypatch):
@@ -223,14 +213,19 @@ def test_an_edit_in_another_file_reaches_cached_and_deferred_functions(tmp_path)
         assert run_python("-B", "-c", script, cwd=tmp_path).stdout.split() == [outcome, outcome]
 
 
-def test_recursive_kernels_run_from_a_warm_cache():
+def test_envs_and_recursive_kernels_run_from_a_warm_cache():
     script = """
-from bonspiel.arena import analyse
+import bonspiel
+from numba.core import event
+with event.install_recorder("numba:compile") as compiles:
+    bonspiel.wrappers.random_symmetry(bonspiel.envs.tictactoe.env()).reset()
+print(len(compiles.buffer))
 for agent in ("alphabeta:depth=30", "minimax", "perfect"):
-    print(next(analyse("reversi:size=4", agent)).value)
+    print(next(bonspiel.arena.analyse("reversi:size=4", agent)).value)
 """
-    for _ in range(2):
-        assert run_python("-c", script).stdout.split() == ["-1", "-1", "-10"]
+    first, second = (run_python("-c", script).stdout.split() for _ in range(2))
+    assert first[1:] == ["-1", "-1", "-10"]
+    assert second == ["0", "-1", "-1", "-10"]
 
 
 def test_the_rules_stay_within_their_arrays():

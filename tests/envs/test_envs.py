@@ -16,6 +16,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import bonspiel
 from bonspiel import wrappers
 from bonspiel.envs import Ending, GameEnv, InputError, game_spec, make_game
+from bonspiel.envs.render.renderer import RENDER_METADATA
 from bonspiel.testing import check_game
 
 TITLES = ["TicTacToe", "Reversi", "Gomoku", "Duel", "Curling"]
@@ -36,8 +37,8 @@ def test_the_contract(spec):
     check_game(spec)
 
 
-@pytest.mark.slow
-def test_pettingzoo_render_check():
+def test_pettingzoo_render_check(monkeypatch):
+    monkeypatch.setitem(RENDER_METADATA, "render_fps", 1000)  # a window waits for each frame
     render_test(bonspiel.envs.tictactoe.env)
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from helpers import all_end
 
 from bonspiel.agents import make_agent
 from bonspiel.arena import analyse, match, serve
@@ -97,14 +98,13 @@ def talk(game, agent, *lines):
     [("hang", "time"), ("chatter", "time"), ("die", "exited"), ("illegal", "illegal"), ("nonsense", "what")],
 )
 def test_a_faulty_engine_forfeits_one_game_and_leaves_nothing_behind(tmp_path, fault, cause):
-    engine = mock_engine(tmp_path, fault, timeout=3)
+    engine = mock_engine(tmp_path, fault, timeout=2)
     with pytest.warns(UserWarning, match=f"forfeits a game: .*{cause}"):
         result = match("gomoku:size=5", engine, "random", games=2, workers=1)
     assert result.forfeits == 1
     pids = [int(pid) for pid in (tmp_path / "pids").read_text().split()]
     assert len(pids) == 4
-    _, alive = psutil.wait_procs([each for each in psutil.process_iter() if each.pid in pids], timeout=1)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    assert all_end([each for each in psutil.process_iter() if each.pid in pids], within_seconds=1)
 
 
 @pytest.mark.parametrize(

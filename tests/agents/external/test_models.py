@@ -28,6 +28,8 @@ from bonspiel.web.roster import Roster
 from bonspiel.web.server import make_app
 from bonspiel.wrappers import OpponentEnv
 
+pytestmark = pytest.mark.usefixtures("quick_reports", "few_random_starts")
+
 
 def doubled(env):
     return TransformObservation(
@@ -316,11 +318,13 @@ def test_names_reach_tables_and_records_and_leave_the_agent_alone(tmp_path, monk
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("onnx")
 @pytest.mark.parametrize(
-    ("spec", "sims"), [("reversi", 0), ("reversi", 20), ("gomoku", 20), ("curling:ends=1", 0), ("curling:ends=1", 16)]
+    ("spec", "sims"),
+    [("reversi", 0), ("reversi", 20), ("gomoku:size=15", 20), ("curling:ends=1", 0), ("curling:ends=1", 16)],
 )
-def test_an_exported_network_plays_as_its_agent(spec, sims, tmp_path):
-    export(spec, "pretrained", file := tmp_path / "net.onnx")
+def test_an_exported_network_plays_as_its_agent(spec, sims, exported):
+    file = exported(spec, "pretrained")
     agents = [make_agent(each, spec) for each in (f"pretrained:sims={sims}", f"onnx:sims={sims},path={file}")]
     theirs, ours = (agent.act(games := random_games(spec, 12, 6), games.rows) for agent in agents)
     assert ours == pytest.approx(theirs, abs=1e-4)
@@ -329,12 +333,22 @@ def test_an_exported_network_plays_as_its_agent(spec, sims, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("spec", "settings"), [("tictactoe", {}), ("curling:ends=1", {}), ("curling:ends=1", {"grid": True})]
-)
-def test_an_exported_ppo_run_plays_as_the_run(spec, settings, tmp_path):
-    run = train(spec, "ppo", preset="smoke", yardsticks=(), out=tmp_path / "run", quiet=True, **settings)
-    export(spec, run, file := tmp_path / "net.onnx")
+@pytest.mark.xdist_group("onnx")
+@pytest.mark.parametrize(("spec", "name"), [("tictactoe", "ppo"), ("curling", "ppo-curling")])
+def test_an_exported_ppo_run_plays_as_the_run(spec, name, stored, exported):
+    assert_export_plays_as_run(spec, stored / name, exported(spec, stored / name))
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("onnx")
+def test_a_new_run_with_numbered_shots_exports_from_python(tmp_path):
+    small = dict(preset="smoke", yardsticks=(), quiet=True)
+    run = train("curling:ends=1", "ppo", grid=True, out=tmp_path / "run", **small)
+    export("curling:ends=1", run, tmp_path / "net.onnx")
+    assert_export_plays_as_run("curling:ends=1", run, tmp_path / "net.onnx")
+
+
+def assert_export_plays_as_run(spec, run, file):
     games = random_games(spec, 30, 3)
     theirs, ours = (make_agent(each, spec).act(games, games.rows) for each in (run, f"onnx:path={file}"))
     assert ours == pytest.approx(theirs, abs=1e-4)
@@ -351,6 +365,7 @@ class Foreign(torch.nn.Module):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("onnx")
 @pytest.mark.parametrize(
     ("shape", "size", "with_masks"), [((3, 3, 2), None, False), ((2, 3, 3), 4, False), ((18,), 1, True)]
 )

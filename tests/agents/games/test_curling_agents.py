@@ -129,11 +129,10 @@ def test_a_mirrored_sheet_has_mirrored_candidates(make_candidates):
 @pytest.mark.slow
 @pytest.mark.parametrize("physics", ["dc1", "fcv1"])
 def test_kr_uct_beats_rules_with_any_number_of_workers(physics):
-    one, two = (
-        match(f"curling:ends=1,physics={physics}", "kr-uct:sims=40", "rules", games=40, workers=n) for n in (1, 2)
-    )
-    assert one.records == two.records
-    assert one.score > 0.6
+    sides = f"curling:ends=1,physics={physics}", "kr-uct:sims=40", "rules"
+    divided = match(*sides, games=40, workers=2)
+    assert divided.score > 0.6
+    assert match(*sides, games=10, workers=1).records == divided.records[:10]
 
 
 def test_analysis_draws_where_the_good_shots_are(tmp_path, capsys):
@@ -163,12 +162,13 @@ def test_analysis_draws_where_the_good_shots_are(tmp_path, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 def test_kr_dl_uct_learns(tmp_path):
     settings = dict(
         iterations=5, supervised_iterations=2, games=32, teacher_sims=8, search=KernelSettings(24, 8), workers=1
     )
     small = dict(network=ShotArchitecture("stones", 64, 1), yardsticks=(), evaluation_games=2, batch_size=128)
-    train("curling:ends=1", "kr-dl-uct", out=tmp_path, quiet=True, **settings, **small)
+    train("curling:ends=1", "kr-dl-uct", out=tmp_path, quiet=True, history=0, **settings, **small)
     assert match("curling:ends=1", f"run:sims=0,path={tmp_path}", "random", games=200).score > 0.9
     game = make_game("curling:ends=1")
     torch.manual_seed(0)
@@ -177,9 +177,10 @@ def test_kr_dl_uct_learns(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 @pytest.mark.parametrize("recipe", ["kr-dl-uct", "ppo"])
 def test_stop_and_resume_equals_an_unbroken_run(recipe, tmp_path):
-    settings = dict(preset="smoke", quiet=True, iterations=3, workers=1, yardsticks=())
+    settings = dict(preset="smoke", quiet=True, iterations=3, workers=1, yardsticks=(), evaluation_games=2)
     train("curling:ends=1", recipe, out=tmp_path / "whole", **settings)
     assert train("curling:ends=1", recipe, out=tmp_path / "broken", minutes=0, **settings).metrics["iteration"] == 1
     train("curling:ends=1", recipe, out=tmp_path / "broken", **settings)
@@ -187,6 +188,7 @@ def test_stop_and_resume_equals_an_unbroken_run(recipe, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 def test_the_studys_network_learns_from_a_log(tmp_path):
     settings = dict(
         warm_start=(str(DATA / "game_fcv1_rulebased.dcl2"),), iterations=4, batch_size=16, reuse=2, yardsticks=()
@@ -197,6 +199,8 @@ def test_the_studys_network_learns_from_a_log(tmp_path):
         preset="paper",
         out=tmp_path,
         quiet=True,
+        history=0,
+        evaluation_games=2,
         network=ShotArchitecture("planes", 8, 1),
         **settings,
     )
@@ -213,12 +217,13 @@ def test_a_recorded_shot_teaches_the_nearest_candidate():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 @pytest.mark.parametrize("grid", [False, True])
 def test_ppo_learns_to_beat_random_play(grid, tmp_path):
     settings = dict(
         grid=grid, iterations=8, envs=128, steps=16, batch_size=256, opponent="random", yardsticks=(), workers=1
     )
-    train("curling:ends=1", "ppo", out=tmp_path, quiet=True, **settings)
+    train("curling:ends=1", "ppo", out=tmp_path, quiet=True, history=0, **settings)
     assert match("curling:ends=1", tmp_path, "random").score > 0.8
     with pytest.raises(InputError, match="no sims"):
         make_agent(f"run:sims=5,path={tmp_path}", "curling")

@@ -1,6 +1,5 @@
 """The duel's exact search, and the agent that plays by it, judged by the tablebase."""
 
-import numba
 import numpy as np
 import pytest
 from helpers import random_games, read_json_lines
@@ -14,6 +13,7 @@ from bonspiel.agents.searching import SearchAgent
 from bonspiel.arena import match
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import Batch
+from bonspiel.envs.kernels import cached
 from bonspiel.recipes import train
 
 
@@ -31,13 +31,19 @@ def test_it_finds_the_published_solutions():
     assert [(row["value"], row["plies"] or 0) for row in rows] == list(zip(values, plies, strict=True))
 
 
+@cached
+def _set_up(index, place, state):
+    return tablebase._set_up(index, place, state)
+
+
 def test_it_agrees_with_the_tablebase_at_every_depth():
     """These are set-up positions, so in some the waiting gun points at itself and a mirror cannot be moved back."""
     game, entries, rng, states = make_game("duel"), tablebase.tablebase(), np.random.default_rng(0), []
-    set_up = numba.njit(tablebase._set_up)
     for plies in range(17):
-        for place in rng.permutation(np.flatnonzero(entries == plies))[: 2000 if 0 < plies < 6 else 25]:
-            if set_up(tablebase._index(), place, state := game.start()):
+        places = np.flatnonzero(entries == plies)
+        wanted = 2000 if 0 < plies < 6 else 25
+        for place in rng.choice(places, min(wanted, len(places)), replace=False):
+            if _set_up(tablebase._index(), place, state := game.start()):
                 states.append(state)
     expected = make_agent("perfect", game).plies_to_end(np.array(states))
     assert set(expected) == set(range(17))
@@ -68,8 +74,10 @@ def test_a_budget_asks_for_the_tree_search(spec):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 def test_a_run_can_ask_for_it_where_the_game_has_one(tmp_path):
-    train("duel", "alphazero", preset="smoke", prove=True, out=tmp_path / "duel")
+    short = dict(preset="smoke", iterations=1, yardsticks=(), evaluation_games=2, history=0, workers=1)
+    train("duel", "alphazero", prove=True, **short, out=tmp_path / "duel")
     assert isinstance(make_agent(tmp_path / "duel", "duel").core(), ProvingAgent)
     with pytest.raises(InputError, match="prove needs an exact search"):
-        train("tictactoe", "alphazero", preset="smoke", prove=True, out=tmp_path / "other")
+        train("tictactoe", "alphazero", prove=True, **short, out=tmp_path / "other")

@@ -176,10 +176,13 @@ def test_the_command(samples, tmp_path, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_reports")
 def test_a_warm_start_teaches_the_recorded_moves(tmp_path):
     match("tictactoe", "perfect", "perfect", games=600, opening_plies=2, record=tmp_path / "games.jsonl")
     settings = dict(warm_start=(str(tmp_path / "games.jsonl"),), iterations=4, reuse=8, yardsticks=(), workers=1)
-    result = train("tictactoe", "alphazero", out=tmp_path / "run", quiet=True, **settings)
+    result = train(
+        "tictactoe", "alphazero", out=tmp_path / "run", quiet=True, history=0, evaluation_games=2, **settings
+    )
     assert "games" not in result.metrics
     against_its_teacher = match("tictactoe", f"run:sims=0,path={result.folder}", "perfect", opening_plies=2)
     assert against_its_teacher.score > 0.45  # 0.5 is the most, and an untrained network scores under 0.25
