@@ -30,7 +30,7 @@ def lowest_versions():
     for extra in EXTRAS:
         requirements += declared["project"]["optional-dependencies"][extra]
     for requirement in requirements:
-        found = re.fullmatch(r"(?P<name>[\w.-]+)(\[.+\])?>=(?P<version>[\d.]+)", requirement)
+        found = re.fullmatch(r"(?P<name>[\w.-]+)(\[.+\])?>=(?P<version>[\d.]+)(,<[\d.]+)?", requirement)
         if not found:
             raise SystemExit(f"pyproject.toml must give {requirement} as NAME>=VERSION")
         yield f"{found['name']}=={found['version']}"

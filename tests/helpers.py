@@ -9,9 +9,9 @@ import numpy as np
 from stopping_speed import is_alive
 
 from bonspiel.agents.profile import AgentProfile
-from bonspiel.agents.storage import read_arrays
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Batch, Start, has_rules_of
+from bonspiel.storage.arrays import read_arrays
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent

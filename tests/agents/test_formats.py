@@ -7,9 +7,9 @@ import torch
 from helpers import random_games
 
 from bonspiel.agents import make_agent, network_inputs
-from bonspiel.agents.storage import read_arrays, write_arrays
 from bonspiel.cli import main
 from bonspiel.envs import InputError
+from bonspiel.storage.arrays import read_arrays, write_arrays
 
 RUNS = {
     "monte-carlo": "tictactoe",
@@ -53,7 +53,7 @@ def test_weights_that_are_damaged_newer_or_for_another_game(name, stored, tmp_pa
 def test_onnxruntime_gives_the_same_outputs(game, agent, stored, exported):
     agent = stored / agent if agent in RUNS else agent
     session = onnxruntime.InferenceSession(exported(game, agent))
-    network = make_agent(agent, game).core().network
+    network = make_agent(agent, game).guide().exportable()
     network = network.in_torch() if hasattr(network, "in_torch") else network
     for count in (1, 7):
         games = random_games(game, count, 5)

@@ -5,10 +5,11 @@ import json
 import pytest
 import torch
 
-from bonspiel.agents.migration import migrate_run, migrate_trainer_state, migrate_weights
-from bonspiel.agents.storage import Weights, read_arrays
+from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import RECIPES
-from bonspiel.recipes.run.checkpoint import load_checkpoint
+from bonspiel.storage.arrays import read_arrays
+from bonspiel.storage.checkpoint import load_checkpoint
+from bonspiel.storage.migration import migrate_run, migrate_trainer_state, migrate_weights
 
 
 def run_json(folder):

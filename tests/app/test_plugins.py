@@ -193,7 +193,7 @@ def test_a_registered_network_trains_resumes_and_plays(recipe, tmp_path):
     train("tictactoe", recipe, out=tmp_path / "broken", minutes=0, **settings)
     train("tictactoe", recipe, out=tmp_path / "broken", **settings)
     assert same_weights(tmp_path / "whole", tmp_path / "broken")
-    assert isinstance(make_agent(tmp_path / "whole", "tictactoe").core().network.body, Scaled)
+    assert isinstance(make_agent(tmp_path / "whole", "tictactoe").guide().body, Scaled)
     del NETWORKS.entries["scaled"]
     with pytest.raises(InputError, match=r"unknown network 'scaled'.*--import"):
         make_agent(tmp_path / "whole", "tictactoe")

@@ -191,7 +191,7 @@ def test_a_subclass_inherits_formats_and_protocols_but_no_levels_or_presets():
     replies = io.StringIO()
     bonspiel.arena.serve(Quiet(), "random", commands=["name"], replies=replies)
     assert replies.getvalue() == "= Bonspiel\n\n"
-    assert [make_agent("hard", game).core().name for game in ("reversi", Quiet())] == [
+    assert [make_agent("hard", game).player.name for game in ("reversi", Quiet())] == [
         "expert",
         "mcts:playouts=5000",
     ]

@@ -135,6 +135,6 @@ def test_a_deterministic_duellist_is_searched():
             return self.move_values(games.states[rows]).ranks().argmax(axis=1)
 
     for kind, beatable in ((Reckless, True), (Sound, False)):
-        agent = kind(make_game("duel:max_plies=6"), empties=0)
+        agent = kind(make_game("duel:max_plies=6"))
         agent.deterministic = True
         assert exam(agent.game, agent, positions=10).beatable is beatable

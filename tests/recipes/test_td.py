@@ -84,7 +84,7 @@ def test_alphazero_learns_by_the_experts_search(tmp_path):
     settings = dict(iterations=4, workers=1, games=64, batch_size=128, search=dict(simulations=40), **_BARE)
     train("gomoku:size=9", "alphazero", preset="expert", out=tmp_path, **settings)
     assert Weights.load(tmp_path).expert
-    assert type(make_agent(tmp_path, "gomoku:size=12").core()) is type(make_agent("expert", "gomoku"))
+    assert type(make_agent(tmp_path, "gomoku:size=12")) is type(make_agent("expert", "gomoku"))
     assert match("gomoku:size=9", f"run:sims=0,path={tmp_path}", "random", games=100).score > 0.95
     with pytest.raises(InputError, match="no expert search for a network of the kind symmetric"):
         train("reversi", "alphazero", out=tmp_path / "other", expert=True)

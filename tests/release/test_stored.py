@@ -8,7 +8,7 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 from bonspiel.agents import make_agent
-from bonspiel.agents.storage import Weights, kept_iterations
+from bonspiel.agents.weights import Weights, kept_iterations
 from bonspiel.arena import analyse, read_records
 from bonspiel.cli import main
 from bonspiel.envs.core import replayed
@@ -50,9 +50,9 @@ def check_play(game, agent, facts):
 
 def check_search_for_the_best_move(game, agent, facts):
     """An analysis by Reversi's expert searches all the moves, so it spends its nodes otherwise than its play does."""
-    expert = make_agent(agent, game).core()
-    budget = expert.budget()
-    found = expert.search(replayed(expert.game, moves=facts["moves"]).states, budget, expert.new_memory(budget))
+    expert = make_agent(agent, game)
+    limits = expert.limits_now()
+    found = expert.new_search(limits).run(replayed(expert.game, moves=facts["moves"]).states, limits)
     assert (expert.game.format_move(found.actions[0]), found.values[0]) == (facts["best"], facts["value"])
 
 

@@ -12,7 +12,7 @@ from bonspiel.agents import make_agent
 from bonspiel.agents.games.curling import tree
 from bonspiel.agents.games.curling.candidates import all_aims, grid_candidates, stone_candidates
 from bonspiel.agents.games.curling.heat_map import heat_map
-from bonspiel.agents.games.curling.networks import NetworkAgent, ShotArchitecture, ShotNetwork
+from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork, network_agent
 from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS, Rollouts
 from bonspiel.agents.games.curling.search import KernelSettings, grow
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
@@ -172,7 +172,7 @@ def test_kr_dl_uct_learns(tmp_path):
     assert match("curling:ends=1", f"run:sims=0,path={tmp_path}", "random", games=200).score > 0.9
     game = make_game("curling:ends=1")
     torch.manual_seed(0)
-    untrained = NetworkAgent(ShotNetwork(game, small["network"]), 16)
+    untrained = network_agent(ShotNetwork(game, small["network"]), 16)
     assert match(game, f"run:sims=16,path={tmp_path}", untrained).score > 0.62  # seeds give 0.7 to 0.8
 
 

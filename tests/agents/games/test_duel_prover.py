@@ -27,7 +27,7 @@ class Clueless(Model):
 
 def test_it_finds_the_published_solutions():
     game, rows = make_game("duel"), read_json_lines("duel_positions.jsonl")
-    values, plies = Prover(game, 0).solve(np.array([game.parse_position(row["position"]) for row in rows]))
+    values, plies = Prover(game).solve(np.array([game.parse_position(row["position"]) for row in rows]))
     assert [(row["value"], row["plies"] or 0) for row in rows] == list(zip(values, plies, strict=True))
 
 
@@ -47,7 +47,7 @@ def test_it_agrees_with_the_tablebase_at_every_depth():
                 states.append(state)
     expected = make_agent("perfect", game).plies_to_end(np.array(states))
     assert set(expected) == set(range(17))
-    assert (Prover(game, 0).plies_to_end(np.array(states)) == expected).all()
+    assert (Prover(game).plies_to_end(np.array(states)) == expected).all()
 
 
 @pytest.mark.parametrize("traps", [0, 4])
@@ -70,7 +70,7 @@ def test_the_shipped_agent_reads_no_table(monkeypatch):
 
 @pytest.mark.parametrize("spec", ["pretrained:sims=200", "pretrained:ms=5"])
 def test_a_budget_asks_for_the_tree_search(spec):
-    assert isinstance(make_agent(spec, "duel").core(), SearchAgent)
+    assert isinstance(make_agent(spec, "duel"), SearchAgent)
 
 
 @pytest.mark.slow
@@ -78,6 +78,6 @@ def test_a_budget_asks_for_the_tree_search(spec):
 def test_a_run_can_ask_for_it_where_the_game_has_one(tmp_path):
     short = dict(preset="smoke", iterations=1, yardsticks=(), evaluation_games=2, history=0, workers=1)
     train("duel", "alphazero", prove=True, **short, out=tmp_path / "duel")
-    assert isinstance(make_agent(tmp_path / "duel", "duel").core(), ProvingAgent)
+    assert isinstance(make_agent(tmp_path / "duel", "duel"), ProvingAgent)
     with pytest.raises(InputError, match="prove needs an exact search"):
         train("tictactoe", "alphazero", prove=True, **short, out=tmp_path / "other")

@@ -57,7 +57,7 @@ def test_its_weights_play_any_size_of_board_and_as_onnx(tmp_path):
     export("gomoku:size=13", file, tmp_path / "agent.onnx")
     games = random_games("gomoku:size=13", 20, 12)
     ours, exported = (make_agent(spec, games.game) for spec in (file, f"onnx:path={tmp_path / 'agent.onnx'}"))
-    for one, other in zip(*(each.core().network.judge(games, games.rows) for each in (ours, exported)), strict=True):
+    for one, other in zip(*(each.guide().judge(games, games.rows) for each in (ours, exported)), strict=True):
         assert np.allclose(one, other, atol=1e-5)
         assert one.std() > 1e-4
 

@@ -14,7 +14,7 @@ import uvicorn
 from fastapi.testclient import TestClient
 from helpers import DATA
 
-from bonspiel.agents.search.alphabeta import AlphaBeta
+from bonspiel.agents.baselines.alphabeta import AlphaBeta
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.kernels import check_interrupt
 from bonspiel.web.roster import Roster

@@ -115,7 +115,8 @@ def test_a_loss_that_cannot_be_used_is_refused(tmp_path):
 def test_a_run_starts_as_the_shipped_agent(spec, recipe, tmp_path):
     run = train(spec, recipe, init="pretrained", out=tmp_path, iterations=1, **SMALL | {"yardsticks": ()})
     first, shipped = (
-        make_agent(each, spec).core().network.weights() for each in (f"run:checkpoint=0,path={tmp_path}", "pretrained")
+        make_agent(each, spec).guide().exportable().weights()
+        for each in (f"run:checkpoint=0,path={tmp_path}", "pretrained")
     )
     assert first.model == shipped.model
     assert all(np.array_equal(first.arrays[name], array) for name, array in shipped.arrays.items())

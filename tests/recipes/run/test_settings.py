@@ -172,7 +172,7 @@ def test_no_float64_is_moved_to_a_device():
             moved.extend([args[0].dtype] if function is torch.Tensor.to else [])
             return function(*args, **kwargs or {})
 
-    network = make_agent("pretrained", "curling").core().network
+    network = make_agent("pretrained", "curling").guide().exportable()
     with Watching():
         network.tensor(np.zeros(3, np.float64))
     assert moved == [torch.float32]
