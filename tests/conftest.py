@@ -23,6 +23,13 @@ NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 gc.set_threshold(NEW_OBJECTS_BETWEEN_COLLECTIONS)
 
 
+@pytest.fixture(autouse=True)
+def collected_afterwards():
+    """Otherwise a test's arrays, and any warning about a file that it left open, would reach a later test."""
+    yield
+    gc.collect(generation=1)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache_folder(tmp_path_factory, worker_id):
     """New for each run, and shared by its workers, so that only one of them has to solve the duel."""

@@ -64,7 +64,7 @@ def test_a_recipe_learns_a_users_game(recipe, settings, tmp_path, passing_regist
 @pytest.mark.parametrize("recipe", ["ppo", "alphazero"])
 def test_a_recipes_default_network_fits_a_users_game(recipe, tmp_path, passing_registrations):
     bonspiel.register_game("bare", Bare)
-    bonspiel.recipes.train("bare", recipe, preset="smoke", out=tmp_path, yardsticks=(), quiet=True)
+    bonspiel.recipes.train("bare", recipe, preset="smoke", out=tmp_path, yardsticks=(), history=0, quiet=True)
     assert bonspiel.arena.match("bare", tmp_path, "random", games=4).forfeits == 0
 
 
