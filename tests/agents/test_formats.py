@@ -54,7 +54,6 @@ def test_onnxruntime_gives_the_same_outputs(game, agent, stored, exported):
     agent = stored / agent if agent in RUNS else agent
     session = onnxruntime.InferenceSession(exported(game, agent))
     network = make_agent(agent, game).guide().exportable()
-    network = network.in_torch() if hasattr(network, "in_torch") else network
     for count in (1, 7):
         games = random_games(game, count, 5)
         inputs = network_inputs(game, agent, map(games.game.format_position, games.states))

@@ -1,4 +1,4 @@
-"""Which weights Muon leaves to AdamW. Checkpoints hold the two groups by position, so these must never change."""
+"""Which weights Muon leaves to AdamW."""
 
 import pytest
 import torch
