@@ -191,5 +191,5 @@ def test_the_solver_is_an_option(tmp_path):
     train("reversi:size=4", "alphazero", out=tmp_path, **TINY)
     assert exam("reversi:size=4", f"run:sims=0,solve=12,path={tmp_path}", positions=50).mistakes == 0
     assert exam("reversi:size=4", f"run:sims=0,path={tmp_path}", positions=50).mistakes > 0
-    with pytest.raises(InputError, match="from -1"):
-        make_agent(f"run:sims=-2,path={tmp_path}", "reversi:size=4")
+    with pytest.raises(InputError, match="from 0"):
+        make_agent(f"run:sims=-1,path={tmp_path}", "reversi:size=4")

@@ -11,7 +11,7 @@ import torch
 from helpers import BOARD_GAMES, ROOT, random_games, run_python
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
-from bonspiel.agents import make_agent, storage
+from bonspiel.agents import make_agent
 from bonspiel.agents.networks.architecture import Architecture
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.weights import Weights
@@ -21,6 +21,7 @@ from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.recipes import train
 from bonspiel.recipes.sb3.policies import MaskedChoice
+from bonspiel.storage.arrays import read_arrays, write_arrays
 
 
 def smoke(game, recipe, out, **settings):
@@ -97,7 +98,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(run, monkeypatch):
 
 def test_files_that_cannot_play_say_why(run):
     file = run / "agent.safetensors"
-    weights, facts = storage.read_arrays(file)
+    weights, facts = read_arrays(file)
     with pytest.raises(InputError, match="trained on tictactoe"):
         make_agent(run, "duel")
     for change, cause in [
@@ -107,7 +108,7 @@ def test_files_that_cannot_play_say_why(run):
         ({"model": facts["model"] | {"width": 4000}}, "do not fit"),
         ({"model": {"kind": "table"}}, "damaged"),
     ]:
-        storage.write_arrays(file, weights, facts | change)
+        write_arrays(file, weights, facts | change)
         with pytest.raises(InputError, match=cause):
             make_agent(run, "tictactoe")
     file.write_bytes(file.read_bytes()[:-9])
