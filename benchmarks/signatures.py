@@ -19,6 +19,7 @@ from bonspiel.envs import make_game
 from bonspiel.envs.core import Array, Batch
 
 POSITIONS = 12
+MOVES_IN_A_ROW = 20
 
 
 class Found(NamedTuple):
@@ -57,6 +58,18 @@ def expert(limits: Limits, games: Batch) -> Found:
     search = make_agent("expert", games.game).new_search(limits)
     found = search.run(games.states, limits)
     return Found(search.nodes, found.actions)
+
+
+def expert_playing_on(limits: Limits, games: Batch) -> Found:
+    """One game from the first position, with the table or the tree reused at each move, as it is on a clock."""
+    search = make_agent("expert", games.game).new_search(limits)
+    first = games.rows[:1]
+    actions = []
+    while len(actions) < MOVES_IN_A_ROW and not games.over(first).any():
+        found = search.run(games.states[first], limits, reuse=True)
+        games.play(first, found.actions)
+        actions.append(found.actions[0])
+    return Found(search.nodes, np.array(actions))
 
 
 def endgames(games: Batch) -> Found:
@@ -103,10 +116,12 @@ CASES = {
     "kr-uct": Case(kr_uct, "curling", 4, 15),
     "PVS by nodes": Case(partial(expert, Limits(nodes=100_000)), "reversi", 4, 52),
     "PVS by depth": Case(partial(expert, Limits(depth=9)), "reversi", 4, 52),
+    "PVS with a reused table": Case(partial(expert_playing_on, Limits(depth=9)), "reversi", 8, 8),
     "PVS in endgames": Case(endgames, "reversi", 42, 57),
     "PVS in small endgames": Case(endgames, "reversi:size=6", 16, 28),
     "PVS at full depth": Case(whole_game, "reversi:size=4", 0, 8),
     "PUCT in Gomoku": Case(partial(expert, Limits(nodes=2000)), "gomoku:size=15", 2, 70),
+    "PUCT with a reused tree": Case(partial(expert_playing_on, Limits(nodes=500)), "gomoku:size=15", 2, 2),
     "PUCT in renju": Case(partial(expert, Limits(nodes=1000)), "gomoku:size=10,renju=true", 2, 40),
     "PUCT in batches": Case(partial(batched_puct, leaves_per_step=4), "reversi", 4, 58),
     "PUCT with tactics": Case(partial(batched_puct, tactics=True), "gomoku", 2, 45),

@@ -215,6 +215,10 @@ def _aspire(evaluator: PvsEvaluator, memory: Memory, moves: Array, guess: int, d
         alpha = guess - width
         beta = guess + width
 
+    # The far edge follows the score, which saves work. But entries of a reused table can contradict each other, so
+    # once the search has failed both ways the window only grows. Otherwise it could swing to and fro for ever.
+    has_failed_high = False
+    has_failed_low = False
     while True:
         score = _search_moves(evaluator, memory, moves, alpha, beta, depth, level)
         if alpha < score < beta:
@@ -222,11 +226,15 @@ def _aspire(evaluator: PvsEvaluator, memory: Memory, moves: Array, guess: int, d
         if memory.meter.is_stopped:
             return guess
         if score >= beta:
-            alpha = score - 1
+            has_failed_high = True
             beta = min(score + width // 2, INFINITY)
+            if not has_failed_low:
+                alpha = score - 1
         else:
+            has_failed_low = True
             alpha = max(score - width // 2, -INFINITY)
-            beta = score + 1
+            if not has_failed_high:
+                beta = score + 1
         width += width // 2
 
 

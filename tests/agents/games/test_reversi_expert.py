@@ -121,6 +121,18 @@ def test_a_kept_table_saves_work_on_the_next_move(weights):
     assert nodes[True] < 0.8 * nodes[False]
 
 
+def test_a_kept_table_never_traps_the_search_between_two_windows(weights):
+    """Its entries can contradict each other. A trapped search would use all its nodes and never reach the depth."""
+    limits = Limits(nodes=300_000, depth=7)
+    for state in random_games("reversi", 10, 8).states:
+        search = expert_for(weights).new_search(limits)
+        games = Batch.holding(weights.game, state[None])
+        for _ in range(25):
+            before = search.nodes
+            games.play(games.rows, search.run(games.states, limits, reuse=True).actions)
+            assert search.nodes - before < limits.nodes / 3
+
+
 def test_an_analysis_rates_every_move_in_discs():
     games = random_games("reversi", 1, 20)
     found = make_agent("expert:nodes=20000", GAME).analyse(games, 0)
