@@ -118,7 +118,8 @@ def grow(
     leaves, closed = np.empty((2, len(roots) * settings.leaves_per_step, 2), int)
     while True:
         check_interrupt()
-        leaf_count, closed_count = select_leaves(quiet, trees, selection, evaluator.candidates, leaves, closed)
+        selected = select_leaves(quiet, trees, selection, evaluator.candidates, leaves, closed)
+        leaf_count, closed_count, scored_count = selected
         if leaf_count:
             tree, node = leaves[:leaf_count].T.copy()
             back_up(quiet, trees, selection, leaves, evaluator.scores(trees.states[tree, node], streams, tree))
@@ -127,7 +128,9 @@ def grow(
             offered = available(quiet, evaluator.candidates, states)
             logits = np.where(offered, evaluator.logits(states) / settings.temperature, -np.inf)
             open_nodes(quiet, trees, closed, logits.astype(np.float32), *counts)
-        if not (leaf_count or closed_count) or (leaf_count and time.monotonic() > deadline):
+        # The clock stops a search only once it has rated a shot to play.
+        is_late = (leaf_count or scored_count) and time.monotonic() > deadline
+        if is_late or not any(selected):
             return trees, selection
 
 

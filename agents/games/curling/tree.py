@@ -43,6 +43,8 @@ _NEARBY = 2.0
 _SAMPLES = 3
 """A new shot is the least explored of this many random ones."""
 _SCORE_COUNT = len(END_SCORES)
+_SCORED_PER_STEP = 16
+"""The last stone's walks need no evaluator, so they pause this often to let the caller look at its clock."""
 _MUST_WAIT = -1
 """A descent returns this in place of a node if it can go no further until some leaves are evaluated."""
 
@@ -87,14 +89,22 @@ def new_trees(roots: Array, utilities: Array, streams: Array, simulations: int, 
 @kernel
 def select_leaves(
     game: Curling, trees: Trees, selection: Selection, candidates: Candidates, leaves: Array, closed: Array
-) -> tuple[int, int]:
-    """List, by tree and node, the leaves that need a value and the nodes that need a policy. `game` has no noise."""
+) -> tuple[int, int, int]:
+    """List, by tree and node, the leaves that need a value and the nodes that need a policy. `game` has no noise.
+
+    It returns how many there are of each, and how many walks it backed up itself because they finished the end.
+    """
     leaf_count = 0
     closed_count = 0
+    scored_count = 0
     for tree in range(len(trees.nodes)):
         nodes = trees.nodes[tree]
-        most_leaves = leaf_count + selection.leaves_per_step
-        while leaf_count < most_leaves and nodes[0].walks < selection.simulations:
+        first_leaf = leaf_count
+        most_scored = scored_count + _SCORED_PER_STEP
+        while leaf_count < first_leaf + selection.leaves_per_step and nodes[0].walks < selection.simulations:
+            # A pause with no leaf waiting leaves the search as it would have been.
+            if scored_count >= most_scored and leaf_count == first_leaf:
+                break
             node = _descend(game, trees, tree, selection, candidates)
             if node == _MUST_WAIT:
                 break
@@ -109,11 +119,12 @@ def select_leaves(
                 certain = stack_matrix(1, _SCORE_COUNT)[0]
                 write_score(trees.states[tree, 0], trees.states[tree, node], certain)
                 _back_up(trees, tree, node, certain, selection)
+                scored_count += 1
             else:
                 leaves[leaf_count, 0] = tree
                 leaves[leaf_count, 1] = node
                 leaf_count += 1
-    return leaf_count, closed_count
+    return leaf_count, closed_count, scored_count
 
 
 @kernel

@@ -77,6 +77,18 @@ def test_a_grown_tree_keeps_the_studys_sums_and_widens_by_its_rule(leaves):
     assert ((kernel * newest).max(axis=1)[4:] > math.exp(-2.01)).all()
 
 
+def test_the_last_stones_search_stops_when_its_time_is_up():
+    game = make_game("curling")
+    games = Batch.holding(game, last_stone(game, own=[(0.3, 0.3)], theirs=[(0.1, -0.2)])[None])
+    settings = KernelSettings(500)
+    late, unhurried = (
+        grow(game, Rollouts(game), settings, games.states, games.choice, deadline)[0].nodes[0, 0]["walks"]
+        for deadline in (-math.inf, math.inf)
+    )
+    assert 0 < late < 50
+    assert unhurried == 500
+
+
 def test_it_prefers_a_safe_shot_to_one_that_works_only_without_noise():
     """A draw to the four-foot ring is a sure point. A thin double would make three, but a miss gives a steal."""
     game = make_game("curling:ends=1,reward=points")
