@@ -11,6 +11,7 @@ from bonspiel.agents.networks.exported import ExportedNetwork
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.proving import ProvingAgent
 from bonspiel.agents.search.expert import Expert
+from bonspiel.agents.search.nnue_expert import NnueExpert
 from bonspiel.agents.searching import agent_for
 from bonspiel.agents.style import PlayStyle
 from bonspiel.agents.weights import Weights, refusing_misfits
@@ -46,14 +47,19 @@ def load_model(weights: Weights) -> Model:
     return Network.from_weights(weights)
 
 
+def _expert_class(game: Game, model: Mapping[str, object]) -> type[Expert] | None:
+    """The game's own expert if that can search this kind of evaluator, or else the one that any game has."""
+    kinds = AgentProfile.of(game, has_rules_of).expert(), NnueExpert
+    return next((kind for kind in kinds if kind is not None and kind.reads(game, model)), None)
+
+
 def expert_reads(game: Game, model: Mapping[str, object]) -> bool:
-    kind = AgentProfile.of(game, has_rules_of).expert()
-    return kind is not None and kind.reads(game, model)
+    return _expert_class(game, model) is not None
 
 
 def expert_for(weights: Weights, limits: Limits = NO_LIMITS) -> Expert:
-    kind = AgentProfile.of(weights.game, has_rules_of).expert()
-    if kind is None or not kind.reads(weights.game, weights.model):
+    kind = _expert_class(weights.game, weights.model)
+    if kind is None:
         raise InputError(f"{game_spec(weights.game)} has no expert search for weights of the kind {weights.kind}")
     weights.check_finite()
     with refusing_misfits("evaluator"):

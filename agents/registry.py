@@ -61,7 +61,7 @@ def make_agent(spec: AgentSpec, game: GameSpec) -> Agent:
         return FunctionAgent(game, spec)
     else:
         label, name, options = parse_agent_spec(spec)
-        _check_name(name, spec, game)
+        _check_name(name, spec, game, has_own_file="path" in options and AGENTS[name].may_bring_weights)
         factory = factory_for(name, game)
         made = factory(game, **parse_options(name, factory, options))
         agent = made if isinstance(made, Agent) else make_agent(made, game)
@@ -77,12 +77,12 @@ def _check_rules(agent: Agent, game: Game) -> None:
         )
 
 
-def _check_name(name: str, spec: object, game: Game) -> None:
+def _check_name(name: str, spec: object, game: Game, has_own_file: bool) -> None:
     if not name:
         # Whatever is neither text nor a path is most likely a model.
         last_choice = "or --import your own" if isinstance(spec, str | os.PathLike) else "from_sb3(model)"
         raise unknown("agent", spec, [*agent_names(game), "the path of a run folder", last_choice])
-    if not _plays(name, game):
+    if not has_own_file and not _plays(name, game):
         luck = ", which has luck" if game.has_chance and isinstance(game, BoardGame) else ""
         choices = ", ".join(agent_names(game))
         raise WrongGameError(f"{name} does not play {game_spec(game)}{luck}; choose from {choices}")

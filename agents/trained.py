@@ -85,8 +85,8 @@ def has_pretrained(game: Game) -> bool:
 
 
 def has_expert(game: Game) -> bool:
-    profile = AgentProfile.of(game, has_rules_of)
-    return profile.expert() is not None and _can_play(game, profile.expert_weights())
+    """Whether the game comes with weights for its expert. Any board game's can search those of a run."""
+    return _can_play(game, AgentProfile.of(game, has_rules_of).expert_weights())
 
 
 def _can_play(game: Game, path: Path) -> bool:

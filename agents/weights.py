@@ -69,6 +69,8 @@ class Weights:
     """Whether it plays by its game's expert search, whose nodes then count as the simulations."""
     prove: bool = False
     """Whether it plays by its game's exact search, unless it is given simulations or a time."""
+    pvs: bool = False
+    """Whether an expert that has both searches plays it by PVS, and not by PUCT."""
     exported: Callable[[Array], Sequence[Array]] | None = None
     """For an ONNX file: a pass of its network. The arrays are then only the network's buffers."""
 
@@ -92,6 +94,7 @@ class Weights:
             "traps": self.traps,
             "expert": self.expert,
             "prove": self.prove,
+            "pvs": self.pvs,
         }
         write_arrays(path, self.arrays, game_facts(self.game) | facts)
 
@@ -113,6 +116,7 @@ class Weights:
                 traps=Option("traps", int, 0, TRAP_HORIZONS).parse(facts["traps"]),
                 expert=bool(facts["expert"]),
                 prove=bool(facts["prove"]),
+                pvs=bool(facts["pvs"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"cannot use {file} as an agent: {error}") from None

@@ -21,6 +21,8 @@ for title, layers in {
     }
     register_game(name, f"bonspiel.envs.{name}:{title}", **profiles)
 GAMES.default = "reversi"
+GAMES.add("openspiel", "bonspiel.envs.foreign.openspiel:OpenSpiel")
+GAMES.families["openspiel"] = "openspiel:game=..."
 
 for task in ("draw", "takeout", "last-stone"):
     gymnasium.register(
@@ -43,7 +45,7 @@ register_agent("kr-uct", f"{_AGENTS}.games.curling.rollouts:KrUct")
 for level in ("easy", "medium", "hard"):
     register_agent(level, f"{_AGENTS}.levels:{level}", plays=f"{_AGENTS}.levels:has_levels")
 register_agent("pretrained", f"{_AGENTS}.trained:pretrained", plays=f"{_AGENTS}.trained:has_pretrained")
-register_agent("expert", f"{_AGENTS}.trained:expert", plays=f"{_AGENTS}.trained:has_expert")
+AGENTS.add("expert", AgentEntry(f"{_AGENTS}.trained:expert", f"{_AGENTS}.trained:has_expert", may_bring_weights=True))
 register_agent("gtp", f"{_AGENTS}.games.reversi.gtp:GtpEngine")
 register_agent("nboard", f"{_AGENTS}.games.reversi.nboard:NBoardEngine")
 register_agent("gomocup", f"{_AGENTS}.games.gomoku.gomocup:GomocupEngine")
@@ -59,6 +61,7 @@ for name, body in dict(
     register_network(name, f"bonspiel.agents.networks.bodies:{body}")
 
 register_network("lines", "bonspiel.agents.networks.lines:LineNetwork")
+register_network("nnue", "bonspiel.agents.networks.nnue:Nnue")
 
 for name, recipe in {
     "monte-carlo": "MonteCarlo",

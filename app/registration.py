@@ -39,7 +39,9 @@ def register_game(
             isinstance(game_class, type) and issubclass(game_class, Game) and getattr(game_class, "_fields", False)
         ):
             raise InputError("a game subclasses both BoardGame and a NamedTuple of its options (or NoOptions)")
-        title = game_class.__name__
+        from bonspiel.envs.foreign.game import PythonGame
+
+        title = name if issubclass(game_class, PythonGame) else game_class.__name__
         version = game_class.version
     GAMES.add(name, game_class)
     PROFILES[name] = {"agents": agents, "arena": arena, "recipes": recipes, "page": page}

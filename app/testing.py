@@ -11,6 +11,7 @@ from pettingzoo.test import api_test, seed_test
 
 from bonspiel.envs.core import Batch, BoardGame, Game, GameEnv, GameSpec, make_game, replayed
 from bonspiel.envs.core.header import ENDING, MOVER, RESULT, Ending
+from bonspiel.envs.core.hidden import shows_everything
 from bonspiel.envs.kernels import Array, i64, kernel
 from bonspiel.wrappers import OpponentEnv
 
@@ -30,6 +31,7 @@ def check_game(game: GameSpec, *, games: int = 20, most_plies: int = 10_000, see
     _check_replays(batch, seed)
     if isinstance(game, BoardGame):
         _check_symmetries(game, batch, seed)
+        _require(shows_everything(game), "the game has hidden information: observe does not show the mover everything")
     _check_environments(game)
 
 

@@ -6,7 +6,9 @@ from bonspiel.envs.registry import lazy_names
 
 if TYPE_CHECKING:
     from bonspiel.envs.core import *
-    from bonspiel.envs.kernels.compiling import jit
+    from bonspiel.envs.foreign.aec import from_pettingzoo
+    from bonspiel.envs.foreign.game import from_python
+    from bonspiel.envs.kernels import jit, random_below, random_uniform
 
 __all__ = [
     "ENDING",
@@ -26,6 +28,8 @@ __all__ = [
     "State",
     "end_turn",
     "finish",
+    "from_pettingzoo",
+    "from_python",
     "game_names",
     "game_spec",
     "initial_state",
@@ -33,10 +37,18 @@ __all__ = [
     "make_game",
     "new_state",
     "parse_stones",
+    "random_below",
+    "random_uniform",
     "sign_of",
     "square_symmetries",
 ]
 
 
 # `import bonspiel` reaches the registry through this package, and must not load numba.
-__getattr__ = lazy_names(__name__, **dict.fromkeys(__all__, "core") | {"jit": "kernels"})
+_MODULES = {
+    **dict.fromkeys(__all__, "core"),
+    **dict.fromkeys(("jit", "random_below", "random_uniform"), "kernels"),
+    "from_pettingzoo": "foreign.aec",
+    "from_python": "foreign.game",
+}
+__getattr__ = lazy_names(__name__, **_MODULES)

@@ -24,6 +24,8 @@ class AgentEntry(NamedTuple):
     code_options: tuple[str, ...] = ()
     differs_by_game: bool = False
     """Whether `factory(game)` only picks the real factory, so that each game may have options of its own."""
+    may_bring_weights: bool = False
+    """Whether the option `path` lets it play a game for which it has no weights of its own."""
 
 
 class Registry:
@@ -34,6 +36,8 @@ class Registry:
         self.entries: dict[str, Any] = {}
         self.built_in: set[str] = set()
         self.default = ""
+        self.families: dict[str, str] = {}
+        """Names that stand for nothing without an option, and so are not listed. Each has an example of its use."""
 
     def add(self, name: str, entry: Any) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
@@ -44,14 +48,14 @@ class Registry:
 
     def __iter__(self) -> Iterator[str]:
         _load_plugins()
-        return iter(list(self.entries))
+        return iter([name for name in self.entries if name not in self.families])
 
     def __contains__(self, name: str) -> bool:
         return name in self.entries or name in iter(self)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
-            raise unknown(self.kind, name, [*self, "or --import your own"])
+            raise unknown(self.kind, name, [*self, *self.families.values(), "or --import your own"])
         self.entries[name] = resolve(self.entries[name])
         return self.entries[name]
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.loading import expert_reads
+from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.proving import prover_for
 from bonspiel.agents.search.puct.batched import SearchSettings
@@ -28,12 +29,14 @@ from bonspiel.envs.core import (
     Range,
     check_memory,
     game_spec,
+    usable_cores,
 )
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
+from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.starts import random_positions
-from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.recipes.run.trainer import Changes, Metrics
 from bonspiel.recipes.selfplay.rounds import Moves, Round, RoundSettings, WorkerState, play_round
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
 from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for, taught_samples
@@ -43,6 +46,9 @@ _SMALL_RESNET = Architecture("resnet", width=32, depth=3, planes=("ones",))
 _GUMBEL = SearchSettings(simulations=16)
 _OWNERSHIP_WEIGHT = 2.0
 """Of that term of the loss. The policy and the value each weigh 1."""
+_POSITIONS_AN_ITERATION = 8000
+_BUFFER_BYTES = 2**27
+"""These two are for a game without a preset."""
 _RATE_STEP = 1.5
 """The study's update multiplies or divides its learning rate by this."""
 _LOWEST_RATE_FACTOR = 0.1
@@ -82,14 +88,18 @@ class Settings(SelfPlaySettings):
     kl_target: Amount = 0.0
     """If above 0, use the update of Li's study: one step for each game, by Adam at a rate that adapts."""
 
+    def uses_expert(self, game: Game) -> bool:
+        """An nnue network is there to be compiled, so it needs no asking."""
+        return self.expert or (self.network.kind == NNUE and expert_reads(game, asdict(self.network)))
+
     def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
-        if self.search.root == "gumbel" and not self.expert:
+        if self.search.root == "gumbel" and not self.uses_expert(game):
             yield from ("search.noise", "search.temperature")
         else:
             yield from ("search.considered", "search.q_scale")
         yield from self.network.unused()
-        if self.expert:
+        if self.uses_expert(game):
             yield from ("search.root", "search.leaves_per_step", "tactics", "traps", "prove", "cache")
         if self.kl_target:
             yield from ("reuse", "final_learning_rate")
@@ -156,6 +166,34 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         super().__init__(game, settings)
         self.worker_states: list[WorkerState] = []
         self.counters["rate_factor"] = 1.0
+
+    @classmethod
+    def suited_to(cls, game: BoardGame) -> Changes:
+        """A small compiled network plays far more games than a deep one, which counts for more in a short run."""
+        size = size_of(game)
+        for_any_rules = dict(
+            network=Architecture(NNUE, width=256),
+            opening_plies=size.opening_plies(),
+            game_plies=max(1000, round(4 * size.length)),
+            buffer=power_of_two_near(_BUFFER_BYTES / cls.sample_bytes(game), 2**12, 2**18),
+            value_lambda=0.8,
+            learning_rate=3e-3,
+        )
+        if not game.compiled:  # its rules are slow, and run in one thread at a time
+            return for_any_rules | dict(
+                search=dict(simulations=32), workers=1, parallel_games=8, games=8, batch_size=64, sims=200, history=4
+            )
+        workers = min(usable_cores(), 256)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 8, 256)
+        return for_any_rules | dict(
+            search=dict(simulations=power_of_two_near(32 * size.branching**0.5, 32, 512)),
+            workers=workers,
+            parallel_games=games,
+            games=games,
+            batch_size=1024,
+            sims=2000,
+            evaluation_sims=200,
+        )
 
     def iterate(self, progress: float) -> Metrics:
         """Self-play adds its games to the replay buffer, and the network then learns from batches drawn from it."""
@@ -311,7 +349,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             super().weights(),
             tactics=settings.tactics,
             traps=settings.traps,
-            expert=settings.expert,
+            expert=settings.uses_expert(self.game),
             prove=settings.prove,
         )
 

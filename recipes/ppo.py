@@ -22,6 +22,8 @@ from bonspiel.agents import Agent, AgentSpec, Architecture, Weights
 from bonspiel.agents.agent import Sims
 from bonspiel.agents.limits import NO_LIMITS
 from bonspiel.agents.loading import agent_from
+from bonspiel.agents.networks.architecture import NNUE
+from bonspiel.agents.networks.board import input_bounds
 from bonspiel.agents.networks.stored import StoredNetwork, checked_device
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import BoardGame, Game, InputError, mask_size
@@ -33,8 +35,9 @@ from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
+from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import Metrics, mean_of
+from bonspiel.recipes.run.trainer import Changes, Metrics, mean_of
 from bonspiel.recipes.sb3.internals import continue_episodes, episode_starts
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
@@ -154,6 +157,36 @@ class PPO(Trainer[Game, Settings]):
     @classmethod
     def trains(cls, game: Game) -> bool:
         return super().trains(game) or RecipeProfile.of(game).policy_task is not None
+
+    @classmethod
+    def suited_to(cls, game: Game) -> Changes:
+        """Self-play, since the ladder's searches know nothing of a game that has no heuristic."""
+        if not isinstance(game, BoardGame):
+            return {}
+        size = size_of(game)
+        has_counts = input_bounds(game).max() > 1  # only nnue scales its inputs
+        kind = NNUE if has_counts else "mlp"
+        envs = power_of_two_near(2**19 / (size.entries + game.action_count()), 64, 1024 if game.compiled else 128)
+        return dict(
+            minutes=5,
+            network=Architecture(kind, width=256, depth=3, planes=("first_player",), bounded_value=False),
+            opponent="self",
+            both_sides=0.9,
+            pool_size=2,
+            pool_every=10,
+            exploring_starts=0.5 if game.compiled else 0,
+            exploring_plies=min(round(0.75 * size.length), 400),
+            envs=envs,
+            batch_size=2 * envs,
+            optimiser="muon",
+            learning_rate=1.5e-3,
+            gamma=0.99,
+            gae_lambda=0.75,
+            entropy=0.1,
+            final_entropy=0.03,
+            evaluation_games=200 if game.compiled else 40,
+            workers=2 if game.compiled else 1,
+        )
 
     def __init__(self, game: Game, settings: Settings) -> None:
         super().__init__(game, settings)

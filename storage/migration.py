@@ -8,7 +8,7 @@ from typing import Any
 
 Stored = dict[str, Any]
 
-_ADDED_TO_WEIGHTS = {"traps": 0, "expert": False, "prove": False}
+_ADDED_TO_WEIGHTS = {"traps": 0, "expert": False, "prove": False, "pvs": False}
 _ADDED_TO_RUNS: Stored = {"preset": "", "losses": [], "digests": {}}
 """Each is empty, since nothing is known of it."""
 
@@ -27,6 +27,7 @@ _ADDED_SETTINGS: dict[str, Stored] = {
         "teacher": "",
         "teacher_games": 500,
     },
+    "td": {"evaluator": "tuples", "width": 256, "batch_size": 512, "tree_sims": 64, "ray": ""},
     "kr-dl-uct": {"separate_stages": False, "bfloat16": False},
 }
 _RENAMED_SETTINGS = {

@@ -5,11 +5,14 @@ from typing import Annotated, NamedTuple
 
 import tyro
 
-from bonspiel.envs.core import BoardGame, Checked, InputError, Permutations, Range, game_name
+from bonspiel.envs.core import Array, BoardGame, Checked, InputError, Permutations, Range, game_name
 from bonspiel.envs.core.planes import PlaneName
 
 Width = Annotated[int, Range(1, 4096)]
 Depth = Annotated[int, Range(1, 64)]
+NNUE = "nnue"
+NNUE_VALUE_UNITS = 16
+"""The width of its second layer, which is one vector of the processor's."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Architecture(Checked):
     """The `network` settings of a board game's recipes."""
 
     kind: Annotated[str, tyro.conf.arg(metavar="KIND")] = "resnet"
-    """mlp, symmetric, resnet, convnet, lines, study, or one that is registered."""
+    """mlp, symmetric, resnet, convnet, lines, nnue, study, or one that is registered."""
     width: Width = 32
     """Units of a dense layer, or channels of a convolution."""
     depth: Depth = 4
@@ -36,10 +39,13 @@ class Architecture(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "kind", self.kind.strip().lower())
+        if self.kind == NNUE:  # it reads the mover from its last plane
+            others = [plane for plane in self.planes if plane != "first_player"]
+            object.__setattr__(self, "planes", (*others, "first_player"))
 
     def unused(self) -> list[str]:
         """The settings that have no effect on this kind."""
-        if self.kind == "study":
+        if self.kind in ("study", NNUE):
             return ["network.depth"]
         if self.kind == "lines":
             return ["network.planes", "network.threats"]
@@ -60,3 +66,5 @@ class NetworkSpec(NamedTuple):
     depth: int
     symmetries: Permutations
     ownership: bool
+    input_bounds: Array
+    """For each entry of the game's own planes, the greatest size that it can have, or 1 if that is unbounded."""

@@ -1,5 +1,6 @@
 """Policy-value networks for board games, and their input encoding."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,7 +28,8 @@ class Network(StoredNetwork, EncodedModel):
             factory = NETWORKS[architecture.kind]
         if isinstance(factory, nn.Module):
             raise InputError(f"register the class of the network {architecture.kind}, and not an instance of it")
-        self.body = factory(NetworkSpec((rows, columns, channels), *sizes, self.symmetries, architecture.ownership))
+        shape = rows, columns, channels
+        self.body = factory(NetworkSpec(shape, *sizes, self.symmetries, architecture.ownership, input_bounds(game)))
         if not isinstance(self.body, nn.Module):
             raise InputError(f"the network {architecture.kind} is {self.body!r:.80}, and not a torch.nn.Module")
         self.use_channels_last()
@@ -60,6 +62,12 @@ class Network(StoredNetwork, EncodedModel):
     def outputs(self, planes: Array) -> tuple[Array, Array]:
         logits, values = self(self.tensor(planes))
         return finite(logits), finite(values)
+
+
+def input_bounds(game: BoardGame) -> Array:
+    space = game.observation_space()
+    bounds = np.maximum(abs(space.low.astype(float)), abs(space.high.astype(float)))
+    return np.where(np.isfinite(bounds) & (bounds > 0), bounds, 1)
 
 
 def _fit(outputs: object, positions: int, actions: int) -> bool:

@@ -14,8 +14,6 @@ from bonspiel.agents.search.pvs.root import MOST_TABLE_BITS
 from bonspiel.envs.core import LAST_MOVE, MOVER, Batch, BoardGame, Game, InputError, children_of, game_spec
 from bonspiel.envs.kernels import Array, i64, search_kernel
 
-_MOST_CELLS = 20
-"""Connect Four on such a board takes about a second."""
 _MOST_NODES = 2**25
 """For one position."""
 _TRIES_OF_A_RANDOM_AGENT = 32
@@ -69,7 +67,7 @@ class Solver(Agent):
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return isinstance(game, BoardGame) and math.prod(game.board_shape()) <= _MOST_CELLS
+        return isinstance(game, BoardGame) and game.is_worth_solving()
 
     def solve(self, states: Array) -> Solution:
         """The values of positions, which may be over. Raises InputError for one that is too hard."""
@@ -145,13 +143,11 @@ def search_to_the_end(game: BoardGame, states: Array) -> tuple[Solution, int]:
     stack = StateStack.new(game, MAX_PLIES)
     memory = new_memory(game, table_bits=min(math.prod(game.board_shape()) + 3, MOST_TABLE_BITS))
     scores = np.zeros(len(states), np.int64)
-    # A position's key is made from the whole parts of its numbers.
-    is_solved = states.dtype.kind != "f" and _solve_all(stack, memory, np.ascontiguousarray(states), scores)
+    is_solved = _solve_all(stack, memory, np.ascontiguousarray(states), scores)
     stack.check_chance_is_declared()
     if not is_solved:
         raise InputError(
-            f"{game_spec(game)} is too large to solve: the limits are {_MOST_NODES:,} positions and "
-            f"{MAX_PLIES} plies, and a state must hold whole numbers"
+            f"{game_spec(game)} is too large to solve: the limits are {_MOST_NODES:,} positions and {MAX_PLIES} plies"
         )
     plies = np.where(scores != 0, WIN - abs(scores), 0)
     return Solution(np.sign(scores), plies), int(memory.meter["nodes"])

@@ -2,7 +2,7 @@
 
 from bonspiel.envs.core.aec import GameEnv
 from bonspiel.envs.core.batch import Batch, Start, Trail, children_of, replayed
-from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones
+from bonspiel.envs.core.board import EMPTY, SIDES, BoardGame, end_turn, parse_stones, reads_last_move
 from bonspiel.envs.core.checking import Amount, Checked, Choice, Count, CountOrZero, Option, Range, Share, check_memory
 from bonspiel.envs.core.contract import Game, check_chance_is_declared, checked_actions, has_rules_of, mask_size
 from bonspiel.envs.core.header import *

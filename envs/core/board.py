@@ -1,7 +1,9 @@
 """The contract of a board game: numbered actions, and a position that reads as a grid of characters."""
 
+import functools
 import re
 import string
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +13,8 @@ from bonspiel.envs.core.contract import Game
 from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, Ending, winner_of
 from bonspiel.envs.core.symmetry import Symmetries, square_symmetries
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.kernels import Array, below, jit
+from bonspiel.envs.kernels import Array, random_below, jit
+from bonspiel.envs.kernels.dependencies import dependencies
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -85,9 +88,9 @@ class BoardGame(Game):
         return count
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
-        action = below(stream, self.action_count())
+        action = random_below(stream, self.action_count())
         while not self.is_legal(state, action):
-            action = below(stream, self.action_count())
+            action = random_below(stream, self.action_count())
         actions[index] = action
 
     # Plain Python.
@@ -117,6 +120,11 @@ class BoardGame(Game):
     def has_small_tree(self) -> bool:
         """Whether plain minimax can search every line from the start."""
         return False
+
+    def is_worth_solving(self) -> bool:
+        """Whether to offer `perfect` by the rules alone. Connect Four on 20 cells takes about a second."""
+        rows, columns = self.board_shape()
+        return rows * columns <= 20
 
     def winning_cells(self, state: Array) -> list[int]:
         """The cells to highlight in a finished game."""
@@ -192,6 +200,19 @@ class BoardGame(Game):
         canvas.grid("#6b5128", 1.2, through_centres=True)
         canvas.stones(self.cells(state), self.last_cell(state))
         return canvas.picture()
+
+
+def reads_last_move(game: BoardGame) -> bool:
+    """Whether the rules may depend on `state[LAST_MOVE]`, as they do with a ko or after two passes."""
+    game_class: Any = type(game)
+    return _names_last_move(game_class)
+
+
+@functools.cache
+def _names_last_move(game_class: type[BoardGame]) -> bool:
+    rules = [game_class.is_legal, game_class.legal_moves, game_class.play, game_class.observe]
+    functions = (item for item, _ in dependencies(rules, game_class) if isinstance(item, FunctionType))
+    return any("LAST_MOVE" in function.__code__.co_names for function in functions if function is not end_turn)
 
 
 def split_cells(text: str) -> list[str]:

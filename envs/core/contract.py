@@ -35,6 +35,8 @@ class Game:
     side_names = ("X", "O")
     own_endings: ClassVar[type[IntEnum]] = Ending
     """Its own ways to end, for `finish`, numbered from 2 up. Records hold their names."""
+    compiled = True
+    """False runs the rules as plain Python, so that `print` and a debugger work. That is about 100 times slower."""
     allocates = True
     """False promises that no compiled method makes an array, and can double the speed. It is not inherited."""
 
@@ -151,7 +153,7 @@ def check_chance_is_declared(game: Game, has_drawn: bool) -> None:
 def has_rules_of(game: Game, game_class: type[Rules]) -> TypeGuard[Rules]:
     """Whether a solver or a tactic that was written for `game_class` holds. A subclass may have changed the rules."""
     classes: Any = type(game), game_class
-    return isinstance(game, game_class) and _inherits_rules(*classes)
+    return isinstance(game, game_class) and game.compiled and _inherits_rules(*classes)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from bonspiel.envs.registry import GAMES
 REQUIRED = inspect.Parameter.empty
 """The default of an option that has none."""
 GameSpec = str | Game
-_TAKES_THE_REST = ("command", "path")
+_TAKES_THE_REST = ("command", "path", "game")
 
 
 class NoOptions(NamedTuple):

@@ -12,7 +12,7 @@ from bonspiel.envs.curling import sheet
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
 from bonspiel.envs.curling.motion import BODY, VX, VY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
 from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, TEAM_STONES, Physics, breaks_guard_rule, end_score
-from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, stack_matrix, uniform
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, stack_matrix, random_uniform
 
 # The entries of a state.
 SHOT = HEADER  # the number of the stone to throw; the even stones belong to the team that throws first in this end
@@ -80,7 +80,7 @@ class CurlingRules(Game, Options):
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         for part in range(3):
-            actions[index, part] = 2 * uniform(stream) - 1
+            actions[index, part] = 2 * random_uniform(stream) - 1
 
     def play(self, state: Array, action: Array, chance: Array) -> None:
         bodies = stack_matrix(STONES, BODY)

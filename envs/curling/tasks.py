@@ -10,7 +10,7 @@ from bonspiel.envs.core import MOVER
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import RADIUS, STONES, Physics, end_score
-from bonspiel.envs.kernels import Array, below, jit, kernel, matrix_at, uniform
+from bonspiel.envs.kernels import Array, random_below, jit, kernel, matrix_at, random_uniform
 
 THROWN = 13
 """The thrower's stone. It comes too late for the guard rule, and too early for the sheet to be cleared after it."""
@@ -125,13 +125,13 @@ def deal_stones(game: Curling, deal: Deal, states: Array, streams: Array, rows: 
         for _ in range(_how_many(deal.own_in_house, stream)):
             _place(game.ice(), stones, 1, True, stream)
         for _ in range(_how_many(deal.guards, stream)):
-            _place(game.ice(), stones, below(stream, 2), False, stream)
+            _place(game.ice(), stones, random_below(stream, 2), False, stream)
 
 
 @jit
 def _how_many(limits: tuple[int, int], stream: Array) -> int:
     fewest, most = limits
-    return fewest + below(stream, most - fewest + 1)
+    return fewest + random_below(stream, most - fewest + 1)
 
 
 @jit
@@ -150,8 +150,8 @@ def _place(physics: Physics, stones: Array, team: int, in_house: bool, stream: A
 
 @jit
 def _random_spot(physics: Physics, in_house: bool, stream: Array) -> tuple[float, float]:
-    first = uniform(stream)
-    second = uniform(stream)
+    first = random_uniform(stream)
+    second = random_uniform(stream)
     if in_house:
         radius = physics.house * math.sqrt(first)
         angle = 2 * math.pi * second

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from bonspiel.envs.core import BoardGame, InputError, Permutations, Range, end_turn
 from bonspiel.envs.core.header import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.core.symmetry import turn_grid
-from bonspiel.envs.kernels import Array, below, count_bits, i64, jit, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels import Array, random_below, count_bits, i64, jit, kernel, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.bits import has_bit, leading_zeros, nth_bit
 
 if TYPE_CHECKING:
@@ -260,7 +260,7 @@ class Duel(BoardGame, Options):
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         cells, kinds = _move_set(state)
-        chosen_bit = nth_bit(kinds, below(stream, count_bits(kinds)))
+        chosen_bit = nth_bit(kinds, random_below(stream, count_bits(kinds)))
         piece, kind = _cell_and_kind(chosen_bit)  # the bits are numbered as actions are, with pieces for cells
         actions[index] = _first_action(cells, piece) + kind
 

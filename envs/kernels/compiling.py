@@ -12,13 +12,16 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.errors import NumbaError
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
 
 from bonspiel.envs.kernels.dependencies import fingerprint
 from bonspiel.envs.kernels.disk_cache import DiskCache
 from bonspiel.envs.kernels.llvm_types import Builder, Kind, Value
+from bonspiel.envs.kernels.mistakes import explain_mistake
 from bonspiel.envs.kernels.numba_internals import Dispatcher, HelperCompiler, alias_attributes, reference_counting
+from bonspiel.envs.kernels.uncompiled import UncompiledGame, run_rule
 
 Array = NDArray[Any]
 Record = Any
@@ -57,8 +60,14 @@ def expose(tuple_class: type) -> None:
     """Let compiled code take named tuples of a class, and call their methods."""
 
     @typeof_impl.register(tuple_class)
-    def type_of(instance: tuple[object, ...], _: object) -> TupleWithMethods:
+    def type_of(instance: tuple[object, ...], _: object) -> Kind:
+        if not _is_compiled(type(instance)):
+            return UncompiledGame()
         return TupleWithMethods([numba.typeof(field) for field in instance], type(instance))
+
+
+def _is_compiled(tuple_class: Any) -> bool:
+    return getattr(tuple_class, "compiled", True)
 
 
 def _own_name_of_method(owner: Kind, name: str) -> str | None:
@@ -95,7 +104,10 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(game: Any, *args: Any) -> Any:
-        return _clone(function, game.__class__)(game, *args)
+        try:
+            return _clone(function, game.__class__)(game, *args)
+        except NumbaError as error:
+            raise explain_mistake(error) from None
 
     return cast(Function, call)
 
@@ -105,7 +117,10 @@ def search_kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(evaluator: Any, *args: Any) -> Any:
-        return _clone(function, evaluator.game.__class__, evaluator.__class__)(evaluator, *args)
+        try:
+            return _clone(function, evaluator.game.__class__, evaluator.__class__)(evaluator, *args)
+        except NumbaError as error:
+            raise explain_mistake(error) from None
 
     return cast(Function, call)
 
@@ -116,22 +131,29 @@ def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
     Its arguments must have exactly the types of `examples`.
     """
     types = tuple(map(numba.typeof, (game, *examples)))
-    return functools.partial(_clone(entry_point.__wrapped__, game.__class__).compile(types), game)
+    try:
+        return functools.partial(_clone(entry_point.__wrapped__, game.__class__).compile(types), game)
+    except NumbaError as error:
+        raise explain_mistake(error) from None
 
 
 @functools.cache
 def _clone(function: FunctionType, game_class: type, *other_classes: type) -> Dispatcher:
     """A copy with a name of its own, since numba's symbols do not tell apart two classes of one name."""
+    if not _is_compiled(game_class):
+        return _clone(function, UncompiledGame, *other_classes)
     classes = (game_class, *other_classes)
     # Rules that allocate nothing can do without reference counts, which would halve their speed.
     allocates = vars(game_class).get("allocates", True)
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, **reference_counting(allocates)}
+    # A kernel that calls Python at every step keeps the interpreter's lock, since threads would fight over it.
+    options["nogil"] = game_class is not UncompiledGame
     digest = _fingerprint(function, options, *classes)
     clone = FunctionType(function.__code__, function.__globals__, f"{function.__name__}_{digest}")
     clone.__qualname__ = clone.__name__
     if all(map(_is_importable, classes)):
         return _cached(clone, options, lambda: digest)
-    return numba.njit(nogil=True, **options)(clone)
+    return numba.njit(**options)(clone)
 
 
 def _is_importable(kind: type) -> bool:
@@ -141,7 +163,7 @@ def _is_importable(kind: type) -> bool:
 
 
 def _cached(function: Function, options: dict[str, Any], take_fingerprint: Callable[[], str]) -> Function:
-    dispatcher = numba.njit(nogil=True, **options)(function)
+    dispatcher = numba.njit(**{"nogil": True} | options)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written
         DiskCache(function, take_fingerprint).install(dispatcher)
     return dispatcher
@@ -151,5 +173,5 @@ def _fingerprint(function: Callable[..., Any], options: dict[str, Any], *classes
     """Covers the function, all that it reaches, and how they are compiled."""
     named_classes = tuple((kind, kind.__module__, kind.__qualname__) for kind in classes)
     settings = (numba.config.BOUNDSCHECK, numba.config.OPT, *options.items(), *_OPTIONS.items())
-    compiler = (recursive, HelperCompiler.compile_extra)  # a function stands for its whole file
+    compiler = (recursive, HelperCompiler.compile_extra, run_rule)  # a function stands for its whole file
     return fingerprint([function, named_classes, settings, compiler], *classes)

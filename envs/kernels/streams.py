@@ -62,39 +62,45 @@ def reseed(streams: Array, seeds: Sequence[int | None], purpose: Purpose) -> Non
 @jit
 def next_bits(stream: Array) -> int:
     stream[0] += GOLDEN_RATIO
-    bits = stream[0]
+    return scrambled(stream[0])
+
+
+@jit
+def scrambled(bits: int) -> int:
+    """Each bit of the result depends on all those of the unsigned number that is given."""
     bits = (bits ^ (bits >> u64(30))) * _MIX_1
     bits = (bits ^ (bits >> u64(27))) * _MIX_2
     return bits ^ (bits >> u64(31))
 
 
 @jit
-def below(stream: Array, limit: int) -> int:
+def random_below(stream: Array, limit: int) -> int:
+    """A whole number from 0 to `limit - 1`, each as likely."""
     return i64(((next_bits(stream) >> u64(32)) * u64(limit)) >> u64(32))
 
 
 @jit
-def uniform(stream: Array) -> float:
+def random_uniform(stream: Array) -> float:
     """A number strictly between 0 and 1."""
     return (i64(next_bits(stream) >> u64(12)) + 0.5) / 2.0**52
 
 
 @jit
 def normal(stream: Array) -> float:
-    return math.sqrt(-2.0 * math.log(uniform(stream))) * math.cos(2.0 * math.pi * uniform(stream))
+    return math.sqrt(-2.0 * math.log(random_uniform(stream))) * math.cos(2.0 * math.pi * random_uniform(stream))
 
 
 @jit
 def shuffle(stream: Array, items: Array, count: int) -> None:
     for last in range(count - 1, 0, -1):
-        other = below(stream, last + 1)
+        other = random_below(stream, last + 1)
         items[last], items[other] = items[other], items[last]
 
 
 @cached
 def draw_uniform(streams: Array, rows: Array) -> Array:
     """One number between 0 and 1 from each of some streams, for Python callers."""
-    return np.array([uniform(streams[row]) for row in rows])
+    return np.array([random_uniform(streams[row]) for row in rows])
 
 
 def draw_below(streams: Array, rows: Array, limit: int) -> Array:

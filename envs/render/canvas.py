@@ -55,6 +55,17 @@ def _large(point: Point) -> Point:
     return x * _OVERSAMPLING, y * _OVERSAMPLING
 
 
+def picture_of_text(text: str) -> Image.Image:
+    """Each character has a cell of its own, so that a board that is drawn in text keeps its columns."""
+    lines = text.splitlines()
+    canvas = Canvas(BoardCanvas.WIDTH, BoardCanvas.HEIGHT)
+    cell = BoardCanvas.WIDTH / (max(len(lines), *map(len, lines)) + 1)
+    for row, line in enumerate(lines, 1):
+        for column, character in enumerate(line, 1):
+            canvas.text((column * cell, row * cell), character, size=max(cell, 1))
+    return canvas.picture()
+
+
 class BoardCanvas(Canvas):
     """An empty board with coordinates and a caption."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from bonspiel.envs.core import EMPTY, SIDES, BoardGame, Permutations, Range, end_turn, parse_stones, square_symmetries
 from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
-from bonspiel.envs.kernels import Array, below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels import Array, random_below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
 from bonspiel.envs.reversi.mobility import MOBILITY_PLANES, with_mobility_planes
@@ -107,7 +107,7 @@ class Reversi(BoardGame, Options):
 
     def random_move(self, state: Array, stream: Array, actions: Array, index: int) -> None:
         squares = u64(state[PLACEMENTS])
-        square = nth_bit(squares, below(stream, count_bits(squares)))
+        square = nth_bit(squares, random_below(stream, count_bits(squares)))
         actions[index] = self.action_of(square) if squares else self.pass_action()
 
     def play(self, state: Array, action: int, chance: Array) -> None:

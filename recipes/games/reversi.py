@@ -1,6 +1,7 @@
 """Reversi's presets."""
 
 from bonspiel.agents import Architecture
+from bonspiel.envs.reversi import Reversi
 from bonspiel.recipes import RecipeProfile
 
 _ALPHAZERO_QUICK = dict(
@@ -43,11 +44,13 @@ _PPO_QUICK = dict(
 )
 
 _TD_QUICK = dict(
+    evaluator="tuples",
     games=2000,
     phases=16,
     opening_plies=12,
     sims=20_000,
     history=4,
+    evaluation_games=100,
     yardsticks=("alphabeta:depth=6",),
 )
 
@@ -69,11 +72,13 @@ _SHAPES = (
 
 
 class ReversiRecipes(RecipeProfile):
-    presets = {
-        "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG},
-        "ppo": {"quick": _PPO_QUICK},
-        "td": {"quick": _TD_QUICK},
-    }
+    def __init__(self, game: Reversi) -> None:
+        super().__init__(game)
+        self.presets = {
+            "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG},
+            "ppo": {"quick": _PPO_QUICK},
+            "td": {"quick": _TD_QUICK} if self.tuple_shapes() else {},
+        }
 
     def tuple_shapes(self) -> list[list[int]]:
         if self.game.size != 8:

@@ -32,6 +32,7 @@ def _or_an_agent_itself(given: object, as_text: Callable[[object], str]) -> obje
 AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
 """A spec, or in Python also a function or an Agent."""
 DeviceSetting = Annotated[str, tyro.conf.arg(metavar="DEVICE")]
+RaySetting = Annotated[str, tyro.conf.arg(metavar="HOST:PORT")]
 AgentsSetting = Annotated[tuple[AgentSetting, ...], tyro.conf.arg(metavar="[AGENT ...]")]
 
 

@@ -72,6 +72,11 @@ class Trainer(Generic[GameT, SettingsT]):
         return isinstance(game, cls.game_class)
 
     @classmethod
+    def suited_to(cls, game: GameT) -> Changes:
+        """Changes to `defaults` for a game that has no preset `quick` of its own."""
+        return {}
+
+    @classmethod
     def check_new_run(cls, game: GameT, settings: SettingsT) -> None:
         """Refuse settings that cannot work. A run that exists is not asked, so that it always resumes."""
 
@@ -154,6 +159,7 @@ def preset_for(recipe: str, name: str, game: Game) -> RunSettings:
     if isinstance(of_recipe, RunSettings):
         settings = of_recipe
     else:
-        settings = trainer.defaults.changed(**of_game.get(DEFAULT_PRESET, {}))
+        quick = of_game[DEFAULT_PRESET] if DEFAULT_PRESET in of_game else trainer.suited_to(game)
+        settings = trainer.defaults.changed(**quick)
         settings = settings.changed(**of_recipe)
     return settings.changed(**of_game.get(name, {}))

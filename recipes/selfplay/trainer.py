@@ -21,11 +21,11 @@ from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, 
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.history import rating_opening_plies
 from bonspiel.recipes.run.muon import Muon
-from bonspiel.recipes.run.settings import DeviceSetting, RunSettings
+from bonspiel.recipes.run.settings import DeviceSetting, RaySetting, RunSettings
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.run.trainer import GameT, Metrics, Trainer, mean_of
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
-from bonspiel.recipes.selfplay.workers import LocalWorkers, RayWorkers
+from bonspiel.recipes.selfplay.workers import new_workers
 from bonspiel.storage.checkpoint import Tree
 
 _MOST_RATING_SIMS = 16
@@ -64,7 +64,7 @@ class SelfPlaySettings(RunSettings):
     workers: Annotated[int, Range(1, 4096)] = 2
     """Self-play jobs at a time: local threads as far as there are cores, or tasks on the Ray cluster."""
     device: DeviceSetting = "cpu"
-    ray: Annotated[str, tyro.conf.arg(metavar="HOST:PORT")] = ""
+    ray: RaySetting = ""
     """The address of a Ray cluster to play on."""
 
     def worker_count(self) -> int:
@@ -114,7 +114,7 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         self.counters: dict[str, float] = {"iterations": 0, "games": 0, "elo": 0.0, "frames": 0}
         self.last_rated = self.weights()
         self.worker_device = _worker_device(settings)
-        self.workers = RayWorkers(settings.ray) if settings.ray else LocalWorkers(settings.local_cores())
+        self.workers = new_workers(settings.ray, settings.local_cores())
 
     @classmethod
     def check_new_run(cls, game: GameT, settings: SettingsT) -> None:

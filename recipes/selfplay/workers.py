@@ -58,6 +58,10 @@ class RayWorkers:
             self._ray.shutdown()
 
 
+def new_workers(ray: str, cores: int) -> LocalWorkers | RayWorkers:
+    return RayWorkers(ray) if ray else LocalWorkers(cores)
+
+
 def _on_a_node(function: Callable[[Shared, Job], Result], shared: Shared, job: Job) -> tuple[Result, float]:
     """Also returns the seconds that the job spent compiling."""
     before = compiling_seconds()

@@ -9,7 +9,7 @@ from bonspiel.agents import Search, make_agent
 from bonspiel.arena import analyse, exam
 from bonspiel.envs import HEADER, BoardGame, InputError, NoOptions, end_turn, finish, initial_state, new_state
 from bonspiel.envs.core import MOVER, Ending, sign_of
-from bonspiel.envs.kernels import below
+from bonspiel.envs.kernels import random_below
 from bonspiel.testing import check_game
 
 pytestmark = [pytest.mark.xdist_group("luck"), pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -35,7 +35,7 @@ class SilentPig(BoardGame, NoOptions):
 
     def play(self, state, action, chance):
         mover = state[MOVER]
-        die = 1 + below(chance, 6) if action == ROLL else 1
+        die = 1 + random_below(chance, 6) if action == ROLL else 1
         if action == HOLD:
             state[BANKED + mover] += state[AT_RISK]
         if die == 1:

@@ -15,7 +15,7 @@ from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import copy_state, sign_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHOT, score_between
-from bonspiel.envs.kernels import Array, i64, jit, kernel, stack_matrix, uniform
+from bonspiel.envs.kernels import Array, i64, jit, kernel, stack_matrix, random_uniform
 
 NODE = np.dtype(
     [
@@ -142,7 +142,7 @@ def open_nodes(game: Curling, trees: Trees, closed: Array, logits: Array, at_roo
         noisy = logits[row]
         for shot in range(len(noisy)):
             if noisy[shot] > -math.inf:
-                noisy[shot] -= math.log(-math.log(uniform(trees.streams[tree])))
+                noisy[shot] -= math.log(-math.log(random_uniform(trees.streams[tree])))
         picks = below if node else at_root
         trees.nodes[tree, node].picks = picks
         for pick in range(picks):
@@ -255,8 +255,8 @@ def _least_dense(game: Curling, nodes: Array, selected: int, selection: Selectio
     best = 0j
     least = math.inf
     for _ in range(_SAMPLES):
-        radius = _NEARBY * selection.width * math.sqrt(uniform(stream))
-        angle = 2 * math.pi * uniform(stream)
+        radius = _NEARBY * selection.width * math.sqrt(random_uniform(stream))
+        angle = 2 * math.pi * random_uniform(stream)
         bearing = nodes[selected].bearing + radius * math.cos(angle)
         weight = min(nodes[selected].weight + radius * math.sin(angle), heaviest)
         density = 0.0

@@ -19,6 +19,9 @@ class Evaluator:
     def __init_subclass__(cls) -> None:
         expose(cls)
 
+    def check_chance_is_declared(self) -> None:
+        """Plain Python. Raise InputError if a game that claims to have no luck has drawn some."""
+
     def reset(self, state: Array) -> None:
         """Go to an unfinished position, which becomes the root."""
         raise NotImplementedError

@@ -1,14 +1,14 @@
 """What PUCT asks of an evaluator."""
 
 from bonspiel.agents.search.evaluators.contract import NO_MOVE, Evaluator
-from bonspiel.envs.kernels import Array
+from bonspiel.envs.kernels import Array, u64
 
 NOT_KNOWN_TO_LOSE = 0
 """In place of the plies within which the moves that have no edge lose."""
 
 
 class PuctEvaluator(Evaluator):
-    """Its moves are the game's actions. Where a network rates the leaves, only the first three methods are called."""
+    """Its moves are the game's actions. Where a network rates the leaves, only the first four methods are called."""
 
     def mover(self) -> int:
         raise NotImplementedError
@@ -19,6 +19,10 @@ class PuctEvaluator(Evaluator):
     def result(self) -> int:
         """The result of a finished game: +1, 0 or -1 for player 0."""
         raise NotImplementedError
+
+    def outcome_key(self) -> int:
+        """In a game with luck: an unsigned 64-bit number that tells this position from the move's other outcomes."""
+        return u64(0)
 
     def tactics(self, is_root: bool) -> tuple[int, int]:
         """The one move worth playing or `NO_MOVE`, and a proof: +n for a win within n plies, -n for a loss, or 0.

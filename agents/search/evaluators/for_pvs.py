@@ -22,6 +22,7 @@ EXACT = 2
 PASS = -2
 """The move of a player who `must_pass`."""
 NO_ORDERING_SEARCH = -1
+NO_SCORE = INFINITY
 
 
 @jit
@@ -81,6 +82,17 @@ class PvsEvaluator(Evaluator):
         """The most that the mover can score. It matters only if it is at most `alpha`."""
         return INFINITY
 
+    def futile_score(self, beta: int, depth: int) -> int:
+        """A score of at least `beta` that the mover is all but sure of without a search, or else `NO_SCORE`."""
+        return NO_SCORE
+
+    def reduction(self, depth: int, place: int, is_principal: bool) -> int:
+        """The plies to take off the search of the move at this place in the order, until it turns out to be good.
+
+        A move that would be left with less than no depth is not searched at all.
+        """
+        return 0
+
     def level_here(self, level: int, depth: int) -> int:
         """The level of selectivity for this node and those below it. `EXACT` turns ProbCut off."""
         return EXACT
@@ -94,6 +106,14 @@ class PvsEvaluator(Evaluator):
         return GREATEST_GUESS
 
     # The order of moves.
+
+    def has_policy(self) -> bool:
+        """Whether `policy_cost` puts the moves in order, which is cheaper than playing each for `ordering_cost`."""
+        return False
+
+    def policy_cost(self, move: int) -> int:
+        """How bad a move of this position looks."""
+        return 0
 
     def ordering_depth(self, depth: int, is_principal: bool) -> int:
         """The depth of the searches whose scores put the moves in order."""

@@ -6,8 +6,20 @@ import numpy as np
 
 from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
 from bonspiel.agents.search.evaluators.for_pvs import GREATEST_GUESS, WIN, PvsEvaluator
-from bonspiel.envs.core import ENDING, MOVER, RESULT, BoardGame, check_chance_is_declared, copy_state, sign_of
-from bonspiel.envs.kernels import GOLDEN_RATIO, Array, Record, i64, jit, u64
+from bonspiel.envs.core import (
+    ENDING,
+    LAST_MOVE,
+    MOVER,
+    RESULT,
+    BoardGame,
+    check_chance_is_declared,
+    copy_state,
+    reads_last_move,
+    sign_of,
+)
+from bonspiel.envs.kernels import GOLDEN_RATIO, Array, Record, i64, u64
+from bonspiel.envs.kernels.streams import scrambled
+from bonspiel.envs.kernels.words import WORD_BYTES, word_at, word_count, zeros_with_a_spare_word
 
 _TOP = np.dtype([("ply", np.uint64), ("has_drawn", np.bool_)], align=True)
 
@@ -15,13 +27,13 @@ _TOP = np.dtype([("ply", np.uint64), ("has_drawn", np.bool_)], align=True)
 class StackFields(NamedTuple):
     game: BoardGame
     states: Array  # [ply]
-    seeds: Array  # [ply]: of the luck of the move that led there. The first is the whole search's.
-    chance: Array  # the stream that a move draws from
+    key_masks: Array  # [word]: the bits of a state that tell positions apart
+    chance: Array  # the stream that moves draw from
     top: Record  # the present ply, and whether any move has drawn from `chance`
 
 
 class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
-    """In a game with luck, the same line always has the same outcomes, until `change_luck`."""
+    """In a game with luck, each `push` draws a new outcome."""
 
     game: BoardGame
 
@@ -30,14 +42,11 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
         start = game.start()
         return cls(
             game=game,
-            states=np.empty((most_plies + 1, len(start)), start.dtype),
-            seeds=np.zeros(most_plies + 1, np.uint64),
+            states=zeros_with_a_spare_word((most_plies + 1, len(start)), start.dtype),
+            key_masks=_key_masks(game, start),
             chance=np.zeros(1, np.uint64),
             top=np.zeros(1, _TOP)[0],
         )
-
-    def change_luck(self, seed: int) -> None:
-        self.seeds[0] = seed
 
     def check_chance_is_declared(self) -> None:
         check_chance_is_declared(self.game, has_drawn=self.top["has_drawn"])
@@ -48,16 +57,18 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
         self.top.ply = 0
         copy_state(state, self.states[0])
 
+    def seed_luck(self, seed: int) -> None:
+        """The outcomes to come depend only on this number and on the present position."""
+        self.chance[0] = scrambled(self.outcome_key() + u64(seed))
+
     def push(self, move: int) -> int:
         before = self.states[self.top.ply]
-        seed = _mixed(_mixed(self.seeds[self.top.ply], 1), move)
         self.top.ply += u64(1)
-        self.seeds[self.top.ply] = seed
-        self.chance[0] = seed
         after = self.states[self.top.ply]
         copy_state(before, after)
+        unused_luck = self.chance[0]
         self.game.play(after, move, self.chance)
-        self.top.has_drawn |= self.chance[0] != seed
+        self.top.has_drawn |= self.chance[0] != unused_luck
         return 1 if after[MOVER] == before[MOVER] else -1
 
     def pop(self) -> None:
@@ -72,20 +83,28 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
     def result(self) -> int:
         return i64(self.states[self.top.ply, RESULT])
 
+    def outcome_key(self) -> int:
+        state = self.states[self.top.ply]
+        key = u64(0)
+        for word in range(len(self.key_masks)):
+            bits = word_at(state, word) & self.key_masks[word]
+            key += scrambled(bits + u64(word + 1) * GOLDEN_RATIO)
+        return key
+
     def key(self) -> tuple[int, int]:
-        key = GOLDEN_RATIO
-        for number in self.states[self.top.ply]:
-            key = _mixed(key, number)
-        return key, u64(0)
+        return self.outcome_key(), u64(0)
 
     def legal_moves(self, moves: Array) -> int:
         return self.game.legal_moves(self.states[self.top.ply], moves)
 
     def score(self) -> int:
         if self.is_over():
-            return self.result() * sign_of(self.mover()) * (WIN - i64(self.top.ply))
+            return self.final_score()
         guess = i64(self.game.evaluate(self.states[self.top.ply]))
         return min(max(guess, -GREATEST_GUESS), GREATEST_GUESS)
+
+    def final_score(self) -> int:
+        return self.result() * sign_of(self.mover()) * (WIN - i64(self.top.ply))
 
     def ordering_cost(self, move: int, depth: int) -> int:
         """A move that wins comes first, and one that loses comes last."""
@@ -93,6 +112,10 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
         return -self.result() * sign_of(player) * WIN
 
 
-@jit
-def _mixed(key: int, number: int) -> int:
-    return (key ^ (key >> u64(29)) ^ u64(number)) * GOLDEN_RATIO
+def _key_masks(game: BoardGame, start: Array) -> Array:
+    """Two orders of the same moves end on different ones, so they have one key only if the last move is left out."""
+    is_counted = np.zeros(WORD_BYTES * word_count(start), np.bool_)
+    by_entry = is_counted[: start.nbytes].reshape(len(start), -1)
+    by_entry[:] = True
+    by_entry[LAST_MOVE] = reads_last_move(game)
+    return np.where(is_counted, 0xFF, 0).astype(np.uint8).view(np.uint64)

@@ -95,14 +95,15 @@ class BatchedPuct:
         return joined(results)
 
     def _make_room(self, positions: int) -> None:
-        nodes = self.settings.simulations + 1
-        edges = nodes * self.game.action_count()
+        leaves = self.settings.simulations + 1
+        nodes = 2 * leaves if self.game.has_chance else leaves  # with luck, a move has a node apart from its outcomes
+        edges = leaves * self.game.action_count()
         tree_count = max(1, min(positions, _MOST_FOREST_BYTES // (edges * EDGE.itemsize)))
         if tree_count <= self._tree_count:
             return
         self._tree_count = tree_count
         self._forest = new_forest(self.game, tree_count, nodes, edges)
-        self._stack = StateStack.new(self.game, most_plies=nodes)
+        self._stack = StateStack.new(self.game, most_plies=leaves)
         self._leaf_games = Batch(self.game, tree_count * self.settings.leaves_per_step)
         self._leaf_games.chance[0] = 0  # tactics may draw from it, and a search must repeat
         self._leaves = Leaves(self._leaf_games.states, *np.zeros((2, len(self._leaf_games)), np.int64))
@@ -148,10 +149,13 @@ class BatchedPuct:
             schedule = gumbel.halving_schedule(settings.considered, simulations)
         halving = gumbel.Halving(schedule, gumbels, float(settings.q_scale))
         self._searches += 1
-        self._stack.change_luck(self._searches)
+        luck = self._searches * MOST_SIMS  # so that no two walks share a seed
 
         step_began = time.perf_counter()
-        while count := collect_leaves(self._stack, self._forest, states, quota, self._selection, halving, self._leaves):
+        while True:
+            count = collect_leaves(self._stack, self._forest, states, quota, self._selection, halving, self._leaves, luck)
+            if not count:
+                break
             take_evaluations(self.game, self._forest, self._leaves, self._evaluate_leaves(evaluate, count))
             # It stops after the step that ends nearest to the deadline.
             step_ended = time.perf_counter()

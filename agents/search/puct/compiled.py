@@ -20,7 +20,8 @@ _MOST_NODES = 2**21
 """A search ends when its tree is full, which is at 320 MB."""
 _NODES_A_SIMULATION = 4
 """A simulation adds its leaf, and a node for each forced move on the way there."""
-_EDGES_A_NODE = 10
+_MOST_EDGES = 10 * _MOST_NODES
+_EDGES_A_LEAF = 40
 """This leaves room to spare, for an evaluator that lists only its likely moves."""
 _UNTRIED_PENALTY = 0.15
 _SIMULATIONS_BETWEEN_LOOKS = 8
@@ -42,12 +43,16 @@ class _Task(NamedTuple):
 class CompiledPuct:
     """A search with its tree, which is sized for some limits. It owns its evaluator, so each thread needs its own."""
 
-    def __init__(self, evaluator: PuctEvaluator, limits: Limits, exploration: float) -> None:
+    def __init__(
+        self, evaluator: PuctEvaluator, limits: Limits, exploration: float, edges_a_leaf: int = _EDGES_A_LEAF
+    ) -> None:
         self._evaluator = evaluator
         self._game = evaluator.game
         self._exploration = float(exploration)
-        nodes = min(_NODES_A_SIMULATION * limits.nodes, _MOST_NODES) + 4 * self._game.action_count()
-        self.tree = tree_in(new_forest(self._game, 1, nodes, _EDGES_A_NODE * nodes), 0)
+        spare = self._game.action_count()
+        nodes = min(_NODES_A_SIMULATION * limits.nodes, _MOST_NODES) + _NODES_A_SIMULATION * spare
+        edges = min(edges_a_leaf * limits.nodes, _MOST_EDGES) + _EDGES_A_LEAF * spare
+        self.tree = tree_in(new_forest(self._game, 1, nodes, edges), 0)
         self._root_state = self._game.start()
         self._meter = new_meter()
         self.evaluations = 0
@@ -75,6 +80,7 @@ class CompiledPuct:
         if len(states):
             self._root_state = states[-1].copy()
             self.evaluations += _search_all(self._evaluator, self.tree, self._meter, states, task, roots)
+            self._evaluator.check_chance_is_declared()
         return self._decide(states, roots)
 
     def analyse(self, states: Array, limits: Limits) -> SearchResult:
@@ -141,7 +147,7 @@ def _search_all(evaluator: PuctEvaluator, tree: Tree, meter: Meter, states: Arra
 @jit
 def _is_full(tree: Tree, actions: int) -> bool:
     """The next simulation needs room for a line of forced moves, and for all the edges of its leaf."""
-    return tree.used[NODES] + actions >= len(tree.nodes) or tree.used[EDGES] + 2 * actions >= len(tree.edges)
+    return tree.used[NODES] + actions + 1 >= len(tree.nodes) or tree.used[EDGES] + 2 * actions >= len(tree.edges)
 
 
 @jit

@@ -6,7 +6,7 @@ from bonspiel.agents.search.evaluators.state_stack import StateStack
 from bonspiel.agents.search.puct.gumbel import Halving, next_edge
 from bonspiel.agents.search.puct.roots import Roots, read_root
 from bonspiel.agents.search.puct.steps import Selection, accept_proof, backup, expand, follow, rewind, select
-from bonspiel.agents.search.puct.tree import EDGES, WALKS, Forest, Tree, add_root, tree_in
+from bonspiel.agents.search.puct.tree import EDGES, WALKS, Forest, Tree, add_root, has_luck, tree_in
 from bonspiel.agents.search.reuse import NO_NODE, ROOT
 from bonspiel.envs.core import MOVER, BoardGame, copy_state, sign_of
 from bonspiel.envs.kernels import Array, i64, jit, kernel, search_kernel
@@ -62,14 +62,17 @@ def collect_leaves(
     selection: Selection,
     halving: Halving,
     leaves: Leaves,
+    luck: int,
 ) -> int:
-    """Returns the number of leaves, which is 0 once every search is done."""
+    """Returns the number of leaves, which is 0 once every search is done. `luck` seeds the walks, by their numbers."""
     count = 0
     for number in range(len(roots)):
         tree = tree_in(forest, number)
         stack.reset(roots[number])
         full_count = count + quota.leaves_per_step
         while count < full_count and not _is_done(tree, quota):
+            if has_luck(tree):
+                stack.seed_luck(luck + tree.used[WALKS])
             node = i64(ROOT)
             if len(halving.schedule):
                 node = follow(tree, stack, node, next_edge(tree, halving, number))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of
+from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of, has_luck
 from bonspiel.agents.search.reuse import ROOT
 from bonspiel.envs.kernels import Array, Record, jit
 
@@ -51,7 +51,7 @@ def read_root(tree: Tree, roots: Roots, row: int) -> None:
             child = tree.nodes[edge.child]
             roots.visits[row, edge.action] = child.visits
             roots.move_means[row, edge.action] = root.sign * _mean(child)
-            if tree.proves:
+            if not has_luck(tree):
                 roots.move_proofs[row, edge.action] = root.sign * child.result * (child.plies + 1)
 
 

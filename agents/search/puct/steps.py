@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.search.evaluators.for_puct import NOT_KNOWN_TO_LOSE, PuctEvaluator
-from bonspiel.agents.search.puct.tree import EDGES, NO_CHILD, Tree, add_node, edges_of, mark_proved
+from bonspiel.agents.search.puct.outcomes import find_outcome, link_outcome
+from bonspiel.agents.search.puct.tree import EDGES, NO_CHILD, Tree, add_node, edges_of, has_luck, mark_proved
 from bonspiel.agents.search.reuse import NO_NODE, ROOT
 from bonspiel.envs.core import sign_of
 from bonspiel.envs.kernels import Array, Record, i64, jit, u64
@@ -37,16 +38,37 @@ def select(tree: Tree, evaluator: PuctEvaluator, node: int, selection: Selection
 
 @jit
 def follow(tree: Tree, evaluator: PuctEvaluator, node: int, place: int) -> int:
-    """Go along one of a node's edges to its child, which is added if it is new."""
+    """Go along one of a node's edges to the node of the next position, which is added if it is new."""
     edges = tree.edges[edges_of(tree.nodes[u64(node)])]
     edge = edges[u64(place)]
-    evaluator.push(i64(edge.action))
+    action = i64(edge.action)
+    evaluator.push(action)
     if edge.child == NO_CHILD:
-        edge.child = add_node(tree, node, i64(edge.action), sign_of(evaluator.mover()))
-        if evaluator.is_over():
-            mark_proved(tree.nodes[edge.child], evaluator.result(), 0)
+        if has_luck(tree):
+            edge.child = add_node(tree, node, action, i64(tree.nodes[u64(node)].sign))
+        else:
+            edge.child = _add_position(tree, evaluator, node, action)
         _bring_likeliest_to_front(edges[place + 1 :])
-    return i64(edge.child)
+    child = i64(edge.child)
+    return _outcome_of(tree, evaluator, child, action) if has_luck(tree) else child
+
+
+@jit
+def _outcome_of(tree: Tree, evaluator: PuctEvaluator, move_node: int, action: int) -> int:
+    key = evaluator.outcome_key()
+    node = find_outcome(tree, move_node, key)
+    if node == NO_CHILD:
+        node = _add_position(tree, evaluator, move_node, action)
+        link_outcome(tree, move_node, key, node)
+    return node
+
+
+@jit
+def _add_position(tree: Tree, evaluator: PuctEvaluator, parent: int, action: int) -> int:
+    node = add_node(tree, parent, action, sign_of(evaluator.mover()))
+    if evaluator.is_over():
+        mark_proved(tree.nodes[node], evaluator.result(), 0)
+    return node
 
 
 @jit
@@ -55,6 +77,8 @@ def rewind(tree: Tree, evaluator: PuctEvaluator, node: int) -> None:
     while node != ROOT:
         evaluator.pop()
         node = tree.nodes[u64(node)].parent
+        if has_luck(tree):  # that was the move's own node
+            node = tree.nodes[u64(node)].parent
 
 
 @jit
@@ -92,7 +116,7 @@ def backup(tree: Tree, leaf: int, value: float) -> None:
     """Count a visit from a leaf up to the root. `value` is for the leaf's mover, and is ignored if it is proved."""
     here = tree.nodes[u64(leaf)]
     value = float(here.result) if here.is_proved else here.sign * value
-    is_proving = tree.proves and here.is_proved
+    is_proving = here.is_proved and not has_luck(tree)
     node = leaf
     while node != NO_NODE:
         here = tree.nodes[u64(node)]

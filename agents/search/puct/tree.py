@@ -28,6 +28,7 @@ NODE = np.dtype(
     align=True,
 )
 EDGE = np.dtype([("prior", np.float32), ("child", np.int32), ("action", np.int32)], align=True)
+OUTCOME = np.dtype([("key", np.uint64), ("lower", np.int32), ("higher", np.int32)], align=True)
 NODES, EDGES, WALKS = range(3)
 """The entries of `Tree.used`."""
 
@@ -36,7 +37,7 @@ class Tree(NamedTuple):
     nodes: Array
     edges: Array
     used: Array  # how many nodes and edges are in use, and how many simulations have begun
-    proves: bool  # false in a game with luck, where a move's node is only one of its outcomes
+    outcomes: Array  # [node] in a game with luck, and otherwise empty: see `outcomes.py`
 
 
 class Forest(NamedTuple):
@@ -45,7 +46,7 @@ class Forest(NamedTuple):
     nodes: Array
     edges: Array
     used: Array
-    proves: bool
+    outcomes: Array
 
 
 def new_forest(game: BoardGame, trees: int, nodes: int, edges: int) -> Forest:
@@ -53,13 +54,19 @@ def new_forest(game: BoardGame, trees: int, nodes: int, edges: int) -> Forest:
         nodes=np.empty((trees, nodes), NODE),
         edges=np.empty((trees, edges), EDGE),
         used=np.zeros((trees, 3), np.int64),
-        proves=not game.has_chance,
+        outcomes=np.empty((trees, nodes if game.has_chance else 0), OUTCOME),
     )
 
 
 @jit
+def has_luck(tree: Tree) -> bool:
+    """Nothing is proved in such a tree but the ends of games, since a move may have outcomes that it has not met."""
+    return len(tree.outcomes) > 0
+
+
+@jit
 def tree_in(forest: Forest, number: int) -> Tree:
-    return Tree(forest.nodes[number], forest.edges[number], forest.used[number], forest.proves)
+    return Tree(forest.nodes[number], forest.edges[number], forest.used[number], forest.outcomes[number])
 
 
 @jit
@@ -94,6 +101,11 @@ def add_node(tree: Tree, parent: int, action: int, sign: int) -> int:
     new.sign = sign
     new.is_proved = False
     new.result = 0
+    if has_luck(tree):
+        outcome = tree.outcomes[u64(node)]
+        outcome.key = 0
+        outcome.lower = NO_CHILD
+        outcome.higher = NO_CHILD
     return node
 
 

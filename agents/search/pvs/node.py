@@ -11,9 +11,11 @@ from bonspiel.agents.search.evaluators.for_pvs import (
     INFINITY,
     MAX_PLIES,
     NO_ORDERING_SEARCH,
+    NO_SCORE,
     PASS,
     WIN,
     PvsEvaluator,
+    is_decided,
 )
 from bonspiel.agents.search.meter import Meter, is_spent, new_meter, stop
 from bonspiel.agents.search.pvs.table import Table, new_table, prefetch, probe, store
@@ -81,8 +83,13 @@ def search_node(
     if lower >= beta or lower == upper:
         return lower
 
-    # ProbCut: if a shallow search misses the window by far, the deep one will very likely miss it too.
     is_principal = beta > alpha + 1
+    if not is_principal and not is_decided(beta):
+        score = i64(evaluator.futile_score(beta, depth))
+        if score != NO_SCORE:
+            return score
+
+    # ProbCut: if a shallow search misses the window by far, the deep one will very likely miss it too.
     if level < EXACT and depth >= _MIN_DEPTH_FOR_PROBCUT and not is_principal:
         shallow_depth = _probcut_depth(depth)
         bound = _probcut_bound(evaluator, meter, beta, depth, shallow_depth, level)
@@ -102,7 +109,10 @@ def search_node(
     floor = alpha
     for place in range(count):
         if place == first_unsorted:
-            _add_costs(evaluator, memory.table, moves[place:count], beta, depth, level, ply)
+            if evaluator.has_policy():
+                _add_policy_costs(evaluator, moves[place:count])
+            else:
+                _add_costs(evaluator, memory.table, moves[place:count], beta, depth, level, ply)
             ordering_depth = i64(evaluator.ordering_depth(depth, is_principal))
             if ordering_depth != NO_ORDERING_SEARCH:
                 hopeless = max(floor - _HOPELESS_UNITS * evaluator.score_unit(), -INFINITY)
@@ -114,16 +124,25 @@ def search_node(
                     moves[u64(other)] -= score << _MOVE_BITS
             _sort(moves[place:count])
 
+        # Until some move avoids a loss, all are searched in full. So a loss is only ever reported with a proof.
+        may_reduce = not is_decided(best) and not is_decided(floor)
+        reduction = i64(evaluator.reduction(depth, place, is_principal)) if may_reduce else 0
+        if reduction > child_depth:
+            break
+
         # A move after the first is expected to be worse, which a null window shows cheaply.
         move = _move_in(moves[u64(place)])
         sign = evaluator.push(move)
         ceiling = floor + 1 if place else beta
         while True:
             low, high = child_window(sign, floor, ceiling)
-            score = sign * search_node(evaluator, memory, low, high, child_depth, level, ply + 1)
-            if not ceiling <= score < beta:
+            score = sign * search_node(evaluator, memory, low, high, child_depth - reduction, level, ply + 1)
+            if reduction and score > floor:
+                reduction = 0
+            elif ceiling <= score < beta:
+                ceiling = beta
+            else:
                 break
-            ceiling = beta
         evaluator.pop()
         if meter.is_stopped:
             return 0
@@ -203,6 +222,20 @@ def _add_costs(
             prefetch(table, evaluator.key())
         evaluator.pop()
         moves[place] = (cost << _MOVE_BITS) + move
+
+
+@jit
+def _add_policy_costs(evaluator: PvsEvaluator, moves: Array) -> None:
+    for place in range(len(moves)):
+        moves[place] += evaluator.policy_cost(moves[place]) << _MOVE_BITS
+
+
+@jit
+def sort_by_policy(evaluator: PvsEvaluator, moves: Array) -> None:
+    _add_policy_costs(evaluator, moves)
+    _sort(moves)
+    for place in range(len(moves)):
+        moves[place] = _move_in(moves[place])
 
 
 @jit

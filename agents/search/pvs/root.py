@@ -7,7 +7,14 @@ import numpy as np
 from bonspiel.agents.limits import Limits
 from bonspiel.agents.search.evaluators.for_pvs import EXACT, INFINITY, MAX_DEPTH, PASS, WIN, PvsEvaluator, is_decided
 from bonspiel.agents.search.meter import lift_limits, set_limits
-from bonspiel.agents.search.pvs.node import Memory, child_window, depth_after_move, new_memory, search_node
+from bonspiel.agents.search.pvs.node import (
+    Memory,
+    child_window,
+    depth_after_move,
+    new_memory,
+    search_node,
+    sort_by_policy,
+)
 from bonspiel.agents.search.pvs.table import begin_search
 from bonspiel.agents.search.result import SearchResult, blank_result
 from bonspiel.envs.kernels import Array, i64, jit, search_kernel
@@ -73,6 +80,7 @@ class Pvs:
         task = _Task(limits.nodes, min(limits.depth, MAX_DEPTH), limits.deadline(), reuse, in_full, rates_every_move)
         result = blank_result(len(states), self._action_count)
         _search_all(self._evaluator, self._memory, self._root, states, task, result)
+        self._evaluator.check_chance_is_declared()
         return result
 
 
@@ -111,7 +119,10 @@ def _list_moves(evaluator: PvsEvaluator, moves: Array) -> int:
     if evaluator.must_pass():
         moves[0] = PASS
         return 1
-    return evaluator.legal_moves(moves)
+    count = evaluator.legal_moves(moves)
+    if evaluator.has_policy():
+        sort_by_policy(evaluator, moves[:count])
+    return count
 
 
 @jit
@@ -149,7 +160,9 @@ def _deepen(evaluator: PvsEvaluator, memory: Memory, moves: Array, task: _Task) 
         if meter.is_stopped:
             return score, False
         set_limits(meter, last_node, task.deadline)
-        if is_decided(score) or (len(moves) == 1 and not task.in_full):
+        # A win that lies beyond this depth may not be the fastest, and a game that can repeat needs the fastest.
+        is_settled = is_decided(score) and WIN - abs(score) <= depth
+        if is_settled or (len(moves) == 1 and not task.in_full):
             break
     return score, level == EXACT
 
@@ -255,7 +268,13 @@ def _search_moves(
         if best > alpha and replies < replies_to_best:
             floor -= 1
         first_ceiling = floor + 1 if place and depth > 1 else beta
-        score = _search_child(evaluator, memory, sign, floor, first_ceiling, beta, child_depth, level)
+        may_reduce = not is_decided(best) and not is_decided(floor)
+        reduction = min(evaluator.reduction(depth, place, True), child_depth) if may_reduce else 0
+        score = INFINITY
+        if reduction:
+            score = _search_child(evaluator, memory, sign, floor, floor + 1, floor + 1, child_depth - reduction, level)
+        if score > floor:
+            score = _search_child(evaluator, memory, sign, floor, first_ceiling, beta, child_depth, level)
         evaluator.pop()
 
         if score > floor:

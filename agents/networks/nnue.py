@@ -1,0 +1,41 @@
+"""An efficiently updatable network (Nasu's NNUE) for any board game.
+
+Nearly all its weights are in the first layer, which is a sum with a row for each entry of the observation. A move
+changes few entries, so a search keeps that sum up to date at a small cost: see `search/evaluators/nnue.py`.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from bonspiel.agents.networks.architecture import NNUE_VALUE_UNITS, NetworkSpec
+from bonspiel.agents.networks.layers import before_relu, normal_weights, small
+
+
+class Nnue(nn.Module):
+    """Its last plane says whether the first player is to move. The two players share some rows, and differ by others.
+
+    An observation need not be turned to face its player, so the same entry may mean different things to the two.
+    """
+
+    input_scales: Tensor
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        entries = spec.input_bounds.size
+        self.register_buffer("input_scales", torch.tensor(1 / spec.input_bounds.ravel(), dtype=torch.float32))
+        self.shared = normal_weights(1 / math.sqrt(entries), entries, spec.width)
+        self.difference = normal_weights(1 / math.sqrt(entries), entries, spec.width)
+        self.biases = nn.Parameter(torch.zeros(2, spec.width))
+        self.policy = small(nn.Linear(spec.width, spec.actions))
+        self.second = before_relu(nn.Linear(spec.width, NNUE_VALUE_UNITS))
+        self.value = small(nn.Linear(NNUE_VALUE_UNITS, 1))
+        self._game_planes = spec.input_bounds.shape[-1]
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = planes[..., : self._game_planes].flatten(1) * self.input_scales
+        is_first = planes[:, 0, 0, -1:]
+        sums = torch.addmm(torch.lerp(self.biases[1], self.biases[0], is_first), inputs, self.shared)
+        features = sums.addmm_(inputs * (2 * is_first - 1), self.difference).relu_()
+        return self.policy(features), self.value(self.second(features).relu_())

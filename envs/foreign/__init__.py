@@ -1,0 +1,1 @@
+"""Games that were written for another library, or in plain Python."""

@@ -1,0 +1,2 @@
+def explain_mistake(error):
+    return error
