@@ -19,7 +19,7 @@ from bonspiel.envs import InputError, State, initial_state
 START = [initial_state("tictactoe")]
 
 
-def random_uniform(observations, masks):
+def uniform(observations, masks):
     return np.zeros(masks.shape), np.zeros(len(masks))
 
 
@@ -101,7 +101,7 @@ def test_a_failed_evaluation_leaves_the_search_and_its_cache_sound():
     def fails_once(observations, masks):
         if next(calls) == 2:
             raise ZeroDivisionError
-        return random_uniform(observations, masks)
+        return uniform(observations, masks)
 
     search = Search("tictactoe", fails_once, 30, cache=64)
     with pytest.raises(ZeroDivisionError):
