@@ -80,7 +80,8 @@ class Pig(BoardGame, Options):
         return "-"
 
     def describe(self, state: np.ndarray) -> str:
-        return f"X has {state[BANKED]}, O has {state[BANKED + 1]}, and {state[AT_RISK]} is at risk\n{self.status(state)}"
+        points = f"X has {state[BANKED]}, O has {state[BANKED + 1]}, and {state[AT_RISK]} is at risk"
+        return f"{points}\n{self.status(state)}"
 
     def format_move(self, action: int) -> str:
         return MOVES[action]

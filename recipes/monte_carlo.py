@@ -8,7 +8,7 @@ import numpy as np
 from bonspiel.agents import Weights
 from bonspiel.agents.games.tictactoe.q_table import TABLE_SHAPE, WIN_REWARD, board_number
 from bonspiel.envs.core import ENDING, MOVER, RESULT, Amount, Count, Share, copy_state, sign_of
-from bonspiel.envs.kernels import Array, Purpose, random_below, check_interrupt, jit, kernel, new_streams, reseed
+from bonspiel.envs.kernels import Array, Purpose, check_interrupt, jit, kernel, new_streams, random_below, reseed
 from bonspiel.envs.tictactoe.rules import TicTacToe
 from bonspiel.recipes import RunSettings, Trainer
 from bonspiel.recipes.run.script import run_as_script

@@ -2,6 +2,8 @@
 
 Selection maximises Q + 5 * sqrt(parent visits) / (legal moves * (1 + visits)), with Q = 0 for an unvisited move
 and ties to the lowest action. Unvisited moves therefore enter in rising order, and the tree stores no others.
+
+In a game with luck, a node stands for a line of moves whatever their outcomes, which each playout draws afresh.
 """
 
 import math
@@ -44,6 +46,7 @@ class _Tree(NamedTuple):
     root_state: Array
     state: Array  # scratch for a playout
     moves: Array  # scratch
+    has_luck: bool
 
 
 class PureMCTS(SearchingAgent):
@@ -92,6 +95,7 @@ def _new_tree(games: Batch, playouts: int) -> _Tree:
         root_state=games.start.copy(),
         state=games.start.copy(),
         moves=np.empty(games.mask_size + 1, np.int64),
+        has_luck=bool(games.game.has_chance),
     )
 
 
@@ -144,7 +148,10 @@ def _play_out(game: BoardGame, tree: _Tree, stream: Array) -> None:
     copy_state(tree.root_state, state)
     node = ROOT
     while nodes[node].visits and not state[ENDING]:
-        node = _select(game, nodes, node, tree.size[0], state, tree.moves)
+        if tree.has_luck:
+            node = _select_with_luck(game, nodes, node, tree.size[0], state, tree.moves)
+        else:
+            node = _select(game, nodes, node, tree.size[0], state, tree.moves)
         tree.size[0] = max(tree.size[0], node + 1)
         game.play(state, nodes[node].action, stream)
     while not state[ENDING]:
@@ -213,5 +220,43 @@ def _select(game: BoardGame, tree: Array, node: int, free: int, state: Array, mo
     if last:
         tree[last].sibling = free
     else:
+        tree[node].child = free
+    return free
+
+
+@jit
+def _select_with_luck(game: BoardGame, tree: Array, node: int, free: int, state: Array, moves: Array) -> int:
+    """The mover and the legal moves may differ at each visit, so only the children that fit this one compete.
+
+    The children are kept in order of sign and then of action, so that one pass pairs them with the legal moves.
+    """
+    legal = game.legal_moves(state, moves)
+    sign = sign_of(state[MOVER])
+    bonus = EXPLORATION * (1.0 / legal) * math.sqrt(tree[node].visits)
+    best = 0
+    best_score = -math.inf
+    best_action = 0
+    before_best = 0
+    before = 0
+    child = tree[node].child
+    for action in moves[:legal]:
+        while child and (tree[child].sign < sign or (tree[child].sign == sign and tree[child].action < action)):
+            before = child
+            child = tree[child].sibling
+        is_tried = child > 0 and tree[child].sign == sign and tree[child].action == action
+        score = tree[child].mean + bonus / (1 + tree[child].visits) if is_tried else bonus
+        if score > best_score:
+            best = child if is_tried else free
+            best_score = score
+            best_action = action
+            before_best = before
+    if best != free:
+        return best
+    _start_node(tree, free, node, best_action, sign)
+    if before_best:
+        tree[free].sibling = tree[before_best].sibling
+        tree[before_best].sibling = free
+    else:
+        tree[free].sibling = tree[node].child
         tree[node].child = free
     return free

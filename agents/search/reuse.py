@@ -25,7 +25,7 @@ class Subtree(NamedTuple):
 
 def subtree_at(game: BoardGame, nodes: Array, root_state: Array, state: Array) -> Subtree | None:
     """The part of a tree below a position that follows its root, no later than the next turn of the root's mover."""
-    # With luck, a move's node holds one outcome, which need not be the one that came.
+    # With luck, a line of moves does not say which position it leads to.
     if game.has_chance or not len(nodes):
         return None
     is_open = np.zeros(len(nodes), np.bool_)

@@ -13,7 +13,7 @@ from bonspiel.envs.core.contract import Game
 from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, Ending, winner_of
 from bonspiel.envs.core.symmetry import Symmetries, square_symmetries
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.kernels import Array, random_below, jit
+from bonspiel.envs.kernels import Array, jit, random_below
 from bonspiel.envs.kernels.dependencies import dependencies
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class BoardGame(Game):
 
     def board_shape(self) -> tuple[int, int]:
         """Rows and columns."""
-        raise NotImplementedError
+        raise NotImplementedError("a board game needs the method board_shape(self)")
 
     def action_count(self) -> int:
         rows, columns = self.board_shape()
@@ -107,7 +107,7 @@ class BoardGame(Game):
 
     def cells(self, state: Array) -> str:
         """One character a cell, row by row."""
-        raise NotImplementedError
+        raise NotImplementedError("a board game needs the method cells(self, state)")
 
     def state_from(self, cells: str, mover: int) -> Array:
         """The state for `cells` of the right length, with ENDING set if that game is over."""

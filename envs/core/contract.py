@@ -5,6 +5,7 @@ state. The compiled methods run only inside kernels; Python code reaches them th
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Hashable, Mapping
 from enum import IntEnum
 from types import FunctionType
@@ -142,6 +143,22 @@ class Game:
 
 
 Rules = TypeVar("Rules", bound=Game)
+
+
+@functools.cache
+def check_rules_are_whole(game_class: type[Game]) -> None:
+    """numba would report a rule that is missing, or that takes the wrong arguments, as a fault of the caller's."""
+    for name in ("is_legal", "play", "observe", "start"):
+        rule = getattr(game_class, name)
+        arguments = list(inspect.signature(getattr(Game, name)).parameters)
+        wanted = f"{name}({', '.join(arguments)})"
+        if rule is getattr(Game, name):
+            raise InputError(f"{game_class.__name__} needs the method {wanted}")
+        try:
+            inspect.signature(rule).bind(*arguments)
+        except TypeError:
+            code = rule.__code__
+            raise InputError(f"{code.co_filename}, line {code.co_firstlineno}: the method must be {wanted}") from None
 
 
 def check_chance_is_declared(game: Game, has_drawn: bool) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, get_type_hints
 
 from bonspiel.envs.core.checking import Option, Range
-from bonspiel.envs.core.contract import Game
+from bonspiel.envs.core.contract import Game, check_rules_are_whole
 from bonspiel.envs.errors import InputError, unknown
 from bonspiel.envs.registry import GAMES
 
@@ -88,6 +88,7 @@ def make_game(spec: GameSpec, /, **options: Any) -> Game:
         factory = GAMES[name]
     else:
         raise unknown("game", spec, GAMES)
+    check_rules_are_whole(factory)
     game = factory(**parse_options(name, factory, given | options))
     game.check_options()
     return game

@@ -12,7 +12,7 @@ from bonspiel.envs.curling import sheet
 from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
 from bonspiel.envs.curling.motion import BODY, VX, VY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
 from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, TEAM_STONES, Physics, breaks_guard_rule, end_score
-from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, stack_matrix, random_uniform
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, random_uniform, stack_matrix
 
 # The entries of a state.
 SHOT = HEADER  # the number of the stone to throw; the even stones belong to the team that throws first in this end

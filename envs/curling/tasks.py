@@ -10,7 +10,7 @@ from bonspiel.envs.core import MOVER
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import RADIUS, STONES, Physics, end_score
-from bonspiel.envs.kernels import Array, random_below, jit, kernel, matrix_at, random_uniform
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, random_below, random_uniform
 
 THROWN = 13
 """The thrower's stone. It comes too late for the guard rule, and too early for the sheet to be cleared after it."""

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from bonspiel.envs.core import BoardGame, InputError, Permutations, Range, end_turn
 from bonspiel.envs.core.header import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.core.symmetry import turn_grid
-from bonspiel.envs.kernels import Array, random_below, count_bits, i64, jit, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels import Array, count_bits, i64, jit, kernel, lowest_bit, random_below, u64, without_lowest
 from bonspiel.envs.kernels.bits import has_bit, leading_zeros, nth_bit
 
 if TYPE_CHECKING:

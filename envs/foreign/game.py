@@ -262,7 +262,7 @@ def from_python(new_state: Callable[[], Any], *, actions: int = 0, most_plies: i
     """A class for `register_game`, from a function or a class that makes a first position.
 
     A position has the methods of OpenSpiel's `State`. `actions` is their number, if it has no `num_distinct_actions`.
-    A game is drawn after `most_plies`. By default that is four times the longest of some random games, and at least 200.
+    A game is drawn after `most_plies`: by default four times the longest of some random games, and at least 200.
     """
     if not callable(new_state):
         raise InputError(f"from_python takes a function or a class that makes a first position, not {new_state!r:.80}")

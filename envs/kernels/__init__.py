@@ -5,4 +5,13 @@ from bonspiel.envs.kernels.clock import now
 from bonspiel.envs.kernels.compiling import Array, Record, cached, jit, kernel, recursive, search_kernel
 from bonspiel.envs.kernels.interrupts import Threads, check_interrupt
 from bonspiel.envs.kernels.matrices import matrix_at, stack_matrix
-from bonspiel.envs.kernels.streams import Purpose, Seed, random_below, draw_below, new_streams, reseed, seeds_for, random_uniform
+from bonspiel.envs.kernels.streams import (
+    Purpose,
+    Seed,
+    draw_below,
+    new_streams,
+    random_below,
+    random_uniform,
+    reseed,
+    seeds_for,
+)

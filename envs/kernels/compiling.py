@@ -12,14 +12,14 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.errors import NumbaError
 from numba.extending import models, overload_method, register_jitable, register_model, typeof_impl
 from numpy.typing import NDArray
 
+from bonspiel.envs.errors import InputError
 from bonspiel.envs.kernels.dependencies import fingerprint
 from bonspiel.envs.kernels.disk_cache import DiskCache
 from bonspiel.envs.kernels.llvm_types import Builder, Kind, Value
-from bonspiel.envs.kernels.mistakes import explain_mistake
+from bonspiel.envs.kernels.mistakes import COMPILE_ERRORS, raise_users_mistake
 from bonspiel.envs.kernels.numba_internals import Dispatcher, HelperCompiler, alias_attributes, reference_counting
 from bonspiel.envs.kernels.uncompiled import UncompiledGame, run_rule
 
@@ -85,6 +85,7 @@ def _overloaded(method: FunctionType) -> str:
     def choose(*_: Any) -> FunctionType:
         return method
 
+    choose.__name__ = method.__name__  # for numba's messages
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     name = f"{method.__name__}#{next(_method_numbers)}"
     overload_method(TupleWithMethods, name, jit_options=_OPTIONS, strict=False)(choose)
@@ -106,8 +107,9 @@ def kernel(function: Function) -> Function:
     def call(game: Any, *args: Any) -> Any:
         try:
             return _clone(function, game.__class__)(game, *args)
-        except NumbaError as error:
-            raise explain_mistake(error) from None
+        except COMPILE_ERRORS:
+            raise_users_mistake(game)
+            raise
 
     return cast(Function, call)
 
@@ -119,8 +121,9 @@ def search_kernel(function: Function) -> Function:
     def call(evaluator: Any, *args: Any) -> Any:
         try:
             return _clone(function, evaluator.game.__class__, evaluator.__class__)(evaluator, *args)
-        except NumbaError as error:
-            raise explain_mistake(error) from None
+        except COMPILE_ERRORS:
+            raise_users_mistake(evaluator.game)
+            raise
 
     return cast(Function, call)
 
@@ -133,13 +136,16 @@ def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
     types = tuple(map(numba.typeof, (game, *examples)))
     try:
         return functools.partial(_clone(entry_point.__wrapped__, game.__class__).compile(types), game)
-    except NumbaError as error:
-        raise explain_mistake(error) from None
+    except COMPILE_ERRORS:
+        raise_users_mistake(game)
+        raise
 
 
 @functools.cache
 def _clone(function: FunctionType, game_class: type, *other_classes: type) -> Dispatcher:
     """A copy with a name of its own, since numba's symbols do not tell apart two classes of one name."""
+    if numba.config.DISABLE_JIT:
+        raise InputError("Bonspiel cannot run with NUMBA_DISABLE_JIT; give your game's class `compiled = False` instead")
     if not _is_compiled(game_class):
         return _clone(function, UncompiledGame, *other_classes)
     classes = (game_class, *other_classes)

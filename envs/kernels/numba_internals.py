@@ -15,6 +15,7 @@ from numba.extending import infer_getattr
 from numba.np.arrayobj import populate_array
 
 from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Value
+from bonspiel.envs.kernels.mistakes import COMPILE_ERRORS, note_failure, note_success
 
 Dispatcher = Any
 """What `numba.njit` returns."""
@@ -83,7 +84,13 @@ class HelperCompiler(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        try:
+            compiled = super().compile_extra(function)
+        except COMPILE_ERRORS as error:
+            note_failure(function, error)
+            raise
+        note_success(function, compiled.signature.return_type)
+        return compiled
 
 
 class CacheAdapter(NullCache):

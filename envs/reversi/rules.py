@@ -8,7 +8,7 @@ import numpy as np
 from bonspiel.envs.core import EMPTY, SIDES, BoardGame, Permutations, Range, end_turn, parse_stones, square_symmetries
 from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
-from bonspiel.envs.kernels import Array, random_below, count_bits, i64, kernel, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels import Array, count_bits, i64, kernel, lowest_bit, random_below, u64, without_lowest
 from bonspiel.envs.kernels.bits import NONE, has_bit, nth_bit
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
 from bonspiel.envs.reversi.mobility import MOBILITY_PLANES, with_mobility_planes

@@ -15,7 +15,7 @@ from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import copy_state, sign_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.rules import SHOT, score_between
-from bonspiel.envs.kernels import Array, i64, jit, kernel, stack_matrix, random_uniform
+from bonspiel.envs.kernels import Array, i64, jit, kernel, random_uniform, stack_matrix
 
 NODE = np.dtype(
     [

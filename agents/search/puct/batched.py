@@ -153,7 +153,9 @@ class BatchedPuct:
 
         step_began = time.perf_counter()
         while True:
-            count = collect_leaves(self._stack, self._forest, states, quota, self._selection, halving, self._leaves, luck)
+            count = collect_leaves(
+                self._stack, self._forest, states, quota, self._selection, halving, self._leaves, luck
+            )
             if not count:
                 break
             take_evaluations(self.game, self._forest, self._leaves, self._evaluate_leaves(evaluate, count))
