@@ -35,6 +35,7 @@ __all__ = [
     "initial_state",
     "jit",
     "make_game",
+    "mirror_symmetries",
     "new_state",
     "parse_stones",
     "random_below",

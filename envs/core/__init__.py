@@ -11,7 +11,7 @@ from bonspiel.envs.core.profile import Profile
 from bonspiel.envs.core.specs import GameSpec, NoOptions, game_name, game_names, game_spec, make_game, parse_json
 from bonspiel.envs.core.starts import parse_start
 from bonspiel.envs.core.state import State, initial_state
-from bonspiel.envs.core.symmetry import Permutations, square_symmetries
+from bonspiel.envs.core.symmetry import Permutations, mirror_symmetries, square_symmetries
 from bonspiel.envs.errors import InputError, NotFiniteError, WrongGameError, located, unknown
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.registry import AGENTS, GAMES, NETWORKS, RECIPES

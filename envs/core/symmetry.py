@@ -84,6 +84,15 @@ def square_symmetries(planes: spaces.Box, action_count: int, count: int = 8) -> 
     return Permutations(cells, np.tile(np.arange(channels), (count, 1)), actions)
 
 
+def mirror_symmetries(planes: spaces.Box, mirrored_actions: Array) -> Permutations:
+    """For games that stay the same when left and right are swapped. The array gives each action's mirror image."""
+    rows, columns, channels = planes.shape
+    grid = np.arange(rows * columns).reshape(rows, columns)
+    cells = np.stack([grid.ravel(), grid[:, ::-1].ravel()])
+    actions = np.stack([np.arange(len(mirrored_actions)), mirrored_actions])
+    return Permutations(cells, np.tile(np.arange(channels), (2, 1)), actions)
+
+
 def _rows(batch: Array) -> Array:
     return np.ascontiguousarray(batch).reshape(len(batch), int(np.prod(batch.shape[1:])))
 

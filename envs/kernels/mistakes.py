@@ -27,8 +27,8 @@ _PLAIN_WORDS = {
     r"^Unknown attribute '(\w+)' of type (?!Module)[A-Z]": r"\1 is neither an option nor a method of the game",
     r"^Cannot resolve setattr": "a game cannot change, so whatever changes belongs in the state",
     r"reflected \w+.* variable '(\w+)' in globals": r"the constant \1 must be a tuple or a numpy array",
-    r"^No impl.*?>>> \w*etitem\(array\(.*?\), (\w*Tuple\([^)]*)?float": "an index must be a whole number, as // gives",
-    r"^No impl.*?>>> (.*?) There are": r"the arguments do not fit: \1",
+    r">>> \w*etitem\(array\(.*?\), (\w*Tuple\([^)]*)?float": "an index must be a whole number, as // gives",
+    r">>> (.*?) There are": r"the arguments do not fit: \1",
 }
 """What a pattern in numba's message means. The first that fits is used, and with none, numba's own words are."""
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bonspiel.agents import AgentProfile, Architecture, Level
+from bonspiel.agents import AgentProfile, Level
 from bonspiel.envs import Batch
 from bonspiel.recipes import RecipeProfile
 from bonspiel.web import PageProfile
@@ -16,12 +16,7 @@ class Agents(AgentProfile):
 
 
 class Recipes(RecipeProfile):
-    presets = {
-        "alphazero": {
-            "quick": dict(network=Architecture("mlp", width=256, depth=3), yardsticks=("easy", "medium")),
-            "one-minute": dict(minutes=1, games=128, reuse=4, evaluation_seconds=20),
-        }
-    }
+    presets = {"alphazero": {"one-minute": dict(minutes=1, yardsticks=("easy", "medium"), evaluation_seconds=20)}}
 
 
 class Page(PageProfile):

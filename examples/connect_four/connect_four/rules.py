@@ -8,7 +8,20 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from bonspiel.envs import HEADER, MOVER, BoardGame, Ending, InputError, Range, end_turn, finish, new_state, sign_of
+from bonspiel.envs import (
+    HEADER,
+    MOVER,
+    BoardGame,
+    Ending,
+    InputError,
+    Permutations,
+    Range,
+    end_turn,
+    finish,
+    mirror_symmetries,
+    new_state,
+    sign_of,
+)
 
 
 class Options(NamedTuple):
@@ -86,6 +99,9 @@ class ConnectFour(BoardGame, Options):
 
     def cells(self, state: np.ndarray) -> str:
         return "".join("-XO"[disc] for disc in state[HEADER:])
+
+    def symmetries(self) -> Permutations:
+        return mirror_symmetries(self.observation_space(), np.arange(self.columns)[::-1])
 
     def format_move(self, action: int) -> str:
         return "abcdefghij"[action]
