@@ -87,7 +87,8 @@ def run_program(samples, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr("bonspiel.web.play", lambda runs, **_: Roster(runs))
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(folder))
-    (folder / "agents").symlink_to(ROOT / "agents")  # a card's command is typed in a clone
+    for name in ("agents", "examples"):  # some commands are typed in a clone
+        (folder / name).symlink_to(ROOT / name)
     for language, text in samples:
         if language == "python":
             exec(text, {"__name__": __name__})

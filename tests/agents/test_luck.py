@@ -98,3 +98,50 @@ def test_a_tree_search_proves_nothing(tactics):
     found = Search(Pig(), knows_nothing, sims=50, tactics=tactics).run([initial_state(Pig())] * 8)
     assert not found.proofs.any()
     assert (found.visits.sum(axis=1) == 50).all()
+
+
+class Gamble(BoardGame, NoOptions):
+    """One move decides it. Action `n` wins with a chance of `n + 1` in 5, and the last draws."""
+
+    has_chance = True
+
+    def board_shape(self):
+        return 1, 5
+
+    def start(self):
+        return new_state(1, np.int8)
+
+    def cells(self, state):
+        return "-----"
+
+    def is_legal(self, state, action):
+        return True
+
+    def play(self, state, action, chance):
+        result = 1 if random_below(chance, 5) <= action else -1
+        finish(state, result if action < 4 else 0, Ending.LINE)
+
+    def observe(self, state, player, observation):
+        observation[:] = 0
+
+
+def test_a_tree_search_averages_over_a_moves_outcomes():
+    found = Search(Gamble(), knows_nothing, sims=4000).run([initial_state(Gamble())] * 4)
+    assert found.actions.tolist() == [3] * 4
+    assert found.values == pytest.approx(0.6, abs=0.08)
+
+
+class Fussy(Pig):
+    """Holding wins, but is legal only after a lucky roll. An illegal move loses."""
+
+    def play(self, state, action, chance):
+        if not self.is_legal(state, action):
+            finish(state, -1, Ending.LINE)
+        elif action == HOLD:
+            finish(state, 1, Ending.LINE)
+        else:
+            state[AT_RISK] = random_below(chance, 2)
+
+
+def test_mcts_never_replays_a_move_that_luck_has_made_illegal():
+    assert next(analyse(Fussy(), "mcts:playouts=300")).value == 1
