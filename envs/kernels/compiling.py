@@ -145,9 +145,7 @@ def bound(entry_point: Any, game: Any, *examples: Any) -> Callable[..., Any]:
 def _clone(function: FunctionType, game_class: type, *other_classes: type) -> Dispatcher:
     """A copy with a name of its own, since numba's symbols do not tell apart two classes of one name."""
     if numba.config.DISABLE_JIT:
-        raise InputError(
-            "Bonspiel cannot run with NUMBA_DISABLE_JIT; give your game's class `compiled = False`"
-        )
+        raise InputError("Bonspiel cannot run with NUMBA_DISABLE_JIT; give your game's class `compiled = False`")
     if not _is_compiled(game_class):
         return _clone(function, UncompiledGame, *other_classes)
     classes = (game_class, *other_classes)

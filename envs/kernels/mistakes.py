@@ -22,7 +22,7 @@ _RESULTS = {
     "legal_moves": (types.Integer, "a whole number"),
 }
 _PLAIN_WORDS = {
-    r"NRT required": "it makes an array, which `allocates = False` rules out",
+    r"NRT required|Only accept returning of array": "it makes an array, which `allocates = False` rules out",
     r"^Untyped global name '(\w+)'.*'function'": r"\1 is plain Python, so it needs @jit above it",
     r"^Unknown attribute '(\w+)' of type (?!Module)[A-Z]": r"\1 is neither an option nor a method of the game",
     r"^Cannot resolve setattr": "a game cannot change, so whatever changes belongs in the state",

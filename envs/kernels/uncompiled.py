@@ -61,6 +61,10 @@ def _widened(array: np.ndarray) -> np.ndarray:
     return array.astype(np.int64 if is_narrow else array.dtype)
 
 
+def _constant(python: Any, text: str) -> Value:
+    return python.string_from_string(python.context.insert_const_string(python.module, text))
+
+
 def _boxed(context: Context, builder: Builder, kind: Kind, value: Value) -> Value:
     python = context.get_python_api(builder)
     if not isinstance(kind, types.Array):
@@ -72,7 +76,7 @@ def _boxed(context: Context, builder: Builder, kind: Kind, value: Value) -> Valu
     size = builder.mul(array.nitems, array.itemsize)
     parts = [
         python.from_native_value(types.UniTuple(types.intp, kind.ndim), array.shape),
-        python.string_from_constant_string(as_dtype(kind.dtype).char),
+        _constant(python, as_dtype(kind.dtype).char),
         builder.call(view_of, [builder.bitcast(array.data, python.cstring), size, access]),
     ]
     packed = python.tuple_pack(parts)
@@ -85,7 +89,7 @@ def _emit_call(name: str, context: Context, builder: Builder, signature: Signatu
     python = context.get_python_api(builder)
     lock = python.gil_ensure()
     arguments = zip(signature.args[1], cgutils.unpack_tuple(builder, values[1]), strict=True)
-    objects = [python.string_from_constant_string(name), *(_boxed(context, builder, *each) for each in arguments)]
+    objects = [_constant(python, name), *(_boxed(context, builder, *each) for each in arguments)]
     module = python.import_module(context.insert_const_string(builder.module, __name__))
     answer = python.call_method(module, "run_rule", [values[0], *objects])
     for each in (*objects, module):

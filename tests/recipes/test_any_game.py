@@ -66,7 +66,8 @@ def test_the_best_play_of_pig_is_the_published_one():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("recipe", "settings"), [("td", dict(iterations=10)), ("alphazero", dict(iterations=10)), ("ppo", dict(iterations=20))]
+    ("recipe", "settings"),
+    [("td", dict(iterations=10)), ("alphazero", dict(iterations=10)), ("ppo", dict(iterations=20))],
 )
 def test_every_recipe_learns_a_game_with_luck(recipe, settings, tmp_path):
     best_moves = best_pig_moves(50)
