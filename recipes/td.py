@@ -56,7 +56,7 @@ class Settings(RunSettings):
     value_lambda: Share = 0.6
     """0 learns from the next search alone, and 1 from the end of the game."""
     learning_rate: Share = 0.15
-    """tuples: the share of a position's error that one step takes away. nnue: fifty times its optimiser's rate."""
+    """tuples: the share of a position's error that one step takes away. nnue: twenty times its optimiser's rate."""
     final_learning_rate: Share = 0.01
     sims: Sims = 20_000
     """The nodes or the simulations that the trained agent searches for a move. With 0 it makes no search."""

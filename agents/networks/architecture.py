@@ -11,8 +11,6 @@ from bonspiel.envs.core.planes import PlaneName
 Width = Annotated[int, Range(1, 4096)]
 Depth = Annotated[int, Range(1, 64)]
 NNUE = "nnue"
-NNUE_VALUE_UNITS = 16
-"""The width of its second layer, which is one vector of the processor's."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """An efficiently updatable network (Nasu's NNUE) for any board game.
 
-Nearly all its weights are in the first layer, which is a sum with a row for each entry of the observation. A move
-changes few entries, so a search keeps that sum up to date at a small cost: see `search/evaluators/nnue.py`.
+Its one hidden layer is a sum with a row for each entry of the observation. A move changes few entries, so a search
+keeps that sum up to date at a small cost: see `search/evaluators/nnue.py`.
 """
 
 import math
@@ -9,8 +9,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from bonspiel.agents.networks.architecture import NNUE_VALUE_UNITS, NetworkSpec
-from bonspiel.agents.networks.layers import before_relu, normal_weights, small
+from bonspiel.agents.networks.architecture import NetworkSpec
+from bonspiel.agents.networks.layers import normal_weights, small
 
 
 class Nnue(nn.Module):
@@ -29,13 +29,15 @@ class Nnue(nn.Module):
         self.difference = normal_weights(1 / math.sqrt(entries), entries, spec.width)
         self.biases = nn.Parameter(torch.zeros(2, spec.width))
         self.policy = small(nn.Linear(spec.width, spec.actions))
-        self.second = before_relu(nn.Linear(spec.width, NNUE_VALUE_UNITS))
-        self.value = small(nn.Linear(NNUE_VALUE_UNITS, 1))
+        self.value = small(nn.Linear(spec.width, 2))
         self._game_planes = spec.input_bounds.shape[-1]
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         inputs = planes[..., : self._game_planes].flatten(1) * self.input_scales
         is_first = planes[:, 0, 0, -1:]
         sums = torch.addmm(torch.lerp(self.biases[1], self.biases[0], is_first), inputs, self.shared)
-        features = sums.addmm_(inputs * (2 * is_first - 1), self.difference).relu_()
-        return self.policy(features), self.value(self.second(features).relu_())
+        sums.addmm_(inputs * (2 * is_first - 1), self.difference)
+        # The square multiplies inputs with each other. It does as much as a second layer would, and costs far less.
+        features = sums.relu_().square()
+        as_first, as_second = self.value(features).split(1, dim=1)
+        return self.policy(features), torch.lerp(as_second, as_first, is_first)

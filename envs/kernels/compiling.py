@@ -70,10 +70,15 @@ def _is_compiled(tuple_class: Any) -> bool:
     return getattr(tuple_class, "compiled", True)
 
 
+def _allocates(tuple_class: type) -> bool:
+    """Only games have this trait, and a subclass must make the promise again."""
+    return vars(tuple_class).get("allocates", hasattr(tuple_class, "allocates"))
+
+
 def _own_name_of_method(owner: Kind, name: str) -> str | None:
     """numba allows one signature for each method name, so each method gets a name that no other class shares."""
     method = getattr(owner.instance_class, name, None)
-    return _overloaded(method) if isinstance(method, FunctionType) else None
+    return _overloaded(method, _allocates(owner.instance_class)) if isinstance(method, FunctionType) else None
 
 
 alias_attributes(TupleWithMethods, _own_name_of_method)
@@ -81,14 +86,17 @@ _method_numbers = itertools.count()
 
 
 @functools.cache
-def _overloaded(method: FunctionType) -> str:
+def _overloaded(method: FunctionType, allocates: bool) -> str:
+    """Reference counts are kept only inside rules that allocate. In a whole search they would take most of its time."""
+
     def choose(*_: Any) -> FunctionType:
         return method
 
     choose.__name__ = method.__name__  # for numba's messages
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     name = f"{method.__name__}#{next(_method_numbers)}"
-    overload_method(TupleWithMethods, name, jit_options=_OPTIONS, strict=False)(choose)
+    options = _OPTIONS | reference_counting(allocates)
+    overload_method(TupleWithMethods, name, jit_options=options, strict=False)(choose)
     return name
 
 
@@ -149,9 +157,7 @@ def _clone(function: FunctionType, game_class: type, *other_classes: type) -> Di
     if not _is_compiled(game_class):
         return _clone(function, UncompiledGame, *other_classes)
     classes = (game_class, *other_classes)
-    # Rules that allocate nothing can do without reference counts, which would halve their speed.
-    allocates = vars(game_class).get("allocates", True)
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, **reference_counting(allocates)}
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, **reference_counting(False)}
     # A kernel that calls Python at every step keeps the interpreter's lock, since threads would fight over it.
     options["nogil"] = game_class is not UncompiledGame
     digest = _fingerprint(function, options, *classes)
@@ -177,7 +183,7 @@ def _cached(function: Function, options: dict[str, Any], take_fingerprint: Calla
 
 def _fingerprint(function: Callable[..., Any], options: dict[str, Any], *classes: type) -> str:
     """Covers the function, all that it reaches, and how they are compiled."""
-    named_classes = tuple((kind, kind.__module__, kind.__qualname__) for kind in classes)
+    named_classes = tuple((kind, kind.__module__, kind.__qualname__, _allocates(kind)) for kind in classes)
     settings = (numba.config.BOUNDSCHECK, numba.config.OPT, *options.items(), *_OPTIONS.items())
     compiler = (recursive, HelperCompiler.compile_extra, run_rule)  # a function stands for its whole file
     return fingerprint([function, named_classes, settings, compiler], *classes)

@@ -21,10 +21,10 @@ from bonspiel.recipes.selfplay.td_games import Samples
 from bonspiel.recipes.selfplay.trainer import log_policy_of
 from bonspiel.storage.checkpoint import Tree
 
-_OPTIMISER_RATE = 0.02
+_OPTIMISER_RATE = 0.05
 """For a `learning_rate` of 1. It lets the same settings suit both evaluators."""
 _WEIGHT_DECAY = 0.01
-_POLICY_WEIGHT = 0.1
+_POLICY_WEIGHT = 0.05
 """The policy only puts moves in order, so most of the network is left to the value."""
 _DISCOUNT = 0.99
 """A win that is further off is worth a little less, so that a winner who could repeat moves makes progress."""

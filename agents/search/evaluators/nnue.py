@@ -1,6 +1,6 @@
 """The evaluator that any board game can learn: the network of `networks/nnue.py`, compiled for both searches.
 
-Each player has an *accumulator*, the first layer's sum for the last position that was rated with that player to move.
+Each player has an *accumulator*, the hidden layer's sum for the last position that was rated with that player to move.
 To rate another, it adds the rows of the observation's entries that differ. So it needs to know nothing about moves.
 """
 
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.networks.architecture import NNUE_VALUE_UNITS
 from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
 from bonspiel.agents.search.evaluators.for_pvs import NO_SCORE, PvsEvaluator
 from bonspiel.agents.search.evaluators.state_stack import StateStack
@@ -20,7 +19,7 @@ from bonspiel.envs.kernels import Array, Record, i64, u64, vectors
 from bonspiel.envs.kernels.vectors import larger, store, sum_of_lanes
 from bonspiel.envs.kernels.words import WORD_BYTES, word_at, word_count, zeros_with_a_spare_word
 
-_LANES = NNUE_VALUE_UNITS
+_LANES = 16
 _load = vectors.loader(_LANES)
 _ZERO = np.float32(0)
 _MOST_PLIES = 1024
@@ -35,19 +34,20 @@ _FUTILITY_DEPTH = 2
 _FUTILITY_MARGIN = 5000
 """For each ply of depth. A position whose guess is this far above the window is taken to stay there."""
 _REDUCTIONS = np.array(
-    [[math.log(1 + depth) * math.log(1 + place) / 1.5 for place in range(64)] for depth in range(32)], np.int64
+    [[math.log(1 + depth) * math.log(1 + place)  for place in range(64)] for depth in range(32)]
 )
 """[depth, place]: the plies by which a late move's search is shortened."""
 _SCRATCH = np.dtype([("is_up_to_date", np.bool_), ("luck", np.uint64)], align=True)
 
+TUNE = np.array([8, 2000, 2, 0, 0, 14, 99, 0, 0, 0], float)
+
 
 class Layers(NamedTuple):
-    """The network's weights, with its first layer padded to whole vectors."""
+    """The network's weights, with its hidden layer padded to whole vectors."""
 
     rows: Array  # [mover, entry, unit]. The last entry is the bias.
-    policy: Array  # [action, unit]
-    policy_biases: Array
-    value: Array  # [unit, value unit]. Three more rows hold the biases, the output's weights and the output's bias.
+    outputs: Array  # [output, unit]: a logit for each action, and then a value for each mover
+    output_biases: Array
 
 
 def layers_of(weights: Weights) -> Layers:
@@ -65,25 +65,23 @@ def layers_of(weights: Weights) -> Layers:
         "biases": (2, width),
         "policy.weight": (actions, width),
         "policy.bias": (actions,),
-        "second.weight": (_LANES, width),
-        "second.bias": (_LANES,),
-        "value.weight": (1, _LANES),
-        "value.bias": (1,),
+        "value.weight": (2, width),
+        "value.bias": (2,),
     }
     if shapes != {name: array.shape for name, array in arrays.items()}:
         raise ValueError("the layers have the wrong sizes")
 
     by_mover = np.stack([arrays["shared"] + arrays["difference"], arrays["shared"] - arrays["difference"]])
     rows = np.concatenate([by_mover * arrays["input_scales"][:, None], arrays["biases"][:, None]], axis=1)
-    second = vectors.padded(arrays["second.weight"], _LANES).T
-    output_bias = vectors.padded(arrays["value.bias"], _LANES)
-    value = np.vstack([second, arrays["second.bias"], arrays["value.weight"], output_bias])
     return Layers(
-        rows=vectors.aligned(vectors.padded(rows, _LANES), np.float32),
-        policy=vectors.aligned(vectors.padded(arrays["policy.weight"], _LANES), np.float32),
-        policy_biases=arrays["policy.bias"].copy(),
-        value=vectors.aligned(value, np.float32),
+        rows=_in_whole_vectors(rows),
+        outputs=_in_whole_vectors(np.vstack([arrays["policy.weight"], arrays["value.weight"]])),
+        output_biases=np.concatenate([arrays["policy.bias"], arrays["value.bias"]]),
     )
+
+
+def _in_whole_vectors(weights: Array) -> Array:
+    return vectors.aligned(vectors.padded(weights, _LANES), np.float32)
 
 
 class NnueFields(NamedTuple):
@@ -92,9 +90,10 @@ class NnueFields(NamedTuple):
     layers: Layers
     observation: Array
     seen: Array  # [mover, entry]: the observation that the mover's accumulator stands for, padded to whole words
-    accumulators: Array  # [mover, unit]. A third row has the present position's, after the ReLU.
+    accumulators: Array  # [mover, unit]. A third row has the present position's, squared after the ReLU.
     numbers: Array  # room for a list of entries or of moves
     scratch: Record
+    tune: Array
 
 
 class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
@@ -107,7 +106,7 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
         padded_entries = word_count(observation) * WORD_BYTES // observation.itemsize
         scratch = np.zeros(1, _SCRATCH)[0]
         # A position always gets the same luck from one network, and training must not meet that luck again.
-        scratch["luck"] = zlib.crc32(layers.policy_biases)
+        scratch["luck"] = zlib.crc32(layers.output_biases.data)
         return cls(
             game=game,
             stack=StateStack.new(game, _MOST_PLIES),
@@ -117,6 +116,7 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
             accumulators=vectors.aligned(np.zeros((3, layers.rows.shape[2])), np.float32),
             numbers=np.empty(max(padded_entries, game.action_count()) + 1, np.int64),
             scratch=scratch,
+            tune=TUNE.copy(),
         )
 
     def check_chance_is_declared(self) -> None:
@@ -181,7 +181,8 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
             for unit in range(0, len(accumulator), _LANES):
                 store(accumulator, unit, _load(accumulator, unit) + _load(row, unit) * change)
         for unit in range(0, len(accumulator), _LANES):
-            store(self.accumulators[2], unit, larger(_load(accumulator, unit), _ZERO))
+            rectified = larger(_load(accumulator, unit), _ZERO)
+            store(self.accumulators[2], unit, rectified * rectified)
 
     def list_changed_entries(self, seen: Array) -> int:
         entries = self.observation.flat
@@ -194,31 +195,19 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
                     count += entries[u64(entry)] != seen[u64(entry)]
         return count
 
-    def value(self) -> float:
-        self.update_accumulator()
+    def output(self, number: int) -> float:
+        """The accumulator must be up to date."""
         features = self.accumulators[2]
-        weights = self.layers.value
-        width = len(features)
-        # Four separate sums keep the processor from waiting for each product in turn.
-        first = _load(weights, width * _LANES)
-        second = third = fourth = first * _ZERO
-        for unit in range(0, width, 4):
-            first += _load(weights, unit * _LANES) * features[u64(unit)]
-            second += _load(weights, (unit + 1) * _LANES) * features[u64(unit + 1)]
-            third += _load(weights, (unit + 2) * _LANES) * features[u64(unit + 2)]
-            fourth += _load(weights, (unit + 3) * _LANES) * features[u64(unit + 3)]
-        hidden = larger(first + second + third + fourth, _ZERO)
-        output = hidden * _load(weights, (width + 1) * _LANES) + _load(weights, (width + 2) * _LANES)
-        return math.tanh(sum_of_lanes(output))
-
-    def logit(self, move: int) -> float:
-        self.update_accumulator()
-        features = self.accumulators[2]
-        weights = self.layers.policy[u64(move)]
+        weights = self.layers.outputs[u64(number)]
         products = _load(features, 0) * _load(weights, 0)
         for unit in range(_LANES, len(features), _LANES):
             products += _load(features, unit) * _load(weights, unit)
-        return sum_of_lanes(products) + self.layers.policy_biases[u64(move)]
+        return sum_of_lanes(products) + self.layers.output_biases[u64(number)]
+
+    def value(self) -> float:
+        self.update_accumulator()
+        output = self.output(len(self.layers.outputs) - 2 + self.mover())
+        return 1 - 2 / (math.exp(output + output) + 1)  # tanh, which the C library is slow at
 
     # For PUCT.
 
@@ -227,7 +216,7 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
         count = self.legal_moves(self.numbers)
         for place in range(count):
             edges[place].action = self.numbers[place]
-            edges[place].prior = self.logit(self.numbers[place])
+            edges[place].prior = self.output(self.numbers[place])
         return count, _ALL_MOVES_HAVE_EDGES
 
     # For PVS.
@@ -244,14 +233,17 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
         return True
 
     def policy_cost(self, move: int) -> int:
-        return i64(-_COST_OF_A_LOGIT * self.logit(move))
+        self.update_accumulator()
+        return i64(-_COST_OF_A_LOGIT * self.output(move))
 
     def futile_score(self, beta: int, depth: int) -> int:
-        if depth > _FUTILITY_DEPTH:
+        if depth > self.tune[0]:
             return NO_SCORE
-        at_least = self.score() - _FUTILITY_MARGIN * depth
+        at_least = self.score() - i64(self.tune[1]) * depth
         return at_least if at_least >= beta else NO_SCORE
 
     def reduction(self, depth: int, place: int, is_principal: bool) -> int:
-        plies = _REDUCTIONS[min(depth, len(_REDUCTIONS) - 1), min(place, _REDUCTIONS.shape[1] - 1)]
+        plies = i64(_REDUCTIONS[min(depth, len(_REDUCTIONS) - 1), min(place, _REDUCTIONS.shape[1] - 1)] / self.tune[2])
+        if self.tune[3]:
+            plies = min(plies, depth - 1)
         return max(plies - 1, 0) if is_principal else plies

@@ -85,10 +85,9 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
 
     def outcome_key(self) -> int:
         state = self.states[self.top.ply]
-        key = u64(0)
+        key = GOLDEN_RATIO
         for word in range(len(self.key_masks)):
-            bits = word_at(state, word) & self.key_masks[word]
-            key += scrambled(bits + u64(word + 1) * GOLDEN_RATIO)
+            key = scrambled(key ^ (word_at(state, word) & self.key_masks[word]))
         return key
 
     def key(self) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.search.evaluators.contract import NO_MOVE
-from bonspiel.agents.search.evaluators.for_pvs import INFINITY, is_decided
+from bonspiel.agents.search.evaluators.for_pvs import GREATEST_GUESS, INFINITY, is_decided
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, Record, i64, jit, u64, vectors
 
 _ENTRY = np.dtype(
@@ -60,7 +60,9 @@ def probe(table: Table, key: Key, depth: int, level: int, ply: int) -> tuple[int
     for place in range(first, first + _BUCKET_SIZE):
         entry = table.entries[u64(place)]
         if _holds(table, entry, key):
-            if entry.depth >= depth and entry.level >= level:
+            # A win or a loss that a search has found holds at every depth.
+            is_deep_enough = entry.depth >= depth or entry.lower > GREATEST_GUESS or entry.upper < -GREATEST_GUESS
+            if is_deep_enough and entry.level >= level:
                 return _delayed(i64(entry.lower), ply), _delayed(i64(entry.upper), ply), i64(entry.move)
             return -INFINITY, INFINITY, i64(entry.move)
     return -INFINITY, INFINITY, NO_MOVE

@@ -57,7 +57,7 @@ class ConnectFour(BoardGame, Options):
         state[HEADER + row * self.columns + action] = mover + 1
         if self.is_in_a_four(state, row, action):
             finish(state, sign_of(mover), Win.FOUR_IN_A_ROW)
-        elif state[HEADER:].all():
+        elif row == 0 and state[HEADER : HEADER + self.columns].all():
             finish(state, 0, Ending.FULL_BOARD)
         end_turn(state, action)
 
@@ -68,18 +68,20 @@ class ConnectFour(BoardGame, Options):
     def is_in_a_four(self, state: np.ndarray, row: int, column: int) -> bool:
         disc = self.disc_at(state, row, column)
         for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
-            run = 0
-            for step in range(-3, 4):
-                run = run + 1 if self.disc_at(state, row + step * down, column + step * right) == disc else 0
-                if run == 4:
-                    return True
+            run = 1
+            for way in (1, -1):
+                step = way
+                while self.disc_at(state, row + step * down, column + step * right) == disc:
+                    run += 1
+                    step += way
+            if run >= 4:
+                return True
         return False
 
     def observe(self, state: np.ndarray, player: int, observation: np.ndarray) -> None:
-        for row in range(self.rows):
-            for column in range(self.columns):
-                observation[row, column, 0] = self.disc_at(state, row, column) == player + 1
-                observation[row, column, 1] = self.disc_at(state, row, column) == 2 - player
+        for cell, disc in enumerate(state[HEADER:]):
+            observation.flat[2 * cell] = disc == player + 1
+            observation.flat[2 * cell + 1] = disc == 2 - player
 
     def evaluate(self, state: np.ndarray) -> int:
         """Each run of four cells that only one side has entered counts for that side, and more as it fills."""

@@ -41,7 +41,7 @@ def rate_along(evaluator, states, values, logits):
         evaluator.scratch.is_up_to_date = False
         values[row] = evaluator.value()
         for action in range(logits.shape[1]):
-            logits[row, action] = evaluator.logit(action)
+            logits[row, action] = evaluator.output(action)
 
 
 @pytest.mark.parametrize("game", [ConnectFour(), Breakthrough(), Pig(), "duel", "openspiel:game=mancala"])
