@@ -9,8 +9,8 @@ import os
 import sys
 from pathlib import Path
 
-import numpy as np
 from pettingzoo.classic import connect_four_v3
+from pig_policy import best_pig_moves
 from strength import RHINO
 from timing import rates, show_machine
 
@@ -43,20 +43,6 @@ ROWS = {
     "pettingzoo-alphazero": ("pettingzoo-connect4", "alphazero", ["random"]),
     "pettingzoo-ppo": ("pettingzoo-connect4", "ppo", ["random"]),
 }
-
-
-def best_pig_moves(goal: int) -> Array:
-    """[the mover's points, the other's, those at risk] -> 1 to hold. It is found by value iteration."""
-    mine, theirs, at_risk = np.ogrid[:goal, :goal, :goal]
-    has_won = np.broadcast_to(mine + np.arange(goal + 6) >= goal, (goal, goal, goal + 6))
-    chances = has_won.astype(float)
-    while True:
-        rolling = (1 - chances[theirs, mine, 0] + sum(chances[:, :, die : die + goal] for die in range(2, 7))) / 6
-        holding = np.where(at_risk > 0, 1 - chances[theirs, np.minimum(mine + at_risk, goal - 1), 0], 0)
-        updated = np.where(has_won[:, :, :goal], 1, np.maximum(rolling, holding))
-        if abs(updated - chances[:, :, :goal]).max() < 1e-12:
-            return (holding > rolling).astype(int)
-        chances[:, :, :goal] = updated
 
 
 def show_match(row: str, game: str, agent: str, opponent: object, games: int) -> None:

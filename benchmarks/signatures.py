@@ -6,13 +6,15 @@ that justifies it. The fixed opponents' signatures never change.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import Limits, Search, Solver, make_agent
+from bonspiel.agents import Architecture, Limits, Network, Search, Solver, make_agent
 from bonspiel.agents.games.reversi.endgame import endgame_search
+from bonspiel.agents.loading import expert_for
 from bonspiel.agents.search.meter import new_meter
 from bonspiel.agents.search.solver import search_to_the_end
 from bonspiel.envs import make_game
@@ -72,6 +74,18 @@ def expert_playing_on(limits: Limits, games: Batch) -> Found:
     return Found(search.nodes, np.array(actions))
 
 
+def arbitrary_nnue(games: Batch) -> Found:
+    """Its weights are a few sixteenths, so that their sums are exact on every processor."""
+    weights = Network(games.game, Architecture("nnue", width=16)).weights()
+    rng = np.random.default_rng(0)
+    arrays = {name: rng.integers(-2, 3, array.shape) / 16 for name, array in weights.arrays.items()}
+    arrays["body.input_scales"][:] = 1
+    limits = Limits(nodes=5000)
+    search = expert_for(replace(weights, arrays=arrays, pvs=True)).new_search(limits)
+    found = search.run(games.states, limits)
+    return Found(search.nodes, found.actions)
+
+
 def endgames(games: Batch) -> Found:
     nodes = 0
     actions = []
@@ -120,12 +134,14 @@ CASES = {
     "PVS in endgames": Case(endgames, "reversi", 42, 57),
     "PVS in small endgames": Case(endgames, "reversi:size=6", 16, 28),
     "PVS at full depth": Case(whole_game, "reversi:size=4", 0, 8),
+    "PVS with nnue": Case(arbitrary_nnue, "reversi", 4, 56),
     "PUCT in Gomoku": Case(partial(expert, Limits(nodes=2000)), "gomoku:size=15", 2, 70),
     "PUCT with a reused tree": Case(partial(expert_playing_on, Limits(nodes=500)), "gomoku:size=15", 2, 2),
     "PUCT in renju": Case(partial(expert, Limits(nodes=1000)), "gomoku:size=10,renju=true", 2, 40),
     "PUCT in batches": Case(partial(batched_puct, leaves_per_step=4), "reversi", 4, 58),
     "PUCT with tactics": Case(partial(batched_puct, tactics=True), "gomoku", 2, 45),
     "PUCT with a Gumbel root": Case(partial(batched_puct, root="gumbel"), "reversi", 4, 58),
+    "PUCT with luck": Case(batched_puct, "openspiel:game=pig(winscore=20)", 1, 12),
 }
 
 

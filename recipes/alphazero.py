@@ -177,11 +177,17 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             game_plies=max(1000, round(4 * size.length)),
             buffer=power_of_two_near(_BUFFER_BYTES / cls.sample_bytes(game), 2**12, 2**18),
             value_lambda=0.8,
-            learning_rate=3e-3,
         )
         if not game.compiled:  # its rules are slow, and run in one thread at a time
             return for_any_rules | dict(
-                search=dict(simulations=32), workers=1, parallel_games=8, games=8, batch_size=64, sims=200, history=4
+                search=dict(simulations=32),
+                workers=1,
+                parallel_games=8,
+                games=8,
+                batch_size=64,
+                learning_rate=3e-3,
+                sims=200,
+                history=4,
             )
         workers = min(usable_cores(), 256)
         games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 8, 256)
@@ -191,6 +197,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             parallel_games=games,
             games=games,
             batch_size=1024,
+            learning_rate=7e-3,
             sims=2000,
             evaluation_sims=200,
         )

@@ -12,7 +12,7 @@ from bonspiel.agents.agent import MOST_SIMS, Sims
 from bonspiel.agents.loading import expert_reads
 from bonspiel.agents.networks import tuples
 from bonspiel.agents.networks.architecture import NNUE, Width
-from bonspiel.envs.core import BoardGame, Game, Range, Share, usable_cores
+from bonspiel.envs.core import BoardGame, Game, InputError, Range, Share, usable_cores
 from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.script import run_as_script
@@ -26,6 +26,8 @@ from bonspiel.storage.checkpoint import Tree
 
 _POSITIONS_AN_ITERATION = 12_000
 """For a game without a preset. Fewer would waste time on starting the workers, and more would learn from stale play."""
+_MOST_MOVES_FOR_DEPTH_2 = 12
+"""In a wider game, many quick games teach more than a few careful ones."""
 _MOST_WORKERS = 256
 
 
@@ -35,7 +37,7 @@ class Settings(RunSettings):
     """A small network that needs no knowledge of the game, or tables for shapes of cells."""
     width: Width = 256
     """nnue: the units of its first layer."""
-    batch_size: Annotated[int, Range(2, 2**20)] = 512
+    batch_size: Annotated[int, Range(2, 2**20)] = 1024
     """nnue: the positions of one gradient step."""
     phases: Annotated[int, Range(1, 32)] = 1
     """tuples: stages of the game, by the number of pieces, that have tables of their own."""
@@ -113,18 +115,26 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
 
     @classmethod
     def suited_to(cls, game: BoardGame) -> Changes:
-        if RecipeProfile.own(game).tuple_shapes():
+        if RecipeProfile.own(game).tuple_shapes() and not game.has_chance:
             return dict(evaluator="tuples", sims=0)
         size = size_of(game)
-        if not game.compiled:  # its rules are slow, and run in one thread at a time
-            return dict(workers=1, games=16, batch_size=64, sims=200, opening_plies=size.opening_plies())
-        workers = min(usable_cores(), _MOST_WORKERS)
-        return dict(
-            workers=workers,
-            games=power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 16, 512),
+        for_any_rules = dict(
+            depth=2 if size.branching <= _MOST_MOVES_FOR_DEPTH_2 else 1,
+            tree_sims=power_of_two_near(8 * size.branching, 64, 512),
             opening_plies=size.opening_plies(),
-            tree_sims=power_of_two_near(8 * size.branching, 32, 512),
+            value_lambda=0.8,
+            final_learning_rate=0.005,
         )
+        if not game.compiled:  # its rules are slow, and run in one thread at a time
+            return for_any_rules | dict(workers=1, games=16, batch_size=128, learning_rate=0.05, sims=200)
+        workers = min(usable_cores(), _MOST_WORKERS)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 16, 512)
+        return for_any_rules | dict(workers=workers, games=games, learning_rate=0.12)
+
+    @classmethod
+    def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
+        if game.has_chance and settings.evaluator != NNUE:
+            raise InputError("tuples look one ply ahead, and cannot average over luck; choose the evaluator nnue")
 
     def iterate(self, progress: float) -> Metrics:
         """The workers play with the evaluator as it is, which then learns from those positions."""

@@ -12,6 +12,11 @@ from torch import Tensor, nn
 from bonspiel.agents.networks.architecture import NetworkSpec
 from bonspiel.agents.networks.layers import normal_weights, small
 
+_INPUT_LENGTH = 3.5
+"""Of an observation with every entry at its bound. One length for all games lets one learning rate suit them all."""
+_FIRST_WEIGHTS = 0.1
+"""Their standard deviation."""
+
 
 class Nnue(nn.Module):
     """Its last plane says whether the first player is to move. The two players share some rows, and differ by others.
@@ -24,9 +29,10 @@ class Nnue(nn.Module):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         entries = spec.input_bounds.size
-        self.register_buffer("input_scales", torch.tensor(1 / spec.input_bounds.ravel(), dtype=torch.float32))
-        self.shared = normal_weights(1 / math.sqrt(entries), entries, spec.width)
-        self.difference = normal_weights(1 / math.sqrt(entries), entries, spec.width)
+        scales = _INPUT_LENGTH / math.sqrt(entries) / spec.input_bounds.ravel()
+        self.register_buffer("input_scales", torch.tensor(scales, dtype=torch.float32))
+        self.shared = normal_weights(_FIRST_WEIGHTS, entries, spec.width)
+        self.difference = normal_weights(_FIRST_WEIGHTS, entries, spec.width)
         self.biases = nn.Parameter(torch.zeros(2, spec.width))
         self.policy = small(nn.Linear(spec.width, spec.actions))
         self.value = small(nn.Linear(spec.width, 2))

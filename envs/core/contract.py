@@ -38,6 +38,8 @@ class Game:
     """Its own ways to end, for `finish`, numbered from 2 up. Records hold their names."""
     compiled = True
     """False runs the rules as plain Python, so that `print` and a debugger work. That is about 100 times slower."""
+    needs_compiling = False
+    """Whether the rules use the processor's own instructions, which plain Python lacks."""
     allocates = True
     """False promises that no compiled method makes an array, and can double the speed. It is not inherited."""
 
@@ -146,8 +148,10 @@ Rules = TypeVar("Rules", bound=Game)
 
 
 @functools.cache
-def check_rules_are_whole(game_class: type[Game]) -> None:
+def check_rules_are_whole(game_class: Any) -> None:
     """numba would report a rule that is missing, or that takes the wrong arguments, as a fault of the caller's."""
+    if game_class.needs_compiling and not game_class.compiled:
+        raise InputError(f"{game_class.__name__} inherits rules that run only compiled, so remove `compiled = False`")
     for name in ("is_legal", "play", "observe", "start"):
         rule = getattr(game_class, name)
         arguments = list(inspect.signature(getattr(Game, name)).parameters)

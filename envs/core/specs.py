@@ -81,7 +81,7 @@ def make_game(spec: GameSpec, /, **options: Any) -> Game:
     """The game that a spec names, with every option checked."""
     if isinstance(spec, Game):
         name = type(spec).__name__
-        factory = type(spec)
+        factory: Any = type(spec)
         given = shown_options(spec)
     elif isinstance(spec, str):
         name, given = split_spec(spec)

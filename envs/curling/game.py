@@ -19,6 +19,7 @@ class Curling(CurlingRules):
     No throw is perfect."""
 
     allocates = False
+    needs_compiling = True
 
     def parse_position(self, position: object) -> Array:
         return parse_position(self, position)

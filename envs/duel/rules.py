@@ -215,6 +215,7 @@ class Duel(BoardGame, Options):
     fires. Hit the other gun to win. If you hit your own, you lose."""
 
     allocates = False
+    needs_compiling = True
     own_endings = Hit
     side_names = ("Orange", "Blue")
     has_ownership = False

@@ -26,6 +26,7 @@ class Gomoku(LineGame, Options):
     With exact, a longer line does not count. With renju, Black may not make a longer line, two fours or two threes."""
 
     allocates = False
+    needs_compiling = True
     match_opening_plies = 2
     threat_planes = THREAT_PLANES
     side_names = ("Black", "White")

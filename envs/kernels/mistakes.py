@@ -49,8 +49,9 @@ def note_failure(function: FunctionType, error: Exception) -> None:
     if is_ours:
         return
     line = function.__code__.co_firstlineno
-    if isinstance(error, NumbaError) and error.loc and error.loc.filename == function.__code__.co_filename:
-        line = error.loc.line
+    place = getattr(error, "loc", None)
+    if place and place.filename == function.__code__.co_filename:
+        line = place.line
     _failures.setdefault(function, _Mistake(function, line, _cause_of(error)))
 
 

@@ -55,6 +55,7 @@ class Reversi(BoardGame, Options):
     If you cannot, you pass. When neither side can move, more discs wins."""
 
     allocates = False
+    needs_compiling = True
     match_opening_plies = 4
     threat_planes = MOBILITY_PLANES
     side_names = ("Black", "White")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch.nn.functional import mse_loss, nll_loss
+from torch.nn.functional import mse_loss
 
 from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.loading import expert_reads
@@ -26,6 +26,8 @@ _OPTIMISER_RATE = 0.05
 _WEIGHT_DECAY = 0.01
 _POLICY_WEIGHT = 0.05
 """The policy only puts moves in order, so most of the network is left to the value."""
+_SMOOTHING = 0.25
+"""The share of the policy's target that goes to all the moves. A tree search would never try one that had none."""
 _DISCOUNT = 0.99
 """A win that is further off is worth a little less, so that a winner who could repeat moves makes progress."""
 
@@ -111,10 +113,11 @@ class NnueLearner(Learner):
         which = rng.integers(len(symmetries), size=len(rows))
         logits, values = network(network.tensor(symmetries.turn_observations(planes, which)))
         legal = torch.from_numpy(symmetries.turn_masks(masks, which) != 0)
-        best_actions = torch.from_numpy(symmetries.turn_actions(samples.best_actions[rows], which))
+        policy = _SMOOTHING * legal / legal.sum(dim=1, keepdim=True)
+        policy[np.arange(len(rows)), symmetries.turn_actions(samples.best_actions[rows], which)] += 1 - _SMOOTHING
 
         value_loss = mse_loss(values, network.tensor(_DISCOUNT * samples.returns[rows]))
-        policy_loss = nll_loss(log_policy_of(logits, legal), best_actions)
+        policy_loss = -(policy * log_policy_of(logits, legal)).sum(dim=1).mean()
         self._optimiser.zero_grad()
         (value_loss + _POLICY_WEIGHT * policy_loss).backward()
         self._optimiser.step()

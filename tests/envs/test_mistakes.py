@@ -2,14 +2,13 @@
 
 import runpy
 
-import numpy as np
 import pytest
 from breakthrough import Breakthrough
-from helpers import ROOT, random_games, run_python
+from helpers import ROOT, run_python
 from pig import Pig
 
 from bonspiel.arena import match
-from bonspiel.envs import HEADER, Batch, InputError, make_game
+from bonspiel.envs import Batch, InputError, make_game
 from bonspiel.envs.reversi import Reversi
 from bonspiel.testing import check_game
 
@@ -125,6 +124,6 @@ class PlainReversi(Reversi):
     compiled = False
 
 
-def test_a_built_in_game_can_run_uncompiled():
-    fast, slow = (random_games(game, 4, 20) for game in (Reversi(), PlainReversi()))
-    assert np.array_equal(fast.states[:, HEADER:], slow.states[:, HEADER:])
+def test_rules_that_python_cannot_run_say_so():
+    with pytest.raises(InputError, match="run only compiled"):
+        make_game(PlainReversi())

@@ -46,14 +46,16 @@ def test_it_learns_only_from_the_right_sign(game, opponent, least_score, setting
         monkeypatch.setattr(
             TupleModel, "learn", lambda self, states, targets, rate: learn(self, states, -targets, rate)
         )
-    train(game, "td", out=tmp_path, workers=1, **_BARE, **settings)
+    train(game, "td", out=tmp_path, evaluator="tuples", workers=1, **_BARE, **settings)
     score = match(game, f"run:sims=0,path={tmp_path}", opponent, games=200, opening_plies=2).score
     assert (score > least_score) != is_flipped
 
 
 @pytest.mark.slow
-def test_it_solves_tictactoe_and_reports(tmp_path, with_reports):
-    result = train("tictactoe", "td", out=tmp_path, quiet=True, iterations=60, random_moves=0.3, sims=50, history=2)
+@pytest.mark.parametrize("evaluator", ["tuples", "nnue"])
+def test_it_solves_tictactoe_and_reports(evaluator, tmp_path, with_reports):
+    settings = dict(evaluator=evaluator, iterations=60, games=200, random_moves=0.3, sims=50, history=2)
+    result = train("tictactoe", "td", out=tmp_path, quiet=True, **settings)
     assert "plots.png" in result.report.read_text()
     assert exam("tictactoe", tmp_path).beatable is False
 
@@ -61,7 +63,7 @@ def test_it_solves_tictactoe_and_reports(tmp_path, with_reports):
 @pytest.mark.slow
 @pytest.mark.parametrize("game", ["reversi", "tictactoe"])
 def test_a_stopped_run_resumes_exactly(game, tmp_path):
-    options = dict(preset="smoke", iterations=3, **_BARE)
+    options = dict(evaluator="tuples", workers=2, preset="smoke", iterations=3, **_BARE)
     train(game, "td", out=tmp_path / "whole", **options)
     assert (
         train(game, "td", out=tmp_path / "parts", callbacks=lambda each: each.stop(), **options).metrics["games"] == 16

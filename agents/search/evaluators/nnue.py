@@ -30,16 +30,14 @@ _ALL_MOVES_HAVE_EDGES = 1
 _SCORE_UNIT = 20_000
 """The score of a value of 1."""
 _COST_OF_A_LOGIT = 256
-_FUTILITY_DEPTH = 2
-_FUTILITY_MARGIN = 5000
+_FUTILITY_DEPTH = 8
+_FUTILITY_MARGIN = 2000
 """For each ply of depth. A position whose guess is this far above the window is taken to stay there."""
 _REDUCTIONS = np.array(
-    [[math.log(1 + depth) * math.log(1 + place)  for place in range(64)] for depth in range(32)]
+    [[math.log(1 + depth) * math.log(1 + place) for place in range(64)] for depth in range(32)], np.int64
 )
 """[depth, place]: the plies by which a late move's search is shortened."""
 _SCRATCH = np.dtype([("is_up_to_date", np.bool_), ("luck", np.uint64)], align=True)
-
-TUNE = np.array([8, 2000, 2, 0, 0, 14, 99, 0, 0, 0], float)
 
 
 class Layers(NamedTuple):
@@ -93,7 +91,6 @@ class NnueFields(NamedTuple):
     accumulators: Array  # [mover, unit]. A third row has the present position's, squared after the ReLU.
     numbers: Array  # room for a list of entries or of moves
     scratch: Record
-    tune: Array
 
 
 class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
@@ -116,7 +113,6 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
             accumulators=vectors.aligned(np.zeros((3, layers.rows.shape[2])), np.float32),
             numbers=np.empty(max(padded_entries, game.action_count()) + 1, np.int64),
             scratch=scratch,
-            tune=TUNE.copy(),
         )
 
     def check_chance_is_declared(self) -> None:
@@ -237,13 +233,11 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
         return i64(-_COST_OF_A_LOGIT * self.output(move))
 
     def futile_score(self, beta: int, depth: int) -> int:
-        if depth > self.tune[0]:
+        if depth > _FUTILITY_DEPTH:
             return NO_SCORE
-        at_least = self.score() - i64(self.tune[1]) * depth
+        at_least = self.score() - _FUTILITY_MARGIN * depth
         return at_least if at_least >= beta else NO_SCORE
 
     def reduction(self, depth: int, place: int, is_principal: bool) -> int:
-        plies = i64(_REDUCTIONS[min(depth, len(_REDUCTIONS) - 1), min(place, _REDUCTIONS.shape[1] - 1)] / self.tune[2])
-        if self.tune[3]:
-            plies = min(plies, depth - 1)
+        plies = _REDUCTIONS[min(depth, len(_REDUCTIONS) - 1), min(place, _REDUCTIONS.shape[1] - 1)]
         return max(plies - 1, 0) if is_principal else plies

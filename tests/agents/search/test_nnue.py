@@ -59,7 +59,7 @@ def test_the_compiled_evaluator_is_the_network(game):
 
 @pytest.mark.slow
 def test_its_pruning_never_proves_what_is_not_so():
-    games = random_games(ConnectFour(4, 5), 60, 7)
+    games = random_games(ConnectFour(4, 5), 150, 9)
     limits = Limits(nodes=3000)
     found = random_expert(games.game).new_search(limits).run(games.states, limits, in_full=True)
     exact = make_agent("perfect", games.game).move_values(games.states).values

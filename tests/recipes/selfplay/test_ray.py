@@ -20,6 +20,7 @@ from bonspiel.recipes import alphazero, train
 folder = sys.argv[1]
 settings = dict(preset="smoke", quiet=True, iterations=3, games=16, workers=2, yardsticks=())
 train("tictactoe", "alphazero", out=folder + "/local", **settings)
+train("tictactoe", "td", out=folder + "/td-local", **settings)
 
 node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=80 * 2**20)
 cluster = Cluster(initialize_head=True, head_node_args=dict(node, include_dashboard=False))
@@ -40,10 +41,15 @@ def play_under_fire(job, worker):
 alphazero.play_round = play_under_fire
 try:
     train("tictactoe", "alphazero", out=folder + "/cluster", ray=cluster.address, **settings)
+    train("tictactoe", "td", out=folder + "/td-cluster", ray=cluster.address, **settings)
 finally:
     cluster.shutdown()
-on_ray, local = (read_arrays(f"{folder}/{name}/agent.safetensors")[0] for name in ("cluster", "local"))
-print(os.path.exists(folder + "/killed"), all((on_ray[name] == local[name]).all() for name in local))
+
+def are_alike(*runs):
+    on_ray, local = (read_arrays(f"{folder}/{run}/agent.safetensors")[0] for run in runs)
+    return all((on_ray[name] == local[name]).all() for name in local)
+
+print(os.path.exists(folder + "/killed"), are_alike("cluster", "local"), are_alike("td-cluster", "td-local"))
 """
 
 
@@ -59,4 +65,4 @@ def test_a_lost_node_changes_nothing():
             "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or the head reports to Ray's makers that they are off
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is swapped for the outward address
         }
-        assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "True True"
+        assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "True True True"

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from any_game import best_pig_moves
 from breakthrough import Breakthrough
 from helpers import same_weights
 from pig import Pig
+from pig_policy import best_pig_moves
 
 from bonspiel.agents import make_agent
 from bonspiel.arena import analyse, match
-from bonspiel.envs import make_game
+from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import train
 from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.testing import check_game
@@ -27,7 +27,7 @@ def test_the_examples_keep_the_contract(game):
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine")
-    train("breakthrough", "td", out=folder, iterations=12, games=256, width=64, **_BARE)
+    train("breakthrough", "td", out=folder, iterations=25, games=256, width=64, **_BARE)
     return folder
 
 
@@ -59,6 +59,7 @@ def test_a_stopped_run_resumes_exactly(game, recipe, tmp_path):
     assert same_weights(tmp_path / "whole", tmp_path / "parts")
 
 
+@pytest.mark.slow
 def test_the_best_play_of_pig_is_the_published_one():
     """Neller and Presser: in Pig to 100, hold at 21 in the first turn."""
     assert np.flatnonzero(best_pig_moves(100)[0, 0])[0] == 21
@@ -78,6 +79,11 @@ def test_every_recipe_learns_a_game_with_luck(recipe, settings, tmp_path):
     train("pig", recipe, out=tmp_path, **_BARE, **settings)
     # Never holding scores about 0.25, and random play 0.1.
     assert match("pig", f"run:sims=0,path={tmp_path}", optimal_play, games=2000).score > 0.4
+
+
+def test_tuples_are_refused_in_a_game_with_luck(tmp_path):
+    with pytest.raises(InputError, match="cannot average over luck"):
+        train("pig", "td", out=tmp_path, evaluator="tuples")
 
 
 def test_defaults_follow_the_size_of_the_game():
