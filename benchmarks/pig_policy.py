@@ -14,6 +14,6 @@ def best_pig_moves(goal: int) -> Array:
         rolling = (1 - chances[theirs, mine, 0] + sum(chances[:, :, die : die + goal] for die in range(2, 7))) / 6
         holding = np.where(at_risk > 0, 1 - chances[theirs, np.minimum(mine + at_risk, goal - 1), 0], 0)
         updated = np.where(has_won[:, :, :goal], 1, np.maximum(rolling, holding))
-        if abs(updated - chances[:, :, :goal]).max() < 1e-12:
+        if abs(updated - chances[:, :, :goal]).max() < 1e-9:
             return (holding > rolling).astype(int)
         chances[:, :, :goal] = updated

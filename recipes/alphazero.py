@@ -179,11 +179,12 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             value_lambda=0.8,
         )
         if not game.compiled:  # its rules are slow, and run in one thread at a time
+            games = power_of_two_near(_POSITIONS_AN_ITERATION / 40 / size.length, 2, 32)
             return for_any_rules | dict(
                 search=dict(simulations=32),
                 workers=1,
-                parallel_games=8,
-                games=8,
+                parallel_games=games,
+                games=games,
                 batch_size=64,
                 learning_rate=3e-3,
                 sims=200,

@@ -126,7 +126,8 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
             final_learning_rate=0.005,
         )
         if not game.compiled:  # its rules are slow, and run in one thread at a time
-            return for_any_rules | dict(workers=1, games=16, batch_size=128, learning_rate=0.05, sims=200)
+            games = power_of_two_near(_POSITIONS_AN_ITERATION / 16 / size.length, 4, 128)
+            return for_any_rules | dict(workers=1, games=games, batch_size=64, learning_rate=0.06, sims=200)
         workers = min(usable_cores(), _MOST_WORKERS)
         games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 16, 512)
         return for_any_rules | dict(workers=workers, games=games, learning_rate=0.12)

@@ -14,7 +14,7 @@ from bonspiel.agents.networks.layers import normal_weights, small
 
 _INPUT_LENGTH = 3.5
 """Of an observation with every entry at its bound. One length for all games lets one learning rate suit them all."""
-_FIRST_WEIGHTS = 0.1
+_FIRST_WEIGHTS = 0.2
 """Their standard deviation."""
 
 

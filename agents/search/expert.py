@@ -1,10 +1,13 @@
 """The base of a game's expert: one of the shared searches, with an evaluator that was learnt for that game."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 from bonspiel.agents.agent import Analysis
 from bonspiel.agents.limits import NO_LIMITS, Limits
+from bonspiel.agents.models import Model
+from bonspiel.agents.networks import tuples
 from bonspiel.agents.search.agent import SearchingAgent
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.compiled import CompiledPuct
@@ -22,6 +25,7 @@ class Expert(SearchingAgent):
 
     def __init__(self, weights: Weights, limits: Limits) -> None:
         super().__init__(weights.game, limits)
+        self._weights = weights
 
     @classmethod
     def reads(cls, game: Game, model: Mapping[str, object]) -> bool:
@@ -35,6 +39,15 @@ class Expert(SearchingAgent):
     def new_self_play_search(self, settings: SearchSettings) -> CompiledPuct:
         """For `alphazero`, by an expert that has a policy."""
         raise NotImplementedError
+
+    def guide(self) -> Model | None:
+        return None if self._weights.kind == tuples.KIND else self._network
+
+    @cached_property
+    def _network(self) -> Model:
+        from bonspiel.agents.networks.board import Network  # which imports torch
+
+        return Network.from_weights(self._weights)
 
     def limits_now(self) -> Limits:
         limits = super().limits_now()

@@ -1,11 +1,9 @@
 """The expert that any board game can have, once `td` or `alphazero` has trained its network."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from bonspiel.agents.limits import Limits
-from bonspiel.agents.models import Model
 from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.search.evaluators.nnue import NnueEvaluator, layers_of
 from bonspiel.agents.search.expert import Expert
@@ -26,7 +24,6 @@ class NnueExpert(Expert):
 
     def __init__(self, weights: Weights, limits: Limits) -> None:
         super().__init__(weights, limits)
-        self._weights = weights
         self._layers = layers_of(weights)
         self._uses_pvs = weights.pvs and not self.game.has_chance
         self.takes_depth = self._uses_pvs
@@ -50,12 +47,3 @@ class NnueExpert(Expert):
     def _new_tree_search(self, limits: Limits, exploration: float) -> CompiledPuct:
         evaluator = NnueEvaluator.new(self.game, self._layers)
         return CompiledPuct(evaluator, limits, exploration, edges_a_leaf=self.game.action_count())
-
-    def guide(self) -> Model:
-        return self._network
-
-    @cached_property
-    def _network(self) -> Model:
-        from bonspiel.agents.networks.board import Network  # which imports torch
-
-        return Network.from_weights(self._weights)

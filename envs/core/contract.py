@@ -75,7 +75,7 @@ class Game:
 
     def observe(self, state: Array, player: int, observation: Array) -> None:
         """Fill every entry of `observation` with the state as `player` sees it."""
-        raise NotImplementedError
+        raise InputError("the game needs the method observe(self, state, player, observation)")
 
     def legal_mask(self, state: Array, mask: Array) -> None:
         """Fill `mask` with 1 for each legal action. A game with continuous actions has an empty mask."""
@@ -156,7 +156,7 @@ def check_rules_are_whole(game_class: Any) -> None:
         rule = getattr(game_class, name)
         arguments = list(inspect.signature(getattr(Game, name)).parameters)
         wanted = f"{name}({', '.join(arguments)})"
-        if rule is getattr(Game, name):
+        if rule is getattr(Game, name) and name != "observe":  # the searches can do without that one
             raise InputError(f"{game_class.__name__} needs the method {wanted}")
         try:
             inspect.signature(rule).bind(*arguments)

@@ -197,5 +197,5 @@ def test_a_subclass_inherits_formats_and_protocols_but_no_levels_or_presets():
     ]
     assert [preset_for("alphazero", "quick", game).network.kind for game in (reversi.Reversi(), Quiet())] == [
         "symmetric",
-        "resnet",
+        "nnue",
     ]

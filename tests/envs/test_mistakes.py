@@ -27,6 +27,7 @@ def with_mistake(folder, right, wrong):
 def play_one_move(file):
     games = Batch(make_game(runpy.run_path(file)["Breakthrough"]()))
     games.play(games.rows, games.random_actions(games.rows))
+    games.observe(games.rows, games.movers(games.rows))
 
 
 @pytest.mark.slow
@@ -60,7 +61,8 @@ def test_a_typing_mistake_is_reported_at_its_line(right, wrong, cause, tmp_path)
     [
         ("return in_the_way == 0 or", "in_the_way == 0 or", r"line \d+, in is_legal: it must return True or False"),
         (", chance: np.ndarray", "", r"line \d+: the method must be play\(self, state, action, chance\)"),
-        ("def observe", "def observes", r"Breakthrough needs the method observe\("),
+        ("def observe", "def observes", r"needs the method observe\("),
+        ("def is_legal", "def legal", r"Breakthrough needs the method is_legal\("),
     ],
 )
 def test_a_rule_that_breaks_the_contract_is_named(right, wrong, message, tmp_path):

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from breakthrough import Breakthrough
-from helpers import same_weights
+from helpers import random_games, same_weights
 from pig import Pig
 from pig_policy import best_pig_moves
 
 from bonspiel.agents import make_agent
 from bonspiel.arena import analyse, match
+from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.recipes import train
 from bonspiel.recipes.run.trainer import preset_for
@@ -27,7 +28,7 @@ def test_the_examples_keep_the_contract(game):
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine")
-    train("breakthrough", "td", out=folder, iterations=25, games=256, width=64, **_BARE)
+    train("breakthrough", "td", out=folder, iterations=40, games=512, **_BARE)
     return folder
 
 
@@ -46,6 +47,16 @@ def test_its_run_is_an_expert_an_analyst_and_a_teacher(engine, tmp_path):
     assert (verdict.best[:2], verdict.value, verdict.plies) == ("b5", 1, 1)
     train("breakthrough", "alphazero", out=tmp_path, teacher=spec, teacher_games=300, iterations=2, **_BARE)
     assert match("breakthrough", f"run:sims=0,path={tmp_path}", "random", games=100).score > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("engine")
+def test_its_network_is_exported(engine, tmp_path):
+    main(["export", "breakthrough", str(engine), str(tmp_path / "engine.onnx")])
+    games = random_games("breakthrough", 20, 6)
+    specs = f"onnx:path={tmp_path / 'engine.onnx'}", f"run:sims=0,path={engine}"
+    exported, own = (make_agent(spec, "breakthrough").act(games, games.rows) for spec in specs)
+    assert np.array_equal(exported, own)
 
 
 @pytest.mark.slow

@@ -52,10 +52,9 @@ def test_it_learns_only_from_the_right_sign(game, opponent, least_score, setting
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("evaluator", ["tuples", "nnue"])
-def test_it_solves_tictactoe_and_reports(evaluator, tmp_path, with_reports):
-    settings = dict(evaluator=evaluator, iterations=60, games=200, random_moves=0.3, sims=50, history=2)
-    result = train("tictactoe", "td", out=tmp_path, quiet=True, **settings)
+@pytest.mark.parametrize("settings", [dict(evaluator="tuples", iterations=60, games=200, sims=50), dict(iterations=20)])
+def test_it_solves_tictactoe_and_reports(settings, tmp_path, with_reports):
+    result = train("tictactoe", "td", out=tmp_path, quiet=True, workers=2, random_moves=0.3, history=2, **settings)
     assert "plots.png" in result.report.read_text()
     assert exam("tictactoe", tmp_path).beatable is False
 

@@ -55,7 +55,7 @@ def test_weights_gain_the_later_styles_of_play_switched_off(stored):
     old = Weights.load(stored / "alphazero")
     assert (old.sims, old.tactics, old.traps, old.expert, old.prove) == (16, True, 0, False, False)
     _, facts = read_arrays(stored / "alphazero-expert" / "agent.safetensors")
-    assert migrate_weights(facts) == facts
+    assert migrate_weights(facts) == facts | {"pvs": False}
 
 
 @pytest.mark.parametrize(("counted", "frames"), [((), 0), ((-1,), 0), ((70,), 70)])

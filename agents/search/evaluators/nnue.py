@@ -14,7 +14,7 @@ from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
 from bonspiel.agents.search.evaluators.for_pvs import NO_SCORE, PvsEvaluator
 from bonspiel.agents.search.evaluators.state_stack import StateStack
 from bonspiel.agents.weights import Weights
-from bonspiel.envs.core import BoardGame
+from bonspiel.envs.core import LAST_MOVE, BoardGame, reads_last_move
 from bonspiel.envs.kernels import Array, Record, i64, u64, vectors
 from bonspiel.envs.kernels.vectors import larger, store, sum_of_lanes
 from bonspiel.envs.kernels.words import WORD_BYTES, word_at, word_count, zeros_with_a_spare_word
@@ -104,9 +104,11 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
         scratch = np.zeros(1, _SCRATCH)[0]
         # A position always gets the same luck from one network, and training must not meet that luck again.
         scratch["luck"] = zlib.crc32(layers.output_biases.data)
+        # Two orders of the same moves end on different ones, so they meet in the table only if that is left out.
+        ignored = [] if reads_last_move(game) else [LAST_MOVE]
         return cls(
             game=game,
-            stack=StateStack.new(game, _MOST_PLIES),
+            stack=StateStack.new(game, _MOST_PLIES, ignored),
             layers=layers,
             observation=observation,
             seen=np.zeros((2, padded_entries), space.dtype),

@@ -1,22 +1,13 @@
 """The evaluator that any board game has. It knows only the rules, and keeps a state for each ply."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
 from bonspiel.agents.search.evaluators.for_pvs import GREATEST_GUESS, WIN, PvsEvaluator
-from bonspiel.envs.core import (
-    ENDING,
-    LAST_MOVE,
-    MOVER,
-    RESULT,
-    BoardGame,
-    check_chance_is_declared,
-    copy_state,
-    reads_last_move,
-    sign_of,
-)
+from bonspiel.envs.core import ENDING, MOVER, RESULT, BoardGame, check_chance_is_declared, copy_state, sign_of
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, Record, i64, u64
 from bonspiel.envs.kernels.streams import scrambled
 from bonspiel.envs.kernels.words import WORD_BYTES, word_at, word_count, zeros_with_a_spare_word
@@ -38,12 +29,13 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
     game: BoardGame
 
     @classmethod
-    def new(cls, game: BoardGame, most_plies: int) -> "StateStack":
+    def new(cls, game: BoardGame, most_plies: int, ignored: Sequence[int] = ()) -> "StateStack":
+        """`ignored` are the entries of a state that do not tell positions apart."""
         start = game.start()
         return cls(
             game=game,
             states=zeros_with_a_spare_word((most_plies + 1, len(start)), start.dtype),
-            key_masks=_key_masks(game, start),
+            key_masks=_key_masks(start, ignored),
             chance=np.zeros(1, np.uint64),
             top=np.zeros(1, _TOP)[0],
         )
@@ -111,10 +103,9 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
         return -self.result() * sign_of(player) * WIN
 
 
-def _key_masks(game: BoardGame, start: Array) -> Array:
-    """Two orders of the same moves end on different ones, so they have one key only if the last move is left out."""
-    is_counted = np.zeros(WORD_BYTES * word_count(start), np.bool_)
-    by_entry = is_counted[: start.nbytes].reshape(len(start), -1)
-    by_entry[:] = True
-    by_entry[LAST_MOVE] = reads_last_move(game)
-    return np.where(is_counted, 0xFF, 0).astype(np.uint8).view(np.uint64)
+def _key_masks(start: Array, ignored: Sequence[int]) -> Array:
+    masks = np.zeros(WORD_BYTES * word_count(start), np.uint8)
+    by_entry = masks[: start.nbytes].reshape(len(start), -1)
+    by_entry[:] = 0xFF
+    by_entry[list(ignored)] = 0
+    return masks.view(np.uint64)

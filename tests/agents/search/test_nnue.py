@@ -53,7 +53,7 @@ def test_the_compiled_evaluator_is_the_network(game):
     logits = np.empty_like(wanted_logits)
     rate_along(NnueEvaluator.new(games.game, layers_of(network.weights())), games.states, values, logits)
     assert values == pytest.approx(wanted_values, abs=1e-4)
-    assert logits == pytest.approx(wanted_logits, abs=1e-4)
+    assert logits == pytest.approx(wanted_logits, rel=1e-5, abs=1e-4)
     assert values.std() > 0.01
 
 

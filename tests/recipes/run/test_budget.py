@@ -18,6 +18,7 @@ from bonspiel.envs import make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.envs.kernels.activity import compiling_seconds
 from bonspiel.recipes import open_run, train
+from bonspiel.recipes.selfplay.td_games import play_games
 from bonspiel.recipes.selfplay.workers import RayWorkers
 
 TD = dict(games=4, evaluation_games=2, yardsticks=(), history=0, quiet=True)
@@ -68,8 +69,7 @@ def test_compiling_is_not_charged(workers, clock, monkeypatch):
     options = TD | dict(minutes=0.25, workers=workers, evaluation_iterations=4)
     warm = train("tictactoe", "td", out="warm", **options)
     in_play, in_evaluation = slow_to_compile(clock), slow_to_compile(clock)
-    play = RECIPES["td"].play
-    monkeypatch.setattr(RECIPES["td"], "play", lambda *arguments: in_play() or play(*arguments))
+    monkeypatch.setattr("bonspiel.recipes.td.play_games", lambda *arguments: in_play() or play_games(*arguments))
     monkeypatch.setattr(RECIPES["td"], "measure", lambda *_: in_evaluation() or {})
     cold = train("tictactoe", "td", out="cold", **options)
     assert clock.now == 2 * 13 + 200

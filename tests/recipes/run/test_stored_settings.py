@@ -111,7 +111,7 @@ def test_a_spec_that_runs_code_is_taken_only_when_given_again(tmp_path):
 
 @pytest.mark.parametrize(("name", "value"), [("ray", "127.0.0.1:1"), ("teacher", "gtp:command=touch ran")])
 def test_a_stored_cluster_or_engine_is_not_started(name, value, tmp_path, monkeypatch):
-    monkeypatch.setattr("bonspiel.recipes.selfplay.trainer.RayWorkers", lambda _: pytest.fail("it was joined"))
+    monkeypatch.setattr("bonspiel.recipes.selfplay.workers.RayWorkers", lambda _: pytest.fail("it was joined"))
     train("tictactoe", "alphazero", out="run", **ALPHAZERO)
     run = json.loads((tmp_path / "run" / "run.json").read_text())
     run["settings"][name] = value
