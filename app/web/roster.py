@@ -1,4 +1,4 @@
-"""The agents that the page may ask for. A request only ever names one of these."""
+"""The games and the agents that the page may ask for. A request only ever names one of these."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ from bonspiel.agents.profile import quick_solver
 from bonspiel.agents.registry import agent_names, needs_options, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.names import shareable_name
-from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_names, unknown
+from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_name, game_names, unknown
 from bonspiel.envs.core.specs import sample_game, split_spec
 from bonspiel.web.profile import PageProfile
 
@@ -45,10 +45,12 @@ def _plays(spec: AgentSpec, game: Game) -> bool:
 class Roster:
     def __init__(self, agents: Sequence[AgentSpec]) -> None:
         self._given: dict[str, AgentSpec] = {}
+        self.unlisted: list[Game] = []
+        """The games of given runs that have no name of their own, as OpenSpiel's have none."""
         for given in agents:
             # Here a folder wins over a built-in name, since the built-in agents are on offer anyway.
             spec = Path(given) if isinstance(given, str) and os.path.exists(given) else given  # noqa: PTH110
-            self._check(spec)
+            self._admit(spec)
             name = _title(spec)
             while name in (*self._given, *AGENTS, "person"):
                 name += "'"
@@ -59,15 +61,21 @@ class Roster:
         self._agent = functools.lru_cache(32)(self._make_agent)
         self._lock = threading.Lock()
 
-    @staticmethod
-    def _check(spec: AgentSpec) -> None:
+    def _admit(self, spec: AgentSpec) -> None:
         _, name, options = parse_agent_spec(spec)
         if name == "run" and "path" in options:
-            make_agent(spec, Weights.load(Path(options["path"]).expanduser()).game)
+            game = make_agent(spec, Weights.load(Path(options["path"]).expanduser()).game).game
+            if game_name(game) in GAMES.families and game not in self.unlisted:
+                self.unlisted.append(game)
         elif not isinstance(spec, Agent) and not any(_plays(spec, sample_game(each)) for each in game_names()):
             warnings.warn(
                 f"{_title(spec)} plays no game's default options; it is offered where they fit it", stacklevel=3
             )
+
+    def first_games(self) -> dict[str, Game]:
+        """The game that each tab starts with."""
+        listed = {name: sample_game(name) for name in game_names()}
+        return listed | {game_name(game): game for game in reversed(self.unlisted)}
 
     def _find_specs(self, game: Game) -> dict[str, AgentSpec]:
         names = agent_names(game)
@@ -108,15 +116,14 @@ class Roster:
 
     def warm_up(self, wait: Callable[[], None]) -> None:
         """Compile and load ahead of need, with the game on show first. It calls `wait` before each step."""
-        steps = {name: self._preparing(name) for name in game_names()}
+        steps = {name: self._preparing(game) for name, game in self.first_games().items()}
         while steps:
             wait()
             name = self.on_show if self.on_show in steps else next(iter(steps))
             if not next(steps[name], False):
                 del steps[name]
 
-    def _preparing(self, name: str) -> Iterator[bool]:
-        game = sample_game(name)
+    def _preparing(self, game: Game) -> Iterator[bool]:
         games = Batch(game)
         PageProfile.of(game).scene(games)
         # The given ones may be offered for games that they were not written for.

@@ -17,9 +17,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bonspiel.arena import Record, Replay, Source
 from bonspiel.arena.records.files import replays_in, summary_of
-from bonspiel.envs.core import GAMES, Batch, BoardGame, Choice, InputError, Option, game_name, game_names, game_spec
+from bonspiel.envs.core import GAMES, Batch, BoardGame, Choice, Game, InputError, Option, game_name, game_spec, unknown
 from bonspiel.envs.core.header import ENDING, MOVER, sign_of, winner_of
-from bonspiel.envs.core.specs import options_of, sample_game, shown_options
+from bonspiel.envs.core.specs import options_of, shown_options, split_spec
 from bonspiel.envs.kernels import new_streams
 from bonspiel.envs.kernels.activity import is_compiling
 from bonspiel.web.guard import MAX_BODY_BYTES, refusal
@@ -50,16 +50,19 @@ class Moment(BaseModel):
     record: dict[str, Any]
     ply: Annotated[int, Field(ge=0)] = MAX_MOVES
 
-    def replay(self) -> Replay:
+    def replay(self, roster: Roster) -> Replay:
         record = Record.from_json(self.record)
+        offered = list(map(game_spec, roster.unlisted))
+        if split_spec(str(record.game))[0] in GAMES.families and record.game not in offered:
+            raise InputError(f"to see {record.game!r:.80} on the page, name a run of it after `bonspiel play`")
         if not isinstance(record.moves, list) or len(record.moves) > MAX_MOVES:
             raise InputError(f"the page shows games that have a list of at most {MAX_MOVES} moves")
         if self.ply < len(record.moves):
             record = replace(record, moves=record.moves[: self.ply], ending=None, result=None)
         return record.shareable().replay()
 
-    def unfinished(self) -> Batch:
-        games = self.replay().games
+    def unfinished(self, roster: Roster) -> Batch:
+        games = self.replay(roster).games
         if games.over(games.rows)[0]:
             raise InputError("that game is over")
         return games
@@ -107,12 +110,12 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
 
     @app.get("/api/games")
     def games() -> Any:
-        listed = {name: _describe(name) for name in game_names()}
+        listed = {name: _describe(game, roster) for name, game in roster.first_games().items()}
         return {"games": listed, "default": GAMES.default, "max_upload_bytes": MAX_BODY_BYTES}
 
     @app.post("/api/scene")
     def scene(moment: Moment) -> Any:
-        replayed = moment.replay()
+        replayed = moment.replay(roster)
         state = replayed.states[-1]
         roster.on_show = game_name(replayed.game)
         return PageProfile.of(replayed.game).scene(replayed.games) | {
@@ -138,12 +141,15 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
 
     @app.post("/api/aim")
     def aim(aim: Aim) -> Any:
-        games = aim.unfinished()
+        games = aim.unfinished(roster)
         return PageProfile.of(games.game).aim(games.states[0], aim.model_extra or {})
 
     @app.get("/games/{name}.js")
     def script(name: str) -> Response:
-        file = PageProfile.of(sample_game(name)).script
+        games = roster.first_games()
+        if name not in games:
+            raise unknown("game", name[:80], games)
+        file = PageProfile.of(games[name]).script
         return FileResponse(file) if file else Response(media_type=_MEDIA_TYPES[".js"])
 
     @app.post("/api/records")
@@ -167,7 +173,7 @@ def _error(status: int, message: str) -> Response:
 
 
 def _move(roster: Roster, question: Question) -> dict[str, Any]:
-    games = question.unfinished()
+    games = question.unfinished(roster)
     games.choice = new_streams(1)  # an agent may answer a position differently each time, though an analysis does not
     with roster.agent(games.game, question.agent) as agent:
         actions = agent.act(games, games.rows)
@@ -178,7 +184,7 @@ def _move(roster: Roster, question: Question) -> dict[str, Any]:
 
 def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     """`value` is player 0's, from -1 to 1. All else is for the mover."""
-    games = question.unfinished()
+    games = question.unfinished(roster)
     game = games.game
     state = games.states[0]
     with roster.agent(game, question.agent) as agent:
@@ -189,15 +195,16 @@ def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     return {"move": game.format_move(found.best), "value": value} | details
 
 
-def _describe(name: str) -> dict[str, Any]:
+def _describe(game: Game, roster: Roster) -> dict[str, Any]:
     def values(option: Option) -> dict[str, Any]:
+        if game in roster.unlisted:
+            return {"choices": [getattr(each, option.name) for each in roster.unlisted if type(each) is kind]}
         if isinstance(option.limit, Choice) or option.kind is bool:
             return {"choices": option.limit.names if isinstance(option.limit, Choice) else ("false", "true")}
         return (vars(option.limit) if option.limit else {}) | {"step": 1 if option.kind is int else "any"}
 
-    kind = GAMES[name]
+    kind: Any = type(game)
     options = {key: values(option) for key, option in options_of(kind).items()}
-    game = sample_game(name)
     about = inspect.cleandoc(kind.__doc__ or "")
     shape = game.board_shape() if isinstance(game, BoardGame) else None
     first_options = game_spec(game).partition(":")[2]

@@ -185,6 +185,10 @@ class BoardGame(Game):
     def describe(self, state: Array) -> str:
         return self.describe_grid(self.cells(state).replace(EMPTY, "."), self.status(state))
 
+    def describe_move(self, state: Array, action: int) -> str:
+        """A legal move as a person would name it."""
+        return self.format_move(action)
+
     def describe_grid(self, cells: str, caption: str) -> str:
         rows, columns = self.board_shape()
         lines = [f"   {' '.join(string.ascii_lowercase[:columns])}"]

@@ -195,6 +195,10 @@ class ForeignGame(BoardGame):
         text = _source_of(self).replayer.text(_line_of(state)).rstrip()
         return f"{text or self.format_position(state)}\n{self.status(state)}"
 
+    def describe_move(self, state: Array, action: int) -> str:
+        source = _source_of(self)
+        return _START if action == source.start_action else source.replayer.move_text(_line_of(state), action)
+
     def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import picture_of_text
 

@@ -2,11 +2,16 @@
 
 import functools
 import importlib.util
+import re
 from typing import Any, NamedTuple
 
 from bonspiel.envs.core import InputError
 from bonspiel.envs.foreign.game import ForeignGame
 from bonspiel.envs.foreign.outline import MOST_PLIES, Outline
+
+_LONGEST_SPEC = 1000
+_FILE_PARAMETER = re.compile(r"\b\w*(file|path|root)\w*(?=\s*=)")
+"""A record can hold any spec, and opening one must not make OpenSpiel read a file of the record's choosing."""
 
 
 class Options(NamedTuple):
@@ -41,9 +46,13 @@ def _loaded(text: str) -> Any:
         raise InputError("openspiel: needs the openspiel extra: pip install '.[openspiel]' in a clone of Bonspiel")
     import pyspiel
 
+    if len(text) > _LONGEST_SPEC:
+        raise InputError(f"the spec of an OpenSpiel game may have {_LONGEST_SPEC:,} characters")
     name = text.partition("(")[0].strip()
     if name not in pyspiel.registered_names():
         raise InputError(f"OpenSpiel has no game {name!r:.80}; pyspiel.registered_names() lists those that it has")
+    if found := _FILE_PARAMETER.search(text):
+        raise InputError(f"a spec cannot name a file, as {found[0]} does; load the game yourself, and use from_python")
     try:
         game = pyspiel.load_game(text.strip())
     except (pyspiel.SpielError, LookupError, ValueError) as error:

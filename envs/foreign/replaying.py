@@ -66,6 +66,13 @@ class Replayer:
     def text(self, line: Line) -> str:
         return self._ask(lambda position: "" if type(position).__str__ is object.__str__ else str(position), line)
 
+    def move_text(self, line: Line, action: int) -> str:
+        def named(position: Any) -> str:
+            has_names = hasattr(position, "action_to_string")
+            return str(position.action_to_string(position.current_player(), action) if has_names else action)
+
+        return self._ask(named, line)
+
     def _ask(self, question: Callable[[Any], Any], line: Line) -> Any:
         with self._lock:
             if line not in self._objects:

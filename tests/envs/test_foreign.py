@@ -99,6 +99,8 @@ def test_chance_keeps_to_its_odds():
         ("2048", "one player"),
         ("conect_four", "no game 'conect_four'"),
         ("connect_four(colour=3)", "cannot load"),
+        ("misere(game=efg_game(filename=game.efg))", "cannot name a file"),
+        ("misere(game=" * 100, "1,000 characters"),
     ],
 )
 def test_a_game_of_openspiels_that_does_not_fit_is_refused_by_name(name, cause):

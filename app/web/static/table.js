@@ -9,6 +9,7 @@ import { drawControls, drawEarlier, drawMoves, drawSetup } from "./panels.js";
 import { PERSON, at, cutAt, hasOnlyAgents, isAtEnd, positionOf, sharedMoves } from "./session.js";
 import { recall, remember } from "./storage.js";
 import { Queue, Task, report } from "./tasks.js";
+import { TextBoard } from "./text.js";
 
 const PACE = matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 450; // ms before an agent's move shows
 const main = document.querySelector("main");
@@ -83,7 +84,7 @@ export class Table {
   }
 
   #draw(before, wasKept) {
-    const { session, scene } = this, game = this.games[scene.game], { View = Board, look } = game;
+    const { session, scene } = this, game = this.games[scene.game], { View = scene.text ? TextBoard : Board, look } = game;
     const isPersons = !scene.over && session.players[scene.mover] === PERSON;
     const play = isPersons ? (move) => this.edit(this.#moving(move, positionOf(session))) : null;
     const aim = (wish) => ask("aim", session, wish).then(

@@ -10,7 +10,9 @@ from helpers import ROOT
 from playwright.sync_api import expect, sync_playwright
 from sb3_contrib import MaskablePPO
 
+from bonspiel.agents import Architecture, Network
 from bonspiel.arena import read_records
+from bonspiel.envs import make_game
 from bonspiel.wrappers import OpponentEnv
 
 SCREENS = {
@@ -31,21 +33,13 @@ PATIENCE = 120_000  # ms; a cold server compiles first
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0).save(
-        model := tmp_path_factory.mktemp("sb3") / "model.zip"
-    )
-    command = [
-        sys.executable,
-        "-m",
-        "bonspiel",
-        "play",
-        f"sb3:path={model}",
-        "--port",
-        "0",
-        "--no-browser",
-        "--import",
-        CONNECT_FOUR,
-    ]
+    folder = tmp_path_factory.mktemp("agents")
+    MaskablePPO("MlpPolicy", OpponentEnv("tictactoe"), seed=0).save(folder / "model.zip")
+    Network(make_game("openspiel:game=tic_tac_toe"), Architecture("mlp")).weights().save(folder / "theirs")
+    command = [sys.executable, "-m", "bonspiel", "play", f"sb3:path={folder / 'model.zip'}", folder / "theirs"]
+    command += ["--port", "0", "--no-browser"]
+    for module in (CONNECT_FOUR, ROOT / "examples" / "breakthrough.py", ROOT / "examples" / "pig.py"):
+        command += ["--import", module]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield server.stdout.readline().split()[-1]
         server.kill()

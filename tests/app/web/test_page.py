@@ -41,6 +41,31 @@ def test_a_whole_game(visit, game, screen, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_a_piece_moves_by_two_clicks_though_its_rules_name_no_cells(visit):
+    player = visit()
+    player.open("breakthrough")
+    player.seat("person", "person")
+    player.press("[data-cell='7']")
+    assert player.page.locator(".target").count() == 3
+    player.press("[data-cell='14']")
+    player.wait_for_ply(1)
+    assert player.moves() == ["b2r"]
+
+
+@pytest.mark.parametrize(
+    ("game", "button", "text"), [("pig", "roll", "is at risk"), ("openspiel", "x(1,1)", "...\n.x.\n...")]
+)
+def test_a_game_with_no_board_is_played_as_text(visit, game, button, text):
+    player = visit("phone")
+    page = player.page
+    player.open(game)
+    player.seat("person", "person")
+    player.press(page.get_by_role("button", name=button))
+    player.wait_for_ply(1)
+    assert text in "\n".join(page.locator("#board text").all_text_contents())
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def test_keyboard_hint_undo_and_reload(visit):
     player = visit(motion="no-preference")
     page = player.page

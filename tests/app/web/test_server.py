@@ -45,6 +45,12 @@ def test_a_request_names_only_agents_on_offer(client, route, agent):
     assert "choose from easy, medium, hard" in answer.json()["error"]
 
 
+def test_a_request_names_no_game_of_openspiels_that_is_not_on_offer(client):
+    answer = client.post("/api/scene", json={"record": record("openspiel:game=hex(board_size=99)")})
+    assert answer.status_code == 400
+    assert "name a run of it" in answer.json()["error"]
+
+
 def test_a_run_folder_is_offered_for_its_own_game(client):
     assert "monte-carlo" in client.post("/api/scene", json={"record": record("tictactoe")}).json()["opponents"]
     assert (
