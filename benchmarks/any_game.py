@@ -36,8 +36,6 @@ ROWS = {
     "connect4-alphazero": ("connect4", "alphazero", [ALPHABETA]),
     "breakthrough-alphazero": ("breakthrough", "alphazero", [ALPHABETA]),
     "pig-td": ("pig", "td", []),
-    "pig-alphazero": ("pig", "alphazero", []),
-    "pig-ppo": ("pig", "ppo", []),
     "openspiel-alphazero": ("openspiel:game=connect_four", "alphazero", ["random"]),
     "openspiel-ppo": ("openspiel:game=connect_four", "ppo", ["random"]),
     "pettingzoo-alphazero": ("pettingzoo-connect4", "alphazero", ["random"]),

@@ -180,15 +180,21 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         )
         if not game.compiled:  # its rules are slow, and run in one thread at a time
             games = power_of_two_near(_POSITIONS_AN_ITERATION / 40 / size.length, 2, 32)
+            simulations = power_of_two_near(6 * size.branching**0.5, 16, 64)
             return for_any_rules | dict(
-                search=dict(simulations=32),
+                # With so few games, varied ones teach more than good ones.
+                search=dict(simulations=simulations, exploration=3, temperature=1.5),
+                opening_plies=min(round(size.length), 400),
                 workers=1,
                 parallel_games=games,
                 games=games,
-                batch_size=64,
+                batch_size=256,
+                reuse=4,
                 learning_rate=3e-3,
                 sims=200,
                 history=4,
+                yardsticks=("random", "alphabeta:depth=2"),
+                evaluation_games=20,
             )
         workers = min(usable_cores(), 256)
         games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 8, 256)

@@ -174,7 +174,7 @@ class PPO(Trainer[Game, Settings]):
             both_sides=0.9,
             pool_size=2,
             pool_every=10,
-            exploring_starts=0.5 if game.compiled else 0,
+            exploring_starts=0.5,
             exploring_plies=min(round(0.75 * size.length), 400),
             envs=envs,
             batch_size=2 * envs,

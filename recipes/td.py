@@ -127,7 +127,9 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
         )
         if not game.compiled:  # its rules are slow, and run in one thread at a time
             games = power_of_two_near(_POSITIONS_AN_ITERATION / 16 / size.length, 4, 128)
-            return for_any_rules | dict(workers=1, games=games, batch_size=64, learning_rate=0.06, sims=200)
+            return for_any_rules | dict(
+                workers=1, games=games, batch_size=64, learning_rate=0.06, sims=200, history=4, evaluation_games=6
+            )
         workers = min(usable_cores(), _MOST_WORKERS)
         games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 16, 512)
         return for_any_rules | dict(workers=workers, games=games, learning_rate=0.12)

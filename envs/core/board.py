@@ -99,6 +99,8 @@ class BoardGame(Game):
         return spaces.Box(0, 1, (*self.board_shape(), 2), np.int8)
 
     def action_space(self) -> spaces.Discrete:
+        if not isinstance(self.action_count(), int | np.integer):
+            raise InputError(f"action_count must give a whole number, as // does, and not {self.action_count()!r:.40}")
         return spaces.Discrete(self.action_count())
 
     def symmetries(self) -> Symmetries:

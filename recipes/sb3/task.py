@@ -34,6 +34,8 @@ from bonspiel.wrappers.transforms.batched import Symmetry
 
 _RANDOM_GAMES = 2**18
 """The tries at exploring starts that a run makes, once."""
+_RANDOM_GAMES_IN_PYTHON = 2**12
+"""The same, where the rules are not compiled."""
 _RESNET = Architecture("resnet", width=16, depth=2, planes=("ones",), bounded_value=False)
 
 NetworkT = TypeVar("NetworkT", bound=StoredNetwork)
@@ -147,9 +149,8 @@ class TrainingBatch(OpponentBatch):
         self.positions = self.games.start[None]
         if self.explorers:
             seed = settings.seed * _RANDOM_GAMES
-            self.positions = random_positions(
-                game, _RANDOM_GAMES, settings.exploring_plies, settings.exploring_undecided, seed
-            )
+            tries = _RANDOM_GAMES if game.compiled else min(_RANDOM_GAMES, _RANDOM_GAMES_IN_PYTHON)
+            self.positions = random_positions(game, tries, settings.exploring_plies, settings.exploring_undecided, seed)
         self.moves = np.zeros(settings.envs, np.int64)
         self.results: list[float] = []
         """Of the games against the opponent from the usual start that have ended, for the trainer to read and clear."""

@@ -62,6 +62,7 @@ def test_a_typing_mistake_is_reported_at_its_line(right, wrong, cause, tmp_path)
         ("return in_the_way == 0 or", "in_the_way == 0 or", r"line \d+, in is_legal: it must return True or False"),
         (", chance: np.ndarray", "", r"line \d+: the method must be play\(self, state, action, chance\)"),
         ("def observe", "def observes", r"needs the method observe\("),
+        ("return 3 * self.size * self.size", "return 6 * self.size**2 / 2", "action_count must give a whole number"),
         ("def is_legal", "def legal", r"Breakthrough needs the method is_legal\("),
     ],
 )

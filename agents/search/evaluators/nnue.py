@@ -212,9 +212,15 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
     def policy(self, edges: Array, is_root: bool) -> tuple[int, int]:
         self.update_accumulator()  # before the moves are listed, since it uses the same room
         count = self.legal_moves(self.numbers)
+        highest = -math.inf
         for place in range(count):
             edges[place].action = self.numbers[place]
             edges[place].prior = self.output(self.numbers[place])
+            highest = max(highest, edges[place].prior)
+        # A move with next to no prior would never be tried, and so self-play would never learn that it is good.
+        lowest = highest - math.log(count)
+        for edge in edges[:count]:
+            edge.prior = max(edge.prior, lowest)
         return count, _ALL_MOVES_HAVE_EDGES
 
     # For PVS.
