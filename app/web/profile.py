@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from bonspiel.agents import Agent, Analysis
-from bonspiel.envs.core import EMPTY, ENDING, LAST_MOVE, MOVER, Array, Batch, InputError, Profile, game_name
+from bonspiel.envs.core import (
+    EMPTY,
+    ENDING,
+    LAST_MOVE,
+    MOVER,
+    Array,
+    Batch,
+    InputError,
+    Profile,
+    children_of,
+    game_name,
+)
 
 
 class PageProfile(Profile):
@@ -27,7 +38,8 @@ class PageProfile(Profile):
         """The position of a batch's one game."""
         game = self.game
         state = games.states[0]
-        legal = np.flatnonzero(games.masks(games.rows)[0]).tolist()
+        masks = games.masks(games.rows)
+        legal = np.flatnonzero(masks[0]).tolist()
         cells = game.cells(state)
         moves = [
             {"name": game.format_move(action), "label": game.describe_move(state, action), "cell": game.cell_of(action)}
@@ -35,8 +47,8 @@ class PageProfile(Profile):
         ]
         names_no_cell = all(move["cell"] is None for move in moves)
         is_bare = names_no_cell and set(cells) == {EMPTY}
-        if names_no_cell and not is_bare and not game.has_chance:
-            for move, step in zip(moves, self._steps(state, legal), strict=True):
+        if moves and names_no_cell and not is_bare and not game.has_chance:
+            for move, step in zip(moves, self._steps(state, masks), strict=True):
                 move.update(step)
         return {
             "shape": game.board_shape(),
@@ -49,14 +61,11 @@ class PageProfile(Profile):
             "moves": moves,
         }
 
-    def _steps(self, state: Array, legal: list[int]) -> list[dict[str, int]]:
+    def _steps(self, state: Array, masks: Array) -> list[dict[str, int]]:
         """For each move that takes one piece to another cell, those two cells, so that it can be played by clicks."""
-        if not legal:
-            return []
-        games = Batch.holding(self.game, np.repeat(state[None], len(legal), axis=0))
-        games.play(games.rows, np.array(legal))
+        children, _, _ = children_of(self.game, state[None], masks)
         before = self.game.cells(state)
-        steps = [_step_between(before, self.game.cells(after)) for after in games.states]
+        steps = [_step_between(before, self.game.cells(after)) for after in children.states]
         # Two moves that take the same step, as promotions do, keep their buttons.
         counts = Counter(steps)
         return [{"from": step[0], "cell": step[1]} if step and counts[step] == 1 else {} for step in steps]

@@ -64,7 +64,8 @@ class Roster:
     def _admit(self, spec: AgentSpec) -> None:
         _, name, options = parse_agent_spec(spec)
         if name == "run" and "path" in options:
-            game = make_agent(spec, Weights.load(Path(options["path"]).expanduser()).game).game
+            game = Weights.load(Path(options["path"]).expanduser()).game
+            make_agent(spec, game)  # so that a wrong option is refused before the page opens
             if game_name(game) in GAMES.families and game not in self.unlisted:
                 self.unlisted.append(game)
         elif not isinstance(spec, Agent) and not any(_plays(spec, sample_game(each)) for each in game_names()):

@@ -99,9 +99,10 @@ class BoardGame(Game):
         return spaces.Box(0, 1, (*self.board_shape(), 2), np.int8)
 
     def action_space(self) -> spaces.Discrete:
-        if not isinstance(self.action_count(), int | np.integer):
-            raise InputError(f"action_count must give a whole number, as // does, and not {self.action_count()!r:.40}")
-        return spaces.Discrete(self.action_count())
+        count = self.action_count()
+        if not isinstance(count, int | np.integer):
+            raise InputError(f"action_count must give a whole number, as // does, and not {count!r:.40}")
+        return spaces.Discrete(count)
 
     def symmetries(self) -> Symmetries:
         """Only the identity, unless a game says otherwise."""

@@ -149,7 +149,7 @@ class TrainingBatch(OpponentBatch):
         self.positions = self.games.start[None]
         if self.explorers:
             seed = settings.seed * _RANDOM_GAMES
-            tries = _RANDOM_GAMES if game.compiled else min(_RANDOM_GAMES, _RANDOM_GAMES_IN_PYTHON)
+            tries = _RANDOM_GAMES if game.compiled else _RANDOM_GAMES_IN_PYTHON
             self.positions = random_positions(game, tries, settings.exploring_plies, settings.exploring_undecided, seed)
         self.moves = np.zeros(settings.envs, np.int64)
         self.results: list[float] = []
