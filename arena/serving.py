@@ -1,11 +1,13 @@
 """An agent behind its game's tournament protocol."""
 
+import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from bonspiel.agents import AgentSpec
 from bonspiel.agents.external.engine import messages_from
+from bonspiel.arena.listener import Listener
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.envs.core import GameSpec, make_game
 
@@ -29,6 +31,13 @@ def serve(
             print(result, file=replies or sys.stdout)
         return
     if commands is None:
-        commands = (message.decode(errors="replace") for message in messages_from(sys.stdin.buffer))
+        commands = Listener(_standard_input())
     for answer in profile.answers(agent, seed, commands):
         print(answer, end="", file=replies or sys.stdout, flush=True)
+
+
+def _standard_input() -> Iterator[str]:
+    # Without a buffer, since Python cannot exit while another thread is waiting inside one.
+    unbuffered = io.FileIO(sys.stdin.fileno(), closefd=False)
+    for message in messages_from(unbuffered):
+        yield message.decode(errors="replace")

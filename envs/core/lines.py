@@ -28,11 +28,23 @@ class LineGame(BoardGame):
     def line_length(self) -> int:
         raise NotImplementedError
 
+    def cell_count(self) -> int:
+        rows, columns = self.board_shape()
+        return rows * columns
+
     def overline_wins(self) -> bool:
         return True
 
     def overline_wins_for(self, stone: int) -> bool:
         return self.overline_wins()
+
+    def is_shut_in(self, state: Array, cell: int, down: int, right: int, stone: int) -> bool:
+        """Whether a line of just the right length through a cell fails to win, for what stands at its ends."""
+        return False
+
+    def most_stones(self) -> int:
+        """The game is drawn when so many are on the board."""
+        return self.cell_count()
 
     def is_stuck(self, state: Array) -> bool:
         """Whether the mover may take none of the empty cells."""
@@ -42,14 +54,23 @@ class LineGame(BoardGame):
         return state[u64(CELLS + action)] == 0
 
     def play(self, state: Array, action: int, chance: Array) -> None:
+        self.put_stone(state, action)
+
+    def put_stone(self, state: Array, action: int) -> None:
         mover = state[MOVER]
         state[CELLS + action] = mover + 1
         state[STONES] += 1
         end_turn(state, action)
         if self.makes_line(state, action, mover + 1):
             finish(state, sign_of(mover), Ending.LINE)
-        elif state[STONES] == self.action_count():
+        else:
+            self.settle_draw(state)
+
+    def settle_draw(self, state: Array) -> None:
+        if state[STONES] == self.cell_count():
             finish(state, 0, Ending.FULL_BOARD)
+        elif state[STONES] >= self.most_stones():
+            finish(state, 0, Ending.PLY_LIMIT)
         elif self.is_stuck(state):
             finish(state, 0, Ending.NO_MOVES)
 
@@ -62,7 +83,9 @@ class LineGame(BoardGame):
             row, column = divmod(cell, size)
             length = 1 + self.run_from(state, row, column, down, right, stone)
             length += self.run_from(state, row, column, -down, -right, stone)
-            if length == self.line_length() or (length > self.line_length() and self.overline_wins_for(stone)):
+            if length == self.line_length() and not self.is_shut_in(state, cell, down, right, stone):
+                return True
+            if length > self.line_length() and self.overline_wins_for(stone):
                 return True
         return False
 
@@ -94,13 +117,16 @@ class LineGame(BoardGame):
             length += 1
 
     def observe(self, state: Array, player: int, observation: Array) -> None:
+        self.observe_stones(state, player, observation, 2)
+
+    def observe_stones(self, state: Array, player: int, observation: Array, channels: int) -> None:
         planes = observation.flat
         own = np.int16(player + 1)
         other = np.int16(2 - player)
-        for cell in range(self.action_count()):
+        for cell in range(self.cell_count()):
             stone = state[u64(CELLS + cell)]
-            planes[u64(2 * cell)] = stone == own
-            planes[u64(2 * cell + 1)] = stone == other
+            planes[u64(channels * cell)] = stone == own
+            planes[u64(channels * cell + 1)] = stone == other
 
     def evaluate(self, state: Array) -> int:
         """A window that only one side has entered is worth 4 ** (stones - 1), up to 4 ** 8."""
@@ -135,31 +161,38 @@ class LineGame(BoardGame):
         return total
 
     def start(self) -> Array:
-        return new_state(1 + self.action_count(), np.int16)
+        return new_state(1 + self.cell_count(), np.int16)
 
     def symmetries(self) -> Permutations:
         return square_symmetries(self.observation_space(), self.action_count())
 
+    def stones_of(self, state: Array) -> Array:
+        return state[CELLS : CELLS + self.cell_count()]
+
     def cells(self, state: Array) -> str:
-        return "".join((EMPTY + SIDES)[stone] for stone in state[CELLS:])
+        return "".join((EMPTY + SIDES)[stone] for stone in self.stones_of(state))
 
     def state_from(self, cells: str, mover: int) -> Array:
         stones = parse_stones(cells)
         _, crosses, noughts = np.bincount(stones, minlength=3)
-        if crosses - noughts != mover:
+        if not self.may_be_due(mover, crosses - noughts):
             raise InputError(f"with {crosses} X and {noughts} O on the board, {SIDES[mover]} cannot be to move")
         state = self.start()
         state[MOVER] = mover
         state[STONES] = crosses + noughts
-        state[CELLS:] = stones
+        self.stones_of(state)[:] = stones
         _settle(self, state)
         return state
+
+    def may_be_due(self, mover: int, lead: int) -> bool:
+        """Whether a player can be to move when X has so many more stones than O."""
+        return lead == mover
 
     def split_moves(self, text: str) -> list[str]:
         return split_cells(text)
 
     def winning_cells(self, state: Array) -> list[int]:
-        return [cell for cell, stone in enumerate(state[CELLS:]) if stone and _in_line(self, state, cell)]
+        return [cell for cell, stone in enumerate(self.stones_of(state)) if stone and _in_line(self, state, cell)]
 
 
 @kernel
@@ -170,11 +203,8 @@ def _in_line(game: LineGame, state: Array, cell: int) -> bool:
 @kernel
 def _settle(game: LineGame, state: Array) -> None:
     """End the game if a position that was set up is already over."""
-    if state[STONES] == game.action_count():
-        finish(state, 0, Ending.FULL_BOARD)
-    elif game.is_stuck(state):
-        finish(state, 0, Ending.NO_MOVES)
-    for cell in range(game.action_count()):
+    game.settle_draw(state)
+    for cell in range(game.cell_count()):
         stone = state[CELLS + cell]
         if stone and game.makes_line(state, cell, stone):
             finish(state, sign_of(stone - 1), Ending.LINE)

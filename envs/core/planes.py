@@ -20,7 +20,7 @@ class NamedPlanes:
             if name not in EXTRA_PLANES:
                 raise unknown("plane", name, EXTRA_PLANES)
         self.names = names
-        self._cell_of = _cells_of_actions(game)
+        self._cell_of = cells_of_actions(game)
         self._actions_onto = _actions_onto_cells(game, self._cell_of)
 
     def append(
@@ -58,7 +58,7 @@ class NamedPlanes:
         return np.asarray(padded.take(self._actions_onto, axis=1).any(axis=1))
 
 
-def _cells_of_actions(game: BoardGame) -> Array:
+def cells_of_actions(game: BoardGame) -> Array:
     """[action] -> the cell that it points at, or -1. An extra last entry lets the action -1 stand for no move."""
     cells = np.full(game.action_count() + 1, -1)
     for action in range(game.action_count()):

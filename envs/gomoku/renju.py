@@ -29,9 +29,28 @@ def is_forbidden(state: Array, size: int, cell: int) -> int:
     if _black_neighbours(state, size, row, column) < _FEWEST_NEIGHBOURS:
         return 0
     board = stack_matrix(_LARGEST_SIZE, _LARGEST_SIZE)  # stones are tried on a copy, since threads may share a state
-    for other in range(size * size):
-        board[other // size, other % size] = state[CELLS + other]
+    _copy_cells(state, size, board)
     return int(_verdict(board, size, row, column) == _FORBIDDEN)
+
+
+@jit
+def has_two_threes(state: Array, size: int, cell: int) -> bool:
+    """Whether a stone of Black's would make threes in two lines, be they true ones or false."""
+    row, column = divmod(cell, size)
+    board = stack_matrix(_LARGEST_SIZE, _LARGEST_SIZE)
+    _copy_cells(state, size, board)
+    lines_with_a_three = 0
+    for down, right in DIRECTIONS:
+        black, empty = _line(board, size, row, column, down, right)
+        lines_with_a_three += _open_four_cells(black, empty) != 0
+    return lines_with_a_three > 1
+
+
+@jit
+def _copy_cells(state: Array, size: int, board: Array) -> None:
+    for row in range(size):
+        for column in range(size):
+            board[row, column] = state[CELLS + row * size + column]
 
 
 @jit

@@ -55,7 +55,7 @@ def with_threat_planes(game: LineGame, observations: Array) -> Array:
     Two windows of one direction make an open line, and two directions make a fork. `_PLANE_OF` lists the planes.
     """
     count, size, _, channels = observations.shape
-    cells = game.action_count()
+    cells = game.cell_count()
     stones = observations.reshape(count, cells, channels)
     windows = windows_of(size, game.line_length()).cells
     tallies = np.empty((cells, _WINDOW_KINDS), np.int8)

@@ -16,6 +16,7 @@ u64 = cast(Callable[[Any], int], np.uint64)
 i64 = cast(Callable[[Any], int], np.int64)
 NONE = u64(0)
 ONE = u64(1)
+ALL = u64(2**64 - 1)
 GOLDEN_RATIO = u64(0x9E3779B97F4A7C15)
 """Its fraction in 64 bits, whose multiples spread evenly. Hashes and random streams use it."""
 

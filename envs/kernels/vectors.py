@@ -138,7 +138,29 @@ def _reducer(operation: _Emit) -> Callable[[Vector], Any]:
 
 
 sum_of_lanes = _reducer(ir.IRBuilder.fadd)
+total_of_lanes = _reducer(ir.IRBuilder.add)
+"""For whole numbers."""
 union_of_lanes = _reducer(ir.IRBuilder.or_)
+
+
+@intrinsic
+def nonzero_lanes(_typing: Context, vector: Kind) -> object:
+    """A bit for each lane of whole numbers."""
+
+    def emit(_context: Context, builder: Builder, _signature: Signature, arguments: list[Value]) -> Value:
+        flags = builder.icmp_unsigned("!=", arguments[0], arguments[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), ir.IntType(64))
+
+    return types.uint64(vector), emit
+
+
+@intrinsic
+def bit_counts(_typing: Context, vector: Kind) -> object:
+    def emit(_context: Context, builder: Builder, _signature: Signature, arguments: list[Value]) -> Value:
+        name = f"llvm.ctpop.v{vector.lanes}i{vector.dtype.bitwidth}"
+        return call_by_name(builder, name, arguments[0].type, *arguments)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -17,7 +17,7 @@ _PAUSE = 0.01
 
 
 def rule_of(game: Gomoku) -> int:
-    return 4 if game.renju else int(game.exact)
+    return game.exact + 4 * game.renju + 8 * game.caro
 
 
 def format_point(game: Gomoku, cell: int) -> str:
@@ -56,7 +56,7 @@ class GomocupEngine(EngineAgent):
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return isinstance(game, Gomoku) and game.connect == 5
+        return isinstance(game, Gomoku) and game.connect == 5 and not game.swap2
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
         stones = _in_playing_order(games, row)

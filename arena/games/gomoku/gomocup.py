@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 import numpy as np
+import psutil
 
-from bonspiel.agents import Agent, AgentSpec, make_agent
+from bonspiel.agents import Agent, AgentSpec, Limits, make_agent
 from bonspiel.agents.games.gomoku.gomocup import format_point, parse_point, rule_of
 from bonspiel.arena.clocks import get_ready, share_of_clock
-from bonspiel.arena.games.gomoku.rule_names import rule_numbered
+from bonspiel.arena.games.gomoku.rule_names import NUMBERS_IN_WORDS, rule_numbered
 from bonspiel.envs.core import EMPTY, LAST_MOVE, SIDES, Batch, InputError, make_game, parse_start
 from bonspiel.envs.gomoku.rules import Gomoku
 
@@ -23,6 +24,8 @@ _MOVES_PLANNED = 25
 """The time that is left is always shared out as if among this many moves."""
 _SECONDS_OF_THE_QUICKEST_MOVE = 0.002
 """This much is kept back for each move that the game could still last."""
+_SPARE_BYTES = 2**24
+"""Of the memory that the manager allows, this much is kept for all that is not the search's tree."""
 
 
 class GomocupServer:
@@ -38,7 +41,7 @@ class GomocupServer:
     def _set_up(self, game: Gomoku) -> None:
         self.agent = make_agent(self.spec, game)
         get_ready(self.agent)
-        self.session = self.agent.new_session()
+        self._session: Agent | None = None
         self.game = game
         self.games = Batch(game)
         self.games.seed(self.seed)
@@ -94,7 +97,9 @@ class GomocupServer:
                 return "OK"
             case "INFO":
                 key, _, value = rest.partition(" ")
-                if key.lower() in ("rule", "timeout_turn", "time_left"):
+                if key.lower() in ("rule", "timeout_turn", "time_left", "max_memory"):
+                    if key.lower() == "max_memory" and value.strip() != self.info.get("max_memory"):
+                        self._session = None
                     self.info[key.lower()] = value.strip()
                 return None
             case "ABOUT":
@@ -167,7 +172,7 @@ class GomocupServer:
         # INFO has no answer, so a rule that we lack is refused at the next move.
         rule = self.info["rule"]
         if (options := rule_numbered(rule)) is None:
-            raise InputError(f"rule {rule:.40} is not supported; only 0 (five or more), 1 (exactly five) and 4 (renju)")
+            raise InputError(f"rule {rule:.40} is not supported; only {NUMBERS_IN_WORDS}")
         spent = self._change(**options)
         seat = len(own) % 2
         cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
@@ -176,11 +181,23 @@ class GomocupServer:
         self.games.restart(self.games.rows, start)
         spare = self._seconds("time_left") - _SECONDS_OF_THE_QUICKEST_MOVE * (self.game.size**2 - len(own)) / 2
         for_this_turn = min(self._seconds("timeout_turn"), spare / _MOVES_PLANNED) - spent
-        return self.session.within(share_of_clock(for_this_turn, searches))
+        return self._current_session().within(share_of_clock(for_this_turn, searches))
+
+    def _current_session(self) -> Agent:
+        """Its tree may take whatever memory the process does not take already. A limit of 0 means none."""
+        if self._session is None:
+            self._session = self.agent.new_session()
+            if 0 < self._number("max_memory") < math.inf:
+                left = self._number("max_memory") - psutil.Process().memory_info().rss - _SPARE_BYTES
+                self._session = self._session.within(Limits(memory=int(max(left, _SPARE_BYTES // 2))))
+        return self._session
 
     def _seconds(self, key: str) -> float:
+        return self._number(key) / 1000
+
+    def _number(self, key: str) -> float:
         text = self.info.get(key, "")
-        return int(text) / 1000 if re.fullmatch("-?[0-9]{1,18}", text) else math.inf
+        return int(text) if re.fullmatch("-?[0-9]{1,18}", text) else math.inf
 
 
 def _compile_forbidden_moves() -> None:

@@ -55,8 +55,8 @@ def _read_game(numbered_lines: list[tuple[int, str]], given: Gomoku) -> Replay:
     players = (second, first) if header["swapped"] == "1" else (first, second)
     last_note = notes[-1].text if notes else ""
     rule = rule_named(last_note) if len(notes) > len(names) else None
-    if rule is None and (given.exact or given.renju):
-        rule = dict(exact=given.exact, renju=given.renju)
+    if rule is None and (given.exact or given.renju or given.caro):
+        rule = dict(exact=given.exact, renju=given.renju, caro=given.caro)
     # The moves of a prepared opening took no time. In a file without times nothing marks them.
     opening = next((ply for ply, time in enumerate(times) if time), 0)
 

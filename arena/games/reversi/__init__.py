@@ -12,6 +12,7 @@ from bonspiel.arena.games.reversi.gtp import GtpServer
 from bonspiel.arena.games.reversi.nboard import NBoardServer
 from bonspiel.arena.games.reversi.pgn import format_pgn, read_pgn
 from bonspiel.arena.games.reversi.wthor import read_wthor
+from bonspiel.arena.listener import Listener
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import SIDES
 from bonspiel.envs.kernels import Array
@@ -40,5 +41,11 @@ class ReversiArena(ArenaProfile):
             get_ready(player)
             lines = filter(str.strip, commands)
             first = next(lines, "")
-            server = NBoardServer if first.lower().split()[:1] == ["nboard"] else GtpServer
-            yield from server(self.game, player, seed).answers(itertools.chain([first], lines))
+            server: NBoardServer | GtpServer
+            if first.lower().split()[:1] == ["nboard"]:
+                server = NBoardServer(
+                    self.game, player, seed, commands.waiting if isinstance(commands, Listener) else list
+                )
+            else:
+                server = GtpServer(self.game, player, seed)
+            yield from server.answers(itertools.chain([first], lines))

@@ -1,8 +1,10 @@
 """Any Reversi agent as an engine for the NBoard program, in version 2 of its protocol."""
 
 import re
+import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 
 import numpy as np
 
@@ -10,15 +12,34 @@ from bonspiel.agents import Agent, Limits
 from bonspiel.agents.limits import UNLIMITED
 from bonspiel.arena.games.reversi.ggf import replay_ggf
 from bonspiel.envs.core import Batch, InputError, Start, game_spec
+from bonspiel.envs.kernels.interrupts import unless
 from bonspiel.envs.reversi.ggf import move_in, move_text
 from bonspiel.envs.reversi.rules import Reversi
+
+_SECONDS_OF_GRACE = 0.1
+"""A search may always take this long, so that a quick one answers even if all the commands come at once."""
+
+
+class _Ping(threading.Event):
+    """It is set once a `ping` is waiting its turn, by which the program says that it wants no more of this search."""
+
+    def __init__(self, waiting: Callable[[], list[str]]) -> None:
+        super().__init__()
+        self._waiting = waiting
+        self._earliest = time.monotonic() + _SECONDS_OF_GRACE
+
+    def is_set(self) -> bool:
+        commands = (line.lower().split()[:1] for line in self._waiting())
+        return time.monotonic() > self._earliest and ["ping"] in commands
 
 
 class NBoardServer:
     """Unknown commands are ignored, as the protocol asks. It has no errors, so those go to the status line."""
 
-    def __init__(self, game: Reversi, agent: Agent, seed: int | None) -> None:
+    def __init__(self, game: Reversi, agent: Agent, seed: int | None, waiting: Callable[[], list[str]]) -> None:
+        """`waiting` gives the commands that have come and are not yet taken."""
         self.game = game
+        self._waiting = waiting
         self._session = agent.new_session()
         self.agent = self._session
         """The same, held to the depth that was set."""
@@ -58,10 +79,18 @@ class NBoardServer:
             case "go" | "hint" if self.is_lost:
                 raise InputError("the position is unknown until the next set game")
             case "go":
-                return [self._go()]
+                return self._until_a_ping(lambda: [self._go()])
             case "hint" if len(self.games.unfinished()):
-                return [*self._hints(int(rest[:4]) if rest.isdecimal() else 1), "status"]
+                count = int(rest[:4]) if rest.isdecimal() else 1
+                return [*self._until_a_ping(lambda: self._hints(count)), "status"]
         return []
+
+    def _until_a_ping(self, search: Callable[[], list[str]]) -> list[str]:
+        try:
+            with unless(_Ping(self._waiting)):
+                return search()
+        except CancelledError:
+            return []
 
     def _set_game(self, text: str) -> None:
         self.is_lost = True

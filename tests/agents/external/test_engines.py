@@ -210,6 +210,6 @@ def test_gtp_final_score():
 def test_gomocup_commands():
     board = ["BOARD", *(f"{x},2,1" for x in range(4)), *(f"{x},7,2" for x in (1, 3, 5, 7, 9)), "DONE"]
     lines = ["START 21", "START 20", "info rule 1", *board, "TAKEBACK 4,2", "TURN 0,2", "TURN 20,0", "FLY"]
-    answers = talk("gomoku", "alphabeta:depth=1", *lines, "INFO rule 8", "RESTART", "BEGIN", "END", "ABOUT")
+    answers = talk("gomoku", "alphabeta:depth=1", *lines, "INFO rule 2", "RESTART", "BEGIN", "END", "ABOUT")
     expected = ["ERROR", "OK", "4,2", "OK", "ERROR", "ERROR", "UNKNOWN", "OK", "ERROR"]
     assert [answer.split()[0] for answer in answers] == expected

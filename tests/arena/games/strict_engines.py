@@ -54,6 +54,8 @@ def nboard(log):
             state = new_reversi()
             for colour, move in re.findall(r"([BW])\[(..)\]", game[1]):
                 play(state, colour, move)
+        elif line.startswith("move "):
+            play(state, "BW"[state.current_player()], line.split()[1])
         elif line.startswith("set depth "):
             depth = int(line.split()[2])
             print(f"set myname Strict{depth}", flush=True)

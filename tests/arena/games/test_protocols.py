@@ -14,6 +14,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
+import psutil
 import pytest
 from strict_engines import START, first_move, new_reversi, play
 
@@ -87,7 +88,7 @@ def for_any_rule(agent):
 def test_a_strict_reversi_engine_plays_whole_games(protocol, options, tmp_path):
     result = match("reversi", strict(protocol, tmp_path / "log", options), "random", games=10, workers=1)
     assert result.forfeits == 0
-    assert re.search("pass|\\[PA\\]", (tmp_path / "log").read_text())
+    assert re.search("pass|move PA", (tmp_path / "log").read_text())
 
 
 def test_a_gomocup_engine_may_suggest_its_moves_and_gets_our_info(tmp_path):
@@ -167,6 +168,45 @@ def test_nboard_gets_no_move_for_a_position_that_was_lost(command):
         say("nboard 2")
         assert re.fullmatch("status .*illegal.*\nstatus .*unknown.*\n", say(command, "go"))
         assert say(f"set game {GGF.format('')}", "go").startswith("===")
+
+
+def test_an_nboard_engine_is_set_up_once_for_each_game(tmp_path):
+    match("reversi", strict("nboard", tmp_path / "log"), "random", games=2, workers=1)
+    commands = [line.split()[:2] for line in (tmp_path / "log").read_text().splitlines()]
+    assert commands.count(["set", "game"]) == 2
+    assert commands.count(["go"]) > 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("search", ["go", "hint 3"])
+def test_a_ping_stops_a_search_that_would_never_end(search):
+    lines = ["nboard 2", "set depth 60", f"set game {GGF.format('')}", search, "ping 7", "set depth 1", "go"]
+    command = [sys.executable, "-m", "bonspiel", "engine", "reversi", "expert"]
+    done = subprocess.run(command, input="\n".join([*lines, ""]), capture_output=True, text=True, timeout=300)
+    assert re.fullmatch(r"set myname Bonspiel\n(status\n)?pong 7\n=== [C-F][3-6]/.*\n", done.stdout)
+
+
+@pytest.mark.parametrize(("rule", "is_won"), [(1, True), (9, False)])
+def test_a_five_that_is_shut_in_does_not_end_a_game_of_caro(rule, is_won):
+    theirs = [f"{x},0,2" for x in range(1, 6)]
+    ours = [f"{point},1" for point in ("0,0", "6,0", "0,9", "6,9")]
+    with served("gomoku", "expert:nodes=50") as say:
+        answer = say("START 10", f"INFO rule {rule}", "BOARD", *theirs, *ours, "DONE")
+    assert ("ERROR" in answer) == is_won
+
+
+@pytest.mark.slow
+def test_its_tree_keeps_within_the_memory_that_gomocup_allows():
+    """The search has no other limit that it could reach, so it ends when its tree is full."""
+    make_agent("expert", "gomoku:size=20").prepare()  # compiling takes memory of its own
+    command = [sys.executable, "-m", "bonspiel", "engine", "gomoku:size=20", "expert:ms=3600000"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as engine:
+        print("START 20", file=engine.stdin, flush=True)
+        assert engine.stdout.readline() == "OK\n"
+        allowed = psutil.Process(engine.pid).memory_info().rss + 40 * 2**20
+        print(f"INFO max_memory {allowed}\nBOARD\n0,0,2\n19,19,1\n1,18,2\nDONE", file=engine.stdin, flush=True)
+        assert re.fullmatch(r"\d+,\d+\n", engine.stdout.readline())
+        assert allowed - 35 * 2**20 < psutil.Process(engine.pid).memory_info().rss < allowed
 
 
 @pytest.mark.parametrize(("value", "swaps"), [(-0.5, True), (0.5, False)])

@@ -36,8 +36,8 @@ def test_a_rule_may_be_one_of_gomocups_numbers(number, rule, given, tmp_path):
 
 
 def test_an_unknown_rule_is_never_taken_for_freestyle_in_silence(tmp_path):
-    (file := tmp_path / "a.sgf").write_text("(;GM[4]RU[8];B[hh])")
-    with pytest.raises(InputError, match="game 1: its rule 8"):
+    (file := tmp_path / "a.sgf").write_text("(;GM[4]RU[2];B[hh])")
+    with pytest.raises(InputError, match="game 1: its rule 2"):
         read_records(file, "gomoku")
     file.write_text("(;GM[4]RU[Soosyrv];B[hh])")
     with pytest.raises(InputError, match=r"game 1: its rule 'Soosyrv'.*--game"):
