@@ -119,7 +119,7 @@ class Agent:
 
         A built-in search returns a copy. By default an agent is told the time through `limit_time`.
         """
-        self.limit_time(limits.ms / 1000)
+        self.limit_time(limits.usual_ms / 1000)
         return self
 
     def within(self, limits: Limits) -> "Agent":

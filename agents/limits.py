@@ -25,11 +25,15 @@ class Limits(NamedTuple):
     """In the search's own unit: positions, simulations or playouts."""
     depth: int = UNLIMITED
     """The plies, for a search that deepens."""
+    memory: int = UNLIMITED
+    """The bytes that a trained agent's tree or table may take."""
+    mean_ms: float = math.inf
+    """The milliseconds for a move on average. A search that cannot save time for later moves takes it as `ms`."""
 
     @classmethod
-    def from_options(cls, ms: float = 0, nodes: int = 0, depth: int = 0) -> "Limits":
+    def from_options(cls, ms: float = 0, nodes: int = 0, depth: int = 0, mean_ms: float = 0) -> "Limits":
         """In a spec, 0 means that there is no such limit."""
-        return cls(ms or math.inf, nodes or UNLIMITED, depth or UNLIMITED)
+        return cls(ms or math.inf, nodes or UNLIMITED, depth or UNLIMITED, mean_ms=mean_ms or math.inf)
 
     @classmethod
     def of_spec(cls, ms: float, nodes: int | None, usual_nodes: int) -> "Limits":
@@ -41,15 +45,20 @@ class Limits(NamedTuple):
     @property
     def has_clock(self) -> bool:
         """Whether time is limited."""
-        return self.ms < math.inf
+        return self.usual_ms < math.inf
+
+    @property
+    def usual_ms(self) -> float:
+        """The time for a move that has no savings to draw on."""
+        return min(self.ms, self.mean_ms)
 
     def within(self, other: "Limits") -> "Limits":
         """The tighter of each limit."""
-        return Limits(min(self.ms, other.ms), min(self.nodes, other.nodes), min(self.depth, other.depth))
+        return Limits(*map(min, self, other))  # type: ignore[arg-type]
 
     def deadline(self) -> float:
         """When a move that begins now must end, by `time.perf_counter`."""
-        return time.perf_counter() + self.ms / 1000
+        return time.perf_counter() + self.usual_ms / 1000
 
     def until(self, deadline: float) -> "Limits":
         """The same limits, with only the time that is left before a deadline."""

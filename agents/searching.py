@@ -17,6 +17,7 @@ from bonspiel.agents.search.agent import SearchingAgent
 from bonspiel.agents.search.puct.batched import BatchedPuct, SearchSettings
 from bonspiel.agents.search.puct.cache import EvaluationCache
 from bonspiel.agents.search.puct.leaves import Evaluation
+from bonspiel.agents.search.puct.tree import EDGE
 from bonspiel.agents.search.result import SearchResult, analysis_of
 from bonspiel.agents.style import PlayStyle
 from bonspiel.agents.traps import with_traps
@@ -202,7 +203,8 @@ class SearchAgent(ModelAgent, SearchingAgent):
         """Its tree has room for as many simulations as the agent's own limits allow."""
         settings = asdict(self.settings)
         del settings["simulations"]
-        sims = min(max(self.search_limits.nodes, 1), MOST_SIMS)
+        sims_that_fit = self.search_limits.memory // (EDGE.itemsize * (self.game.action_count() + 2))
+        sims = min(max(min(self.search_limits.nodes, sims_that_fit), 1), MOST_SIMS)
         return Search(self.game, self.network, sims, seed=0, tactics=self.tactics, skip_forced=skip_forced, **settings)
 
     def choose(self, games: Batch, rows: Array) -> Array:
@@ -217,7 +219,7 @@ class SearchAgent(ModelAgent, SearchingAgent):
         def vet(positions: Array) -> SearchResult:
             return self._new_search().run_arrays(positions, limits=limits.until(deadline))
 
-        first_limits = limits._replace(ms=_SHARE_OF_TIME_BEFORE_TRAPS * limits.ms)
+        first_limits = limits._replace(ms=_SHARE_OF_TIME_BEFORE_TRAPS * limits.usual_ms)
         found = search.run_arrays(states, limits=first_limits, reuse=reuse)
         return with_traps(self.network, vet, states, found, self.traps)
 

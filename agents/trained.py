@@ -13,6 +13,8 @@ from bonspiel.agents.limits import Limits, Milliseconds, Nodes
 from bonspiel.agents.loading import agent_from, expert_for
 from bonspiel.agents.profile import AgentProfile
 from bonspiel.agents.registry import factory_for, parse_agent_spec
+from bonspiel.agents.search.crew import ThreadCount
+from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.solver import Solver
 from bonspiel.agents.weights import Weights, agent_file
 from bonspiel.envs.core import Array, Batch, CountOrZero, Game, InputError, WrongGameError, game_spec, has_rules_of
@@ -57,6 +59,7 @@ def run(
     ms: Milliseconds = 0,
     solve: CountOrZero = 0,
     checkpoint: Checkpoint = None,
+    threads: ThreadCount = 1,
     path: str,
 ) -> Agent:
     """The agent `run`. `sims` of 0 is the bare network, and `checkpoint` is an iteration from the run's history.
@@ -64,6 +67,10 @@ def run(
     With `solve`, the game's endgame solver takes over once at most that many moves are left.
     """
     player = agent_from(weights_for(game, Path(path).expanduser(), checkpoint), sims, ms=ms)
+    if threads > 1:
+        if not isinstance(player, Expert):
+            raise InputError(f"threads needs an expert's search, such as a run of td has, and {path} plays by another")
+        player = player.with_threads(threads)
     if not solve:
         return player
     return WithEndgameSolver(player, AgentProfile.of(game, has_rules_of).endgame_solver(solve))
@@ -74,10 +81,19 @@ def pretrained(game: Game, *, sims: OptionalSims = None, ms: Milliseconds = 0, s
     return run(game, sims=sims, ms=ms, solve=solve, path=str(AgentProfile.own(game).pretrained()))
 
 
-def expert(game: Game, *, ms: Milliseconds = 0, nodes: Nodes = 0, path: str = "") -> Agent:
+def expert(
+    game: Game,
+    *,
+    ms: Milliseconds = 0,
+    mean_ms: Milliseconds = 0,
+    nodes: Nodes = 0,
+    threads: ThreadCount = 1,
+    path: str = "",
+) -> Agent:
     """The agent `expert`. `path` is a run whose evaluator it is to search in place of the shipped one."""
     file = Path(path).expanduser() if path else AgentProfile.of(game).expert_weights()
-    return expert_for(weights_for(game, file), Limits.from_options(ms, nodes))
+    limits = Limits.from_options(ms, nodes, mean_ms=mean_ms)
+    return expert_for(weights_for(game, file), limits).with_threads(threads)
 
 
 def has_pretrained(game: Game) -> bool:

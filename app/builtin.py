@@ -61,6 +61,7 @@ for name, body in dict(
     register_network(name, f"bonspiel.agents.networks.bodies:{body}")
 
 register_network("lines", "bonspiel.agents.networks.lines:LineNetwork")
+register_network("windows", "bonspiel.agents.games.gomoku.network:WindowNetwork")
 register_network("nnue", "bonspiel.agents.networks.nnue:Nnue")
 
 for name, recipe in {

@@ -12,6 +12,7 @@ import numpy as np
 from bonspiel.agents import Limits, make_agent
 from bonspiel.arena import ArenaProfile
 from bonspiel.envs.core import Array, Batch, sign_of
+from bonspiel.recipes.run.starts import play_in_squares
 
 
 class Sieve(NamedTuple):
@@ -31,16 +32,6 @@ _FOLDER = Path(__file__).parent.parent / "arena" / "openings"
 OPENINGS, _AT_A_TIME = 200, 200
 
 
-def random_openings(games: Batch, sieve: Sieve, rng: np.random.Generator) -> None:
-    size = games.game.size
-    corners, lengths = rng.integers(size - sieve.area + 1, size=(2, len(games), 1)), rng.choice(sieve.plies, len(games))
-    offsets = np.array(np.divmod(np.arange(games.mask_size), size))[:, None] - corners
-    is_inside = ((offsets >= 0) & (offsets < sieve.area)).all(axis=0)
-    for ply in range(lengths.max()):
-        rows = np.flatnonzero((lengths > ply) & ~games.over(games.rows))
-        games.play(rows, (games.masks(rows) * (is_inside[rows] + rng.random(is_inside[rows].shape))).argmax(axis=1))
-
-
 def canonical(games: Batch, rows: Array) -> Array:
     planes, symmetries = games.observe(rows, games.movers(rows))[0], games.game.symmetries()
     return symmetries.turn_observations(planes, symmetries.canonical(planes))
@@ -49,7 +40,8 @@ def canonical(games: Batch, rows: Array) -> Array:
 def make(spec: str, sieve: Sieve) -> None:
     expert, rng, found = make_agent("expert", spec), np.random.default_rng(0), {}
     while len(found) < OPENINGS:
-        random_openings(games := Batch(expert.game, _AT_A_TIME, trails=True), sieve, rng)
+        games = Batch(expert.game, _AT_A_TIME, trails=True)
+        play_in_squares(games, rng.choice(sieve.plies, len(games)), sieve.area, rng)
         rows = games.unfinished()
         for nodes, most in sieve.most_values.items():
             limits = Limits(nodes=nodes)

@@ -66,13 +66,15 @@ def mcts(ours: str, theirs: str) -> None:
 def endgames(folder: Path) -> None:
     game = make_game("reversi")
     make_agent("perfect", game).prepare()
-    for title, name, count in (("1-19", "1-19", 19), ("20-37", "20-39", 18), ("40-44", "40-59", 5)):
+    suites = [("1-19", "1-19", 19, 1), ("20-37", "20-39", 18, 1), ("40-44", "40-59", 5, 1)]
+    suites += [("40-49", "40-59", 10, 1), ("40-49, two threads", "40-59", 10, 2)]
+    for title, name, count, threads in suites:
         file = folder / f"fforum-{name}.obf"
         starts = read_starts(game, file)[:count]
         exact = nodes = 0
         began = time.perf_counter()
         for start, line in zip(starts, file.read_text().lower().splitlines(), strict=False):
-            search = endgame_search(game, start.state)
+            search = endgame_search(game, start.state, threads)
             found = search.run(start.state[None], Limits(), in_full=True)
             nodes += search.nodes
             known = {move: int(margin) for move, margin in re.findall(r"(\w\d):([-+]\d+)", line)}

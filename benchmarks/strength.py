@@ -36,15 +36,12 @@ PAIRINGS = {
     "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
     "curling:ends=1": LEVELS,
 }
-_AT_10_MS = ("expert:ms=10", "expert:ms=10"), ("expert:ms=10", "pretrained:ms=10")
+_AGAINST_ITSELF = "expert:ms=10", "expert:ms=10"
+_WITH_TWO_THREADS = "expert:ms=100,threads=2", "expert:ms=100"
 ON_EVEN_OPENINGS = {
-    "reversi": [
-        *_AT_10_MS[:1],
-        ("expert:ms=10", "pretrained"),
-        *[("expert:ms=10", f"gtp:command={RHINO} -l {level}") for level in (3, 4) if RHINO],
-    ],
-    "gomoku": _AT_10_MS,
-    "gomoku:size=15": [*_AT_10_MS, ("expert:ms=100", "expert:ms=10")],
+    "reversi": [_AGAINST_ITSELF, _WITH_TWO_THREADS],
+    "gomoku": [_AGAINST_ITSELF],
+    "gomoku:size=15": [_AGAINST_ITSELF, _WITH_TWO_THREADS],
 }
 
 
@@ -68,7 +65,10 @@ def main() -> None:
             continue
         even = [(*pair, "balanced") for pair in ON_EVEN_OPENINGS.get(game, ())]
         for first, second, openings in [*((*pair, None) for pair in pairings), *even]:
-            start, result = time.perf_counter(), match(game, first, second, openings=openings)
+            start, result = (
+                time.perf_counter(),
+                match(game, first, second, openings=openings, workers=1 if openings else None),
+            )
             seconds = time.perf_counter() - start
             print(
                 f"{game}: {first} scores {result.score:.1%} ({result.interval[0]:.1%} to {result.interval[1]:.1%}) "

@@ -37,8 +37,10 @@ from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import Changes, Metrics
-from bonspiel.recipes.selfplay.rounds import Moves, Round, RoundSettings, WorkerState, play_round
+from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
+from bonspiel.recipes.selfplay.rounds import Round, RoundSettings, WorkerState
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
+from bonspiel.recipes.selfplay.variants import MixedBuffer, Variant, network_for, play_variant, variant_game
 from bonspiel.recipes.selfplay.warm_start import board_samples, joined, replays_for, taught_samples
 from bonspiel.storage.checkpoint import Tree
 
@@ -73,6 +75,8 @@ class Settings(SelfPlaySettings):
     """That each worker searches in step."""
     opening_plies: Annotated[int, Range(0, 400)] = 4
     """Self-play games start with up to this many random plies."""
+    opening_area: Annotated[int, Range(0, 26)] = 0
+    """If above 0, those plies keep to a square of this side, which lies anywhere on the board."""
     opening_undecided: Annotated[int, Range(0, 4)] = 0
     """Those starts are not won or lost within this many plies."""
     opening_candidates: Annotated[int, Range(1, 64)] = 1
@@ -81,6 +85,8 @@ class Settings(SelfPlaySettings):
     """Take the one that it thinks least decided instead."""
     game_plies: CountOrZero = 0
     """If above 0, a game is called drawn after this many."""
+    variants: Annotated[tuple[str, ...], Range(0, 16), tyro.conf.arg(metavar="[GAME ...]")] = ()
+    """The same game with other options, which the network learns too. Each has as many games, and its own buffer."""
     teacher: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = ""
     """An agent, such as expert:nodes=1000, whose games against itself the supervised iterations learn from."""
     teacher_games: Annotated[int, Range(1, 100_000)] = 500
@@ -164,7 +170,10 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
 
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         super().__init__(game, settings)
-        self.worker_states: list[WorkerState] = []
+        self.variants = [Variant(self.network, self.buffer, [])]
+        for spec in settings.variants:
+            network = network_for(variant_game(game, spec), self.network)
+            self.variants.append(Variant(network, ReplayBuffer(settings.buffer), []))
         self.counters["rate_factor"] = 1.0
 
     @classmethod
@@ -188,7 +197,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
                 workers=1,
                 parallel_games=games,
                 games=games,
-                batch_size=256,
+                batch_size=128,
                 reuse=4,
                 learning_rate=3e-3,
                 sims=200,
@@ -216,7 +225,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
         rounds = self.play()
-        new_samples = sum(self.buffer.add(each.samples) for each in rounds)
+        new_samples = sum(len(each.samples.states) for each in rounds)
         games = sum(len(each.results) for each in rounds)
         plies = sum(each.plies for each in rounds)
         self.counters["games"] += games
@@ -227,49 +236,58 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             "game_length": plies / games,
             "evaluations": sum(each.evaluations for each in rounds),
         }
-        return metrics | self.learn(self.buffer, new_samples, progress)
+        source = MixedBuffer(self.variants) if self.settings.variants else self.buffer
+        return metrics | self.learn(source, new_samples, progress)
 
     def learn_from_teacher(self, progress: float) -> Metrics:
         """Its games go in the replay buffer, so that self-play takes over from them slowly."""
         settings = self.settings
         seed = int(self.rng.integers(SEED_LIMIT))
-        starts = random_positions(
-            self.game, settings.teacher_games, settings.opening_plies, settings.opening_undecided, seed
-        )
+        plies, undecided = settings.opening_plies, settings.opening_undecided
+        starts = random_positions(self.game, settings.teacher_games, plies, undecided, seed, settings.opening_area)
         samples = taught_samples(self.game, settings.teacher, starts, seed, settings.local_cores())
         return self.learn(self.buffer, self.buffer.add(samples), progress)
 
     def play(self) -> list[Round]:
-        """Each worker plays on with the latest weights, until `games` of its games have ended."""
+        """In each variant, each worker plays on with the latest weights, until `games` of its games have ended."""
         settings = self.settings
-        states = self.worker_states
-        while len(states) < settings.workers:
-            states.append(WorkerState.new(self.game, settings.parallel_games, [settings.seed, len(states)]))
-        rounds = self.workers.run(play_round, self.job(), states[: settings.workers])
-        states[: settings.workers] = [each.worker for each in rounds]
+        tasks = []
+        for number, (network, _, states) in enumerate(self.variants):
+            while len(states) < settings.workers:
+                seed = [settings.seed, len(states), number]
+                states.append(WorkerState.new(network.game, settings.parallel_games, seed))
+            tasks += [(number, state) for state in states[: settings.workers]]
+
+        jobs = [self.job(variant.network.game) for variant in self.variants]
+        rounds = self.workers.run(play_variant, jobs, tasks)
+        for task, played in enumerate(rounds):
+            number, worker = divmod(task, settings.workers)
+            self.variants[number].workers[worker] = played.worker
+            self.variants[number].buffer.add(played.samples)
         return rounds
 
-    def job(self) -> SelfPlayJob[RoundSettings]:
+    def job(self, game: BoardGame) -> SelfPlayJob[RoundSettings]:
         settings = self.settings
         for_a_round = RoundSettings(
             games=settings.games,
             search=settings.search,
             cache=settings.cache,
             opening_plies=settings.opening_plies,
+            opening_area=settings.opening_area,
             opening_undecided=settings.opening_undecided,
             opening_candidates=settings.opening_candidates,
             even_openings=settings.even_openings,
             game_plies=settings.game_plies,
             value_lambda=settings.value_lambda,
         )
-        return SelfPlayJob(self.weights(), self.worker_device, for_a_round)
+        return SelfPlayJob(replace(self.weights(), game=game), self.worker_device, for_a_round)
 
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
         """Each sample is seen under a symmetry of its own."""
-        states, policies, values, final_states = samples
-        network = self.network
+        states, policies, values, final_states, *variant = samples
+        network = self.variants[int(*variant)].network
         symmetries = network.symmetries
-        games = Batch.holding(self.game, states, seed=None)
+        games = Batch.holding(network.game, states, seed=None)
         planes, masks = network.encode(games, games.rows)
         if network.architecture.canonical:
             which = symmetries.canonical(planes)
@@ -287,17 +305,11 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             "value": (predicted - target_values).square().mean(),
         }
         if network.architecture.ownership:
-            ownership = self._ownership(final_states, games.movers(games.rows))
+            ownership = _ownership(network.game, final_states, games.movers(games.rows))
             target_owners = network.tensor(np.take_along_axis(ownership, symmetries.cells[which], axis=1))
             losses["ownership"] = _OWNERSHIP_WEIGHT * (owners - target_owners).square().mean()
         batch = Minibatch(network, inputs, legal, logits, predicted, {"policy": target_policy, "value": target_values})
         return self.callbacks.losses(batch, losses), log_policy
-
-    def _ownership(self, final_states: Array, players: Array) -> Array:
-        """[sample, cell]: 1 where the player's piece ends the game, and -1 where the opponent's does."""
-        games = Batch.holding(self.game, final_states, seed=None)
-        planes, _ = games.observe(games.rows, players)
-        return (planes[..., 0] - planes[..., 1]).reshape(len(games), -1)
 
     def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
         if not self.settings.kl_target:
@@ -334,6 +346,9 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             raise InputError("give a teacher or the files of warm_start, but not both")
         with opened_agents(game, [settings.teacher] if settings.teacher else []) as teachers:
             super().check_new_run(game, settings)
+            for spec in settings.variants:
+                super().check_new_run(variant_game(game, spec), settings)
+                network_for(variant_game(game, spec), cls.new_network(game, settings))
             for teacher in teachers:
                 teacher.prepare()  # before the run's clock starts
         if not settings.ray:
@@ -368,18 +383,24 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         )
 
     def state(self) -> Tree:
-        workers = [
-            {"generator": worker.generator, "states": worker.states, **worker.moves._asdict()}
-            for worker in self.worker_states
-        ]
-        return super().state() | {"tables": workers}
+        own, *others = self.variants
+        variants = [{"buffer": each.buffer.state(), "tables": each.state_of_workers()} for each in others]
+        return super().state() | {"tables": own.state_of_workers(), "variants": variants}
 
     def restore(self, state: Tree) -> None:
         super().restore(state)
-        self.worker_states = []
-        for worker in state["tables"]:
-            moves = Moves(*(worker[name] for name in Moves._fields))
-            self.worker_states.append(WorkerState(worker["generator"], worker["states"], moves))
+        own, *others = self.variants
+        own.restore_workers(state["tables"])
+        for variant, stored in zip(others, state["variants"], strict=True):
+            variant.buffer.restore(stored["buffer"])
+            variant.restore_workers(stored["tables"])
+
+
+def _ownership(game: BoardGame, final_states: Array, players: Array) -> Array:
+    """[sample, cell]: 1 where the player's piece ends the game, and -1 where the opponent's does."""
+    games = Batch.holding(game, final_states, seed=None)
+    planes, _ = games.observe(games.rows, players)
+    return (planes[..., 0] - planes[..., 1]).reshape(len(games), -1)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ _ADDED_SETTINGS: dict[str, Stored] = {
         "opening_candidates": 1,
         "even_openings": False,
         "game_plies": 0,
+        "opening_area": 0,
+        "variants": [],
         "teacher": "",
         "teacher_games": 500,
     },
@@ -62,7 +64,7 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
     if recipe == "monte-carlo":
         return _with_frames(state)
     if recipe == "alphazero":
-        return _self_play_state(state, _moves_played(rows))
+        return {"variants": []} | _self_play_state(state, _moves_played(rows))
     if recipe == "kr-dl-uct":
         samples_added, _ = state["buffer"]  # one for each shot
         return _self_play_state(state, samples_added)

@@ -65,7 +65,7 @@ class PureMCTS(SearchingAgent):
     def search(self, games: Batch, rows: Array) -> tuple[BestMoves, Array]:
         """The most visited moves with their mean results, and the nodes of the last game's tree."""
         limits = self.limits_now()
-        meter = new_meter(Limits(ms=limits.ms))
+        meter = new_meter(Limits(ms=limits.usual_ms))
         playouts = min(max(limits.nodes, 1), _MOST_PLAYOUTS)
         tree = self.memory(limits, lambda: _new_tree(games, playouts))
         if tree.size[0] and len(rows):

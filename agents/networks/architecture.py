@@ -18,7 +18,7 @@ class Architecture(Checked):
     """The `network` settings of a board game's recipes."""
 
     kind: Annotated[str, tyro.conf.arg(metavar="KIND")] = "resnet"
-    """mlp, symmetric, resnet, convnet, lines, nnue, study, or one that is registered."""
+    """mlp, symmetric, resnet, convnet, lines, windows, nnue, study, or one that is registered."""
     width: Width = 32
     """Units of a dense layer, or channels of a convolution."""
     depth: Depth = 4
@@ -37,7 +37,7 @@ class Architecture(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "kind", self.kind.strip().lower())
-        if self.kind == NNUE:  # it reads the mover from its last plane
+        if self.kind in (NNUE, "windows"):  # they read the mover from their last plane
             others = [plane for plane in self.planes if plane != "first_player"]
             object.__setattr__(self, "planes", (*others, "first_player"))
 
@@ -45,7 +45,7 @@ class Architecture(Checked):
         """The settings that have no effect on this kind."""
         if self.kind in ("study", NNUE):
             return ["network.depth"]
-        if self.kind == "lines":
+        if self.kind in ("lines", "windows"):
             return ["network.planes", "network.threats"]
         return []
 
@@ -66,3 +66,4 @@ class NetworkSpec(NamedTuple):
     ownership: bool
     input_bounds: Array
     """For each entry of the game's own planes, the greatest size that it can have, or 1 if that is unbounded."""
+    game: BoardGame

@@ -29,7 +29,8 @@ class Network(StoredNetwork, EncodedModel):
         if isinstance(factory, nn.Module):
             raise InputError(f"register the class of the network {architecture.kind}, and not an instance of it")
         shape = rows, columns, channels
-        self.body = factory(NetworkSpec(shape, *sizes, self.symmetries, architecture.ownership, input_bounds(game)))
+        spec = NetworkSpec(shape, *sizes, self.symmetries, architecture.ownership, input_bounds(game), game)
+        self.body = factory(spec)
         if not isinstance(self.body, nn.Module):
             raise InputError(f"the network {architecture.kind} is {self.body!r:.80}, and not a torch.nn.Module")
         self.use_channels_last()

@@ -41,12 +41,6 @@ def _table_rows(pairs: Array) -> Array:
     return rows
 
 
-def _rows_for_the_other_player() -> Array:
-    swapped = np.array([_EMPTY, _OTHER, _OWN, _EDGE])[_SIDES]
-    swapped_numbers = (swapped[:, None] == _SIDES).all(axis=2).argmax(axis=1)
-    return ROW_OF[np.ix_(swapped_numbers, swapped_numbers)]
-
-
 _SIDES = _all_sides()
 _PAIRS = np.transpose(np.triu_indices(len(_SIDES)))
 """[row of the table]: the numbers of its two sides, the lower one first."""
@@ -56,8 +50,17 @@ PLACE_VALUES = np.outer([len(_SIDES), 1], 3 ** np.arange(REACH)).ravel()
 PATTERNS = _SIDES[_PAIRS].reshape(len(_PAIRS), 2 * REACH)
 """[row of the table, place]"""
 ONE_HOT_PATTERNS = (PATTERNS[..., None] == [_OWN, _OTHER, _EDGE]).reshape(len(PATTERNS), -1).astype(np.float32)
-ROWS_BY_PLAYER = np.stack([ROW_OF, _rows_for_the_other_player()]).reshape(2, -1)
-"""[player, pattern], where patterns are numbered as player 0 sees them."""
+
+
+@functools.cache
+def rows_by_bits() -> Array:
+    """The row for nine bits of own stones and then nine of the other side's, with the edge set in both."""
+    ahead = 2 ** np.arange(REACH + 1, 2 * REACH + 1)
+    behind = 2 ** np.arange(REACH)[::-1]
+    both_planes = np.isin(_SIDES, (_OWN, _EDGE)) + 2 ** (2 * REACH + 1) * np.isin(_SIDES, (_OTHER, _EDGE))
+    rows = np.zeros(4 ** (2 * REACH + 1), np.uint16)
+    rows[(both_planes @ ahead)[:, None] + both_planes @ behind] = ROW_OF
+    return rows
 
 
 class Lines(NamedTuple):

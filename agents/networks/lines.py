@@ -62,7 +62,9 @@ class LineNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         stones = torch.add(planes[..., 0], planes[..., 1], alpha=2).flatten(1)
-        opinions, peaks, totals = read_lines(self.table(), self.opinions, stones, self._lines)
+        return self.heads(*read_lines(self.table(), self.opinions, stones, self._lines))
+
+    def heads(self, opinions: Tensor, peaks: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
         whole = self.whole(torch.cat([peaks, (totals / _TOTAL_SCALE).log1p()], dim=1))
         logits = (self.policy(whole)[..., None] * opinions).sum(dim=1)
         return logits, self.value(whole)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bonspiel.agents.agent import Agent
 from bonspiel.agents.limits import NO_LIMITS, Limits
+from bonspiel.agents.search.savings import Savings
 from bonspiel.envs.core import Array, Batch, Game
 
 Memory = TypeVar("Memory")
@@ -24,6 +25,7 @@ class Session:
 
     def __init__(self) -> None:
         self.memory: object = None
+        self.savings = Savings()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """A copy starts empty, since a tree or a table may take hundreds of megabytes and only saves time."""

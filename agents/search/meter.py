@@ -18,6 +18,7 @@ _METER = np.dtype(
         ("deadline", np.float64),
         ("next_interrupt_check", np.float64),
         ("is_stopped", np.bool_),
+        ("is_dismissed", np.bool_),  # by another thread, whose search this one helps
     ],
     align=True,
 )
@@ -58,7 +59,7 @@ def is_spent(meter: Meter, nodes_between_looks: int) -> bool:
     if meter.nodes >= meter.next_look:
         meter.next_look = min(meter.nodes + nodes_between_looks, meter.last_node)
         seconds = now()
-        meter.is_stopped = meter.nodes >= meter.last_node or seconds > meter.deadline
+        meter.is_stopped = meter.nodes >= meter.last_node or seconds > meter.deadline or meter.is_dismissed
         if seconds > meter.next_interrupt_check:
             meter.next_interrupt_check = seconds + _SECONDS_BETWEEN_INTERRUPT_CHECKS
             check_interrupt()

@@ -9,11 +9,13 @@ from bonspiel.agents.search.evaluators.nnue import NnueEvaluator, layers_of
 from bonspiel.agents.search.expert import Expert
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.compiled import CompiledPuct
+from bonspiel.agents.search.puct.steps import Selection
 from bonspiel.agents.search.pvs.root import Pvs, table_bits_for
 from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import BoardGame, Game
 
 _EXPLORATION = 1.5
+_UNTRIED_PENALTY = 0.15
 
 
 class NnueExpert(Expert):
@@ -38,12 +40,15 @@ class NnueExpert(Expert):
 
     def new_search(self, limits: Limits, for_analysis: bool = False) -> Pvs | CompiledPuct:
         if self._uses_pvs:
-            return Pvs(NnueEvaluator.new(self.game, self._layers), table_bits_for(limits))
+            return Pvs(self._new_evaluators(), table_bits_for(limits))
         return self._new_tree_search(limits, _EXPLORATION)
 
     def new_self_play_search(self, settings: SearchSettings) -> CompiledPuct:
         return self._new_tree_search(Limits(nodes=settings.simulations), settings.exploration)
 
     def _new_tree_search(self, limits: Limits, exploration: float) -> CompiledPuct:
-        evaluator = NnueEvaluator.new(self.game, self._layers)
-        return CompiledPuct(evaluator, limits, exploration, edges_a_leaf=self.game.action_count())
+        selection = Selection(float(exploration), float(exploration), _UNTRIED_PENALTY)
+        return CompiledPuct(self._new_evaluators(), limits, selection, edges_a_leaf=self.game.action_count())
+
+    def _new_evaluators(self) -> list[NnueEvaluator]:
+        return [NnueEvaluator.new(self.game, self._layers) for _ in range(self.threads)]

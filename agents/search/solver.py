@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.agent import Agent, Analysis, sample_actions
+from bonspiel.agents.search.crew import ThreadCount, search_together, useful_threads
 from bonspiel.agents.search.evaluators.for_pvs import EXACT, FULL_DEPTH, INFINITY, MAX_PLIES, WIN
 from bonspiel.agents.search.evaluators.state_stack import StateStack
 from bonspiel.agents.search.meter import set_limits
 from bonspiel.agents.search.pvs.node import Memory, new_memory, search_node
 from bonspiel.agents.search.pvs.root import MOST_TABLE_BITS
+from bonspiel.agents.search.pvs.table import new_table
 from bonspiel.envs.core import LAST_MOVE, MOVER, Batch, BoardGame, Game, InputError, children_of, game_spec
 from bonspiel.envs.kernels import Array, i64, search_kernel
 
@@ -60,10 +62,11 @@ class Solver(Agent):
     ignored_entries: tuple[int, ...] = (LAST_MOVE,)
     """Exam positions whose states differ only in these count as one."""
 
-    def __init__(self, game: BoardGame) -> None:
+    def __init__(self, game: BoardGame, *, threads: ThreadCount = 1) -> None:
         if game.has_chance:
             raise InputError(f"{game_spec(game)} has luck, so no result in it can be proved")
         super().__init__(game)
+        self.threads = useful_threads(game, threads)
 
     @classmethod
     def plays(cls, game: Game) -> bool:
@@ -71,7 +74,7 @@ class Solver(Agent):
 
     def solve(self, states: Array) -> Solution:
         """The values of positions, which may be over. Raises InputError for one that is too hard."""
-        solution, _ = search_to_the_end(self.game, states)
+        solution, _ = search_to_the_end(self.game, states, self.threads)
         return solution
 
     def reaches(self, state: Array) -> bool:
@@ -138,28 +141,32 @@ class Solver(Agent):
         return _TRIES_OF_A_RANDOM_AGENT if self.game.has_small_tree() else 0
 
 
-def search_to_the_end(game: BoardGame, states: Array) -> tuple[Solution, int]:
+def search_to_the_end(game: BoardGame, states: Array, threads: int = 1) -> tuple[Solution, int]:
     """The solution of some positions by the rules alone, and the nodes that it took. They share one table."""
-    stack = StateStack.new(game, MAX_PLIES)
-    memory = new_memory(game, table_bits=min(math.prod(game.board_shape()) + 3, MOST_TABLE_BITS))
-    scores = np.zeros(len(states), np.int64)
-    is_solved = _solve_all(stack, memory, np.ascontiguousarray(states), scores)
-    stack.check_chance_is_declared()
-    if not is_solved:
+    table = new_table(bits=min(math.prod(game.board_shape()) + 3, MOST_TABLE_BITS))
+    stacks = [StateStack.new(game, MAX_PLIES) for _ in range(threads)]
+    memories = [new_memory(game, table, shares_table=threads > 1) for _ in range(threads)]
+    scores = np.zeros((threads, len(states)), np.int64)
+
+    def solve(thread: int) -> None:
+        _solve_all(stacks[thread], memories[thread], np.ascontiguousarray(states), scores[thread])
+
+    search_together(solve, [memory.meter for memory in memories])
+    stacks[0].check_chance_is_declared()
+    if memories[0].meter["is_stopped"]:
         raise InputError(
             f"{game_spec(game)} is too large to solve: the limits are {_MOST_NODES:,} positions and {MAX_PLIES} plies"
         )
-    plies = np.where(scores != 0, WIN - abs(scores), 0)
-    return Solution(np.sign(scores), plies), int(memory.meter["nodes"])
+    plies = np.where(scores[0] != 0, WIN - abs(scores[0]), 0)
+    return Solution(np.sign(scores[0]), plies), sum(int(memory.meter["nodes"]) for memory in memories)
 
 
 @search_kernel
-def _solve_all(stack: StateStack, memory: Memory, states: Array, scores: Array) -> bool:
+def _solve_all(stack: StateStack, memory: Memory, states: Array, scores: Array) -> None:
     meter = memory.meter
     for row in range(len(states)):
         stack.reset(states[row])
         set_limits(meter, meter.nodes + _MOST_NODES, math.inf)
         scores[row] = search_node(stack, memory, i64(-INFINITY), i64(INFINITY), i64(FULL_DEPTH), i64(EXACT), i64(0))
         if meter.is_stopped:
-            return False
-    return True
+            return

@@ -17,13 +17,14 @@ _ALPHAZERO_STRONG = dict(
 
 _ALPHAZERO_EXPERT = dict(
     minutes=60,
-    network=Architecture("lines", width=32, depth=2),
+    network=Architecture("windows", width=32, depth=2),
     expert=True,
     search=dict(simulations=200, exploration=1.2, temperature=0.7),
     parallel_games=64,
     games=128,
-    opening_plies=12,
-    opening_candidates=4,
+    opening_plies=10,
+    opening_area=7,
+    opening_candidates=8,
     even_openings=True,
     value_lambda=0.85,
     buffer=400_000,
@@ -59,7 +60,7 @@ _PPO_QUICK = dict(
 
 
 class GomokuRecipes(RecipeProfile):
-    minor_options = ("exact", "renju")
+    minor_options = ("exact", "renju", "caro", "max_plies")
     presets = {
         "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
         "ppo": {"quick": _PPO_QUICK},

@@ -1,10 +1,19 @@
 """The most recent training samples."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from bonspiel.envs.kernels import Array
+
+
+class SampleSource(Protocol):
+    added: int
+
+    def __len__(self) -> int: ...
+
+    def sample(self, count: int, window: int, rng: np.random.Generator) -> list[Array]: ...
 
 
 class ReplayBuffer:

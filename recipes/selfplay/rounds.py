@@ -16,9 +16,10 @@ from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.expert_search import ExpertSearch
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
-_FEWEST_STARTS = 512
 _MOST_STARTS = 8192
-"""A round draws two starts for each of its games, within these limits."""
+"""A round draws two starts for each of its games, up to this many."""
+_FEWEST_TRIES = 512
+"""Many random openings end the game, or are decided."""
 _PROVED_SAMPLES_KEPT = 0.25
 """The share kept of positions that tactics prove, which the network is never asked about. The tree's all stay."""
 
@@ -30,6 +31,7 @@ class RoundSettings(NamedTuple):
     search: SearchSettings
     cache: int
     opening_plies: int
+    opening_area: int
     opening_undecided: int
     opening_candidates: int
     even_openings: bool
@@ -156,9 +158,10 @@ def _new_search(job: SelfPlayJob[RoundSettings], network: Network, rng: np.rando
 def _starts(network: Network, settings: RoundSettings, rng: np.random.Generator) -> Array:
     """Where this round's new games begin."""
     candidates = settings.opening_candidates
-    tries = candidates * int(np.clip(2 * settings.games, _FEWEST_STARTS, _MOST_STARTS))
+    tries = max(candidates * min(2 * settings.games, _MOST_STARTS), _FEWEST_TRIES)
     seed = int(rng.integers(SEED_LIMIT))
-    positions = random_positions(network.game, tries, settings.opening_plies, settings.opening_undecided, seed)
+    plies, undecided = settings.opening_plies, settings.opening_undecided
+    positions = random_positions(network.game, tries, plies, undecided, seed, settings.opening_area)
     if candidates == 1:
         return positions
 

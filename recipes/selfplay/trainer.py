@@ -24,7 +24,7 @@ from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.settings import DeviceSetting, RaySetting, RunSettings
 from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
 from bonspiel.recipes.run.trainer import GameT, Metrics, Trainer, mean_of
-from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
+from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer, SampleSource
 from bonspiel.recipes.selfplay.workers import new_workers
 from bonspiel.storage.checkpoint import Tree
 
@@ -148,7 +148,7 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
 
-    def learn(self, source: ReplayBuffer, new_samples: int, progress: float) -> Metrics:
+    def learn(self, source: SampleSource, new_samples: int, progress: float) -> Metrics:
         """End an iteration by training on the recorded games, or on the newest part of the replay buffer."""
         settings = self.settings
         if source is self.recorded:

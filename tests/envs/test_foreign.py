@@ -176,7 +176,7 @@ def test_a_position_is_its_moves():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "settings"),
-    [("td", dict(iterations=15)), ("alphazero", dict(iterations=30)), ("ppo", dict(iterations=10))],
+    [("td", dict(iterations=15)), ("alphazero", dict(iterations=15)), ("ppo", dict(iterations=10))],
 )
 def test_every_recipe_learns_a_python_game_and_resumes(recipe, settings, tmp_path):
     bonspiel.register_game("nim", from_python(Nim))

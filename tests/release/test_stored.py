@@ -7,7 +7,7 @@ import gymnasium
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from bonspiel.agents import make_agent
+from bonspiel.agents import Limits, make_agent
 from bonspiel.agents.weights import Weights, kept_iterations
 from bonspiel.arena import analyse, read_records
 from bonspiel.cli import main
@@ -56,6 +56,16 @@ def check_search_for_the_best_move(game, agent, facts):
     assert (expert.game.format_move(found.actions[0]), found.values[0]) == (facts["best"], facts["value"])
 
 
+def check_first_simulation(game, agent, facts):
+    """Gomoku's search may improve, but it must start from just what the stored network says."""
+    expert = make_agent(agent, game)
+    assert expert.search_limits.nodes == 50
+    limits = Limits(nodes=1)
+    found = expert.new_search(limits, for_analysis=True).run(replayed(expert.game, moves=facts["moves"]).states, limits)
+    assert expert.game.format_move(found.priors[0].argmax()) == facts["best"]
+    assert found.values[0] == pytest.approx(facts["value"], abs=1e-4)
+
+
 def test_every_stored_run_is_tested(stored):
     assert {file.parent.name for file in stored.glob("*/run.json")} == set(RUNS)
 
@@ -67,6 +77,8 @@ def test_a_stored_run_plays_as_it_did(name, stored):
     check_play(game, f"run:sims=0,path={stored / name}", facts)
     if name == "td":
         check_search_for_the_best_move(game, stored / name, facts["searching"])
+    elif name == "alphazero-expert":
+        check_first_simulation(game, stored / name, facts)
     elif "searching" in facts:
         check_play(game, stored / name, facts["searching"])
 

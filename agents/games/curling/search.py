@@ -168,7 +168,7 @@ class KernelAgent(SearchingAgent):
         limits = self.limits_now()
         settings = replace(self.settings, simulations=min(max(limits.nodes, 1), MOST_SIMULATIONS))
         streams = games.choice[rows]
-        found = search(self.game, self.evaluator, settings, games.states[rows], streams, limits.ms / 1000)
+        found = search(self.game, self.evaluator, settings, games.states[rows], streams, limits.usual_ms / 1000)
         games.choice[rows] = streams
         return found
 

@@ -6,7 +6,7 @@ from bonspiel.agents.games.gomoku.expert import GomokuExpert
 from bonspiel.envs.core import Array, Batch
 from bonspiel.envs.gomoku.rules import Gomoku
 
-_KINDS_FOR_ANY_SIZE = ("convnet", "lines")
+_KINDS_FOR_ANY_SIZE = ("convnet", "lines", "windows")
 
 
 class GomokuAgents(AgentProfile):
@@ -24,5 +24,7 @@ class GomokuAgents(AgentProfile):
         return GomokuExpert
 
     def accepts(self, weights: Weights) -> bool:
-        fits_the_board = super().accepts(weights) or weights.kind in _KINDS_FOR_ANY_SIZE
+        # Only the expert can open a game of Swap2 with a network that knows nothing but cells.
+        fits_any_size = weights.kind in _KINDS_FOR_ANY_SIZE and (weights.expert or not self.game.swap2)
+        fits_the_board = super().accepts(weights) or fits_any_size
         return fits_the_board and isinstance(weights.game, Gomoku) and weights.game.connect == self.game.connect

@@ -9,32 +9,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.games.gomoku.chains_of_fours import (
-    MOST_FOURS_TRIED,
-    ThreatBoard,
-    change_stone,
-    forced_move,
-    new_threat_board,
-    room_to_win,
+from bonspiel.agents.games.gomoku.chains_of_fours import Chains, forced_move, new_chains, threat_plies
+from bonspiel.agents.games.gomoku.line_board import (
+    LINES_A_VECTOR,
+    LineBoard,
+    half_of,
+    load_lines,
+    new_line_board,
+    put_stone,
     set_up,
-    threat_plies,
+    take_stone,
+    windows_in,
 )
-from bonspiel.agents.games.gomoku.line_tables import LineBoard, LineTables, change_patterns, evaluate, new_line_board
+from bonspiel.agents.games.gomoku.line_tables import Activations, LineTables, evaluate, new_activations
+from bonspiel.agents.games.gomoku.threats import is_forbidden
 from bonspiel.agents.search.evaluators.for_puct import NOT_KNOWN_TO_LOSE, PuctEvaluator
 from bonspiel.envs.core import MOVER
 from bonspiel.envs.core.lines import CELLS
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.envs.kernels import Array, Record, i64, jit, u64
+from bonspiel.envs.kernels.bits import NONE
+from bonspiel.envs.kernels.vectors import bit_counts, total_of_lanes
 
-_FOURS_TRIED_AT_A_LEAF = 16
-_FOURS_TRIED_FOR_A_THREAT = 8
+# The fours that the search for a chain may try. Each takes a small part of a simulation's time.
+_FOURS_AT_A_LEAF = 28
+_FOURS_FOR_A_THREAT_AT_A_LEAF = 12
+_FOURS_A_SIMULATION = 4
+_FEWEST_FOURS = 200
+_MOST_FOURS = 2**16
+_FAILURE_BITS = 15
 
-# The root and a threatened node list all their moves. Any other node lists only the likely ones.
-_MOST_EDGES = 16
-_LOWEST_LOGIT = np.float32(-5)
-"""Relative to the highest."""
-_ROOT_FLATTENING = 0.8
-"""The root's logits are multiplied by this, so that a move that the network overlooks still gets a try."""
+_SHARPNESS = 0.78
+_FLATTENING = 0.05
+"""The more effort a position is worth, the flatter its priors, so that a move that the network overlooks gets a try."""
+_NO_MOVE_LEFT_OUT = 1
+"""In place of the plies within which the others lose."""
+
+# A move is ranked by one number, which has its logit above the bits of its cell.
+_CELL_BITS = 9
+_RANKS_A_LOGIT = np.float32(1024)
+_GREATEST_LOGIT = np.float32(1000)
+_NO_RANK = np.int32(-(2**31))
+_ABOVE_ANY_RANK = np.int32(2**31 - 1)
 
 _ROOM_ADDED = 40
 """Added to both sides of contempt's ratio of room, which would otherwise swing wildly on a nearly full board."""
@@ -58,8 +74,10 @@ _PLACE = np.dtype(
 class Fields(NamedTuple):
     game: Gomoku
     tables: LineTables
-    lines: LineBoard
-    threats: ThreatBoard
+    board: LineBoard
+    seen: Activations
+    chains: Chains
+    ranks: Array  # [cell]
     path: Array  # [ply] -> the cell that was played
     here: Record
     contempt: float
@@ -72,15 +90,18 @@ class GomokuEvaluator(PuctEvaluator, Fields):
     """
 
     game: Gomoku
+    merges_transpositions = True
 
     @classmethod
     def new(cls, game: Gomoku, tables: LineTables, contempt: float) -> "GomokuEvaluator":
         return cls(
             game=game,
             tables=tables,
-            lines=new_line_board(tables, game.size),
-            threats=new_threat_board(game),
-            path=np.zeros(game.action_count(), np.int64),
+            board=new_line_board(game),
+            seen=new_activations(tables, game.size),
+            chains=new_chains(game, _FAILURE_BITS),
+            ranks=np.zeros(game.cell_count(), np.int32),
+            path=np.zeros(game.cell_count(), np.int64),
             here=np.zeros(1, _PLACE)[0],
             contempt=float(contempt),
         )
@@ -88,23 +109,16 @@ class GomokuEvaluator(PuctEvaluator, Fields):
     # Compiled.
 
     def reset(self, state: Array) -> None:
-        for cell in range(self.game.action_count()):
-            old_stone = self.threats.state[CELLS + cell]
-            new_stone = state[CELLS + cell]
-            if old_stone:
-                change_patterns(self.tables, self.lines, cell, old_stone - 1, -1)
-            if new_stone:
-                change_patterns(self.tables, self.lines, cell, new_stone - 1, 1)
-        set_up(self.game, self.threats, state)
+        set_up(self.board, state)
         self.here.ply = 0
         self.here.mover = state[MOVER]
-        self.here.room_at_root = room_to_win(self.threats, self.here.mover)
+        self.here.room_at_root = _room_to_win(self.board, self.here.mover)
 
     def begin_tree(self) -> None:
         self.here.room_at_first_root = self.here.room_at_root
 
     def push(self, move: int) -> int:
-        self.change(move, self.here.mover, i64(1))
+        put_stone(self.board, move, self.here.mover)
         self.path[u64(self.here.ply)] = move
         self.here.ply += 1
         self.here.mover ^= 1
@@ -113,33 +127,32 @@ class GomokuEvaluator(PuctEvaluator, Fields):
     def pop(self) -> None:
         self.here.ply -= 1
         self.here.mover ^= 1
-        self.change(self.path[u64(self.here.ply)], self.here.mover, i64(-1))
-
-    def change(self, cell: int, player: int, change: int) -> None:
-        change_stone(self.threats, cell, player, change)
-        change_patterns(self.tables, self.lines, cell, player, change)
+        take_stone(self.board, self.path[u64(self.here.ply)], self.here.mover)
 
     def mover(self) -> int:
         return self.here.mover
 
     def is_over(self) -> bool:
-        """The tactics prove a win a ply before it is made, and a full board shows itself by having no moves."""
-        return False
+        """The tactics prove a win a ply before it is made, so only a draw is left."""
+        return self.game.plies_left(self.board.state) <= 0
 
     def result(self) -> int:
         return 0
 
-    def tactics(self, is_root: bool) -> tuple[int, int]:
-        fours = i64(MOST_FOURS_TRIED if is_root else _FOURS_TRIED_AT_A_LEAF)
-        return forced_move(self.game, self.threats, self.here.mover, fours, is_root)
+    def position_key(self) -> int:
+        return self.board.key[0]
+
+    def tactics(self, effort: int) -> tuple[int, int]:
+        fours = min(max(_FOURS_A_SIMULATION * effort, _FEWEST_FOURS), _MOST_FOURS) if effort else _FOURS_AT_A_LEAF
+        return forced_move(self.game, self.board, self.chains, self.here.mover, i64(fours))
 
     def value(self) -> float:
-        value = evaluate(self.tables, self.lines, self.here.mover)
-        value = math.tanh(value) if self.tables.is_bounded else min(max(value, -1), 1)
+        value = evaluate(self.tables, self.board, self.seen, self.here.mover)
+        value = 1 - 2 / (math.exp(value + value) + 1) if self.tables.is_bounded else min(max(value, -1), 1)
         if not self.contempt:
             return value
-        roots_mover = i64(self.threats.state[MOVER])
-        room = room_to_win(self.threats, roots_mover)
+        roots_mover = i64(self.board.state[MOVER])
+        room = _room_to_win(self.board, roots_mover)
         room_gained = (_ROOM_ADDED + room) / (_ROOM_ADDED + self.here.room_at_first_root) - 1
         bonus = self.contempt * (1 - abs(value)) * room_gained
         return value + bonus if self.here.mover == roots_mover else value - bonus
@@ -148,63 +161,51 @@ class GomokuEvaluator(PuctEvaluator, Fields):
         is_drawish = self.here.room_at_root < _MAX_CRAMPED_ROOM and abs(root_value) < _MAX_LEVEL_VALUE
         return _REPLY_WIDENING if self.contempt and is_drawish else 1.0
 
-    def policy(self, edges: Array, is_root: bool) -> tuple[int, int]:
-        threat = threat_plies(self.game, self.threats, self.here.mover, i64(_FOURS_TRIED_FOR_A_THREAT))
-        if not threat and not is_root:
-            return self.list_likely_moves(edges), i64(NOT_KNOWN_TO_LOSE)
-        count = self.list_all_moves(edges, threat > 0)
-        if is_root:
-            for edge in edges[:count]:
-                edge.prior *= _ROOT_FLATTENING
-        # A move outside the zone loses to the threat. If there is no threat, no legal move was left out.
-        return count, threat + 1
-
-    def list_all_moves(self, edges: Array, only_in_zone: bool) -> int:
+    def policy(self, edges: Array, wanted: int, effort: int) -> tuple[int, int]:
+        """Under a threat it lists every move in the zone, since all the others lose."""
+        fours = _FEWEST_FOURS // 2 if effort else _FOURS_FOR_A_THREAT_AT_A_LEAF
+        threat = threat_plies(self.game, self.board, self.chains, self.here.mover, i64(fours), effort > 0)
+        sharpness = _SHARPNESS * effort**-_FLATTENING if effort else 1.0
+        self.rank_moves(threat > 0)
         count = 0
-        for cell in range(len(self.lines.logits)):
-            is_wanted = self.threats.zone[cell] or not only_in_zone
-            if is_wanted and self.threats.state[u64(CELLS + cell)] == 0 and not self.forbids(cell):
+        rank = _highest_below(self.ranks, _ABOVE_ANY_RANK)
+        while rank != _NO_RANK and (threat or count < wanted):
+            cell = i64(rank & (2**_CELL_BITS - 1))
+            if not is_forbidden(self.game, self.board, cell, self.here.mover):
                 edges[u64(count)].action = cell
-                edges[u64(count)].prior = self.lines.logits[cell]
+                edges[u64(count)].prior = self.seen.logits[cell] * sharpness
                 count += 1
-        return count
+            rank = _highest_below(self.ranks, rank)
+        if threat:
+            return count, threat + 1
+        return count, i64(_NO_MOVE_LEFT_OUT if rank == _NO_RANK else NOT_KNOWN_TO_LOSE)
 
-    def list_likely_moves(self, edges: Array) -> int:
-        logits = self.lines.logits
-        candidates = self.lines.listed
-
-        # The first pass drops most cells, without branches, which would often be mispredicted.
-        highest = np.float32(-math.inf)
-        candidate_count = 0
-        for cell in range(len(logits)):
-            is_open = self.threats.state[u64(CELLS + cell)] == 0
-            if self.game.renju and is_open and logits[cell] > highest:
-                is_open = not self.forbids(cell)
-            logit = logits[cell] if is_open else np.float32(-math.inf)
-            highest = max(highest, logit)
-            candidates[u64(candidate_count)] = cell
-            candidate_count += is_open & (logit > highest + _LOWEST_LOGIT)
-
-        count = 0
-        floor = highest + _LOWEST_LOGIT
-        for cell in candidates[:candidate_count]:
-            if logits[cell] >= floor and not self.forbids(i64(cell)):
-                count = min(count + 1, _MOST_EDGES)
-                _insert(edges[:count], i64(cell), logits[cell])
-                if count == _MOST_EDGES:
-                    floor = edges[count - 1].prior
-        return count
-
-    def forbids(self, cell: int) -> bool:
-        return self.game.forbids(self.threats.state, cell, self.here.mover)
+    def rank_moves(self, only_in_zone: bool) -> None:
+        """It has no branch, so that it is vectorised."""
+        logits = self.seen.logits
+        zone = self.chains.zone
+        stones = self.board.state[CELLS:]
+        ranks = self.ranks
+        for cell in range(len(ranks)):
+            logit = min(max(logits[cell], -_GREATEST_LOGIT), _GREATEST_LOGIT)
+            rank = np.int32((np.int32(logit * _RANKS_A_LOGIT) << _CELL_BITS) + cell)
+            ranks[cell] = rank if (stones[cell] == 0) & (zone[cell] >= only_in_zone) else _NO_RANK
 
 
 @jit
-def _insert(edges: Array, cell: int, logit: float) -> None:
-    """Put a move among edges that are in falling order. The last of them gives way."""
-    place = len(edges) - 1
-    while place and edges[u64(place - 1)].prior < logit:
-        edges[u64(place)] = edges[u64(place - 1)]
-        place -= 1
-    edges[u64(place)].action = cell
-    edges[u64(place)].prior = logit
+def _highest_below(ranks: Array, limit: np.int32) -> np.int32:
+    highest = _NO_RANK
+    for cell in range(len(ranks)):
+        highest = max(highest, ranks[cell] if ranks[cell] < limit else _NO_RANK)
+    return highest
+
+
+@jit
+def _room_to_win(board: LineBoard, player: int) -> int:
+    """A player's windows, which count for more the fuller they are."""
+    room = load_lines(board.lines, 0) & NONE
+    for first_line in range(0, board.long_lines, LINES_A_VECTOR):
+        one, two, three, four, five = windows_in(load_lines(board.lines, first_line), 5)
+        for stones, windows in enumerate((five, four, three, two, one)):
+            room += bit_counts(half_of(windows, player)) * (1 + stones * stones)
+    return i64(total_of_lanes(room))

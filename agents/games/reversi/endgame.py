@@ -9,6 +9,7 @@ from bonspiel.agents import Agent, AgentProfile, Analysis, Solution, Solver, Wei
 from bonspiel.agents.games.reversi.evaluator import ReversiEvaluator
 from bonspiel.agents.games.reversi.tables import Tables, no_tables, tables_of
 from bonspiel.agents.limits import NO_LIMITS
+from bonspiel.agents.search.crew import ThreadCount
 from bonspiel.agents.search.pvs.root import MOST_TABLE_BITS, Pvs
 from bonspiel.agents.search.result import SearchResult
 from bonspiel.agents.search.solver import MoveValues
@@ -19,6 +20,8 @@ USUAL_EMPTIES = 26
 _MOST_EXAM_EMPTIES = 12
 _MIN_EMPTIES_TO_LOAD_TABLES = 14
 """A smaller endgame is solved about as fast without the expert's evaluator to order its moves."""
+_MIN_EMPTIES_FOR_THREADS = 15
+"""A smaller endgame is solved in about the time that a thread takes to start."""
 _LEAST_TABLE_BITS = 4
 
 
@@ -26,17 +29,18 @@ def empty_cells(game: Reversi, state: Array) -> int:
     return game.cells(state).count(EMPTY)
 
 
-def endgame_search(game: Reversi, state: Array) -> Pvs:
+def endgame_search(game: Reversi, state: Array, threads: int = 1) -> Pvs:
     """A search that suits the number of empty cells. Without limits, it runs to the exact margin."""
     empties = empty_cells(game, state)
     tables = _shipped_tables() if game.size == 8 and empties >= _MIN_EMPTIES_TO_LOAD_TABLES else no_tables()
     table_bits = min(max(empties - 1, _LEAST_TABLE_BITS), MOST_TABLE_BITS)
-    return Pvs(ReversiEvaluator.new(game, tables), table_bits)
+    threads = threads if empties >= _MIN_EMPTIES_FOR_THREADS else 1
+    return Pvs([ReversiEvaluator.new(game, tables) for _ in range(threads)], table_bits)
 
 
-def solve_endgame(game: Reversi, state: Array) -> SearchResult:
+def solve_endgame(game: Reversi, state: Array, threads: int = 1) -> SearchResult:
     """Its value is the mover's margin, with the empty cells going to the winner."""
-    return endgame_search(game, state).run(state[None], NO_LIMITS, in_full=True)
+    return endgame_search(game, state, threads).run(state[None], NO_LIMITS, in_full=True)
 
 
 @functools.cache
@@ -48,13 +52,15 @@ class EndgameSolver(Solver):
     """Its values are margins. It takes on at most `empties` empty cells, and each costs about 2.5 times the time."""
 
     game: Reversi
-    deterministic = True
     counts_plies = False
     depth_unit = "empty cells"
 
-    def __init__(self, game: Reversi, *, empties: Annotated[int, Range(1, 36)] = USUAL_EMPTIES) -> None:
-        super().__init__(game)
+    def __init__(
+        self, game: Reversi, *, empties: Annotated[int, Range(1, 36)] = USUAL_EMPTIES, threads: ThreadCount = 1
+    ) -> None:
+        super().__init__(game, threads=threads)
         self.empties = empties
+        self.deterministic = self.threads == 1  # several may find another of the best moves
 
     @classmethod
     def plays(cls, game: Game) -> bool:
@@ -82,7 +88,7 @@ class EndgameSolver(Solver):
     def analyse(self, games: Batch, row: int) -> Analysis:
         states = games.states[[row]]
         self._check_reach(states)
-        found = endgame_search(self.game, states[0]).analyse(states, NO_LIMITS)
+        found = endgame_search(self.game, states[0], self.threads).analyse(states, NO_LIMITS)
         margins = found.action_values[0]
         is_best = margins == found.values[0]
         return Analysis(
@@ -91,7 +97,7 @@ class EndgameSolver(Solver):
 
     def _solve_each(self, states: Array) -> list[SearchResult]:
         self._check_reach(states)
-        return [solve_endgame(self.game, state) for state in states]
+        return [solve_endgame(self.game, state, self.threads) for state in states]
 
     def _check_reach(self, states: Array) -> None:
         most = max((empty_cells(self.game, state) for state in states), default=0)

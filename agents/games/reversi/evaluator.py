@@ -4,37 +4,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.games.reversi.last_moves import around, best_margin, is_in_odd_region, odd_regions, solve_few
+from bonspiel.agents.games.reversi import fastest_first
+from bonspiel.agents.games.reversi.fastest_first import CORNERS, X_SQUARES, cost_of_move
+from bonspiel.agents.games.reversi.stability import best_margin
 from bonspiel.agents.games.reversi.tables import DISC, GREATEST_GUESS, LANES, Tables, evaluate
-from bonspiel.agents.search.evaluators.for_pvs import EXACT, INFINITY, MAX_PLIES, NO_ORDERING_SEARCH, PASS, PvsEvaluator
+from bonspiel.agents.search.evaluators.for_pvs import (
+    EXACT,
+    INFINITY,
+    MAX_PLIES,
+    NO_ORDERING_SEARCH,
+    NO_SCORE,
+    PASS,
+    PvsEvaluator,
+)
 from bonspiel.agents.search.meter import Meter
 from bonspiel.envs.core import MOVER
 from bonspiel.envs.kernels import Array, Record, jit
-from bonspiel.envs.kernels.bits import bit, count_bits, has_bit, i64, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.bits import bit, count_bits, i64, lowest_bit, u64, without_lowest
 from bonspiel.envs.reversi.bitboards import BOARDS, margin, place, placements
 from bonspiel.envs.reversi.rules import Reversi
 
-_MAX_EMPTIES_TO_SOLVE_PLAINLY = 6
-"""With this few empty squares, sorting moves and hashing positions cost more than they save."""
-_MIN_EMPTIES_TO_SOLVE_PLAINLY = 3
-"""That routine needs this many."""
-_MIN_EMPTIES_FOR_PROBCUT = 11
-_MIN_EMPTIES_TO_ORDER_BY_TABLES = 12
-_MIN_EMPTIES_TO_ORDER_BY_SEARCH = 17
+_MIN_EMPTIES_TO_ORDER_BY_TABLES = 15
+_MIN_EMPTIES_TO_ORDER_BY_SEARCH = 18
 _MIN_EMPTIES_TO_SOLVE_IN_STAGES = 15
 """With fewer, the exact solve comes at once, and no selective one before it."""
 _MIN_DEPTH_TO_ORDER_BY_TABLES = 3
-_MIN_DEPTH_TO_ORDER_BY_SEARCH = 8
+_MIN_DEPTH_TO_ORDER_BY_SEARCH = 10
+_PLIES_FOR_A_PLY_OF_ORDERING = 4
+_MIN_DEPTH_TO_REDUCE = 3
+_MOVES_SEARCHED_IN_FULL = 4
+_MIN_EMPTIES_TO_SHARE = 14
+_MIN_DEPTH_TO_SHARE = 4
 _SOLVING_LEAD = 8
 """A solve costs about as much as a search that stops this many squares short of the end."""
 
 # What a point of a move's plain cost counts for beside its score. Few replies matter most in a solve.
-_COST_WHEN_SOLVING = DISC // 6
+_COST_WHEN_SOLVING = DISC // 4
 _COST_IN_THE_MIDGAME = DISC // 32
-
-_CORNERS = u64(0x8100000000000081)
-_X_SQUARES = u64(0x0042000000004200)
-"""They lie diagonally next to the corners."""
 
 _OWN, _OTHER, _EMPTY, _PLACEMENTS = range(4)
 _POSITION = np.dtype(
@@ -55,6 +61,7 @@ class Fields(NamedTuple):
     game: Reversi
     tables: Tables
     here: Record  # one record, since a recursive call passes that as one word and an array as seven
+    work: Record  # of `fastest_first`
 
 
 class ReversiEvaluator(PvsEvaluator, Fields):
@@ -64,13 +71,14 @@ class ReversiEvaluator(PvsEvaluator, Fields):
 
     @classmethod
     def new(cls, game: Reversi, tables: Tables) -> "ReversiEvaluator":
-        return cls(game, tables, np.zeros(1, _POSITION)[0])
+        return cls(game, tables, np.zeros(1, _POSITION)[0], fastest_first.new_work())
 
     # Compiled.
 
     def reset(self, state: Array) -> None:
         own, other = self.game.discs(state, state[MOVER])
         self.here.ply = 0
+        fastest_first.forget(self.work)
         self.set_position(own, other, BOARDS[self.game.size] & ~(own | other))
 
     def set_position(self, own: int, other: int, empty: int) -> None:
@@ -137,19 +145,19 @@ class ReversiEvaluator(PvsEvaluator, Fields):
     # The ends of lines. These routines keep the discs in registers, and most nodes are theirs.
 
     def is_leaf(self, depth: int) -> bool:
-        return depth <= 1 or self.solves_plainly(depth) or self.is_over()
+        return depth <= 1 or self.solves_by_itself(depth) or self.is_over()
 
-    def solves_plainly(self, depth: int) -> bool:
+    def solves_by_itself(self, depth: int) -> bool:
         empties = self.plies_left()
-        return depth >= empties and _MIN_EMPTIES_TO_SOLVE_PLAINLY <= empties <= _MAX_EMPTIES_TO_SOLVE_PLAINLY
+        return depth >= empties and fastest_first.FEWEST_EMPTIES <= empties <= fastest_first.MOST_EMPTIES
 
     def leaf_score(self, meter: Meter, alpha: int, beta: int, depth: int) -> int:
         own = self.here.own
         other = self.here.other
         empty = self.here.empty
-        if self.solves_plainly(depth):
+        if self.solves_by_itself(depth):
             # The window is rounded outwards to whole discs.
-            discs, nodes = solve_few(own, other, empty, odd_regions(empty), alpha // DISC, -(-beta // DISC))
+            discs, nodes = fastest_first.solve(self.work, own, other, empty, alpha // DISC, -(-beta // DISC))
             meter.nodes += nodes
             return DISC * discs
         if depth == 0 or self.is_over():
@@ -197,17 +205,30 @@ class ReversiEvaluator(PvsEvaluator, Fields):
         return DISC * best_margin(self.here.own, self.here.other, self.here.empty, alpha // DISC)
 
     def level_here(self, level: int, depth: int) -> int:
-        empties = self.plies_left()
-        return EXACT if depth >= empties and empties < _MIN_EMPTIES_FOR_PROBCUT else level
+        return level
 
     def probcut_deviation(self, depth: int, shallow_depth: int) -> float:
-        """The numbers are a rough fit to a short run of `td`."""
-        return DISC * (5.0 - 0.065 * self.plies_left()) * (1 + 0.06 * (depth - shallow_depth))
+        """`benchmarks/probcut.py` fits these numbers to the shipped evaluator."""
+        return DISC * (4.46 - 0.0504 * self.plies_left()) * (1 + 0.033 * (depth - shallow_depth))
+
+    def futile_score(self, beta: int, depth: int) -> int:
+        """As ProbCut, for a search that is too short for it. The replies to the root's moves are always searched."""
+        here = self.here
+        if depth != 2 or here.ply < 2 or depth >= self.plies_left() or not self.has_tables():
+            return NO_SCORE
+        guess = evaluate(self.tables, here.places, here.own, here.other, count_bits(here.placements))
+        at_least = guess - i64(self.probcut_deviation(depth, i64(0)))
+        return at_least if at_least >= beta else NO_SCORE
+
+    def reduction(self, depth: int, place: int, is_principal: bool) -> int:
+        """Two plies, since scores swing with who moves last."""
+        is_late = not is_principal and place >= _MOVES_SEARCHED_IN_FULL
+        return 2 if is_late and _MIN_DEPTH_TO_REDUCE <= depth < self.plies_left() else 0
 
     # The order of moves.
 
     def ordering_depth(self, depth: int, is_principal: bool) -> int:
-        """It grows by one for every three plies, and begins sooner on the principal variation."""
+        """It grows slowly with the depth, and begins sooner on the principal variation."""
         empties = self.plies_left()
         if depth < empties:
             is_worth_it = depth >= _MIN_DEPTH_TO_ORDER_BY_TABLES
@@ -217,19 +238,15 @@ class ReversiEvaluator(PvsEvaluator, Fields):
             spare_plies = empties - _MIN_EMPTIES_TO_ORDER_BY_SEARCH
         if is_principal:
             spare_plies += 2
-        return max(1 + spare_plies // 3, 0) if is_worth_it else NO_ORDERING_SEARCH
+        return max(1 + spare_plies // _PLIES_FOR_A_PLY_OF_ORDERING, 0) if is_worth_it else NO_ORDERING_SEARCH
 
     def ordering_cost(self, move: int, depth: int) -> int:
-        """Fastest first: a move should leave few replies, now and later."""
         here = self.here
-        cost = 8 * count_bits(here.placements)
-        cost += 12 * count_bits(here.placements & _CORNERS)
-        cost += 2 * count_bits(around(here.other) & here.empty)  # the replies that may open up
-        # These three count as 0 or 1, since a branch would often be mispredicted.
-        cost += 6 * has_bit(_X_SQUARES, move)
-        cost -= 10 * has_bit(_CORNERS, move)
-        cost -= 2 * is_in_odd_region(move, here.empty | bit(move))
+        cost = cost_of_move(move, here.other, here.empty, here.placements)
         return cost * (_COST_WHEN_SOLVING if depth >= self.plies_left() else _COST_IN_THE_MIDGAME)
+
+    def is_worth_sharing(self, depth: int) -> bool:
+        return depth >= (_MIN_EMPTIES_TO_SHARE if depth >= self.plies_left() else _MIN_DEPTH_TO_SHARE)
 
     # Deepening.
 
@@ -251,8 +268,8 @@ class ReversiEvaluator(PvsEvaluator, Fields):
 @jit
 def _likeliest(squares: int) -> int:
     """Corners come first, and X-squares last."""
-    if squares & _CORNERS:
-        return lowest_bit(squares & _CORNERS)
-    if squares & ~_X_SQUARES:
-        return lowest_bit(squares & ~_X_SQUARES)
+    if squares & CORNERS:
+        return lowest_bit(squares & CORNERS)
+    if squares & ~X_SQUARES:
+        return lowest_bit(squares & ~X_SQUARES)
     return lowest_bit(squares)

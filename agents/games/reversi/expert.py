@@ -31,7 +31,8 @@ class ReversiExpert(Expert):
         return isinstance(game, Reversi) and game.size == 8 and model.get("kind") == tuples.KIND
 
     def new_search(self, limits: Limits, for_analysis: bool = False) -> Pvs:
-        return Pvs(ReversiEvaluator.new(self.game, self._tables), table_bits_for(limits))
+        evaluators = [ReversiEvaluator.new(self.game, self._tables) for _ in range(self.threads)]
+        return Pvs(evaluators, table_bits_for(limits))
 
     def outlook(self, analysis: Analysis) -> float | None:
         """A margin of a fifth of the board is nearly a sure win."""

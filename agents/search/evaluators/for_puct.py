@@ -10,6 +10,9 @@ NOT_KNOWN_TO_LOSE = 0
 class PuctEvaluator(Evaluator):
     """Its moves are the game's actions. Where a network rates the leaves, only the first four methods are called."""
 
+    merges_transpositions = False
+    """Whether the tree is to have one node for each `position_key`. No position may then come twice in a game."""
+
     def mover(self) -> int:
         raise NotImplementedError
 
@@ -20,14 +23,15 @@ class PuctEvaluator(Evaluator):
         """The result of a finished game: +1, 0 or -1 for player 0."""
         raise NotImplementedError
 
-    def outcome_key(self) -> int:
-        """In a game with luck: an unsigned 64-bit number that tells this position from the move's other outcomes."""
+    def position_key(self) -> int:
+        """An unsigned 64-bit number that tells positions apart, for luck and for transpositions."""
         return u64(0)
 
-    def tactics(self, is_root: bool) -> tuple[int, int]:
+    def tactics(self, effort: int) -> tuple[int, int]:
         """The one move worth playing or `NO_MOVE`, and a proof: +n for a win within n plies, -n for a loss, or 0.
 
-        A win needs its move. Without a proof, a move means that every other one loses at the next turn.
+        A win needs its move. Without a proof, a move means that every other one loses at the next turn. `effort` is
+        the number of simulations that the answer is worth, which is 0 at a new leaf.
         """
         return NO_MOVE, 0
 
@@ -35,10 +39,11 @@ class PuctEvaluator(Evaluator):
         """For the mover, from -1 to 1. It is asked only where `tactics` found nothing."""
         raise NotImplementedError
 
-    def policy(self, edges: Array, is_root: bool) -> tuple[int, int]:
+    def policy(self, edges: Array, wanted: int, effort: int) -> tuple[int, int]:
         """Give an edge to each move worth searching, with its `action` and its logit as `prior`. It follows `value`.
 
-        Returns the number of edges, and the plies within which every other move loses or `NOT_KNOWN_TO_LOSE`.
+        Returns the number of edges, and the plies within which every other move loses. It may instead list only the
+        `wanted` likeliest, and return `NOT_KNOWN_TO_LOSE`. The search then asks for more when it needs them.
         """
         raise NotImplementedError
 

@@ -123,6 +123,12 @@ class PvsEvaluator(Evaluator):
         """How bad the move that was just pushed looks, on the scale of scores. `depth` is what remains after it."""
         return 0
 
+    # Threads.
+
+    def is_worth_sharing(self, depth: int) -> bool:
+        """Whether this node's moves take so long that threads should share them out."""
+        return depth >= 4
+
     # Deepening.
 
     def next_stage(self, depth: int, level: int) -> tuple[int, int]:

@@ -154,8 +154,8 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
     def key(self) -> tuple[int, int]:
         return self.stack.key()
 
-    def outcome_key(self) -> int:
-        return self.stack.outcome_key()
+    def position_key(self) -> int:
+        return self.stack.position_key()
 
     def legal_moves(self, moves: Array) -> int:
         return self.stack.legal_moves(moves)
@@ -209,7 +209,7 @@ class NnueEvaluator(PvsEvaluator, PuctEvaluator, NnueFields):
 
     # For PUCT.
 
-    def policy(self, edges: Array, is_root: bool) -> tuple[int, int]:
+    def policy(self, edges: Array, wanted: int, effort: int) -> tuple[int, int]:
         self.update_accumulator()  # before the moves are listed, since it uses the same room
         count = self.legal_moves(self.numbers)
         highest = -math.inf

@@ -51,7 +51,7 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
 
     def seed_luck(self, seed: int) -> None:
         """The outcomes to come depend only on this number and on the present position."""
-        self.chance[0] = scrambled(self.outcome_key() + u64(seed))
+        self.chance[0] = scrambled(self.position_key() + u64(seed))
 
     def push(self, move: int) -> int:
         before = self.states[self.top.ply]
@@ -75,7 +75,7 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
     def result(self) -> int:
         return i64(self.states[self.top.ply, RESULT])
 
-    def outcome_key(self) -> int:
+    def position_key(self) -> int:
         state = self.states[self.top.ply]
         key = GOLDEN_RATIO
         for word in range(len(self.key_masks)):
@@ -83,7 +83,7 @@ class StateStack(PvsEvaluator, PuctEvaluator, StackFields):
         return key
 
     def key(self) -> tuple[int, int]:
-        return self.outcome_key(), u64(0)
+        return self.position_key(), u64(0)
 
     def legal_moves(self, moves: Array) -> int:
         return self.game.legal_moves(self.states[self.top.ply], moves)

@@ -1,87 +1,165 @@
 """PUCT with a compiled evaluator, which answers at once, so that a whole search is one kernel."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bonspiel.agents.limits import Limits
-from bonspiel.agents.search.evaluators.contract import NO_MOVE
+from bonspiel.agents.search.crew import search_together
 from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
-from bonspiel.agents.search.meter import Meter, is_spent, new_meter, set_limits
-from bonspiel.agents.search.puct.roots import Roots, blank_roots, read_root, tried_values
-from bonspiel.agents.search.puct.steps import Selection, accept_proof, backup, expand, rewind, select
-from bonspiel.agents.search.puct.tree import EDGES, NODES, Tree, add_root, mark_proved, new_forest, reuse_tree, tree_in
+from bonspiel.agents.search.meter import is_spent, set_limits
+from bonspiel.agents.search.puct.graph import find_position
+from bonspiel.agents.search.puct.roots import Roots, blank_roots, lead_of_best_move, read_root, tried_values
+from bonspiel.agents.search.puct.steps import Selection
+from bonspiel.agents.search.puct.tree import (
+    EDGE,
+    EDGES,
+    NO_CHILD,
+    NODE,
+    NODES,
+    POSITION,
+    Tree,
+    add_root,
+    can_be_root,
+    is_graph,
+    new_forest,
+    reuse_tree,
+    tree_in,
+)
+from bonspiel.agents.search.puct.walks import Walker, new_walkers, return_to_root, simulate
 from bonspiel.agents.search.result import SearchResult
 from bonspiel.agents.search.reuse import ROOT
 from bonspiel.envs.core import Batch, sign_of
-from bonspiel.envs.kernels import Array, i64, jit, search_kernel
+from bonspiel.envs.kernels import Array, jit, now, search_kernel
+from bonspiel.envs.kernels.atomics import UNLOCKED, acquire, release
 
-_MOST_NODES = 2**21
-"""A search ends when its tree is full, which is at 320 MB."""
-_NODES_A_SIMULATION = 4
+_MOST_BYTES = 2**29
+"""A search ends when its tree is full."""
+_NODES_A_SIMULATION = 3
 """A simulation adds its leaf, and a node for each forced move on the way there."""
-_MOST_EDGES = 10 * _MOST_NODES
-_EDGES_A_LEAF = 40
-"""This leaves room to spare, for an evaluator that lists only its likely moves."""
-_UNTRIED_PENALTY = 0.15
+_BYTES_A_NODE = NODE.itemsize + POSITION.itemsize + 8  # with two slots
+_SIMULATIONS_A_MILLISECOND = 4000
+"""Several times what a search makes, so that a graph lasts for some moves."""
 _SIMULATIONS_BETWEEN_LOOKS = 8
-_OTHERS_LOSE_TO_THE_REPLY = 2
-"""The plies within which any move but a forced one loses."""
+_SIMULATIONS_BETWEEN_FORECASTS = 64
+_SPARE_LEAVES = 8
 _WORTH_OF_A_PROOF = 1e12
 """More than any number of visits."""
 
 
 class _Task(NamedTuple):
+    threads: int
     simulations: int
+    """For each thread."""
     deadline: float
-    exploration: float
+    selection: Selection
     is_reused: bool
     in_full: bool
     noise: Array  # [position, action]
+    is_thrifty: bool
+    spare: int
+    """The nodes that the simulations under way may still add. They may add twice as many edges."""
 
 
 class CompiledPuct:
-    """A search with its tree, which is sized for some limits. It owns its evaluator, so each thread needs its own."""
+    """A search with its tree, which is sized for some limits. It has a thread for each evaluator, and owns them."""
 
     def __init__(
-        self, evaluator: PuctEvaluator, limits: Limits, exploration: float, edges_a_leaf: int = _EDGES_A_LEAF
+        self, evaluators: Sequence[PuctEvaluator], limits: Limits, selection: Selection, edges_a_leaf: int
     ) -> None:
-        self._evaluator = evaluator
-        self._game = evaluator.game
-        self._exploration = float(exploration)
-        spare = self._game.action_count()
-        nodes = min(_NODES_A_SIMULATION * limits.nodes, _MOST_NODES) + _NODES_A_SIMULATION * spare
-        edges = min(edges_a_leaf * limits.nodes, _MOST_EDGES) + _EDGES_A_LEAF * spare
-        self.tree = tree_in(new_forest(self._game, 1, nodes, edges), 0)
+        self._evaluators = evaluators
+        self._game = evaluators[0].game
+        self._selection = selection
+        self._walkers = new_walkers(self._game, len(evaluators))
+        self._spare = 2 * len(evaluators) * (self._game.action_count() + 1)
+        self.tree = self._new_tree(limits, edges_a_leaf)
         self._root_state = self._game.start()
-        self._meter = new_meter()
-        self.evaluations = 0
-        """The positions whose value the evaluator has been asked for."""
+
+    def _new_tree(self, limits: Limits, edges_a_leaf: int) -> Tree:
+        bytes_a_simulation = _NODES_A_SIMULATION * _BYTES_A_NODE + edges_a_leaf * EDGE.itemsize
+        by_memory = min(limits.memory, _MOST_BYTES) / bytes_a_simulation
+        by_clock = max(limits.usual_ms, 1) * _SIMULATIONS_A_MILLISECOND * len(self._evaluators)
+        simulations = int(min(limits.nodes, by_clock, by_memory))
+        nodes = _NODES_A_SIMULATION * simulations + _SPARE_LEAVES * self._spare
+        edges = edges_a_leaf * simulations + _SPARE_LEAVES * self._spare
+        return tree_in(new_forest(self._game, 1, nodes, edges, self._evaluators[0].merges_transpositions), 0)
 
     @property
     def nodes(self) -> int:
         """The simulations that it has made in all."""
-        return int(self._meter["nodes"])
+        return sum(int(walker.meter["nodes"]) for walker in self._walkers)
+
+    @property
+    def evaluations(self) -> int:
+        """The positions whose value an evaluator has been asked for."""
+        return sum(int(walker.counts["evaluations"]) for walker in self._walkers)
 
     def run(
-        self, states: Array, limits: Limits, reuse: bool = False, in_full: bool = False, noise: Array | None = None
+        self,
+        states: Array,
+        limits: Limits,
+        reuse: bool = False,
+        in_full: bool = False,
+        thrifty: bool = False,
+        noise: Array | None = None,
     ) -> SearchResult:
         """The best move in each unfinished position. `noise` is added to the logits of their moves.
 
         With `reuse`, a search of one position goes on from what the last tree holds of that position. Without
-        `in_full`, a position that has one move worth playing gets one simulation, and so only a rough value.
+        `in_full`, a position that has one move worth playing gets one simulation, and so only a rough value. A
+        `thrifty` search stops before its time is up when no other move can catch up with the best.
         """
         deadline = limits.deadline()
-        is_reused = reuse and len(states) == 1 and reuse_tree(self._game, self.tree, self._root_state, states[0])
+        is_reused = reuse and len(states) == 1 and self._reuse(states[0])
         roots = blank_roots(len(states), self._game.action_count())
         if noise is None:
             noise = np.zeros(roots.priors.shape)
-        task = _Task(limits.nodes, deadline, self._exploration, is_reused, in_full, noise)
+        threads = len(self._walkers)
+        task = _Task(
+            threads=threads,
+            simulations=-(-limits.nodes // threads),
+            deadline=deadline,
+            selection=self._selection,
+            is_reused=is_reused,
+            in_full=in_full,
+            noise=noise,
+            is_thrifty=thrifty,
+            spare=self._spare,
+        )
+        if threads > 1:
+            for row in range(len(states)):
+                one = slice(row, row + 1)
+                self._search_together(
+                    states[one], task._replace(noise=noise[one]), Roots(*(part[one] for part in roots))
+                )
+        else:
+            self.tree.used[NODES] *= is_reused
+            _search_all(self._evaluators[0], self.tree, self._walkers[0], states, task, roots)
         if len(states):
             self._root_state = states[-1].copy()
-            self.evaluations += _search_all(self._evaluator, self.tree, self._meter, states, task, roots)
-            self._evaluator.check_chance_is_declared()
+            self._evaluators[0].check_chance_is_declared()
         return self._decide(states, roots)
+
+    def _reuse(self, state: Array) -> bool:
+        if is_graph(self.tree):
+            return _reuse_graph(self._evaluators[0], self.tree, state)
+        return reuse_tree(self._game, self.tree, self._root_state, state)
+
+    def _search_together(self, states: Array, task: _Task, roots: Roots) -> None:
+        """Each thread reads the root when it ends, and so the last one leaves the result."""
+
+        def search(number: int) -> None:
+            walker = self._walkers[number]
+            try:
+                _search_all(self._evaluators[number], self.tree, walker, states, task, roots)
+            finally:
+                if walker.lock[0] == walker.number:  # the rules raised an error, and the others must not wait for ever
+                    walker.lock[0] = UNLOCKED
+
+        if not task.is_reused:
+            self.tree.used[NODES] = 0
+        search_together(search, [walker.meter for walker in self._walkers])
 
     def analyse(self, states: Array, limits: Limits) -> SearchResult:
         """A proof also gives a value to moves that were never visited: the one that wins, or all of them in a loss."""
@@ -121,71 +199,65 @@ class CompiledPuct:
 
 
 @search_kernel
-def _search_all(evaluator: PuctEvaluator, tree: Tree, meter: Meter, states: Array, task: _Task, roots: Roots) -> int:
-    """Returns the number of evaluations."""
-    evaluations = 0
+def _reuse_graph(evaluator: PuctEvaluator, tree: Tree, state: Array) -> bool:
+    """Nothing is moved or freed. The root just takes over from a later node, until the graph is half full."""
+    if not 0 < 2 * tree.used[NODES] < len(tree.nodes) or 2 * tree.used[EDGES] > len(tree.edges):
+        return False
+    evaluator.reset(state)
+    node = find_position(tree, evaluator.position_key())
+    if node == NO_CHILD or not can_be_root(tree.nodes[node]):
+        return False
+    tree.nodes[ROOT] = tree.nodes[node]
+    tree.positions[ROOT] = tree.positions[node]
+    return True
+
+
+@search_kernel
+def _search_all(evaluator: PuctEvaluator, tree: Tree, walker: Walker, states: Array, task: _Task, roots: Roots) -> None:
     for row in range(len(states)):
         evaluator.reset(states[row])
+        acquire(walker.lock, walker.number)
         if not task.is_reused:
-            add_root(tree, sign_of(evaluator.mover()))
             evaluator.begin_tree()
-        root = tree.nodes[ROOT]
-        set_limits(meter, meter.nodes + task.simulations, task.deadline)
-        widening = 1.0
-        while True:
-            selection = Selection(task.exploration, task.exploration * widening, _UNTRIED_PENALTY)
-            evaluations += _simulate(evaluator, tree, selection, task.noise[row])
-            meter.nodes += 1
-            is_sure = root.is_proved or (root.edge_count == 1 and not task.in_full)
-            if is_spent(meter, _SIMULATIONS_BETWEEN_LOOKS) or is_sure or _is_full(tree, roots.priors.shape[1]):
-                break
-            widening = evaluator.reply_widening(root.sign * root.total / root.visits)
+        if row or not tree.used[NODES]:
+            add_root(tree, sign_of(evaluator.mover()))
+        _grow(evaluator, tree, walker, task, task.noise[row])
+        return_to_root(evaluator, tree, walker)
         read_root(tree, roots, row)
-    return evaluations
+        release(walker.lock)
 
 
 @jit
-def _is_full(tree: Tree, actions: int) -> bool:
-    """The next simulation needs room for a line of forced moves, and for all the edges of its leaf."""
-    return tree.used[NODES] + actions + 1 >= len(tree.nodes) or tree.used[EDGES] + 2 * actions >= len(tree.edges)
+def _grow(evaluator: PuctEvaluator, tree: Tree, walker: Walker, task: _Task, noise: Array) -> None:
+    """It holds the lock at the start and at the end."""
+    root = tree.nodes[ROOT]
+    meter = walker.meter
+    first = meter.nodes
+    set_limits(meter, first + task.simulations, task.deadline)
+    usual = task.selection
+    widening = 1.0
+    began = now()
+    while not _is_full(tree, task.spare):
+        selection = Selection(usual.exploration, usual.exploration * widening, usual.untried_penalty, usual.growth)
+        simulate(evaluator, tree, walker, selection, noise)
+        meter.nodes += 1
+        if root.is_proved or (root.edge_count == 1 and not task.in_full):
+            return
+        made = meter.nodes - first
+        if task.is_thrifty and made % _SIMULATIONS_BETWEEN_FORECASTS == 0:
+            still_to_come = task.threads * made * (task.deadline - now()) / (now() - began)
+            if lead_of_best_move(tree) > still_to_come:
+                return
+        widening = evaluator.reply_widening(root.sign * root.total / max(root.visits, 1))
+
+        if meter.nodes >= meter.next_look:  # which may wait for the interpreter, and so must not hold the lock
+            release(walker.lock)
+            is_over = is_spent(meter, _SIMULATIONS_BETWEEN_LOOKS)
+            acquire(walker.lock, walker.number)
+            if is_over or root.is_proved:
+                return
 
 
 @jit
-def _simulate(evaluator: PuctEvaluator, tree: Tree, selection: Selection, noise: Array) -> int:
-    """It plays through forced moves, whose positions are not worth a guess. Returns the number of evaluations."""
-    leaf = i64(ROOT)
-    value = 0.0
-    evaluations = 0
-    forced_moves_left = len(noise) - 1  # which is what `_is_full` leaves room for
-    while True:
-        leaf = select(tree, evaluator, leaf, selection)
-        if tree.nodes[leaf].is_proved:
-            break
-        forced_move, proof = evaluator.tactics(leaf == ROOT)
-        if not proof and (forced_move == NO_MOVE or not forced_moves_left):
-            value = evaluator.value()
-            evaluations = 1
-            _expand_by_policy(evaluator, tree, leaf, noise)
-            break
-        forced_moves_left -= 1
-        accept_proof(tree.nodes[leaf], proof)
-        if forced_move != NO_MOVE:
-            edge = tree.edges[tree.used[EDGES]]
-            edge.action = forced_move
-            edge.prior = 0
-            expand(tree, leaf, i64(1), i64(_OTHERS_LOSE_TO_THE_REPLY))
-    backup(tree, leaf, value)
-    rewind(tree, evaluator, leaf)
-    return evaluations
-
-
-@jit
-def _expand_by_policy(evaluator: PuctEvaluator, tree: Tree, leaf: int, noise: Array) -> None:
-    edges = tree.edges[tree.used[EDGES] :]
-    count, others_lose_in = evaluator.policy(edges, leaf == ROOT)
-    if leaf == ROOT:
-        for edge in edges[:count]:
-            edge.prior += noise[edge.action]
-    expand(tree, leaf, count, others_lose_in)
-    if count == 0:  # an evaluator need not notice a draw until no move is left
-        mark_proved(tree.nodes[leaf], 0, 0)
+def _is_full(tree: Tree, spare: int) -> bool:
+    return tree.used[NODES] + spare >= len(tree.nodes) or tree.used[EDGES] + 2 * spare >= len(tree.edges)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of, has_luck
+from bonspiel.agents.search.puct.steps import is_lost
+from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of, has_luck, is_graph
 from bonspiel.agents.search.reuse import ROOT
 from bonspiel.envs.kernels import Array, Record, jit
 
@@ -45,11 +46,13 @@ def read_root(tree: Tree, roots: Roots, row: int) -> None:
     roots.means[row] = root.sign * _mean(root)
     roots.is_proved[row] = root.is_proved
     roots.proofs[row] = root.sign * root.result * root.plies
+    for action in range(roots.priors.shape[1]):  # another thread may have read a root that had more edges
+        roots.priors[row, action] = 0
     for edge in tree.edges[edges_of(root)]:
         roots.priors[row, edge.action] = edge.prior
         if edge.child != NO_CHILD:
             child = tree.nodes[edge.child]
-            roots.visits[row, edge.action] = child.visits
+            roots.visits[row, edge.action] = edge.walks if is_graph(tree) else child.visits
             roots.move_means[row, edge.action] = root.sign * _mean(child)
             if not has_luck(tree):
                 roots.move_proofs[row, edge.action] = root.sign * child.result * (child.plies + 1)
@@ -58,6 +61,25 @@ def read_root(tree: Tree, roots: Roots, row: int) -> None:
 @jit
 def _mean(node: Record) -> float:
     return node.result if node.is_proved else node.total / node.visits
+
+
+@jit
+def lead_of_best_move(tree: Tree) -> int:
+    """In walks, over the next one that is not lost. It is 0 if that one has the better mean."""
+    root = tree.nodes[ROOT]
+    most = second_most = 0
+    mean = second_mean = -1.0
+    for edge in tree.edges[edges_of(root)]:
+        child = tree.nodes[edge.child]
+        if edge.child == NO_CHILD or not child.visits or is_lost(root, child):
+            continue
+        own_mean = root.sign * child.total / child.visits
+        if edge.walks > most:
+            second_most, second_mean = most, mean
+            most, mean = edge.walks, own_mean
+        elif edge.walks > second_most:
+            second_most, second_mean = edge.walks, own_mean
+    return most - second_most if mean >= second_mean else 0
 
 
 def allowed_by_proofs(roots: Roots) -> Array:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.search.evaluators.for_puct import NOT_KNOWN_TO_LOSE, PuctEvaluator
+from bonspiel.agents.search.puct.graph import find_position, note_position
 from bonspiel.agents.search.puct.outcomes import find_outcome, link_outcome
-from bonspiel.agents.search.puct.tree import EDGES, NO_CHILD, Tree, add_node, edges_of, has_luck, mark_proved
+from bonspiel.agents.search.puct.tree import EDGES, NO_CHILD, Tree, add_node, edges_of, has_luck, is_graph, mark_proved
 from bonspiel.agents.search.reuse import NO_NODE, ROOT
 from bonspiel.envs.core import sign_of
 from bonspiel.envs.kernels import Array, Record, i64, jit, u64
@@ -17,6 +18,7 @@ _LOWEST_LOGIT = np.float32(-30)
 _PENALTY_FOR_A_PROVED_LOSS = 1e6
 """So large that such a move is selected only when all the others lose too."""
 _LONGER_THAN_ANY_PROOF = 100_000
+_VISITS_BEFORE_GROWTH = 200
 
 
 class Selection(NamedTuple):
@@ -26,13 +28,15 @@ class Selection(NamedTuple):
     """The same for the other side."""
     untried_penalty: float
     """A move that has not been tried is taken to be worth this much less than its node: first-play urgency."""
+    growth: float = 0.0
+    """The share by which exploration grows with the logarithm of a node's visits."""
 
 
 @jit
 def select(tree: Tree, evaluator: PuctEvaluator, node: int, selection: Selection) -> int:
     """Walk down from a node to a leaf, which is proved or not yet expanded. The evaluator follows."""
     while tree.nodes[u64(node)].edge_count and not tree.nodes[u64(node)].is_proved:
-        node = follow(tree, evaluator, node, _best_edge(tree, node, selection))
+        node = follow(tree, evaluator, node, best_edge(tree, node, selection))
     return node
 
 
@@ -42,10 +46,13 @@ def follow(tree: Tree, evaluator: PuctEvaluator, node: int, place: int) -> int:
     edges = tree.edges[edges_of(tree.nodes[u64(node)])]
     edge = edges[u64(place)]
     action = i64(edge.action)
+    edge.walks += 1
     evaluator.push(action)
     if edge.child == NO_CHILD:
         if has_luck(tree):
             edge.child = add_node(tree, node, action, i64(tree.nodes[u64(node)].sign))
+        elif is_graph(tree):
+            edge.child = _transposition_of(tree, evaluator, node, action)
         else:
             edge.child = _add_position(tree, evaluator, node, action)
         _bring_likeliest_to_front(edges[place + 1 :])
@@ -55,11 +62,21 @@ def follow(tree: Tree, evaluator: PuctEvaluator, node: int, place: int) -> int:
 
 @jit
 def _outcome_of(tree: Tree, evaluator: PuctEvaluator, move_node: int, action: int) -> int:
-    key = evaluator.outcome_key()
+    key = evaluator.position_key()
     node = find_outcome(tree, move_node, key)
     if node == NO_CHILD:
         node = _add_position(tree, evaluator, move_node, action)
         link_outcome(tree, move_node, key, node)
+    return node
+
+
+@jit
+def _transposition_of(tree: Tree, evaluator: PuctEvaluator, parent: int, action: int) -> int:
+    key = evaluator.position_key()
+    node = find_position(tree, key)
+    if node == NO_CHILD:
+        node = _add_position(tree, evaluator, parent, action)
+        note_position(tree, node, key)
     return node
 
 
@@ -83,7 +100,10 @@ def rewind(tree: Tree, evaluator: PuctEvaluator, node: int) -> None:
 
 @jit
 def expand(tree: Tree, node: int, count: int, others_lose_in: int) -> None:
-    """Give a node the first `count` of the tree's unused edges, whose actions and logits have been written."""
+    """Give a node the first `count` of the tree's unused edges, whose actions and logits have been written.
+
+    They replace any edges that it had.
+    """
     edges = tree.edges[tree.used[EDGES] : tree.used[EDGES] + count]
     highest = np.float32(-math.inf)
     for edge in edges:
@@ -91,17 +111,33 @@ def expand(tree: Tree, node: int, count: int, others_lose_in: int) -> None:
     total = 0.0
     for edge in edges:
         edge.child = NO_CHILD
+        edge.walks = 0
         edge.prior = math.exp(max(edge.prior - highest, _LOWEST_LOGIT))
         total += edge.prior
     for edge in edges:
         edge.prior /= total
-    _bring_likeliest_to_front(edges)
 
     here = tree.nodes[u64(node)]
+    _bring_likeliest_to_front(edges[_keep_tried(tree.edges[edges_of(here)], edges) :])
     here.first_edge = tree.used[EDGES]
     here.edge_count = count
     here.others_lose_in = others_lose_in
     tree.used[EDGES] += count
+
+
+@jit
+def _keep_tried(old_edges: Array, edges: Array) -> int:
+    """Give the tried moves their children and their places at the front again. Returns their number."""
+    tried = 0
+    for old in old_edges:
+        for place in range(tried, len(edges) if old.child != NO_CHILD else 0):
+            if edges[place].action == old.action:
+                old.prior = edges[place].prior
+                edges[place] = edges[tried]
+                edges[tried] = old
+                tried += 1
+                break
+    return tried
 
 
 @jit
@@ -121,7 +157,7 @@ def backup(tree: Tree, leaf: int, value: float) -> None:
     while node != NO_NODE:
         here = tree.nodes[u64(node)]
         if is_proving and not here.is_proved:
-            is_proving = _try_to_prove(tree, node)
+            is_proving = try_to_prove(tree, node)
         here.visits += 1
         if here.is_proved:
             here.total = here.result * here.visits
@@ -137,13 +173,15 @@ def is_lost(parent: Record, child: Record) -> bool:
 
 
 @jit
-def _best_edge(tree: Tree, node: int, selection: Selection) -> int:
+def best_edge(tree: Tree, node: int, selection: Selection) -> int:
     """PUCT's choice. Pending walks count as losses, which spreads the walks of one batch over different leaves."""
     here = tree.nodes[u64(node)]
     is_roots_mover = here.sign == tree.nodes[ROOT].sign
     exploration = selection.exploration if is_roots_mover else selection.reply_exploration
     visits = max(here.visits, 1)  # a node with a forced move is passed through before its first visit is counted
     reach = exploration * math.sqrt(visits + here.pending)
+    if selection.growth and visits > _VISITS_BEFORE_GROWTH:
+        reach *= 1 + selection.growth * math.log(visits / _VISITS_BEFORE_GROWTH)
 
     best = 0
     best_score = -math.inf
@@ -155,7 +193,8 @@ def _best_edge(tree: Tree, node: int, selection: Selection) -> int:
             return place if score > best_score else best
         child = tree.nodes[u64(edge.child)]
         tries = child.visits + child.pending
-        score = (here.sign * child.total - child.pending) / tries + reach * edge.prior / (1 + tries)
+        mean = (here.sign * child.total - child.pending) / tries
+        score = mean + reach * edge.prior / (1 + (edge.walks if is_graph(tree) else tries))
         if is_lost(here, child):
             score -= _PENALTY_FOR_A_PROVED_LOSS
         if score > best_score:
@@ -184,7 +223,7 @@ def _bring_likeliest_to_front(edges: Array) -> None:
 
 
 @jit
-def _try_to_prove(tree: Tree, node: int) -> bool:
+def try_to_prove(tree: Tree, node: int) -> bool:
     """A node is proved by one winning move, or once the results of all its moves are known."""
     here = tree.nodes[node]
     are_all_known = here.others_lose_in != NOT_KNOWN_TO_LOSE

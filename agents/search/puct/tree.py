@@ -27,7 +27,17 @@ NODE = np.dtype(
     ],
     align=True,
 )
-EDGE = np.dtype([("prior", np.float32), ("child", np.int32), ("action", np.int32)], align=True)
+EDGE = np.dtype(
+    [
+        ("prior", np.float32),
+        ("child", np.int32),
+        ("action", np.int32),
+        ("walks", np.int32),  # along it, which in a graph may be fewer than its child's visits
+    ],
+    align=True,
+)
+POSITION = np.dtype([("key", np.uint64), ("guess", np.float32), ("next_look", np.int32)], align=True)
+"""A guess is the evaluator's value for player 0. At `next_look` visits, the evaluator is asked again."""
 OUTCOME = np.dtype([("key", np.uint64), ("lower", np.int32), ("higher", np.int32)], align=True)
 NODES, EDGES, WALKS = range(3)
 """The entries of `Tree.used`."""
@@ -38,6 +48,8 @@ class Tree(NamedTuple):
     edges: Array
     used: Array  # how many nodes and edges are in use, and how many simulations have begun
     outcomes: Array  # [node] in a game with luck, and otherwise empty: see `outcomes.py`
+    positions: Array  # [node] where transpositions are merged, and otherwise empty: see `graph.py`
+    slots: Array  # a hash table of those nodes
 
 
 class Forest(NamedTuple):
@@ -47,14 +59,18 @@ class Forest(NamedTuple):
     edges: Array
     used: Array
     outcomes: Array
+    positions: Array
+    slots: Array
 
 
-def new_forest(game: BoardGame, trees: int, nodes: int, edges: int) -> Forest:
+def new_forest(game: BoardGame, trees: int, nodes: int, edges: int, as_graphs: bool = False) -> Forest:
     return Forest(
         nodes=np.empty((trees, nodes), NODE),
         edges=np.empty((trees, edges), EDGE),
         used=np.zeros((trees, 3), np.int64),
         outcomes=np.empty((trees, nodes if game.has_chance else 0), OUTCOME),
+        positions=np.empty((trees, nodes if as_graphs else 0), POSITION),
+        slots=np.empty((trees, 1 << nodes.bit_length() if as_graphs else 0), np.uint32),
     )
 
 
@@ -65,8 +81,20 @@ def has_luck(tree: Tree) -> bool:
 
 
 @jit
+def is_graph(tree: Tree) -> bool:
+    return len(tree.positions) > 0
+
+
+@jit
 def tree_in(forest: Forest, number: int) -> Tree:
-    return Tree(forest.nodes[number], forest.edges[number], forest.used[number], forest.outcomes[number])
+    return Tree(
+        forest.nodes[number],
+        forest.edges[number],
+        forest.used[number],
+        forest.outcomes[number],
+        forest.positions[number],
+        forest.slots[number],
+    )
 
 
 @jit
@@ -116,15 +144,17 @@ def mark_proved(node: Record, result: int, plies: int) -> None:
     node.plies = plies
 
 
+@jit
+def can_be_root(node: Record) -> bool:
+    """Below the root, a lost node may lack the moves that would hold out longest."""
+    is_lost = node["is_proved"] and node["result"] == -node["sign"]
+    return node["edge_count"] > 0 and not is_lost
+
+
 def reuse_tree(game: BoardGame, tree: Tree, root_state: Array, state: Array) -> bool:
     """Make the node of a later position the root, if the tree has one that is worth keeping."""
     found = subtree_at(game, tree.nodes[: tree.used[NODES]], root_state, state)
-    if found is None:
-        return False
-    root = tree.nodes[found.kept[0]]
-    # Below the root, a lost node may lack the moves that would hold out longest.
-    is_lost = root["is_proved"] and root["result"] == -root["sign"]
-    if is_lost or not root["edge_count"]:
+    if found is None or not can_be_root(tree.nodes[found.kept[0]]):
         return False
     _compact(tree, found.kept, found.places, np.argsort(tree.nodes["first_edge"][found.kept]))
     return True

@@ -18,13 +18,13 @@ from bonspiel.agents.search.evaluators.for_pvs import (
     is_decided,
 )
 from bonspiel.agents.search.meter import Meter, is_spent, new_meter, stop
-from bonspiel.agents.search.pvs.table import Table, new_table, prefetch, probe, store
+from bonspiel.agents.search.pvs.table import Table, claim, is_claimed, prefetch, probe, store
 from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, i64, jit, recursive, u64
 
 _NODES_BETWEEN_LOOKS = 512
 _MIN_DEPTH_FOR_PROBCUT = 3
-_PROBCUT_CONFIDENCE = np.array([1.1, 2.0])
+_PROBCUT_CONFIDENCE = np.array([0.8, 1.4])
 """For each level of selectivity, the standard deviations by which a shallow search must miss the window."""
 _MIN_DEPTH_TO_PROBE_CHILDREN = 10
 """Below this, searching a move costs less than looking all the moves up in the table."""
@@ -37,12 +37,13 @@ _MOVE_BITS = 32
 class Memory(NamedTuple):
     table: Table
     meter: Meter
-    moves: Array  # [ply, place]: the moves to try, with their costs
+    moves: Array  # [ply, place]: the moves to try, with their costs, and then those that were put off
+    shares_table: bool
 
 
-def new_memory(game: BoardGame, table_bits: int) -> Memory:
-    moves = np.empty((MAX_PLIES + 1, game.action_count() + 1), np.int64)
-    return Memory(new_table(table_bits), new_meter(), moves)
+def new_memory(game: BoardGame, table: Table, shares_table: bool = False) -> Memory:
+    moves = np.empty((MAX_PLIES + 1, 2 * (game.action_count() + 1)), np.int64)
+    return Memory(table, new_meter(), moves, shares_table)
 
 
 @recursive
@@ -91,7 +92,7 @@ def search_node(
 
     # ProbCut: if a shallow search misses the window by far, the deep one will very likely miss it too.
     if level < EXACT and depth >= _MIN_DEPTH_FOR_PROBCUT and not is_principal:
-        shallow_depth = _probcut_depth(depth)
+        shallow_depth = probcut_depth(depth)
         bound = _probcut_bound(evaluator, meter, beta, depth, shallow_depth, level)
         if bound != beta:
             score = search_node(evaluator, memory, bound - 1, bound, shallow_depth, level, ply)
@@ -107,8 +108,13 @@ def search_node(
     child_depth = depth_after_move(depth)
     best = -INFINITY
     floor = alpha
-    for place in range(count):
-        if place == first_unsorted:
+    is_shared = memory.shares_table and evaluator.is_worth_sharing(depth)
+    turns = count
+    for turn in range(2 * count):
+        if turn == turns:
+            break
+        place = turn if turn < count else moves[u64(turn)]
+        if turn == first_unsorted:
             if evaluator.has_policy():
                 _add_policy_costs(evaluator, moves[place:count])
             else:
@@ -128,11 +134,24 @@ def search_node(
         may_reduce = not is_decided(best) and not is_decided(floor)
         reduction = i64(evaluator.reduction(depth, place, is_principal)) if may_reduce else 0
         if reduction > child_depth:
-            break
+            if turns == count:
+                break
+            continue
 
-        # A move after the first is expected to be worse, which a null window shows cheaply.
         move = _move_in(moves[u64(place)])
         sign = evaluator.push(move)
+
+        # ABDADA: threads all search the first move. They put off any other that one of them is already searching.
+        may_claim = is_shared and 0 < turn < count
+        if may_claim:
+            if is_claimed(memory.table, evaluator.key()):
+                evaluator.pop()
+                moves[u64(turns)] = place
+                turns += 1
+                continue
+            claim(memory.table, evaluator.key(), True)
+
+        # A move after the first is expected to be worse, which a null window shows cheaply.
         ceiling = floor + 1 if place else beta
         while True:
             low, high = child_window(sign, floor, ceiling)
@@ -143,6 +162,8 @@ def search_node(
                 ceiling = beta
             else:
                 break
+        if may_claim:
+            claim(memory.table, evaluator.key(), False)
         evaluator.pop()
         if meter.is_stopped:
             return 0
@@ -154,6 +175,10 @@ def search_node(
             floor = max(floor, score)
             if floor >= beta:
                 break
+        if is_shared:  # another thread may have settled this node meanwhile
+            lower, upper, _ = probe(memory.table, key, depth, level, ply)
+            if lower >= beta or upper <= alpha:
+                return lower if lower >= beta else upper
 
     lower = best if best > alpha else -INFINITY
     upper = best if best < beta else INFINITY
@@ -175,7 +200,7 @@ def child_window(sign: int, alpha: int, beta: int) -> tuple[int, int]:
 
 
 @jit
-def _probcut_depth(depth: int) -> int:
+def probcut_depth(depth: int) -> int:
     """About a third of the depth, and of the same parity, since scores swing with who moves last."""
     return depth // 6 * 2 + depth % 2
 

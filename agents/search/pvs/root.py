@@ -1,10 +1,12 @@
 """The root of PVS. It searches in stages: ever deeper, then to the end of the game, and then ever less selectively."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bonspiel.agents.limits import Limits
+from bonspiel.agents.search.crew import search_together
 from bonspiel.agents.search.evaluators.for_pvs import EXACT, INFINITY, MAX_DEPTH, PASS, WIN, PvsEvaluator, is_decided
 from bonspiel.agents.search.meter import lift_limits, set_limits
 from bonspiel.agents.search.pvs.node import (
@@ -15,12 +17,14 @@ from bonspiel.agents.search.pvs.node import (
     search_node,
     sort_by_policy,
 )
-from bonspiel.agents.search.pvs.table import begin_search
-from bonspiel.agents.search.result import SearchResult, blank_result
-from bonspiel.envs.kernels import Array, i64, jit, search_kernel
+from bonspiel.agents.search.pvs.table import ENTRY_BYTES, begin_search, new_table
+from bonspiel.agents.search.result import SearchResult, blank_result, joined
+from bonspiel.envs.kernels import Array, i64, jit, now, search_kernel
 
 _MIN_DEPTH_FOR_ASPIRATION = 4
 """Shallower scores jump about too much to be a guide."""
+_SHARE_FOR_NEW_STAGES = 0.4
+"""Of a thrifty search's time."""
 
 # These size the table for a search's limits. A rough guess does, since the size is a power of two.
 _NODES_A_MILLISECOND = 10_000
@@ -35,9 +39,10 @@ class _Task(NamedTuple):
     nodes: int
     depth: int
     deadline: float
-    reuses_table: bool
-    in_full: bool
-    rates_every_move: bool
+    reuses_table: bool = False
+    in_full: bool = False
+    is_thrifty: bool = False
+    rates_every_move: bool = False
 
 
 class _RootMoves(NamedTuple):
@@ -50,45 +55,73 @@ class _RootMoves(NamedTuple):
 
 
 class Pvs:
-    """A search with its table. It owns its evaluator, so each thread needs its own."""
+    """A search with its table. It has a thread for each evaluator, and owns them."""
 
-    def __init__(self, evaluator: PvsEvaluator, table_bits: int) -> None:
-        self._evaluator = evaluator
-        self._action_count = evaluator.game.action_count()
-        self._memory = new_memory(evaluator.game, table_bits)
-        self._root = _RootMoves(*np.empty((3, self._action_count + 1), np.int64))
+    def __init__(self, evaluators: Sequence[PvsEvaluator], table_bits: int) -> None:
+        game = evaluators[0].game
+        self._evaluators = evaluators
+        self._action_count = game.action_count()
+        self._table = new_table(table_bits)
+        self._memories = [new_memory(game, self._table, len(evaluators) > 1) for _ in evaluators]
+        self._roots = [_RootMoves(*np.empty((3, self._action_count + 1), np.int64)) for _ in evaluators]
 
     @property
     def nodes(self) -> int:
         """The positions that it has visited in all."""
-        return int(self._memory.meter["nodes"])
+        return sum(int(memory.meter["nodes"]) for memory in self._memories)
 
-    def run(self, states: Array, limits: Limits, reuse: bool = False, in_full: bool = False) -> SearchResult:
+    def run(
+        self, states: Array, limits: Limits, reuse: bool = False, in_full: bool = False, thrifty: bool = False
+    ) -> SearchResult:
         """The best move in each unfinished position. With `reuse`, what earlier searches stored still holds.
 
-        Without `in_full`, a position that has one move gets the first stage alone, and so only a rough value.
+        Without `in_full`, a position that has one move gets the first stage alone, and so only a rough value. A
+        `thrifty` search begins no stage that it is unlikely to finish.
         """
-        return self._search(states, limits, reuse, in_full, rates_every_move=False)
+        return self._search(
+            states, self._task(limits)._replace(reuses_table=reuse, in_full=in_full, is_thrifty=thrifty)
+        )
 
     def analyse(self, states: Array, limits: Limits) -> SearchResult:
         """The value of every move, all at one depth. Each move may use all the nodes, and they share the time."""
-        return self._search(states, limits, reuse=False, in_full=True, rates_every_move=True)
+        return self._search(states, self._task(limits)._replace(in_full=True, rates_every_move=True))
 
-    def _search(
-        self, states: Array, limits: Limits, reuse: bool, in_full: bool, rates_every_move: bool
-    ) -> SearchResult:
-        task = _Task(limits.nodes, min(limits.depth, MAX_DEPTH), limits.deadline(), reuse, in_full, rates_every_move)
-        result = blank_result(len(states), self._action_count)
-        _search_all(self._evaluator, self._memory, self._root, states, task, result)
-        self._evaluator.check_chance_is_declared()
+    def _task(self, limits: Limits) -> _Task:
+        nodes = -(-limits.nodes // len(self._evaluators))
+        return _Task(nodes, min(limits.depth, MAX_DEPTH), limits.deadline())
+
+    def _search(self, states: Array, task: _Task) -> SearchResult:
+        threads = len(self._evaluators)
+        if threads > 1 and len(states):
+            result = joined([self._search_together(states[[row]], task) for row in range(len(states))])
+        else:
+            result = self._search_by(0, states, task)
+        self._evaluators[0].check_chance_is_declared()
         return result
+
+    def _search_by(self, thread: int, states: Array, task: _Task) -> SearchResult:
+        result = blank_result(len(states), self._action_count)
+        _search_all(self._evaluators[thread], self._memories[thread], self._roots[thread], states, task, result)
+        return result
+
+    def _search_together(self, states: Array, task: _Task) -> SearchResult:
+        """Every thread makes the whole search, and finds in the table what the others have done of it."""
+        results = {}
+
+        def search(thread: int) -> None:
+            results[thread] = self._search_by(thread, states, task)
+
+        begin_search(self._table, task.reuses_table)
+        search_together(search, [memory.meter for memory in self._memories])
+        return results[0]
 
 
 def table_bits_for(limits: Limits) -> int:
     nodes_by_depth = _BRANCHING ** (min(limits.depth, MAX_DEPTH) + 4)
-    nodes = min(limits.nodes, limits.ms * _NODES_A_MILLISECOND, nodes_by_depth)
+    nodes = min(limits.nodes, limits.usual_ms * _NODES_A_MILLISECOND, nodes_by_depth)
     bits = int(nodes / _NODES_AN_ENTRY).bit_length()
-    return min(max(bits, _LEAST_TABLE_BITS), MOST_TABLE_BITS)
+    bits_that_fit = (limits.memory // ENTRY_BYTES).bit_length() - 1
+    return min(max(min(bits, bits_that_fit), _LEAST_TABLE_BITS), MOST_TABLE_BITS)
 
 
 @search_kernel
@@ -97,7 +130,8 @@ def _search_all(
 ) -> None:
     for row in range(len(states)):
         evaluator.reset(states[row])
-        begin_search(memory.table, task.reuses_table)
+        if not memory.shares_table:
+            begin_search(memory.table, task.reuses_table)
         count = _list_moves(evaluator, root.moves)
         if task.rates_every_move:
             score, is_exact = _deepen_each(evaluator, memory, root, count, task, result.visits[row])
@@ -152,6 +186,7 @@ def _deepen(evaluator: PvsEvaluator, memory: Memory, moves: Array, task: _Task) 
     depth = 0
     level = 0
     score = 0
+    began = now()
     while level < EXACT:
         depth, level = evaluator.next_stage(i64(depth), i64(level))
         if _is_too_deep(evaluator, task, depth):
@@ -163,6 +198,8 @@ def _deepen(evaluator: PvsEvaluator, memory: Memory, moves: Array, task: _Task) 
         # A win that lies beyond this depth may not be the fastest, and a game that can repeat needs the fastest.
         is_settled = is_decided(score) and WIN - abs(score) <= depth
         if is_settled or (len(moves) == 1 and not task.in_full):
+            break
+        if task.is_thrifty and now() - began > _SHARE_FOR_NEW_STAGES * (task.deadline - began):
             break
     return score, level == EXACT
 

@@ -8,23 +8,27 @@ from helpers import random_games, run_python, tactics
 from bonspiel.agents import Architecture, Network, make_agent
 from bonspiel.agents.baselines.alphabeta import WIN
 from bonspiel.agents.games.gomoku.evaluator import GomokuEvaluator
-from bonspiel.agents.games.gomoku.line_tables import change_patterns, evaluate, line_tables, new_line_board
+from bonspiel.agents.games.gomoku.line_board import new_line_board, set_up
+from bonspiel.agents.games.gomoku.line_tables import evaluate, line_tables, new_activations
 from bonspiel.agents.limits import Limits
 from bonspiel.agents.loading import expert_for
 from bonspiel.agents.search.puct.compiled import CompiledPuct
+from bonspiel.agents.search.puct.steps import Selection
 from bonspiel.agents.search.puct.tree import NODES
 from bonspiel.arena import match
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import MOVER, RESULT, Batch, replayed, sign_of
-from bonspiel.envs.core.lines import CELLS
-from bonspiel.envs.kernels import kernel
+from bonspiel.envs.kernels import i64, kernel
 
 
-def untrained(spec, width=32, depth=1):
+def untrained(spec, width=32, depth=1, kind="lines"):
     torch.manual_seed(0)
-    network = Network(make_game(spec), Architecture("lines", width=width, depth=depth, bounded_value=False))
+    network = Network(make_game(spec), Architecture(kind, width=width, depth=depth, bounded_value=False))
     for head in (network.body.policy, network.body.value):
         torch.nn.init.normal_(head.weight, std=0.05)
+    for name, weights in network.named_parameters():
+        if name.endswith("biases"):
+            torch.nn.init.normal_(weights, std=0.1)
     return network
 
 
@@ -43,33 +47,42 @@ def crowded_games(spec, count, plies):
 
 
 @kernel
-def _evaluate_in_turn(game, tables, board, states, values, logits):
+def _evaluate_in_turn(game, tables, board, seen, states, values, logits):
     for row in range(len(states)):
+        set_up(board, states[row])
+        values[row] = evaluate(tables, board, seen, i64(states[row, MOVER]))
         for cell in range(game.action_count()):
-            if row and states[row - 1, CELLS + cell]:
-                change_patterns(tables, board, cell, states[row - 1, CELLS + cell] - 1, -1)
-            if states[row, CELLS + cell]:
-                change_patterns(tables, board, cell, states[row, CELLS + cell] - 1, 1)
-        values[row] = evaluate(tables, board, states[row, MOVER])
-        for cell in range(game.action_count()):
-            logits[row, cell] = board.logits[cell]
+            logits[row, cell] = seen.logits[cell]
 
 
-@pytest.mark.parametrize(("size", "width", "depth"), [(10, 32, 2), (20, 40, 1), (5, 8, 3)])
-def test_the_tables_give_the_networks_outputs_as_stones_come_and_go(size, width, depth):
-    network = untrained(f"gomoku:size={size}", width, depth)
-    games = Batch(network.game, 20)
+@pytest.mark.parametrize("kind", ["lines", "windows"])
+@pytest.mark.parametrize(("options", "width", "depth"), [("10,renju=true", 32, 2), ("20", 40, 1), ("5", 8, 3)])
+def test_the_tables_give_the_networks_outputs_as_stones_come_and_go(kind, options, width, depth):
+    network = untrained(f"gomoku:size={options}", width, depth, kind)
+    game = network.game
+    games = Batch(game, 20)
     games.seed(0)
-    games.play_randomly(np.arange(20) * size // 5)
-    tables, values, logits = line_tables(network.weights(), size), np.zeros(20), np.zeros((20, size * size))
-    _evaluate_in_turn(network.game, tables, new_line_board(tables, size), games.states, values, logits)
-    wanted = network.outputs(network.encode(games, games.rows)[0])
-    assert logits == pytest.approx(wanted[0], abs=2e-3)
+    games.play_randomly(np.arange(20) * game.size**2 // 35)
+    games = Batch.holding(game, games.states[games.unfinished()])
+    tables, values, logits = line_tables(network.weights()), np.zeros(len(games)), np.zeros((len(games), game.size**2))
+    seen = new_activations(tables, game.size)
+    _evaluate_in_turn(game, tables, new_line_board(game), seen, games.states, values, logits)
+    planes, masks = network.encode(games, games.rows)
+    wanted = network.outputs(planes)
+    assert logits * masks == pytest.approx(wanted[0] * masks, abs=2e-3)
     assert values == pytest.approx(wanted[1], abs=2e-3)
     assert np.ptp(values) > 0.05 < np.ptp(logits)
 
 
-@pytest.mark.parametrize(("spec", "plies"), [("gomoku:size=6,connect=4", 7), ("gomoku:size=6,connect=4,exact=true", 9)])
+@pytest.mark.parametrize(
+    ("spec", "plies"),
+    [
+        ("gomoku:size=6,connect=4", 7),
+        ("gomoku:size=6,connect=4,exact=true", 9),
+        ("gomoku:size=6,connect=4,caro=true", 9),
+        ("gomoku:size=6,connect=4,max_plies=15", 9),
+    ],
+)
 def test_its_proofs_hold_by_alpha_beta_and_go_beyond_chains_of_fours(spec, plies):
     games = random_games(spec, 150, plies)
     proofs = searched(expert_for(untrained(spec).weights()), games.states, 2000).proofs
@@ -81,11 +94,11 @@ def test_its_proofs_hold_by_alpha_beta_and_go_beyond_chains_of_fours(spec, plies
     assert {1, -1} <= set(np.sign(proofs[short][~by_fours]))
 
 
-@pytest.mark.parametrize("rule", ["", ",exact=true", ",renju=true"])
+@pytest.mark.parametrize("rule", ["", ",exact=true", ",renju=true", ",caro=true"])
 def test_a_proved_win_is_won_against_a_longer_search(rule):
     games = crowded_games(spec := f"gomoku:size=10{rule}", 100, 17)
     attacker, defender = make_agent("expert:nodes=3000", spec), make_agent("expert:nodes=6000", spec)
-    proofs = searched(attacker, games.states, 500).proofs
+    proofs = searched(attacker, games.states, 1500).proofs
     rows = np.flatnonzero(proofs)
     winners = sign_of(games.movers(rows)) * np.sign(proofs[rows])
     assert abs(proofs).max() > 9
@@ -104,7 +117,9 @@ def test_it_proves_a_double_three():
 
 
 def share_of_the_favourite_reply(expert, state, contempt):
-    search = CompiledPuct(GomokuEvaluator.new(expert.game, expert.tables, contempt), Limits(nodes=1000), 1.2)
+    search = CompiledPuct(
+        [GomokuEvaluator.new(expert.game, expert.tables, contempt)], Limits(nodes=1000), Selection(1.2, 1.2, 0.15), 40
+    )
     search.run(state[None], Limits(nodes=1000), in_full=True)
     nodes = search.tree.nodes[: search.tree.used[NODES]]
     replies = nodes["visits"][nodes["parent"] == np.where(nodes["parent"] == 0, nodes["visits"], 0).argmax()]
@@ -137,9 +152,12 @@ def test_it_goes_on_from_its_last_tree():
     for reuse in (False, True):
         games = replayed(make_game("gomoku:size=15"), moves="a1 h8 o1")
         search = make_agent("expert", games.game).new_search(limits)
-        games.play(games.rows, search.run(games.states, limits, reuse).actions)
+        first = search.run(games.states, limits, reuse)
+        games.play(games.rows, first.actions)
         visits[reuse] = search.run(games.states, limits, reuse).visits.sum()
-    assert visits[False] < 500 < visits[True] - 50
+    kept = first.visits.max()
+    assert kept > 20
+    assert (visits[False], visits[True]) == (499, 499 + kept)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from helpers import random_games
 
 from bonspiel.agents import make_agent
 from bonspiel.agents.games.reversi.endgame import solve_endgame
-from bonspiel.agents.games.reversi.last_moves import stable_discs
+from bonspiel.agents.games.reversi.stability import stable_discs
 from bonspiel.agents.limits import Limits
 from bonspiel.agents.loading import expert_for
 from bonspiel.agents.networks.tuples import TupleModel

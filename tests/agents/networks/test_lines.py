@@ -51,9 +51,10 @@ def test_planes_that_are_no_position_give_finite_answers():
 
 
 @pytest.mark.slow
-def test_its_weights_play_any_size_of_board_and_as_onnx(tmp_path):
+@pytest.mark.parametrize("kind", ["lines", "windows"])
+def test_its_weights_play_any_size_of_board_and_as_onnx(kind, tmp_path):
     torch.manual_seed(0)
-    Network(make_game("gomoku"), Architecture("lines", 8, 2)).weights().save(file := tmp_path / "agent.safetensors")
+    Network(make_game("gomoku"), Architecture(kind, 8, 2)).weights().save(file := tmp_path / "agent.safetensors")
     export("gomoku:size=13", file, tmp_path / "agent.onnx")
     games = random_games("gomoku:size=13", 20, 12)
     ours, exported = (make_agent(spec, games.game) for spec in (file, f"onnx:path={tmp_path / 'agent.onnx'}"))

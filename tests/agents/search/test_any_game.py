@@ -9,6 +9,7 @@ from bonspiel.agents.baselines import alphabeta
 from bonspiel.agents.search.evaluators.for_pvs import MAX_PLIES
 from bonspiel.agents.search.evaluators.state_stack import StateStack
 from bonspiel.agents.search.puct.compiled import CompiledPuct
+from bonspiel.agents.search.puct.steps import Selection
 from bonspiel.agents.search.puct.tree import NODES, reuse_tree
 from bonspiel.agents.search.pvs.root import Pvs
 from bonspiel.envs.core import MOVER, children_of
@@ -22,7 +23,7 @@ class Clueless(StateStack):
     def value(self):
         return 0.0
 
-    def policy(self, edges, is_root):
+    def policy(self, edges, wanted, effort):
         count = 0
         for action in range(self.game.action_count()):
             if self.game.is_legal(self.states[self.top.ply], action):
@@ -43,14 +44,14 @@ def by_minimax(games, depth):
 @pytest.mark.parametrize("depth", [1, 2, 3, 4])
 def test_pvs_over_a_games_heuristic_is_minimax(depth):
     games = random_games(GAME, 40, 9)
-    found = Pvs(StateStack.new(games.game, MAX_PLIES), table_bits=12).run(games.states, Limits(depth=depth))
+    found = Pvs([StateStack.new(games.game, MAX_PLIES)], table_bits=12).run(games.states, Limits(depth=depth))
     assert (found.values.tolist(), found.proofs.tolist()) == by_minimax(games, depth)
     assert 0 < np.count_nonzero(found.proofs) < len(games)
 
 
 def test_pvs_rates_every_move_as_minimax_does():
     games = random_games(GAME, 20, 5)
-    found = Pvs(StateStack.new(games.game, MAX_PLIES), table_bits=12).analyse(games.states, Limits(depth=3))
+    found = Pvs([StateStack.new(games.game, MAX_PLIES)], table_bits=12).analyse(games.states, Limits(depth=3))
     children, parents, actions = children_of(games.game, games.states, games.masks(games.rows))
     values, _ = by_minimax(children, 2)
     assert (children.states[:, MOVER] != games.states[parents, MOVER]).all()
@@ -58,7 +59,7 @@ def test_pvs_rates_every_move_as_minimax_does():
 
 
 def clueless_search(games, limits):
-    return CompiledPuct(Clueless.new(games.game, MAX_PLIES), limits, exploration=8)
+    return CompiledPuct([Clueless.new(games.game, MAX_PLIES)], limits, Selection(8.0, 8.0, 0.15), edges_a_leaf=40)
 
 
 def test_compiled_puct_proves_small_trees_with_no_knowledge():

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -95,6 +96,29 @@ def test_deepening_ends_with_the_fixed_depths_value_or_when_its_nodes_are_spent(
     assert (first.actions == again.actions).all()
     assert (first.values == by_depth[1:]).any(axis=0).all()
     assert (first.values != by_depth[5]).any()
+
+
+@pytest.mark.parametrize(("game", "first", "debt"), [("reversi", 25, 3), ("gomoku", 30, 6)])
+def test_a_session_spends_what_its_earlier_moves_have_saved(game, first, debt, monkeypatch):
+    """On this clock the first two moves take 1 ms each, and the others take all that they are given."""
+    clock = SimpleNamespace(seconds=0.0)
+    given = []
+
+    def run(states, limits, **_):
+        given.append(limits.usual_ms)
+        clock.seconds += (1 if len(given) <= 2 else limits.usual_ms) / 1000
+        return SimpleNamespace(actions=np.zeros(1, int))
+
+    monkeypatch.setattr("bonspiel.agents.search.savings.time", SimpleNamespace(perf_counter=lambda: clock.seconds))
+    expert, games = make_agent("expert:mean_ms=10,ms=30", game), random_games(game, 1, 5)
+    monkeypatch.setattr(expert, "new_search", lambda _: SimpleNamespace(run=run))
+    session = expert.new_session()
+    for _ in range(40):
+        session.act(games, games.rows)
+    assert (given[0], max(given), given[-1]) == pytest.approx((first, 30, 10))
+    assert clock.seconds == pytest.approx((40 + debt) * 0.010)
+    expert.act(games, games.rows)
+    assert given[-1] == 10
 
 
 def test_a_subtree_keeps_its_order():

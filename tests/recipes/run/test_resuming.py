@@ -47,6 +47,7 @@ EVERY_NETWORK = [
         for kind in ("mlp", "symmetric", "resnet", "convnet", "lines", "study")
     ),
     "reversi:size=4 alphazero --network.width 128",  # wide enough for Muon
+    "gomoku:size=5 alphazero --preset expert --variants gomoku:size=6,renju=true",
     "gomoku:size=5 alphazero --kl-target 0.02",
     "curling:ends=1 ppo --grid --opponent self",
     "curling:ends=1 kr-dl-uct --network.kind planes",
@@ -80,7 +81,7 @@ def press_ctrl_c(_):
 def test_stop_and_resume_equals_an_unbroken_run(line, tmp_path, monkeypatch):
     """A stop leaves the folder as it was when an iteration began, so a copy from then stands for the stopped run."""
     monkeypatch.setattr("bonspiel.recipes.sb3.task._RANDOM_GAMES", 256)
-    monkeypatch.setattr("bonspiel.recipes.selfplay.rounds._FEWEST_STARTS", 64)
+    monkeypatch.setattr("bonspiel.recipes.selfplay.rounds._FEWEST_TRIES", 64)
     game, recipe, *flags = line.split()
     budget = "--iterations 4 --checkpoint-seconds 0 --evaluation-iterations 2 --evaluation-games 1 --history 0"
     line = f"{game} {recipe} {SMALL_RUNS[recipe]} {' '.join(flags)} {budget} --yardsticks"

@@ -25,11 +25,12 @@ train("tictactoe", "td", out=folder + "/td-local", **settings)
 node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=80 * 2**20)
 cluster = Cluster(initialize_head=True, head_node_args=dict(node, include_dashboard=False))
 victim = cluster.add_node(**node)
-raylet, node_id, play_round = victim.all_processes["raylet"][0].process.pid, victim.node_id, alphazero.play_round
+raylet, node_id, play = victim.all_processes["raylet"][0].process.pid, victim.node_id, alphazero.play_variant
 
-def play_under_fire(job, worker):
+def play_under_fire(jobs, task):
     '''In the second round, the job on the second node takes it down. The other job waits for that.'''
-    done = play_round(job, worker)
+    done = play(jobs, task)
+    _, worker = task
     while len(worker.moves.rows) and not os.path.exists(folder + "/killed"):
         if ray.get_runtime_context().get_node_id() == node_id:
             open(folder + "/killed", "w").close()
@@ -38,7 +39,7 @@ def play_under_fire(job, worker):
         time.sleep(0.05)
     return done
 
-alphazero.play_round = play_under_fire
+alphazero.play_variant = play_under_fire
 try:
     train("tictactoe", "alphazero", out=folder + "/cluster", ray=cluster.address, **settings)
     train("tictactoe", "td", out=folder + "/td-cluster", ray=cluster.address, **settings)
