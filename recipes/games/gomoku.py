@@ -1,6 +1,7 @@
 """Gomoku's presets."""
 
 from bonspiel.agents import Architecture
+from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.recipes import RecipeProfile
 
 _ALPHAZERO_QUICK = dict(
@@ -61,7 +62,12 @@ _PPO_QUICK = dict(
 
 class GomokuRecipes(RecipeProfile):
     minor_options = ("exact", "renju", "caro", "max_plies")
-    presets = {
-        "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
-        "ppo": {"quick": _PPO_QUICK},
-    }
+
+    def __init__(self, game: Gomoku) -> None:
+        super().__init__(game)
+        # These networks know only cells, so Swap2, which has two more actions, takes the defaults of any game.
+        if not game.swap2:
+            self.presets = {
+                "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
+                "ppo": {"quick": _PPO_QUICK},
+            }

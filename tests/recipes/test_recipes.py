@@ -172,3 +172,10 @@ def test_the_studys_monte_carlo_runs_as_a_script_and_beats_random_play(tmp_path)
     printed = json.loads(run_python(ROOT / "recipes" / "monte_carlo.py", "tictactoe", *flags).stdout)
     assert printed["score/random"] > 0.9
     assert printed["boards_seen"] == 4520  # every unfinished position
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", ["ppo", "alphazero"])
+def test_the_defaults_train_a_game_of_swap2(recipe, tmp_path):
+    smoke("gomoku:size=6,swap2=true", recipe, tmp_path, yardsticks=())
+    assert match("gomoku:size=6,swap2=true", tmp_path, "random", games=4).forfeits == 0
