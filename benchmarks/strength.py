@@ -65,10 +65,8 @@ def main() -> None:
             continue
         even = [(*pair, "balanced") for pair in ON_EVEN_OPENINGS.get(game, ())]
         for first, second, openings in [*((*pair, None) for pair in pairings), *even]:
-            start, result = (
-                time.perf_counter(),
-                match(game, first, second, openings=openings, workers=1 if openings else None),
-            )
+            start = time.perf_counter()
+            result = match(game, first, second, openings=openings, workers=1 if openings else None)
             seconds = time.perf_counter() - start
             print(
                 f"{game}: {first} scores {result.score:.1%} ({result.interval[0]:.1%} to {result.interval[1]:.1%}) "

@@ -17,7 +17,6 @@ STONES_IN_PHASE = {OFFERING: (0, 1, 2), CHOOSING: (3, 5), ADDING: (3, 4)}
 
 # These actions follow those of the cells.
 SWAP = 0
-ADD = 1
 CHOICE_WORDS = ("swap", "add")
 OFFERED_STONES = 3
 ALL_STONES = 5

@@ -4,7 +4,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from bonspiel.envs.kernels.compiling import Array, jit
+from bonspiel.envs.kernels.compiling import Array, address_of_entry, jit
 from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Signature, Value
 
 _WORD = ir.IntType(64)
@@ -12,17 +12,12 @@ _WORD_BYTES = 8
 UNLOCKED = 0
 
 
-def _address(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(data, [arguments[1]])
-
-
 @intrinsic
 def load_whole(_typing: Context, words: Kind, _index: Kind) -> object:
     """A 64-bit entry, read once and in one piece, though another thread may be writing it."""
 
     def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
-        return builder.load_atomic(_address(context, builder, signature, arguments), "monotonic", _WORD_BYTES)
+        return builder.load_atomic(address_of_entry(context, builder, signature, arguments), "monotonic", _WORD_BYTES)
 
     return words.dtype(words, types.intp), emit
 
@@ -32,7 +27,9 @@ def store_whole(_typing: Context, words: Kind, _index: Kind, _word: Kind) -> obj
     """A thread that takes a lock after this also sees all that was written before it."""
 
     def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> None:
-        builder.store_atomic(arguments[2], _address(context, builder, signature, arguments), "release", _WORD_BYTES)
+        builder.store_atomic(
+            arguments[2], address_of_entry(context, builder, signature, arguments), "release", _WORD_BYTES
+        )
 
     return types.none(words, types.intp, words.dtype), emit
 
@@ -40,7 +37,7 @@ def store_whole(_typing: Context, words: Kind, _index: Kind, _word: Kind) -> obj
 @intrinsic
 def _try_to_claim(_typing: Context, words: Kind, _index: Kind, _holder: Kind) -> object:
     def emit(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
-        address = _address(context, builder, signature, arguments)
+        address = address_of_entry(context, builder, signature, arguments)
         outcome = builder.cmpxchg(address, _WORD(UNLOCKED), arguments[2], "acquire", "monotonic")
         return builder.extract_value(outcome, 1)
 

@@ -19,6 +19,8 @@ ONE = u64(1)
 ALL = u64(2**64 - 1)
 GOLDEN_RATIO = u64(0x9E3779B97F4A7C15)
 """Its fraction in 64 bits, whose multiples spread evenly. Hashes and random streams use it."""
+SECOND_MULTIPLIER = u64(0xC2B2AE3D27D4EB4F)
+"""For the second word of a key. It is one of xxHash's primes."""
 
 
 def _bit_counter(emit: Callable[[Builder, Value], Value]) -> Callable[[int], int]:

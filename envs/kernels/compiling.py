@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.kernels.dependencies import fingerprint
 from bonspiel.envs.kernels.disk_cache import DiskCache
-from bonspiel.envs.kernels.llvm_types import Builder, Kind, Value
+from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Signature, Value
 from bonspiel.envs.kernels.mistakes import COMPILE_ERRORS, raise_users_mistake
 from bonspiel.envs.kernels.numba_internals import Dispatcher, HelperCompiler, alias_attributes, reference_counting
 from bonspiel.envs.kernels.uncompiled import UncompiledGame, run_rule
@@ -47,6 +47,12 @@ def call_by_name(builder: Builder, name: str, result: ir.Type, *arguments: Value
     """For intrinsics: emit a call of a function of LLVM's or of the interpreter's."""
     kind = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def address_of_entry(context: Context, builder: Builder, signature: Signature, arguments: list[Value]) -> Value:
+    """For intrinsics whose first two arguments are a contiguous array and a flat index."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]])
 
 
 class TupleWithMethods(numba.types.NamedTuple):

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from bonspiel.envs.kernels.compiling import Array, call_by_name
+from bonspiel.envs.kernels.compiling import Array, address_of_entry, call_by_name
 from bonspiel.envs.kernels.llvm_types import Builder, Context, Kind, Signature, Value
 
 Vector = Any
@@ -35,8 +35,8 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Context, builder: Builder, signature: Signature, arguments: list[Value], kind: Kind) -> Value:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(kind).as_pointer())
+    address = address_of_entry(context, builder, signature, arguments)
+    return builder.bitcast(address, context.get_value_type(kind).as_pointer())
 
 
 def loader(lanes: int) -> Callable[[Any, int], Vector]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bonspiel.agents import Analysis, Limits, SearchResult
 from bonspiel.envs.core import Array, Batch
-from bonspiel.envs.core.lines import CELLS, STONES
+from bonspiel.envs.core.lines import STONES
 from bonspiel.envs.gomoku import swap2
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.envs.kernels.streams import draw_uniform
@@ -39,7 +39,7 @@ def opening_move(games: Batch, row: int, limits: Limits, search: Callable[[Array
 
 
 def _candidates(game: Gomoku, state: Array, rng: np.random.Generator) -> Array:
-    stones = state[CELLS : CELLS + game.cell_count()]
+    stones = game.stones_of(state)
     empty = np.flatnonzero(stones == 0)
     if len(empty) == len(stones):
         return rng.permutation(empty)

@@ -204,7 +204,7 @@ class ReversiEvaluator(PvsEvaluator, Fields):
             return INFINITY
         return DISC * best_margin(self.here.own, self.here.other, self.here.empty, alpha // DISC)
 
-    def level_here(self, level: int, depth: int) -> int:
+    def level_here(self, level: int) -> int:
         return level
 
     def probcut_deviation(self, depth: int, shallow_depth: int) -> float:

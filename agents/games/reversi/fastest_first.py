@@ -8,14 +8,23 @@ import numpy as np
 from bonspiel.agents.games.reversi.last_moves import is_in_odd_region, odd_regions, solve_few
 from bonspiel.agents.games.reversi.stability import BEYOND_ANY_MARGIN, best_margin
 from bonspiel.envs.kernels import GOLDEN_RATIO, Record, jit, recursive
-from bonspiel.envs.kernels.bits import ONE, bit, count_bits, has_bit, i64, lowest_bit, u64, without_lowest
+from bonspiel.envs.kernels.bits import (
+    ONE,
+    SECOND_MULTIPLIER,
+    bit,
+    count_bits,
+    has_bit,
+    i64,
+    lowest_bit,
+    u64,
+    without_lowest,
+)
 from bonspiel.envs.reversi.bitboards import margin, place, placements
 
 FEWEST_EMPTIES = 4
 MOST_EMPTIES = 12
 _MOST_EMPTIES_UNSORTED = 6
 _TABLE_BITS = 13
-_SECOND_MULTIPLIER = u64(0xC2B2AE3D27D4EB4F)
 _PLACE_BITS = 4
 """A move is sorted by one number, which has its cost above its place in the list."""
 _TRIED = 2**30
@@ -123,7 +132,7 @@ def _is_above(work: Record, own: int, other: int, empty: int, squares: int, alph
     if upper <= alpha:
         return upper
 
-    entry = work.table[(own * GOLDEN_RATIO + other * _SECOND_MULTIPLIER) >> u64(64 - _TABLE_BITS)]
+    entry = work.table[(own * GOLDEN_RATIO + other * SECOND_MULTIPLIER) >> u64(64 - _TABLE_BITS)]
     best_square = _NO_SQUARE
     if entry.own == own and entry.other == other and entry.generation == work.generation:
         lower = i64(entry.lower)

@@ -93,7 +93,7 @@ class PvsEvaluator(Evaluator):
         """
         return 0
 
-    def level_here(self, level: int, depth: int) -> int:
+    def level_here(self, level: int) -> int:
         """The level of selectivity for this node and those below it. `EXACT` turns ProbCut off."""
         return EXACT
 

@@ -49,7 +49,6 @@ _WORTH_OF_A_PROOF = 1e12
 
 
 class _Task(NamedTuple):
-    threads: int
     simulations: int
     """For each thread."""
     deadline: float
@@ -117,7 +116,6 @@ class CompiledPuct:
             noise = np.zeros(roots.priors.shape)
         threads = len(self._walkers)
         task = _Task(
-            threads=threads,
             simulations=-(-limits.nodes // threads),
             deadline=deadline,
             selection=self._selection,
@@ -245,7 +243,7 @@ def _grow(evaluator: PuctEvaluator, tree: Tree, walker: Walker, task: _Task, noi
             return
         made = meter.nodes - first
         if task.is_thrifty and made % _SIMULATIONS_BETWEEN_FORECASTS == 0:
-            still_to_come = task.threads * made * (task.deadline - now()) / (now() - began)
+            still_to_come = walker.threads * made * (task.deadline - now()) / (now() - began)
             if lead_of_best_move(tree) > still_to_come:
                 return
         widening = evaluator.reply_widening(root.sign * root.total / max(root.visits, 1))

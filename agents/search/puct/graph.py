@@ -4,7 +4,7 @@ A node then learns from walks that did not pass through its parent. So the paren
 worked out afresh from its children, each weighed by the walks along its edge.
 """
 
-from bonspiel.agents.search.puct.tree import NO_CHILD, NODES, Tree, edges_of
+from bonspiel.agents.search.puct.tree import NO_CHILD, NODES, Tree, edges_of, is_lost
 from bonspiel.envs.kernels import Array, i64, jit, u64
 
 _WEIGHT_OF_A_LOST_MOVE = 1
@@ -50,9 +50,8 @@ def mean_of_children(tree: Tree, node: int) -> float:
             break
         child = tree.nodes[u64(edge.child)]
         if child.visits:  # or else another thread is still at its first visit
-            is_lost = child.is_proved and child.result == -here.sign
             mean = child.total / child.visits
-            weight = _WEIGHT_OF_A_LOST_MOVE if is_lost else edge.walks
+            weight = _WEIGHT_OF_A_LOST_MOVE if is_lost(here, child) else edge.walks
             weights += weight
             total += weight * mean
     return total / weights

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.search.puct.steps import is_lost
-from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of, has_luck, is_graph
+from bonspiel.agents.search.puct.tree import NO_CHILD, Tree, edges_of, has_luck, is_graph, is_lost
 from bonspiel.agents.search.reuse import ROOT
 from bonspiel.envs.kernels import Array, Record, jit
 

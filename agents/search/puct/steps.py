@@ -8,7 +8,17 @@ import numpy as np
 from bonspiel.agents.search.evaluators.for_puct import NOT_KNOWN_TO_LOSE, PuctEvaluator
 from bonspiel.agents.search.puct.graph import find_position, note_position
 from bonspiel.agents.search.puct.outcomes import find_outcome, link_outcome
-from bonspiel.agents.search.puct.tree import EDGES, NO_CHILD, Tree, add_node, edges_of, has_luck, is_graph, mark_proved
+from bonspiel.agents.search.puct.tree import (
+    EDGES,
+    NO_CHILD,
+    Tree,
+    add_node,
+    edges_of,
+    has_luck,
+    is_graph,
+    is_lost,
+    mark_proved,
+)
 from bonspiel.agents.search.reuse import NO_NODE, ROOT
 from bonspiel.envs.core import sign_of
 from bonspiel.envs.kernels import Array, Record, i64, jit, u64
@@ -164,12 +174,6 @@ def backup(tree: Tree, leaf: int, value: float) -> None:
         else:
             here.total += value
         node = here.parent
-
-
-@jit
-def is_lost(parent: Record, child: Record) -> bool:
-    """Whether the move from one to the other is proved to lose."""
-    return child.is_proved and child.result == -parent.sign
 
 
 @jit

@@ -145,10 +145,16 @@ def mark_proved(node: Record, result: int, plies: int) -> None:
 
 
 @jit
+def is_lost(parent: Record, child: Record) -> bool:
+    """Whether the move from one to the other is proved to lose."""
+    return child.is_proved and child.result == -parent.sign
+
+
+@jit
 def can_be_root(node: Record) -> bool:
     """Below the root, a lost node may lack the moves that would hold out longest."""
-    is_lost = node["is_proved"] and node["result"] == -node["sign"]
-    return node["edge_count"] > 0 and not is_lost
+    mover_loses = node["is_proved"] and node["result"] == -node["sign"]
+    return node["edge_count"] > 0 and not mover_loses
 
 
 def reuse_tree(game: BoardGame, tree: Tree, root_state: Array, state: Array) -> bool:

@@ -8,17 +8,8 @@ from bonspiel.agents.search.evaluators.contract import NO_MOVE
 from bonspiel.agents.search.evaluators.for_puct import NOT_KNOWN_TO_LOSE, PuctEvaluator
 from bonspiel.agents.search.meter import Meter, new_meter
 from bonspiel.agents.search.puct.graph import count_walks, mean_of_children
-from bonspiel.agents.search.puct.steps import (
-    Selection,
-    accept_proof,
-    backup,
-    best_edge,
-    expand,
-    follow,
-    is_lost,
-    try_to_prove,
-)
-from bonspiel.agents.search.puct.tree import EDGE, EDGES, NO_CHILD, Tree, is_graph, mark_proved
+from bonspiel.agents.search.puct.steps import Selection, accept_proof, backup, best_edge, expand, follow, try_to_prove
+from bonspiel.agents.search.puct.tree import EDGE, EDGES, NO_CHILD, Tree, is_graph, is_lost, mark_proved
 from bonspiel.agents.search.reuse import ROOT
 from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, Record, i64, jit, u64
@@ -52,7 +43,8 @@ class Walker(NamedTuple):
 
     number: int
     """From 1 up."""
-    has_company: bool
+    threads: int
+    """Those that share the tree."""
     lock: Array
     meter: Meter
     path: Array  # [ply] -> node
@@ -65,7 +57,7 @@ def new_walkers(game: BoardGame, threads: int) -> list[Walker]:
     return [
         Walker(
             number=1 + thread,
-            has_company=threads > 1,
+            threads=threads,
             lock=lock,
             meter=new_meter(),
             path=np.full(MOST_PLIES + 1, ROOT),
@@ -175,7 +167,7 @@ def _walk_back(evaluator: PuctEvaluator, tree: Tree, walker: Walker, value: floa
         return
     if counts.stays_left:
         counts.stays_left -= 1
-    elif walker.has_company:
+    elif walker.threads > 1:
         _choose_camp(tree, walker)
     camp = counts.camp if counts.stays_left else 0
     _back_up_graph(tree, walker.path[camp : counts.plies + 1])

@@ -76,7 +76,7 @@ def search_node(
     if at_most <= alpha:
         return at_most
 
-    level = i64(evaluator.level_here(level, depth))
+    level = i64(evaluator.level_here(level))
     key = evaluator.key()
     lower, upper, best_move = probe(memory.table, key, depth, level, ply)
     if upper <= alpha:

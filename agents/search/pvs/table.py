@@ -12,6 +12,7 @@ from bonspiel.agents.search.evaluators.contract import NO_MOVE
 from bonspiel.agents.search.evaluators.for_pvs import GREATEST_GUESS, INFINITY, is_decided
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, Record, i64, jit, u64, vectors
 from bonspiel.envs.kernels.atomics import load_whole, store_whole
+from bonspiel.envs.kernels.bits import SECOND_MULTIPLIER
 
 # The words of an entry.
 _KEY_0 = 0
@@ -23,8 +24,6 @@ ENTRY_BYTES = 8 * _WORDS
 
 _GENERATIONS = np.dtype([("latest", np.int64), ("oldest_valid", np.int64)])
 _BUCKET_SIZE = 2
-_SECOND_MULTIPLIER = u64(0xC2B2AE3D27D4EB4F)
-"""One of xxHash's primes."""
 _WORTH_OF_BEING_RECENT = 64
 """In plies of depth, so that an entry of the present search outweighs any earlier one."""
 _CLAIMS = 2**12
@@ -119,7 +118,7 @@ def _claim_place(table: Table, key: Key) -> int:
 
 @jit
 def _mixed(key: Key) -> int:
-    mixed = key[0] * GOLDEN_RATIO + ((key[1] * _SECOND_MULTIPLIER) ^ (key[1] >> u64(29)))
+    mixed = key[0] * GOLDEN_RATIO + ((key[1] * SECOND_MULTIPLIER) ^ (key[1] >> u64(29)))
     return (mixed ^ (mixed >> u64(32))) * GOLDEN_RATIO
 
 
