@@ -80,7 +80,7 @@ def simulate(evaluator: PuctEvaluator, tree: Tree, walker: Walker, selection: Se
         had_edges = tree.nodes[leaf].edge_count
         widenings_left -= had_edges > 0
         wanted = len(noise) if leaf == ROOT else max(_FIRST_EDGES, _WIDENING * had_edges)
-        effort = i64(max(tree.nodes[leaf].visits, leaf == ROOT))
+        effort = max(i64(tree.nodes[leaf].visits), i64(leaf == ROOT))
         wants_tactics = not had_edges or _is_due_another_look(tree, leaf)
         if wants_tactics and is_graph(tree):
             tree.positions[leaf].next_look = max(_FIRST_LOOK, _LOOK_FACTOR * effort)
