@@ -37,6 +37,8 @@ class Analysis:
     """A board game: the mover's value after each action, or NaN where the agent did not look."""
     scores: Array | None = None
     """A game played in scored ends: the probability of each score for the mover in this one, lowest first."""
+    runners_up: tuple[Any, ...] = ()
+    """A game with continuous actions: other actions that it took seriously, the likelier first."""
 
     def __post_init__(self) -> None:
         # Adding zero turns -0.0 into 0.0.

@@ -12,7 +12,7 @@ import numpy as np
 from bonspiel.agents.style import PlayStyle
 from bonspiel.envs.core import Array, Game, InputError, NotFiniteError, Option, Range
 from bonspiel.storage.arrays import read_arrays, write_arrays
-from bonspiel.storage.migration import migrate_weights
+from bonspiel.storage.migration import migrate_arrays, migrate_weights
 from bonspiel.storage.versions import game_facts, stored_game
 
 AGENT_FILE = "agent.safetensors"
@@ -110,7 +110,7 @@ class Weights:
             return cls(
                 game=stored_game(facts),
                 model=dict(facts["model"]),
-                arrays=arrays,
+                arrays=migrate_arrays(arrays),
                 sims=int(facts["sims"]),
                 tactics=bool(facts["tactics"]),
                 traps=Option("traps", int, 0, TRAP_HORIZONS).parse(facts["traps"]),

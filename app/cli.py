@@ -9,7 +9,7 @@ from functools import partial
 from itertools import takewhile
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Protocol, TypeVar, runtime_checkable
+from typing import Annotated, Any, Protocol, TypeVar, runtime_checkable
 
 import tyro
 from tyro.conf import arg
@@ -25,7 +25,7 @@ from bonspiel.envs.core import RECIPES, Game, InputError, make_game, unknown
 from bonspiel.process import IMPORT_HELP, command_line
 from bonspiel.storage.output_files import check_outputs, write_file
 
-_Address = Annotated[str | None, arg(metavar="HOST:PORT")]
+_Address = Annotated[str | None, arg(metavar="ADDRESS")]
 _Result = TypeVar("_Result", bound=Tabular)
 
 
@@ -168,6 +168,10 @@ def analyse(
     moves: Annotated[str | None, arg(metavar="MOVES")] = None,
     position: Annotated[str | None, arg(metavar="POSITION")] = None,
     file: Path | None = None,
+    record: Path | None = None,
+    number: int = 1,
+    shot: int | None = None,
+    rate: Annotated[str | None, arg(metavar="SHOT")] = None,
     seed: int = 0,
     heat_map: Path | None = None,
     json: bool = False,
@@ -177,10 +181,15 @@ def analyse(
     Args:
         agent: By default perfect play where that is quick, and otherwise a short search.
         file: A position or a list of moves on each line, as in .obf files.
+        record: A saved game, in any format that replay reads.
+        number: Which game of that file, counting from 1.
+        shot: Analyse the position before this move of that game, counting from 1.
+        rate: A curling shot to rate beside the best, such as "in-turn draw, 30 cm left of the tee" or "[0, 0, 1]".
         heat_map: Draw what each move is worth to this .png, .svg or .pdf file, if the game has such maps.
     """
-    check_outputs([heat_map], [file, *agent_files([agent])])
-    for verdict in arena.analyse(game, agent, moves=moves, position=position, file=file, seed=seed, heat_map=heat_map):
+    check_outputs([heat_map], [file, record, *agent_files([agent])])
+    where: dict[str, Any] = dict(moves=moves, position=position, file=file, record=record, number=number, shot=shot)
+    for verdict in arena.analyse(game, agent, rate=rate, seed=seed, heat_map=heat_map, **where):
         if json:
             _print_json(verdict)
         else:
@@ -277,7 +286,8 @@ def engine(game: str, agent: str, /, *, seed: int | None = None, connect: _Addre
     """Serve an agent on standard input and output, in the game's tournament protocol.
 
     Args:
-        connect: Play one game on the server at this HOST:PORT instead.
+        connect: Play one game on the server at this address instead. It is HOST:PORT for Digital Curling 3, and
+            http://HOST:PORT/matches/ID for Digital Curling 4.
     """
     arena.serve(game, agent, seed=seed, connect=connect)
 

@@ -65,6 +65,9 @@ def show_verdict(verdict: Verdict) -> None:
     value = "" if verdict.value is None else f", value {verdict.value:+.6g}"
     plies = "" if verdict.plies is None else f" in {verdict.plies} plies"
     print(f"{verdict.position}  best {verdict.best}{value}{plies}  ({verdict.agent})", flush=True)
+    for shot in verdict.shots or ():
+        low, high = shot.interval
+        print(f"  {shot.label:7}wins {shot.win_probability:6.1%} ({100 * low:.1f} to {100 * high:.1f})  {shot.words}")
     if verdict.scores:
         lowest_score = -(len(verdict.scores) // 2)
         scores = enumerate(verdict.scores, lowest_score)

@@ -12,9 +12,22 @@ from bonspiel.agents.profile import has_solver, quick_solver
 from bonspiel.agents.trained import has_expert
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.plots import check_plot_file, save_figure
-from bonspiel.arena.profile import ArenaProfile
-from bonspiel.arena.records.files import read_starts
-from bonspiel.envs.core import Batch, GameSpec, InputError, make_game, parse_start
+from bonspiel.arena.profile import ArenaProfile, RatedMove
+from bonspiel.arena.records.files import numbered_replays, read_starts
+from bonspiel.envs.core import (
+    Batch,
+    Count,
+    Game,
+    GameSpec,
+    InputError,
+    Option,
+    Range,
+    Start,
+    Trail,
+    game_name,
+    make_game,
+    parse_start,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,11 @@ class Verdict:
     """As in `Analysis`."""
     moves: dict[str, float] | None = field(default=None, hash=False)
     """Each legal move's value for the mover, highest first and in the units of `value`, if the agent rates them all."""
+    win_probability: float | None = None
+    """That of the best of `shots`."""
+    interval: tuple[float, float] | None = None
+    shots: list[RatedMove] | None = field(default=None, hash=False)
+    """In curling: the best shot, a few different ones, and any that were asked about."""
 
 
 def analyse(
@@ -41,22 +59,37 @@ def analyse(
     moves: str | None = None,
     position: Any = None,
     file: str | Path | None = None,
+    record: str | Path | None = None,
+    number: int = 1,
+    shot: int | None = None,
+    rate: Any = None,
     seed: int = 0,
     heat_map: str | Path | None = None,
 ) -> Iterator[Verdict]:
     """A verdict on each position, as it is found. With no agent named, it is exact wherever that is quick.
 
-    `heat_map` names a picture to draw of what each move is worth, in a game that has such pictures.
+    `record` is a file of games. The position is then that before move `shot` of its game `number`, both counted from
+    1, under that game's own options. `rate` is a shot of your own to rate beside the best. `heat_map` names a picture
+    to draw of what each move is worth, in a game that has such pictures.
     """
     game = make_game(game)
+    asked = {} if rate is None else {"yours": rate}
+    if sum(each is not None for each in (file, record, position if moves is None else moves)) > 1:
+        raise InputError("give a file, a record, or moves and a position, but not both")
+    if (record is None) != (shot is None):
+        raise InputError("a record and the number of a shot go together")
+    if record is not None:
+        game, start, asked["played"] = _moment_of(game, record, number, shot)
+        starts = [start]
+    elif file is not None:
+        starts = read_starts(game, file)
+    else:
+        starts = [parse_start(game, {"moves": moves, "position": position})]
     profile = ArenaProfile.of(game)
     if heat_map is not None:
         check_plot_file(Path(heat_map))
         if file is not None:
             raise InputError("a heat map is for one position, and not for a file")
-    if file is not None and (moves is not None or position is not None):
-        raise InputError("give a file, or moves and a position, but not both")
-    starts = [parse_start(game, {"moves": moves, "position": position})] if file is None else read_starts(game, file)
     games = Batch(game, trails=True)
     solver = quick_solver(game) if agent is None and has_solver(game) else None
     with opened_agents(game, [_usual_analyst(profile) if agent is None else agent]) as (analyst,):
@@ -68,6 +101,9 @@ def analyse(
             if not games.legal(games.rows, games.new_actions(1) + found.best)[0]:
                 raise InputError(f"{chosen.name} found no legal move in {game.format_position(start.state)}")
             best = game.format_move(found.best)
+            shots = profile.rated_moves(chosen, games, found, asked)
+            if rate is not None and not shots:
+                raise InputError(f"{chosen.name} cannot rate a move; in curling, pretrained, kr-uct and its runs can")
             if heat_map is not None:
                 save_figure(profile.heat_map(chosen, start.state, found.best), Path(heat_map), dpi=100)
             scores = None if found.scores is None else found.scores.tolist()
@@ -79,7 +115,23 @@ def analyse(
                 plies=found.plies,
                 scores=scores,
                 moves=_rated_moves(games, found),
+                win_probability=shots[0].win_probability if shots else None,
+                interval=shots[0].interval if shots else None,
+                shots=shots or None,
             )
+
+
+def _moment_of(given: Game, path: str | Path, number: object, shot: object) -> tuple[Game, Start, Any]:
+    """The game of a record, its position before a move, and that move."""
+    number = Option.annotated("number", Count).parse(number)
+    replayed = next((each for place, each in numbered_replays(path, given) if place == number), None)
+    if replayed is None:
+        raise InputError(f"{path} has no good game number {number}")
+    if type(replayed.game) is not type(given):
+        raise InputError(f"game {number} of {path} is of {replayed.record.game}, not {game_name(given)}")
+    played = Option("shot", int, 1, Range(1, len(replayed.actions))).parse(shot) - 1
+    trail = Trail(replayed.states[0], replayed.actions[:played].tolist())
+    return replayed.game, Start(replayed.states[played], trail=trail), replayed.actions[played]
 
 
 def _rated_moves(games: Batch, found: Analysis) -> dict[str, float] | None:

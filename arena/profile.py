@@ -1,12 +1,31 @@
 """What a game may supply to analysis, records and engine serving."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bonspiel.agents import Agent, AgentSpec
-from bonspiel.envs.core import GAMES, Array, Game, InputError, Profile, game_name, game_spec, make_game
+from bonspiel.agents import Agent, AgentSpec, Analysis
+from bonspiel.envs.core import GAMES, Array, Batch, Game, InputError, Profile, game_name, game_spec, make_game
 from bonspiel.envs.core.specs import sample_game
+
+
+@dataclass(frozen=True)
+class RatedMove:
+    """One move of a game with luck, as it fares over many tries."""
+
+    label: str
+    """`best`, `other`, `yours` for the one that was given, or `played` for that of a record."""
+    move: Any
+    words: str
+    win_probability: float
+    """The mover's, with a draw as half a win."""
+    interval: tuple[float, float]
+    """Of 95%, for the luck of the tries."""
+    scores: list[float]
+    """As in `Analysis`."""
+    parts: dict[str, Any] = field(hash=False)
+    """What the words say, one fact at a time."""
 
 
 class ArenaProfile(Profile):
@@ -59,6 +78,10 @@ class ArenaProfile(Profile):
     def connect(self, agent: AgentSpec, seed: int | None, address: str) -> str | None:
         """Play one game on a server, and say how it ended."""
         raise InputError(f"{game_spec(self.game)} has no server to connect to")
+
+    def rated_moves(self, agent: Agent, games: Batch, found: Analysis, asked: Mapping[str, Any]) -> list[RatedMove]:
+        """The best move of an analysis, a few others, and those of `asked` under their labels, if it can rate moves."""
+        return []
 
     def heat_map(self, agent: Agent, state: Array, best: Any) -> Any:
         """A matplotlib figure of what each move is worth."""

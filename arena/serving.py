@@ -23,7 +23,7 @@ def serve(
 ) -> None:
     """Answer the commands of the game's tournament protocol, by default on standard input and output.
 
-    With `connect`, a `HOST:PORT`, play one game on that server instead, and print its result.
+    With `connect`, an address, play one game on that server instead, and print its result.
     """
     profile = ArenaProfile.of(make_game(game))
     if connect is not None:

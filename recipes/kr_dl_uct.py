@@ -9,12 +9,12 @@ from torch import Tensor
 
 from bonspiel.agents import Weights
 from bonspiel.agents.games.curling.candidates import available
+from bonspiel.agents.games.curling.evaluator import KernelSettings
 from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork
-from bonspiel.agents.games.curling.search import KernelSettings
 from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import Array, Count, Game
+from bonspiel.envs.curling.entries import LAST_SHOT, sheet_of
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import LAST_SHOT, SHEET
 from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndSettings, play_ends, precision, recorded_samples
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
@@ -25,9 +25,10 @@ from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, Sel
 from bonspiel.recipes.selfplay.warm_start import joined, replays_for
 
 _SMALL = ShotArchitecture()
-_SHALLOW = KernelSettings(leaves_per_step=2)
-_ENDS_MEMORY = 0.95
-"""The weight that earlier ends keep in the win probabilities at each iteration."""
+_SHALLOW = KernelSettings(candidates=24)
+_TREE_SETTINGS = ("replies", "exploration", "caution", "widening", "depth", "kernel", "leaves_per_step")
+_ENDS_REMEMBERED = 40
+"""The win probabilities rest on about this many of the latest ends in each situation."""
 _SELF_PLAY_RATE = 0.25
 """With separate stages, self-play's learning rate as a share of the supervised one."""
 
@@ -49,6 +50,8 @@ class Settings(SelfPlaySettings):
         yield from super().unused(game)
         if self.warm_start or not self.supervised_iterations:
             yield "teacher_sims"
+        if self.search.method != "tree":
+            yield from (f"search.{name}" for name in _TREE_SETTINGS)
 
 
 _QUICK = Settings(
@@ -68,18 +71,20 @@ _QUICK = Settings(
 
 _STRONG = dict(
     minutes=60,
-    network=dict(width=256),
-    search=dict(simulations=56, candidates=14),
-    games=128,
-    batch_size=512,
+    network=dict(width=256, depth=3),
+    games=256,
+    value_lambda=0.4,
+    buffer=2_000_000,
+    batch_size=1024,
+    reuse=6,
     evaluation_seconds=600,
-    checkpoint_seconds=120,
+    checkpoint_seconds=300,
 )
 
 _PAPER = Settings(
     minutes=120,
     network=ShotArchitecture("planes", width=32, depth=8),
-    search=KernelSettings(48, candidates=16, exploration=0.1, widening=0.1, depth=2, leaves_per_step=2),
+    search=KernelSettings(48, candidates=16, exploration=0.1, widening=0.1, depth=2, leaves_per_step=2, method="tree"),
     games=16,
     supervised_iterations=200,
     separate_stages=True,
@@ -153,16 +158,20 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
         rounds = self.workers.run(play_ends, self.job(), seeds)
         self.counters["games"] += settings.games * settings.workers
 
-        played_ends = self.network.played_ends
-        new_ends = np.sum([counts for _, counts in rounds], axis=0)
-        played_ends.mul_(_ENDS_MEMORY).add_(self.network.tensor(new_ends))
-        # The counts go by the score of the team that throws first, and the hammer's is the opposite.
-        points = float(played_ends.cpu().numpy() @ -END_SCORES / played_ends.sum().item())
+        points = self._add_to_tally(np.sum([tally for _, tally in rounds], axis=0))
 
         new_samples = sum(self.buffer.add(samples) for samples, _ in rounds)
         self.counters["frames"] += new_samples
         metrics = {"ends": self.counters["games"], "hammer_points": points, "frames": self.counters["frames"]}
         return metrics | self.learn(self.buffer, new_samples, progress)
+
+    def _add_to_tally(self, new_ends: Array) -> float:
+        """Returns the hammer's mean points in an end, over all the situations of the tally that have no power play."""
+        tally = self.network.played_ends.cpu().numpy()
+        tally = tally * np.minimum(_ENDS_REMEMBERED / tally.sum(axis=-1, keepdims=True), 1) + new_ends
+        self.network.played_ends.copy_(self.network.tensor(tally))
+        # It goes by the score of the team that throws first, and the hammer's is the opposite.
+        return float((tally[0] @ -END_SCORES / tally[0].sum(axis=-1)).mean())
 
     def job(self) -> SelfPlayJob[EndSettings]:
         settings = self.settings
@@ -194,7 +203,7 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
         mirrored = self.rng.random(len(sheets)) < 0.5
         states = np.tile(self.game.start(), (len(sheets), 1))
         states[:, :LAST_SHOT] = sheets
-        states[mirrored, SHEET:LAST_SHOT:2] *= -1
+        sheet_of(states)[mirrored, :, 0] *= -1
         shots = np.where(mirrored[:, None], network.candidates.mirrored[shots], shots)
 
         inputs = network.tensor(network.encode(states, network.win_probabilities()))

@@ -6,6 +6,8 @@ Each function takes one kind of file's content, of any age. A change to what is 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 Stored = dict[str, Any]
 
 _ADDED_TO_WEIGHTS = {"traps": 0, "expert": False, "prove": False, "pvs": False}
@@ -47,6 +49,14 @@ def migrate_weights(facts: Stored) -> Stored:
     return _ADDED_TO_WEIGHTS | facts
 
 
+def migrate_arrays(arrays: Stored) -> Stored:
+    """A network's arrays or tensors. One distribution of a curling end's score served for every situation."""
+    if "played_ends" not in arrays or arrays["played_ends"].ndim != 1:
+        return arrays
+    every_situation = np.tile(np.arange(len(arrays["played_ends"])), (2, 6, 9, 1))
+    return arrays | {"played_ends": arrays["played_ends"][every_situation]}
+
+
 def migrate_run(run: Stored) -> Stored:
     """A `run.json`."""
     recipe = run["recipe"]
@@ -54,6 +64,8 @@ def migrate_run(run: Stored) -> Stored:
     new_names = _RENAMED_SETTINGS.get(recipe, {})
     for name, value in run["settings"].items():
         settings[new_names.get(name, name)] = value
+    if recipe == "kr-dl-uct" and isinstance(search := settings.get("search"), dict):
+        settings["search"] = {"method": "tree"} | search
     migrated = _ADDED_TO_RUNS | run | {"settings": settings}
     migrated.pop("presets", None)
     return migrated
@@ -66,8 +78,7 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
     if recipe == "alphazero":
         return {"variants": []} | _self_play_state(state, _moves_played(rows))
     if recipe == "kr-dl-uct":
-        samples_added, _ = state["buffer"]  # one for each shot
-        return _self_play_state(state, samples_added)
+        return _curling_state(state)
     return state
 
 
@@ -83,6 +94,14 @@ def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:
     sums, counts, streams = state[:3]
     frames = state[3] if len(state) > 3 else 0
     return sums, counts, streams, max(frames, 0)
+
+
+def _curling_state(state: Stored) -> Stored:
+    samples_added, parts = state["buffer"]  # one for each shot
+    if parts and parts[0].shape[1] == 40:  # its states lack the ice and the choices of doubles, which are all zero
+        parts = [np.pad(parts[0], ((0, 0), (0, 5))), *parts[1:]]
+    networks = {name: migrate_arrays(state[name]) for name in ("network", "last_rated")}
+    return _self_play_state(state | networks | {"buffer": (samples_added, parts)}, samples_added)
 
 
 def _self_play_state(state: Stored, frames: int) -> Stored:

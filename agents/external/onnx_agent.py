@@ -18,6 +18,7 @@ from bonspiel.agents.trained import fitted_to
 from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import Array, Batch, Game, InputError, WrongGameError, game_spec, parse_json
 from bonspiel.envs.core.views import Observed
+from bonspiel.storage.migration import migrate_arrays
 from bonspiel.storage.versions import stored_game
 
 
@@ -93,7 +94,9 @@ def _exported_weights(game: Game, session: _Session) -> Weights:
     try:
         facts = parse_json(session.facts)
         buffers = {name: np.array(values, np.float32) for name, values in facts.get("buffers", {}).items()}
-        weights = Weights(stored_game(facts), dict(facts["model"]), buffers, tactics=True, exported=session)
+        weights = Weights(
+            stored_game(facts), dict(facts["model"]), migrate_arrays(buffers), tactics=True, exported=session
+        )
     except InputError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -3,21 +3,28 @@
 from functools import partial
 
 from bonspiel.envs.core import GameEnv
+from bonspiel.envs.curling.doubles import PLACEMENTS
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.playback import Trajectories
 from bonspiel.envs.curling.shots import *
+from bonspiel.envs.curling.throws import Throws, action_for, describe_action, sample_throws
 
 env = partial(GameEnv, "curling")
 
 __all__ = [
+    "PLACEMENTS",
     "Curling",
+    "Throws",
     "Trajectories",
+    "action_for",
     "action_of",
     "aim_draw",
     "aim_hit",
+    "describe_action",
     "env",
     "last_trajectories",
     "launch_of",
+    "sample_throws",
     "score",
     "simulate",
     "trajectories",

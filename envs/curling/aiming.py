@@ -3,12 +3,15 @@
 An action's first two numbers say where the stone would stop on an empty, endless sheet. `along` runs evenly from
 the hog line (-1) through the tee (0) to just beyond the house (0.5), and from there evenly to the fastest legal
 shot (1). `across` reaches 3.2 m either side, and further for shots past the tee, whose paths fan out and curl.
+
+That sheet has the official ice, so an action is the same throw on any ice. The functions that take a wish work on the
+ice that they are given, and `allowing_for_ice` turns their result into an action.
 """
 
 import math
 
 from bonspiel.envs.curling.ice import magnitude, thrown_path
-from bonspiel.envs.curling.sheet import DC1, FCV1, Physics
+from bonspiel.envs.curling.sheet import DC1, FCV1, Physics, with_ice
 from bonspiel.envs.kernels import Array, jit
 from bonspiel.envs.kernels.streams import normal
 
@@ -108,14 +111,32 @@ def aim_through(physics: Physics, point: complex, spin: float, along: float) -> 
 
 
 @jit
-def with_noise(physics: Physics, velocity: complex, spin: float, scale: float, chance: Array) -> complex:
-    """A launch with `scale` times the official noise."""
-    across = scale * normal(chance)
-    along = scale * normal(chance)
+def allowing_for_ice(physics: Physics, across: float, along: float, spin: float) -> tuple[float, float]:
+    """The action of a throw that does on this ice what `across` and `along` would do on the official one."""
+    if physics.speed == 1 and physics.curl == 1:
+        return across, along
+    velocity = velocity_to(physics, stop_of(physics, across, along), spin)
+    across, along = aim_at_stop(physics, stop_of_throw(with_ice(physics, 1.0, 1.0), velocity, spin))
+    return min(max(across, -1.0), 1.0), min(max(along, -1.0), 1.0)
+
+
+@jit
+def velocity_of(physics: Physics, action: Array) -> complex:
+    """The launch of an action, before noise."""
+    official = with_ice(physics, 1.0, 1.0)
+    return velocity_to(official, stop_of(official, action[0], action[1]), spin_of(action[2]))
+
+
+@jit
+def with_noise(physics: Physics, velocity: complex, spin: float, line: float, weight: float, chance: Array) -> complex:
+    """A launch with so many times the official noise in its line, and in its weight."""
+    across = line * normal(chance)
+    along = weight * normal(chance)
     if physics.number == DC1.number:
         # The error is the change of launch that would make a draw to the tee miss by a random distance.
         miss = complex(DC1_NOISE_ACROSS * across, DC1_NOISE_ALONG * along)
-        error = velocity_to(physics, 0j, spin) - velocity_to(physics, miss, spin)
+        official = with_ice(physics, 1.0, 1.0)
+        error = velocity_to(official, 0j, spin) - velocity_to(official, miss, spin)
         return velocity + error
     stretch = 1 + FCV1_NOISE_SPEED * along / magnitude(velocity)
     angle = FCV1_NOISE_ANGLE * across

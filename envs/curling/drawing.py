@@ -4,17 +4,9 @@ import numpy as np
 from PIL.Image import Image
 
 from bonspiel.envs.core import ENDING, MOVER, Array, winner_of
+from bonspiel.envs.curling.entries import END, LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
 from bonspiel.envs.curling.playback import film_last_shot
-from bonspiel.envs.curling.rules import (
-    END,
-    LAST_SHOT,
-    SCORES,
-    SHOT,
-    CurlingRules,
-    first_thrower,
-    last_first_thrower,
-    sheet_of,
-)
+from bonspiel.envs.curling.rules import CurlingRules
 from bonspiel.envs.curling.sheet import DC1, HALF_WIDTH, RADIUS, STONES, Physics, end_score
 from bonspiel.envs.render.canvas import FAINT_TEXT, Canvas, Point
 
@@ -81,7 +73,9 @@ def _status(game: CurlingRules, state: Array) -> list[str]:
         return ["Draw" if winner is None else f"{game.side_names[winner]} wins"]
     end = f"End {int(state[END]) + 1} of {game.ends}" if state[END] < game.ends else "Extra end"
     thrower = game.side_names[int(state[MOVER])]
-    return [end, f"{thrower} throws stone {int(state[SHOT]) + 1}"]
+    if game.is_placing(state):
+        return [end, f"{thrower} places the stones"]
+    return [end, f"{thrower} throws stone {int(state[SHOT]) - game.first_throw() + 1}"]
 
 
 def _stones_in_play(stones: Array) -> list[int]:
@@ -192,6 +186,6 @@ def _draw_panel(canvas: Canvas, game: CurlingRules, state: Array, side: int, lef
     if has_hammer:
         canvas.text((left + 14, top + 54), "hammer", size=14, colour=FAINT_TEXT, anchor="lm")
     own_stones = range(1 if has_hammer else 0, STONES, 2)
-    waiting = sum(stone >= state[SHOT] for stone in own_stones)
+    waiting = sum(stone >= max(state[SHOT], game.first_throw()) for stone in own_stones)
     for place in range(waiting):
         _draw_stone(canvas, (left + 22 + 21.5 * place, top + 83), 9, colour)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from bonspiel.envs.curling.aiming import aim_at_stop
-from bonspiel.envs.curling.rules import SEEN_SHOT
+from bonspiel.envs.curling.entries import SEEN_SHOT
 from bonspiel.envs.curling.sheet import (
     DC1,
     HALF_WIDTH,

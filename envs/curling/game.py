@@ -16,7 +16,8 @@ class Curling(CurlingRules):
     """Teams throw eight stones each in an end. The team nearest the centre scores one for each stone in the rings that
     beats the other team's best, and throws first in the next end. Guards in front of the rings are safe from the first
     few stones. Pick a spot: a draw stops there, and a tap, hit or peel runs through it, each harder than the last.
-    No throw is perfect."""
+    No throw is perfect. In doubles, the team with the hammer first places a stone for each side, and each team then
+    throws five, of which the first three in all may remove no stone."""
 
     allocates = False
     needs_compiling = True

@@ -1,7 +1,8 @@
 """One stone sliding freely: a step at a time, or thousands of steps at once from a table.
 
 Points and velocities are complex numbers here. Every free path is a piece of one long path, turned or mirrored,
-so the table holds a single stone stepped from beyond top speed to rest.
+so the table holds a single stone stepped from beyond top speed to rest. Faster ice stretches that path in time and
+space alike, and ice with more curl bends it further.
 """
 
 import cmath
@@ -21,8 +22,13 @@ _FCV1_LEAST_SPIN = 1.2e-7
 """A stone that spins no faster than this runs straight."""
 _FCV1_LEAST_DECELERATION = 0.06
 """This is just under the deceleration of the fastest stone."""
-MOST_CURL = 0.08
-"""No free stone ever strays further than this angle from its present heading, as seen from where it is."""
+_MOST_CURL = 0.08
+
+
+@jit
+def most_curl(physics: Physics) -> float:
+    """No free stone ever strays further than this angle from its present heading, as seen from where it is."""
+    return _MOST_CURL * physics.curl
 
 
 @jit
@@ -58,10 +64,10 @@ def _curl_sign(physics: Physics, spin: float) -> float:
 def ice_step(physics: Physics, velocity: complex, spin: float, seconds: float) -> tuple[complex, float]:
     """The velocity and spin of a moving stone after one step of friction and curl."""
     speed = magnitude(velocity)
-    slowed, turn, spin_lost = _effect_of_ice(physics, speed, seconds)
+    slowed, turn, spin_lost = _effect_of_ice(physics, speed, seconds / physics.speed)
     if slowed == 0:
         return 0j, 0.0
-    turn *= _curl_sign(physics, spin)
+    turn *= _curl_sign(physics, spin) * physics.curl
     turned = velocity * complex(math.cos(turn), math.sin(turn))
     spin_left = max(abs(spin) - spin_lost, 0.0)
     return turned * (slowed / speed), math.copysign(spin_left, spin)
@@ -148,7 +154,7 @@ def can_slide(physics: Physics, speed: float) -> bool:
 def most_steps(physics: Physics, speed: float) -> float:
     """An upper bound on the steps that a free stone takes to come to rest."""
     deceleration = _DC1_DECELERATION if physics.number == DC1.number else _FCV1_LEAST_DECELERATION
-    return speed / (STEP * deceleration)
+    return physics.speed * speed / (STEP * deceleration)
 
 
 @jit
@@ -157,7 +163,7 @@ def slide(physics: Physics, velocity: complex, spin: float, steps: float) -> tup
     speed = magnitude(velocity)
     direction = velocity * (1 / speed)
     start = _place_where(physics, _MINUS_SPEED, -speed)
-    end = min(start + steps / _STEPS_A_ROW[physics.number], _ROWS - 1.0)
+    end = min(start + steps / (_STEPS_A_ROW[physics.number] * physics.speed), _ROWS - 1.0)
     moved = 0j
 
     # The stone curls for as long as its spin lasts.
@@ -176,7 +182,7 @@ def slide(physics: Physics, velocity: complex, spin: float, steps: float) -> tup
     moved += direction * (_read(physics, end, _STRAIGHT) - _read(physics, start, _STRAIGHT))
     speed = -_read(physics, end, _MINUS_SPEED)
     spin = spin if speed > 0 else 0.0
-    return moved, direction * speed, spin
+    return moved * physics.speed, direction * speed, spin
 
 
 @jit
@@ -184,7 +190,14 @@ def _curl_between(physics: Physics, start: float, end: float) -> tuple[complex, 
     """The displacement and the change of heading between two places, for a stone that starts along the real axis."""
     to_real_axis = _read_point(physics, start, _HEADING).conjugate()
     arc = _read_point(physics, end, _CURLED) - _read_point(physics, start, _CURLED)
-    return arc * to_real_axis, _read_point(physics, end, _HEADING) * to_real_axis
+    arc *= to_real_axis
+    turn = _read_point(physics, end, _HEADING) * to_real_axis
+    if physics.curl == 1:
+        return arc, turn
+    # Angles grow with the curl. The chord falls short of the distance travelled by an amount that grows as its square.
+    travelled = _read(physics, end, _STRAIGHT) - _read(physics, start, _STRAIGHT)
+    chord = travelled - (travelled - magnitude(arc)) * physics.curl**2
+    return cmath.rect(chord, cmath.phase(arc) * physics.curl), cmath.rect(1.0, cmath.phase(turn) * physics.curl)
 
 
 @jit

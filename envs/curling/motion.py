@@ -6,7 +6,7 @@ and in between resolves the contacts, with `resolve_contacts` or with pymunk.
 
 import math
 
-from bonspiel.envs.curling.ice import MOST_CURL, can_slide, ice_step, magnitude, most_steps, slide
+from bonspiel.envs.curling.ice import can_slide, ice_step, magnitude, most_curl, most_steps, slide
 from bonspiel.envs.curling.sheet import (
     CLOSEST,
     HALF_WIDTH,
@@ -175,7 +175,7 @@ def _free_steps(physics: Physics, bodies: Array) -> float:
                     gap = math.sqrt(squared) - 2 * RADIUS
                     closing_speed = speed + magnitude(_velocity(bodies, other))
                     steps = min(steps, gap / (closing_speed * STEP))
-            elif _may_hit(seen):
+            elif _may_hit(seen, most_curl(physics)):
                 nearest_squared = min(nearest_squared, squared)
         room = min(_run_to_edge(physics, here, heading), math.sqrt(nearest_squared) - 2 * RADIUS)
         steps = min(steps, room / (speed * STEP), most_steps(physics, speed))
@@ -183,15 +183,15 @@ def _free_steps(physics: Physics, bodies: Array) -> float:
 
 
 @jit
-def _may_hit(seen: complex) -> bool:
+def _may_hit(seen: complex, curl: float) -> bool:
     """Whether a moving stone can curl into one at rest, which it sees at `seen` as it heads along the real axis.
 
     It is false for a stone that is out of play, since every comparison with NaN is false.
     """
     ahead = seen.real
     aside = abs(seen.imag)
-    is_in_front = -2 * MOST_CURL * aside <= ahead
-    return is_in_front and aside * (1 - MOST_CURL**2) - ahead * MOST_CURL <= 2 * RADIUS
+    is_in_front = -2 * curl * aside <= ahead
+    return is_in_front and aside * (1 - curl**2) - ahead * curl <= 2 * RADIUS
 
 
 @jit
@@ -204,8 +204,8 @@ def _run_to_edge(physics: Physics, here: complex, heading: complex) -> float:
     back = physics.house + RADIUS - here.imag, heading.imag
     run = math.inf
     for gap, approach in (right, left, back):
-        if approach + MOST_CURL > 0:
-            run = min(run, gap / (approach + MOST_CURL))
+        if approach + most_curl(physics) > 0:
+            run = min(run, gap / (approach + most_curl(physics)))
     return max(run, _LEAST_JUMP)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.envs.core import Option, Range, unknown
-from bonspiel.envs.curling import rules
+from bonspiel.envs.curling.entries import LAST_SHEET, LAST_SHOT, LAST_SPIN, LAST_VELOCITY, sheet_of
 from bonspiel.envs.curling.motion import BODY, frames_before, launch, run_compiled
-from bonspiel.envs.curling.rules import LAST_SHEET, LAST_SHOT, LAST_SPIN, LAST_VELOCITY, CurlingRules
+from bonspiel.envs.curling.rules import CurlingRules, run_pymunk
 from bonspiel.envs.curling.sheet import STEP, STONES
 from bonspiel.envs.kernels import Array, kernel, stack_matrix
 
@@ -36,7 +36,7 @@ def film_last_shot(game: CurlingRules, state: Array, engine: str, fps: float) ->
         return None
     velocity = complex(state[LAST_VELOCITY], state[LAST_VELOCITY + 1])
     throw = Throw(int(state[LAST_SHOT]), velocity, float(state[LAST_SPIN]))
-    return film(game, engine, rules.sheet_of(state, LAST_SHEET), throw, fps)
+    return film(game.on_ice_of(state), engine, sheet_of(state, LAST_SHEET), throw, fps)
 
 
 def film(game: CurlingRules, engine: str, stones: Array, throw: Throw, fps: float) -> Trajectories:
@@ -66,7 +66,7 @@ def run_shot(game: CurlingRules, engine: str, stones: Array, throw: Throw, frame
         raise unknown("engine", engine, ("pymunk", "compiled"))
     bodies = np.empty((STONES, BODY))
     _launch(game, stones, *throw, bodies)
-    steps = rules.run_pymunk(game, bodies, frames, every)
+    steps = run_pymunk(game, bodies, frames, every)
     _settle(game, stones, bodies, throw.stone)
     return steps
 
@@ -78,7 +78,7 @@ def _run_compiled(
     bodies = stack_matrix(STONES, BODY)
     launch(game.ice(), stones, stone, velocity, spin, bodies)
     steps = run_compiled(game.ice(), bodies, frames, every)
-    rules.settle(game.ice(), stones, bodies, stone)
+    game.settle(stones, bodies, stone)
     return steps
 
 
@@ -89,4 +89,4 @@ def _launch(game: CurlingRules, stones: Array, stone: int, velocity: complex, sp
 
 @kernel
 def _settle(game: CurlingRules, stones: Array, bodies: Array, stone: int) -> None:
-    rules.settle(game.ice(), stones, bodies, stone)
+    game.settle(stones, bodies, stone)

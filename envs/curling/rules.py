@@ -1,58 +1,47 @@
-"""The rules of curling: ends, the hammer and the score, on either physics and either engine."""
+"""The rules of curling: ends, the hammer and the score, in either format, on either physics and either engine."""
 
 import math
 from collections.abc import Callable, Hashable
-from typing import Annotated, NamedTuple
+from typing import Self
 
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.core import HEADER, MOVER, RESULT, Choice, Ending, Game, InputError, Range, finish, new_state
-from bonspiel.envs.curling import sheet
-from bonspiel.envs.curling.aiming import spin_of, stop_of, velocity_to, with_noise
+from bonspiel.envs.core import HEADER, MOVER, RESULT, Ending, Game, InputError, finish, new_state
+from bonspiel.envs.curling import doubles, sheet
+from bonspiel.envs.curling.aiming import spin_of, velocity_of, with_noise
+from bonspiel.envs.curling.entries import (
+    END,
+    ENTRIES,
+    ICE,
+    LAST_SHEET,
+    LAST_SHOT,
+    LAST_SPIN,
+    LAST_THROWER,
+    LAST_VELOCITY,
+    LEAD_SCALE,
+    SCORES,
+    SEEN,
+    SEEN_ENDS_LEFT,
+    SEEN_HAMMER,
+    SEEN_LEAD,
+    SEEN_SHOT,
+    SHEET,
+    SHOT,
+    TOOK_GUARD,
+    lead_of,
+    sheet_of,
+)
+from bonspiel.envs.curling.guards import breaks_guard_rule, breaks_no_tick_rule
 from bonspiel.envs.curling.motion import BODY, VX, VY, clear_hogged, ease_apart, glide, launch, run_compiled, touches
-from bonspiel.envs.curling.sheet import HALF_WIDTH, PHYSICS, STONES, TEAM_STONES, Physics, breaks_guard_rule, end_score
+from bonspiel.envs.curling.options import ENGINES, FALSE, OFFICIAL, TRUE, Options
+from bonspiel.envs.curling.sheet import HALF_WIDTH, STONES, TEAM_STONES, Physics, end_score, with_ice
 from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, random_uniform, stack_matrix
-
-# The entries of a state.
-SHOT = HEADER  # the number of the stone to throw; the even stones belong to the team that throws first in this end
-END = HEADER + 1
-SCORES = HEADER + 2  # player 0's, then player 1's
-SHEET = HEADER + 4  # x and y of each stone
-# The last shot is kept for drawing.
-LAST_SHOT = SHEET + 2 * STONES  # the number of its stone, or -1 before the first shot
-LAST_THROWER = LAST_SHOT + 1
-LAST_VELOCITY = LAST_SHOT + 2  # x and y, after noise
-LAST_SPIN = LAST_SHOT + 4
-LAST_SHEET = LAST_SHOT + 5  # the stones before it
 
 MOST_ENDS = 255
 """A game with extra ends is drawn after this many, as the official one is."""
-
-# The observation has x, y and presence of the observer's eight stones, then of the other eight, and then these.
-SEEN_SHOT = 48
-SEEN_ENDS_LEFT = 49
-SEEN_LEAD = 50
-SEEN_HAMMER = 51
-SEEN = 52  # its length
-LEAD_SCALE = 8
-"""The observation gives the lead in units of this many points."""
-
-ENGINES = Choice("auto", "pymunk", "compiled")
-_OFFICIAL_OR_NOT = Choice("official", "false", "true")
-_OFFICIAL, _FALSE, _TRUE = range(3)
 NO_FRAMES = np.empty((0, 0))
 """Pass this as `frames` for a shot that is not filmed."""
-
-
-class Options(NamedTuple):
-    physics: Annotated[int, Choice(*PHYSICS)] = 0
-    ends: Annotated[int, Range(1, 100)] = 8
-    noise: Annotated[float, Range(0, 10)] = 1.0
-    reward: Annotated[int, Choice("win", "points")] = 0
-    extra_ends: Annotated[int, _OFFICIAL_OR_NOT] = 0
-    engine: Annotated[int, ENGINES] = 0
-    five_rock_rule: Annotated[int, _OFFICIAL_OR_NOT] = 0
 
 
 class CurlingRules(Game, Options):
@@ -61,16 +50,61 @@ class CurlingRules(Game, Options):
 
     def rules_key(self) -> Hashable:
         """The reward and the engine leave the game as it is, and `official` stands for one of the other choices."""
-        key: tuple[object, ...] = type(self), self.ice(), self.ends, self.noise, self.plays_extra_ends()
+        rest = self._replace(reward=0, engine=0, extra_ends=0, five_rock_rule=0)
+        key: tuple[object, ...] = rest, self.ice(), self.plays_extra_ends()
         return key
 
-    def ice(self) -> Physics:
+    def check_options(self) -> None:
+        if self.doubles and (self.no_tick or self.five_rock_rule != OFFICIAL):
+            raise InputError("doubles has a guard rule of its own, so it takes neither no_tick nor five_rock_rule")
+        if self.guard_spot and not self.doubles:
+            raise InputError("guard_spot is where doubles places its guard, so it needs doubles=true")
+        if self.curl_spread > self.ice_curl:
+            raise InputError("curl_spread may be at most ice_curl, or a stone could curl the wrong way")
+
+    def official_ice(self) -> Physics:
         if self.physics:
-            return sheet.FCV1_FOUR_ROCKS if self.five_rock_rule == _FALSE else sheet.FCV1
-        return sheet.DC1_FIVE_ROCKS if self.five_rock_rule == _TRUE else sheet.DC1
+            return sheet.FCV1_FOUR_ROCKS if self.five_rock_rule == FALSE else sheet.FCV1
+        return sheet.DC1_FIVE_ROCKS if self.five_rock_rule == TRUE else sheet.DC1
+
+    def ice(self) -> Physics:
+        """With a spread, this is the middle of the range."""
+        return with_ice(self.official_ice(), self.ice_speed, self.ice_curl)
+
+    def ice_in(self, state: Array) -> Physics:
+        """The ice of one game."""
+        return with_ice(self.official_ice(), state[ICE], state[ICE + 1]) if state[ICE] else self.ice()
+
+    def on_ice_of(self, state: Array) -> Self:
+        """The same game, but always on the ice of this state."""
+        ice = self.ice_in(state)
+        return self._replace(ice_speed=float(ice.speed), ice_curl=float(ice.curl), speed_spread=0.0, curl_spread=0.0)
+
+    def has_spread(self) -> bool:
+        return self.speed_spread > 0 or self.curl_spread > 0
+
+    def noise_of(self, player: int) -> tuple[float, float]:
+        """A player's noise in line and in weight, as multiples of the official one."""
+        if player:
+            return self.noise * self.noise_1 * self.line_noise_1, self.noise * self.noise_1 * self.weight_noise_1
+        return self.noise * self.noise_0 * self.line_noise_0, self.noise * self.noise_0 * self.weight_noise_0
 
     def plays_extra_ends(self) -> bool:
-        return self.extra_ends == _TRUE or (self.extra_ends == _OFFICIAL and self.physics == sheet.FCV1.number)
+        return self.extra_ends == TRUE or (self.extra_ends == OFFICIAL and self.physics == sheet.FCV1.number)
+
+    def first_turn(self) -> int:
+        """The number of the stone with whose turn an end begins."""
+        return doubles.PLACING if self.doubles else 0
+
+    def first_throw(self) -> int:
+        return doubles.FIRST_THROW if self.doubles else 0
+
+    def first_stone(self) -> int:
+        return doubles.GUARD_STONE if self.doubles else 0
+
+    def is_placing(self, state: Array) -> bool:
+        """Whether the next move places the stones of doubles, and is no throw."""
+        return state[SHOT] < self.first_throw()
 
     def in_action_space(self, action: Array) -> bool:
         return abs(action[0]) <= 1 and abs(action[1]) <= 1 and abs(action[2]) <= 1
@@ -83,18 +117,29 @@ class CurlingRules(Game, Options):
             actions[index, part] = 2 * random_uniform(stream) - 1
 
     def play(self, state: Array, action: Array, chance: Array) -> None:
+        self.move_stones(state, action, chance)
+        self.conclude(state)
+
+    def move_stones(self, state: Array, action: Array, chance: Array) -> None:
+        """The part of a move that leaves its stones on the sheet."""
+        if self.is_placing(state):
+            doubles.place_stones(state, action, self.ends, self.guard_spot)
+            return
         bodies = stack_matrix(STONES, BODY)
         self.deliver(state, action, chance, bodies)
-        run_compiled(self.ice(), bodies, stack_matrix(0, 0), 1)
-        self.conclude(state, bodies)
+        run_compiled(self.ice_in(state), bodies, stack_matrix(0, 0), 1)
+        self.settle(matrix_at(state, SHEET, STONES, 2), bodies, int(state[SHOT]))
 
     def deliver(self, state: Array, action: Array, chance: Array, bodies: Array) -> None:
-        """Throw the stone that an action asks for, with the game's noise."""
-        physics = self.ice()
+        """Throw the stone that an action asks for, with its thrower's noise. A game's first throw draws its ice."""
+        if self.has_spread() and not state[ICE]:
+            state[ICE] = self.ice_speed + self.speed_spread * (2 * random_uniform(chance) - 1)
+            state[ICE + 1] = self.ice_curl + self.curl_spread * (2 * random_uniform(chance) - 1)
         spin = spin_of(action[2])
-        velocity = velocity_to(physics, stop_of(physics, action[0], action[1]), spin)
+        velocity = velocity_of(self.ice(), action)
         if self.noise:
-            velocity = with_noise(physics, velocity, spin, self.noise, chance)
+            line, weight = self.noise_of(int(state[MOVER]))
+            velocity = with_noise(self.ice(), velocity, spin, line, weight, chance)
         self.throw(state, velocity, spin, bodies)
 
     def throw(self, state: Array, velocity: complex, spin: float, bodies: Array) -> None:
@@ -106,14 +151,33 @@ class CurlingRules(Game, Options):
         state[LAST_SPIN] = spin
         for entry in range(2 * STONES):
             state[LAST_SHEET + entry] = state[SHEET + entry]
-        launch(self.ice(), matrix_at(state, SHEET, STONES, 2), int(state[SHOT]), velocity, spin, bodies)
+        launch(self.ice_in(state), matrix_at(state, SHEET, STONES, 2), int(state[SHOT]), velocity, spin, bodies)
 
-    def conclude(self, state: Array, bodies: Array) -> None:
-        """Finish a shot whose `bodies` have come to rest."""
+    def settle(self, stones: Array, bodies: Array, thrown: int) -> None:
+        """Move `stones` to where the bodies came to rest, unless the shot was a foul."""
+        ease_apart(bodies)
+        clear_hogged(self.ice(), bodies)
+        if not self.is_foul(stones, bodies, thrown):
+            for stone in range(STONES):
+                stones[stone, 0] = bodies[stone, 0]
+                stones[stone, 1] = bodies[stone, 1]
+
+    def is_foul(self, before: Array, after: Array, thrown: int) -> bool:
+        if self.doubles:
+            return doubles.removes_too_early(before, after, thrown)
+        if self.no_tick and breaks_no_tick_rule(self.ice(), before, after, thrown):
+            return True
+        return breaks_guard_rule(self.ice(), before, after, thrown)
+
+    def conclude(self, state: Array) -> None:
+        """Finish a move whose stones have come to rest."""
         stones = matrix_at(state, SHEET, STONES, 2)
-        settle(self.ice(), stones, bodies, int(state[SHOT]))
         score = end_score(self.ice(), stones) if state[SHOT] == STONES - 1 else 0
         self.hand_over(state, score)
+
+    def first_team_gets_hammer(self, score: int, took_guard: float) -> bool:
+        """After an end in which the team that threw first scored so much. In doubles the hammer places the stones."""
+        return doubles.first_team_chooses_next(score, took_guard) if self.doubles else score < 0
 
     def hand_over(self, state: Array, score: int) -> None:
         """Pass the turn on. After the last stone, `score` is that of the end, for the team that threw first."""
@@ -123,16 +187,22 @@ class CurlingRules(Game, Options):
             return
 
         first = 1 - int(state[MOVER])
-        state[MOVER] = first if score >= 0 else 1 - first
-        state[SCORES + int(state[MOVER])] += abs(score)
-        state[SHOT] = 0
+        scorer = first if score >= 0 else 1 - first
+        hammer = first if self.first_team_gets_hammer(score, state[TOOK_GUARD]) else 1 - first
+        state[SCORES + scorer] += abs(score)
         state[END] += 1
+        self.set_turn(state, self.first_turn(), hammer)
+        state[TOOK_GUARD] = 0
         lead = state[SCORES] - state[SCORES + 1]
         needs_extra_end = lead == 0 and self.plays_extra_ends() and state[END] < MOST_ENDS
         if state[END] >= self.ends and not needs_extra_end:
             finish(state, int(np.sign(lead)), Ending.LAST_END)
         for entry in range(2 * STONES):
             state[SHEET + entry] = math.nan
+
+    def set_turn(self, state: Array, shot: int, hammer: int) -> None:
+        state[SHOT] = shot
+        state[MOVER] = hammer if shot % 2 else 1 - hammer
 
     def payoff(self, state: Array) -> float:
         return state[SCORES] - state[SCORES + 1] if self.reward else state[RESULT]
@@ -151,14 +221,17 @@ class CurlingRules(Game, Options):
         observation[SEEN_ENDS_LEFT] = max(self.ends - state[END], 0) / self.ends
         observation[SEEN_LEAD] = lead_of(state, player) / LEAD_SCALE
         observation[SEEN_HAMMER] = has_hammer
+        if self.doubles:
+            doubles.observe_choices(state, player, self.ends, observation)
 
     def check_start(self, state: Array) -> None:
         first, second = state[SCORES : SCORES + 2].astype(int)
-        needed = math.ceil(first / TEAM_STONES) + math.ceil(second / TEAM_STONES)
+        most = (STONES - self.first_stone()) // 2
+        needed = math.ceil(first / most) + math.ceil(second / most)
         if needed > min(state[END], self.ends):
             raise InputError(
                 f"a score of {first} to {second} is impossible in end {state[END]:.0f}, counting from 0: it takes "
-                f"{needed}, since only one team scores in an end, and at most 8"
+                f"{needed}, since only one team scores in an end, and at most {most}"
             )
 
     def python_rules(self, batched: bool) -> Callable[[Array, Array, Array], None] | None:
@@ -168,65 +241,28 @@ class CurlingRules(Game, Options):
         return None
 
     def play_with_pymunk(self, state: Array, action: Array, chance: Array) -> None:
+        if self.is_placing(state):
+            _place(self, state, action)
+            return
         bodies = np.empty((STONES, BODY))
         _deliver(self, state, action, chance, bodies)
-        run_pymunk(self, bodies, NO_FRAMES, 1)
+        run_pymunk(self.on_ice_of(state) if state[ICE] else self, bodies, NO_FRAMES, 1)
         _conclude(self, state, bodies)
 
     def start(self) -> Array:
-        state = new_state(LAST_SHEET + 2 * STONES - HEADER, np.float64)
-        state[SHEET:LAST_SHOT] = state[LAST_SHEET:] = np.nan
+        state = new_state(ENTRIES - HEADER, np.float64)
+        sheet_of(state)[:] = sheet_of(state, LAST_SHEET)[:] = np.nan
         state[LAST_SHOT] = -1
+        self.set_turn(state, self.first_turn(), hammer=1)
         return state
 
     def observation_space(self) -> spaces.Box:
-        high = np.ones(SEEN, np.float32)
+        high = np.ones(doubles.SEEN_IN_DOUBLES if self.doubles else SEEN, np.float32)
         high[SEEN_LEAD] = self.ends + 1
         return spaces.Box(-high, high)
 
     def action_space(self) -> spaces.Box:
         return spaces.Box(-1, 1, (3,), np.float32)
-
-
-def sheet_of(state: Array, at: int = SHEET) -> Array:
-    """A view of the stones of a state, or of each of many, for Python code."""
-    return state[..., at : at + 2 * STONES].reshape(*state.shape[:-1], STONES, 2)
-
-
-@jit
-def first_thrower(state: Array) -> int:
-    """The player whose stones are the even ones in this end."""
-    return int(state[MOVER] + state[SHOT]) % 2
-
-
-def last_first_thrower(state: Array) -> int:
-    """The player who threw first in the end of the last shot, or in this end if there has been no shot."""
-    if state[LAST_SHOT] < 0:
-        return first_thrower(state)
-    return int(state[LAST_THROWER] + state[LAST_SHOT]) % 2
-
-
-@jit
-def lead_of(state: Array, player: int) -> int:
-    return int(state[SCORES + player] - state[SCORES + 1 - player])
-
-
-@jit
-def score_between(before: Array, after: Array) -> int:
-    """The score of the end that lies between two states, for the team that threw first in it."""
-    first = first_thrower(before)
-    return lead_of(after, first) - lead_of(before, first)
-
-
-@jit
-def settle(physics: Physics, stones: Array, bodies: Array, thrown: int) -> None:
-    """Move `stones` to where the bodies came to rest, unless the shot broke the guard rule."""
-    ease_apart(bodies)
-    clear_hogged(physics, bodies)
-    if not breaks_guard_rule(physics, stones, bodies, thrown):
-        for stone in range(STONES):
-            stones[stone, 0] = bodies[stone, 0]
-            stones[stone, 1] = bodies[stone, 1]
 
 
 def run_pymunk(game: CurlingRules, bodies: Array, frames: Array, frame_steps: int) -> int:
@@ -238,7 +274,7 @@ def run_pymunk(game: CurlingRules, bodies: Array, frames: Array, frame_steps: in
         touching, clock = _glide(game, bodies, clock, frames, frame_steps)
         if not touching:
             return clock
-        resolve_contacts(game.ice(), bodies, [stone for stone in range(STONES) if touching >> stone & 1])
+        resolve_contacts(game.official_ice(), bodies, [stone for stone in range(STONES) if touching >> stone & 1])
 
 
 @kernel
@@ -272,4 +308,11 @@ def _deliver(game: CurlingRules, state: Array, action: Array, chance: Array, bod
 
 @kernel
 def _conclude(game: CurlingRules, state: Array, bodies: Array) -> None:
-    game.conclude(state, bodies)
+    game.settle(matrix_at(state, SHEET, STONES, 2), bodies, int(state[SHOT]))
+    game.conclude(state)
+
+
+@kernel
+def _place(game: CurlingRules, state: Array, action: Array) -> None:
+    doubles.place_stones(state, action, game.ends, game.guard_spot)
+    game.conclude(state)

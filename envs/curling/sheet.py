@@ -1,4 +1,4 @@
-"""The constants of the two official games, and the rules that read stones at rest: guards and scoring.
+"""The constants of the two official games, and how stones at rest are scored.
 
 Inside the package the tee is the origin and play runs towards +y, for both physics. Spin +1 then curls towards
 -x in both. Users see each simulator's own frame. Stones are 16 rows of x and y, NaN when out of play.
@@ -45,6 +45,8 @@ class Physics(NamedTuple):
     stone_friction: float  # the coefficient of friction between two stones
     bounce_above: float  # slower contacts do not bounce
     iterations: int  # of the contact solver
+    speed: float = 1.0  # a stone slides this many times as far as on the official ice
+    curl: float = 1.0  # and turns through this many times the angle
 
 
 DC1 = Physics(
@@ -95,6 +97,12 @@ def to_official(physics: Physics, points: Array) -> Array:
 
 
 @jit
+def with_ice(physics: Physics, speed: float, curl: float) -> Physics:
+    # numba can neither call `_replace` nor mix starred and plain arguments.
+    return Physics(*(physics[:-2] + (speed, curl)))  # noqa: RUF005
+
+
+@jit
 def room_to_edge(physics: Physics, x: float, y: float) -> float:
     """How far a stone may go before it touches a side line or has passed the back line."""
     return min(HALF_WIDTH - RADIUS - abs(x), physics.house + RADIUS - y)
@@ -108,16 +116,6 @@ def in_play(physics: Physics, x: float, y: float) -> bool:
 @jit
 def distance_to_tee(stones: Array, stone: int) -> float:
     return math.sqrt(stones[stone, 0] ** 2 + stones[stone, 1] ** 2)
-
-
-@jit
-def breaks_guard_rule(physics: Physics, before: Array, after: Array, thrown: int) -> bool:
-    if thrown < physics.guarded_stones:
-        for stone in range(1 - thrown % 2, STONES, 2):
-            is_guard = before[stone, 1] < -RADIUS and distance_to_tee(before, stone) >= physics.house + RADIUS
-            if is_guard and math.isnan(after[stone, 0]):
-                return True
-    return False
 
 
 @jit

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from bonspiel.envs.core import Batch, InputError, Option, Range, checked_actions, sign_of, unknown
 from bonspiel.envs.curling import aiming
+from bonspiel.envs.curling.entries import SHEET, SHOT, first_thrower, sheet_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.motion import BODY
 from bonspiel.envs.curling.playback import Throw, Trajectories, film, film_last_shot, run_shot
 from bonspiel.envs.curling.positions import parse_shot, parse_stones, reported_stones
-from bonspiel.envs.curling.rules import NO_FRAMES, SHEET, SHOT, first_thrower, sheet_of
+from bonspiel.envs.curling.rules import NO_FRAMES
 from bonspiel.envs.curling.sheet import PHYSICS, STONES, TEAM_STONES, end_score, from_official, to_official
 from bonspiel.envs.kernels import Array, kernel, stack_matrix
 
@@ -80,11 +81,9 @@ def launch_of(action: ArrayLike, physics: str = "dc1") -> tuple[float, float, in
     """The `vx`, `vy` and `spin` of an action, before noise."""
     game = _game(physics)
     ice = game.ice()
-    across, along, turn = checked_actions(game.action_space(), action, ()).tolist()
-    spin = aiming.spin_of(turn)
-    stop = aiming.stop_of(ice, across, along)
-    velocity = aiming.velocity_to(ice, stop, spin) * ice.forward
-    return float(velocity.real), float(velocity.imag), int(spin)
+    numbers = checked_actions(game.action_space(), action, ()).tolist()
+    velocity = aiming.velocity_of(ice, numbers) * ice.forward
+    return float(velocity.real), float(velocity.imag), int(aiming.spin_of(numbers[2]))
 
 
 def action_of(vx: float, vy: float, spin: int, physics: str = "dc1") -> Array:
@@ -106,10 +105,12 @@ def play_as_logged(game: Curling, state: Array, throw: object, stones: object, s
     """
     if not isinstance(throw, list | tuple) or len(throw) != 3:
         raise InputError(f"a throw is vx, vy and spin, not {throw!r:.60}")
+    if game.is_placing(state):
+        raise InputError("this move places the stones of doubles, so it cannot be a logged throw")
     thrown = _throw(game, sheet_of(state), int(state[SHOT]), *throw)
     if stones is None:
         after = sheet_of(state).copy()
-        run_shot(game, "compiled", after, thrown, NO_FRAMES, 1)
+        run_shot(game.on_ice_of(state), "compiled", after, thrown, NO_FRAMES, 1)
     else:
         _, after = parse_stones(game, reported_stones(game, stones))
     if not np.isnan(after[thrown.stone + 1 :]).all():
@@ -157,7 +158,7 @@ def aim_hit(x: float, y: float, spin: int = 1, physics: str = "dc1", weight: flo
 def without_noise(game: Curling, state: Array, actions: Array) -> Array:
     """The state that each action would lead to, were it thrown exactly."""
     copies = np.tile(state, (len(actions), 1))
-    games = Batch.holding(game._replace(noise=0.0), copies)
+    games = Batch.holding(game.on_ice_of(state)._replace(noise=0.0), copies)
     games.play(games.rows, actions)
     return games.states
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.envs.core import MOVER
+from bonspiel.envs.curling.entries import SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import RADIUS, STONES, Physics, end_score
 from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, random_below, random_uniform
 

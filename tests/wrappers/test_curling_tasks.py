@@ -10,7 +10,7 @@ from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 import bonspiel  # noqa: F401
 from bonspiel.envs import InputError, curling
-from bonspiel.envs.curling.rules import sheet_of
+from bonspiel.envs.curling.entries import sheet_of
 from bonspiel.envs.curling.sheet import PHYSICS
 from bonspiel.envs.curling.tasks import THROWN, observations_of
 

@@ -9,15 +9,16 @@ from bonspiel.agents.games.curling.task_search import best_shot
 from bonspiel.envs.core import Array, Ending, InputError, Start, unknown
 from bonspiel.envs.core.starts import RESET_OPTIONS
 from bonspiel.envs.core.views import Observed
+from bonspiel.envs.curling.entries import SHOT, sheet_of
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import ENGINES, SHOT, sheet_of
+from bonspiel.envs.curling.options import CONDITIONS, ENGINES
 from bonspiel.envs.curling.tasks import FARTHEST, SEEN, TASKS, THROWN, deal_stones, observations_of
 from bonspiel.envs.kernels.streams import Seed, draw_uniform
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
 from bonspiel.wrappers.single_agent.vector_env import OpponentVectorEnv
 
-_OPTIONS = ("physics", "noise", "engine")
+_OPTIONS = ("physics", "engine", *CONDITIONS)
 
 
 class TaskBatch(OpponentBatch):
@@ -72,7 +73,7 @@ class TaskBatch(OpponentBatch):
 
 
 class CurlingTaskEnv(OpponentEnv):
-    """Takes `physics`, `noise` and `engine`."""
+    """Takes `physics`, `engine`, and the game's options for the noise and the ice. The thrower is player 1."""
 
     batch: TaskBatch
     batch_class = TaskBatch

@@ -12,8 +12,9 @@ class CurlingAgents(AgentProfile):
     hard = Level("kr-uct")
 
     def pretrained(self) -> Path:
-        """Each ice has a network of its own."""
-        return super().pretrained().with_stem("curling-fcv1") if self.game.physics else super().pretrained()
+        """Each format has a network of its own on each physics."""
+        name = "curling" + "-doubles" * self.game.doubles + "-fcv1" * self.game.physics
+        return super().pretrained().with_stem(name)
 
     def load_agent(self, weights: Weights, sims: int, sample: bool) -> Agent:
         # These import torch, which the other curling agents do without.

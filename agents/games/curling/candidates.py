@@ -1,17 +1,18 @@
 """Numbered shots for a policy to choose from: the study's grid, or draws and shots that are aimed at each stone."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents.games.curling.aims import aim_of
+from bonspiel.agents.games.curling.aims import aim_of, aim_of_action
 from bonspiel.envs.curling.aiming import aim_at_stop, aim_through, tap_weight
 from bonspiel.envs.curling.encodings import grid_actions
+from bonspiel.envs.curling.entries import SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import STONES, Physics, distance_to_tee
-from bonspiel.envs.kernels import Array, jit, kernel, matrix_at
+from bonspiel.envs.kernels import Array, jit, kernel, matrix_at, random_uniform
 
 NEAREST = 6
 """Of each team's stones, this many nearest the tee can be aimed at."""
@@ -118,9 +119,9 @@ def all_aims(game: Curling, candidates: Candidates, states: Array) -> tuple[Arra
     return aims, spins
 
 
-def as_aims(game: Curling, actions: Array) -> tuple[Array, Array]:
-    """The aim and the spin of each action."""
-    aims = np.array([aim_of(game.ice(), across, along) for across, along, _ in actions.tolist()])
+def as_aims(game: Curling, states: Array, actions: Array) -> tuple[Array, Array]:
+    """The aim and the spin of each action, on the ice of its state."""
+    aims = np.array([aim_of_action(game.ice_in(state), action) for state, action in zip(states, actions, strict=True)])
     return aims, np.where(actions[:, 2] >= 0, 1.0, -1.0)
 
 
@@ -137,9 +138,25 @@ def _mark_available(game: Curling, candidates: Candidates, states: Array, presen
 @kernel
 def _fill_aims(game: Curling, candidates: Candidates, states: Array, aims: Array, spins: Array) -> None:
     for row in range(len(states)):
+        physics = game.ice_in(states[row])
         for shot in range(aims.shape[1]):
             if spins[row, shot]:
-                aims[row, shot], spins[row, shot] = candidate_shot(game.ice(), candidates, states[row], shot)
+                aims[row, shot], spins[row, shot] = candidate_shot(physics, candidates, states[row], shot)
+
+
+@jit
+def draw_shots(logits: Array, stream: Array, picks: Array, count: int) -> None:
+    """Draw from a policy without replacement: the top logits after Gumbel noise. It spoils `logits`."""
+    for shot in range(len(logits)):
+        if logits[shot] > -math.inf:
+            logits[shot] -= math.log(-math.log(random_uniform(stream)))
+    for pick in range(count):
+        best = 0
+        for shot in range(len(logits)):
+            if logits[shot] > logits[best]:
+                best = shot
+        picks[pick] = best
+        logits[best] = -math.inf
 
 
 @jit

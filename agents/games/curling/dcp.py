@@ -8,9 +8,9 @@ import numpy as np
 
 from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess
 from bonspiel.envs.core import MOVER, Array, Batch, Game, InputError
+from bonspiel.envs.curling.entries import END, SHOT, lead_of, sheet_of
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import END, SHOT, lead_of, sheet_of
-from bonspiel.envs.curling.sheet import DC1, STONES, to_official
+from bonspiel.envs.curling.sheet import DC1, DC1_FIVE_ROCKS, STONES, to_official
 from bonspiel.envs.curling.shots import action_of
 
 
@@ -45,7 +45,10 @@ class DcpEngine(EngineAgent):
 
     @classmethod
     def plays(cls, game: Game) -> bool:
-        return isinstance(game, Curling) and game.physics == DC1.number
+        """The protocol can tell an engine of no other ice, and of no placed stones."""
+        if not isinstance(game, Curling) or game.doubles or game.has_spread():
+            return False
+        return game.ice() in (DC1, DC1_FIVE_ROCKS)
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> Array:
         state = games.states[row]

@@ -7,8 +7,8 @@ import numpy as np
 from bonspiel.agents.games.curling.candidates import NEAREST, rank_in_team
 from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import sign_of
+from bonspiel.envs.curling.entries import SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import RADIUS, STONES, Physics, distance_to_tee, end_score, shot_stone
 from bonspiel.envs.kernels import Array, jit, kernel, matrix_at
 

@@ -6,10 +6,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from bonspiel.agents.games.curling.agent import KernelAgent
 from bonspiel.agents.games.curling.candidates import grid_candidates, stone_candidates
+from bonspiel.agents.games.curling.evaluator import KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.features import FEATURES, features_of
-from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS
-from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings, ShotEvaluator
+from bonspiel.agents.games.curling.rollouts import played_ends
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
 from bonspiel.agents.networks.architecture import Depth, Width
 from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small, with_batch_norm_folded
@@ -39,7 +40,7 @@ class ShotNetwork(StoredNetwork):
         super().__init__(game, architecture)
         width = architecture.width
         scores = len(END_SCORES)
-        self.register_buffer("played_ends", torch.tensor(PLAYED_ENDS, dtype=torch.float32))
+        self.register_buffer("played_ends", torch.tensor(played_ends(game), dtype=torch.float32))
         if architecture.kind == "stones":
             self.candidates = stone_candidates(game.ice())
             self.input_shape = (FEATURES,)
@@ -62,10 +63,10 @@ class ShotNetwork(StoredNetwork):
         return self.policy(features), self.value(features)
 
     def win_probabilities(self) -> WinProbabilities:
-        counts = self.played_ends.cpu().numpy()
-        if counts.min() < 0 or not counts[END_SCORES != 0].any():
+        tally = self.played_ends.cpu().numpy()
+        if tally.min() < 0 or not tally[..., END_SCORES != 0].any(axis=-1).all():
             raise InputError("the weights are damaged: their win probabilities are built from no ends")
-        return WinProbabilities(self.game, counts)
+        return WinProbabilities(self.game, tally)
 
     def encode(self, states: Array, win_probabilities: WinProbabilities) -> Array:
         if self.architecture.kind == "stones":
@@ -100,6 +101,7 @@ class ShotNetworkEvaluator(ShotEvaluator):
     least_batch = 50
 
     def __init__(self, network: ShotNetwork) -> None:
+        self.game = network.game
         self.candidates = network.candidates
         self.win_probabilities = network.win_probabilities()
         self._original = network
@@ -125,14 +127,9 @@ class ShotNetworkEvaluator(ShotEvaluator):
 
 
 def network_agent(network: ShotNetwork, simulations: int) -> KernelAgent:
-    """With no simulations it plays the policy's likeliest shot. Longer searches take several leaves a step."""
+    """With no simulations it plays the policy's likeliest shot."""
     settings = KernelSettings(simulations=1, candidates=1, temperature=1e-3)
     if simulations:
-        settings = KernelSettings(
-            simulations=simulations,
-            candidates=min(round(simulations**0.5 + simulations / 14), 128),
-            temperature=1.3,
-            exploration=0.2,
-            leaves_per_step=min(max(simulations // 32, 1), 32),
-        )
-    return KernelAgent(network.game, ShotNetworkEvaluator(network), settings)
+        candidates = min(round(simulations**0.5 + simulations / 5), 256)
+        settings = KernelSettings(simulations, candidates, temperature=1.3)
+    return KernelAgent(ShotNetworkEvaluator(network), settings)

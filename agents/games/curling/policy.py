@@ -13,8 +13,8 @@ from bonspiel.agents.networks.layers import DenseTrunk, small
 from bonspiel.agents.networks.stored import StoredNetwork, finite
 from bonspiel.envs.core import Array, Batch, Checked
 from bonspiel.envs.curling.encodings import grid_actions
+from bonspiel.envs.curling.entries import SEEN_SHOT
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SEEN, SEEN_SHOT
 from bonspiel.envs.curling.sheet import HALF_WIDTH, STONES
 
 _FIRST_LOG_STD = (-2.0, -1.0, -1.0)
@@ -33,11 +33,11 @@ class ShotPolicy(StoredNetwork):
 
     game: Curling
     architecture_class = PolicyArchitecture
-    input_shape = (SEEN,)
 
     def __init__(self, game: Curling, architecture: PolicyArchitecture) -> None:
         super().__init__(game, architecture)
-        self.trunk = DenseTrunk(SEEN + STONES + 3, architecture.width, architecture.depth)
+        self.input_shape = game.observation_space().shape
+        self.trunk = DenseTrunk(self.input_shape[0] + STONES + 3, architecture.width, architecture.depth)
         outputs = len(grid_actions(game.ice())) if architecture.grid else 3
         self.policy = small(nn.Linear(architecture.width, outputs))
         self.value = small(nn.Linear(architecture.width, 1))

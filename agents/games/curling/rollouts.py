@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from bonspiel.agents.games.curling.agent import KernelAgent
 from bonspiel.agents.games.curling.candidates import (
     Candidates,
     first_shot_at,
@@ -11,22 +12,34 @@ from bonspiel.agents.games.curling.candidates import (
     rank_in_team,
     stone_candidates,
 )
+from bonspiel.agents.games.curling.evaluator import MOST_SIMULATIONS, KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.rules import choose_by_rules
-from bonspiel.agents.games.curling.search import MOST_SIMULATIONS, KernelAgent, KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.tree import write_score
-from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
+from bonspiel.agents.games.curling.win_probability import END_SCORES, TALLY, WinProbabilities
 from bonspiel.agents.limits import Limits, Milliseconds
 from bonspiel.envs.core import Range, copy_state
 from bonspiel.envs.core.checking import ShownDefault
+from bonspiel.envs.curling.entries import END, SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHEET, SHOT
 from bonspiel.envs.curling.sheet import STONES, distance_to_tee
 from bonspiel.envs.kernels import Array, kernel, matrix_at, stack_matrix
 
 PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
 """How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
+_PLAYED_IN_DOUBLES = np.array(
+    [
+        [0, 0, 0, 11, 40, 92, 153, 184, 1, 91, 22, 4, 2, 0, 0, 0, 0],
+        [0, 0, 2, 15, 75, 104, 148, 160, 0, 80, 12, 4, 0, 0, 0, 0, 0],
+    ]
+)
+"""The same in doubles, for ends without a power play and with one."""
 USUAL_SIMS = 400
 _FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
+
+
+def played_ends(game: Curling) -> Array:
+    """A tally for the win probabilities, which is the same for every lead and end."""
+    return np.broadcast_to(_PLAYED_IN_DOUBLES[:, None, None] if game.doubles else PLAYED_ENDS, TALLY)
 
 
 class Rollouts(ShotEvaluator):
@@ -35,7 +48,7 @@ class Rollouts(ShotEvaluator):
     def __init__(self, game: Curling) -> None:
         self.game = game
         self.candidates = stone_candidates(game.ice())
-        self.win_probabilities = WinProbabilities(game, PLAYED_ENDS)
+        self.win_probabilities = WinProbabilities(game, played_ends(game))
 
     def logits(self, states: Array) -> Array:
         logits = np.zeros((len(states), len(self.candidates.mirrored)))
@@ -68,8 +81,8 @@ def _roll_out(game: Curling, states: Array, streams: Array, rows: Array, state: 
     action = stack_matrix(1, 3)[0]
     for index in range(len(states)):
         copy_state(states[index], state)
-        while state[SHOT]:
-            choose_by_rules(game.ice(), state, action)
+        while state[END] == states[index, END]:
+            choose_by_rules(game, state, action)
             game.play(state, action, streams[rows[index]])
         write_score(states[index], state, distributions[index])
 
@@ -94,5 +107,6 @@ class KrUct(KernelAgent):
             depth=2,
             kernel=kernel,
             leaves_per_step=max(simulations // 128, 1),
+            method="tree",
         )
-        super().__init__(game, Rollouts(game), settings, Limits.of_spec(ms, sims, USUAL_SIMS))
+        super().__init__(Rollouts(game), settings, Limits.of_spec(ms, sims, USUAL_SIMS))

@@ -6,8 +6,8 @@ It is a yardstick: its play stays as it is.
 import numpy as np
 
 from bonspiel.envs.core import Array, Batch
+from bonspiel.envs.curling.entries import sheet_of
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import sheet_of
 from bonspiel.envs.curling.tasks import Task
 
 _FIRST_SHOTS = 1024

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.games.curling.aims import aim_of, write_action
-from bonspiel.agents.games.curling.candidates import Candidates, candidate_shot
+from bonspiel.agents.games.curling.candidates import Candidates, candidate_shot, draw_shots
 from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import copy_state, sign_of
+from bonspiel.envs.curling.entries import END, SHOT, score_between
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SHOT, score_between
 from bonspiel.envs.kernels import Array, i64, jit, kernel, random_uniform, stack_matrix
 
 NODE = np.dtype(
@@ -135,35 +135,19 @@ def back_up(game: Curling, trees: Trees, selection: Selection, leaves: Array, di
 
 @kernel
 def open_nodes(game: Curling, trees: Trees, closed: Array, logits: Array, at_root: int, below: int) -> None:
-    """Draw each node's first shots from its policy, without replacement: the top logits after Gumbel noise."""
+    """Draw each node's first shots from its policy."""
     for row in range(len(logits)):
         tree = closed[row, 0]
         node = closed[row, 1]
-        noisy = logits[row]
-        for shot in range(len(noisy)):
-            if noisy[shot] > -math.inf:
-                noisy[shot] -= math.log(-math.log(random_uniform(trees.streams[tree])))
         picks = below if node else at_root
         trees.nodes[tree, node].picks = picks
-        for pick in range(picks):
-            best = _highest(noisy)
-            trees.picks[tree, node, pick] = best
-            noisy[best] = -math.inf
-
-
-@jit
-def _highest(logits: Array) -> int:
-    best = 0
-    for shot in range(len(logits)):
-        if logits[shot] > logits[best]:
-            best = shot
-    return best
+        draw_shots(logits[row], trees.streams[tree], trees.picks[tree, node], picks)
 
 
 @jit
 def _ends_the_end(trees: Trees, tree: int, node: int) -> bool:
     """Whether a node's shot was the last of the end, so that its score is known. The search stops there."""
-    return trees.states[tree, node, SHOT] == 0
+    return trees.states[tree, node, END] != trees.states[tree, 0, END]
 
 
 @jit
@@ -230,7 +214,7 @@ def _descend(game: Curling, trees: Trees, tree: int, selection: Selection, candi
         children = nodes[node].children
         if children < nodes[node].picks:
             shot = i64(trees.picks[tree, node, children])
-            aim, spin = candidate_shot(game.ice(), candidates, state, shot)
+            aim, spin = candidate_shot(game.ice_in(state), candidates, state, shot)
         else:
             child = select(nodes, node, sign_of(int(state[SHOT]) % 2), selection.exploration)
             if not child:
@@ -280,7 +264,7 @@ def _expand(
     _link_child(trees.nodes[tree], parent, node, aim, spin)
     _inherit_from_siblings(trees.nodes[tree], node, selection)
     action = stack_matrix(1, 3)[0]
-    write_action(game.ice(), aim, spin, action)
+    write_action(game.ice_in(trees.states[tree, parent]), aim, spin, action)
     copy_state(trees.states[tree, parent], trees.states[tree, node])
     game.play(trees.states[tree, node], action, trees.streams[tree])
     return node
@@ -351,7 +335,7 @@ def decide(game: Curling, trees: Trees, selection: Selection, caution: float, ac
         sign = sign_of(int(trees.states[tree, 0, SHOT]) % 2)
         best = select(nodes, 0, sign, -caution)
         aim = complex(nodes[best].bearing, nodes[best].weight)
-        write_action(game.ice(), aim, nodes[best].spin, actions[tree])
+        write_action(game.ice_in(trees.states[tree, 0]), aim, nodes[best].spin, actions[tree])
         other = nodes[0].child
         while other:
             share = _share(nodes, other, best, selection) / nodes[best].evidence

@@ -1,17 +1,27 @@
-"""Win probabilities, the study's winning-rate table: what the score of one end is worth to the whole game."""
+"""Win probabilities, the study's winning-rate table: what the score of one end is worth to the whole game.
+
+They follow from a tally of played ends. It has a distribution of the end's score for each situation, since a team
+that is behind takes risks, and one that is ahead keeps the sheet open.
+"""
 
 import functools
 
 import numpy as np
 
 from bonspiel.envs.core import MOVER, Array, sign_of
+from bonspiel.envs.curling.entries import END, POWER_PLAYS_USED, SCORES, SHOT, TOOK_GUARD
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import END, SCORES, SHOT
 
 END_SCORES = np.arange(-8, 9)
 """Every score that an end can have, for the team that throws first in it."""
+_TALLIED_ENDS = 6
+_TALLIED_LEAD = 4
+TALLY = (2, _TALLIED_ENDS, 2 * _TALLIED_LEAD + 1, len(END_SCORES))
+"""The shape of a tally: by whether there is a power play, the ends still to follow, the first team's lead, and the
+score. More ends, and larger leads, share the last entry."""
 _WIDEST_LEAD = 40
-"""A larger lead counts as this one."""
+"""In the table, a larger lead counts as this one."""
+_LEADS = np.arange(-_WIDEST_LEAD, _WIDEST_LEAD + 1)
 _POINTS_TIE_BREAK = 0.002
 """A point is worth this win probability, so that a game that is as good as decided is still played properly."""
 
@@ -22,20 +32,45 @@ def flipped_for_hammer(states: Array, scores: Array) -> Array:
     return np.where(has_hammer, scores[:, ::-1], scores)
 
 
-class WinProbabilities:
-    """`counts` says how often played ends gave each of END_SCORES. A drawn game counts as half a win."""
+def tally_of(game: Curling, states: Array, power_plays: Array, scores: Array) -> Array:
+    """Of some ends, from a state of each, whether it had a power play, and a distribution of its score."""
+    _, later_ends, leads = _situations(game, states)
+    tally = np.zeros(TALLY)
+    np.add.at(tally, (power_plays.astype(int), *_place_in_tally(later_ends, leads)), scores)
+    return tally
 
-    def __init__(self, game: Curling, counts: Array) -> None:
+
+def _situations(game: Curling, states: Array) -> tuple[Array, Array, Array]:
+    """For each state, the team that throws first in its end, the ends that follow this one, and that team's lead."""
+    first = (states[:, MOVER] + states[:, SHOT]).astype(int) % 2
+    later_ends = np.maximum(game.ends - states[:, END].astype(int) - 1, 0)
+    leads_of_player_0 = (states[:, SCORES] - states[:, SCORES + 1]).astype(int)
+    return first, later_ends, leads_of_player_0 * sign_of(first)
+
+
+def _place_in_tally(later_ends: Array, leads: Array) -> tuple[Array, Array]:
+    return np.minimum(later_ends, _TALLIED_ENDS - 1), leads.clip(-_TALLIED_LEAD, _TALLIED_LEAD) + _TALLIED_LEAD
+
+
+class WinProbabilities:
+    """A drawn game counts as half a win. A tally with fewer axes serves for every situation."""
+
+    def __init__(self, game: Curling, tally: Array) -> None:
         self.game = game
-        self._by_lead = _by_lead(game.ends, game.plays_extra_ends(), tuple(counts.tolist()))
+        self._table = _table(game, np.broadcast_to(tally, TALLY).astype(float).tobytes())
+
+    def before_an_end(self, ends_left: int, lead: int) -> float:
+        """For the team with the hammer, which has that lead, while neither team has a power play."""
+        return float(1 - self._table[ends_left, 0, 0, _WIDEST_LEAD - lead])
 
     def by_score(self, states: Array) -> Array:
         """[state, score] -> the probability that the team that throws first in this end wins, if it scores that."""
-        first = (states[:, MOVER] + states[:, SHOT]) % 2
-        leads_of_player_0 = states[:, SCORES] - states[:, SCORES + 1]
-        leads = (leads_of_player_0 * sign_of(first)).astype(int)
-        later_ends = np.maximum(self.game.ends - states[:, END].astype(int) - 1, 0)
-        return _after_an_end(self._by_lead, later_ends, leads)
+        first, later_ends, leads = _situations(self.game, states)
+        rows = np.arange(len(states))
+        own, theirs = (self.game.doubles & (states[rows, POWER_PLAYS_USED + team] == 0) for team in (first, 1 - first))
+        columns = (part.astype(int)[:, None] for part in (later_ends, own, theirs, leads))
+        gets_hammer = _gets_hammer(self.game)[states[:, TOOK_GUARD].astype(int)]
+        return _after_an_end(self._table, gets_hammer, *columns)
 
     def utilities(self, states: Array) -> Array:
         """The win probabilities, scaled so that a swing from -3 to 3 is worth 6, as it would be in points."""
@@ -49,28 +84,51 @@ class WinProbabilities:
         return scaled.clip(-8, 8)
 
 
-def _after_an_end(by_lead: Array, later_ends: Array, leads: Array) -> Array:
+@functools.lru_cache(16)
+def _gets_hammer(game: Curling) -> Array:
+    """[whether it chose to throw first, score] -> whether the team that throws first has the next hammer."""
+    return np.array([[game.first_team_gets_hammer(score, took) for score in END_SCORES.tolist()] for took in (0, 1)])
+
+
+def _after_an_end(
+    table: Array, gets_hammer: Array, later_ends: Array | int, own: Array | int, theirs: Array | int, leads: Array
+) -> Array:
     """[row, score] -> the win probability of the team that throws first in an end, after that score.
 
-    It throws first again if it scores or the end is blank. Otherwise the table is read from the other team's side.
+    `own` and `theirs` say who still has a power play. With the hammer, the table is read from the other team's side.
     """
-    ends = later_ends[:, None]
-    new_leads = (leads[:, None] + END_SCORES).clip(-_WIDEST_LEAD, _WIDEST_LEAD)
-    if_throwing_first = by_lead[ends, _WIDEST_LEAD + new_leads]
-    if_holding_hammer = 1 - by_lead[ends, _WIDEST_LEAD - new_leads]
-    return np.where(END_SCORES >= 0, if_throwing_first, if_holding_hammer)
+    new_leads = (leads + END_SCORES).clip(-_WIDEST_LEAD, _WIDEST_LEAD)
+    if_throwing_first = table[later_ends, own, theirs, _WIDEST_LEAD + new_leads]
+    if_holding_hammer = 1 - table[later_ends, theirs, own, _WIDEST_LEAD - new_leads]
+    return np.where(gets_hammer, if_holding_hammer, if_throwing_first)
 
 
 @functools.lru_cache(16)
-def _by_lead(ends: int, extra_ends: bool, counts: tuple[float, ...]) -> Array:
-    """[ends left, lead] -> the win probability of the team that is about to throw first."""
-    shares = np.array(counts) / sum(counts)
-    leads = np.arange(-_WIDEST_LEAD, _WIDEST_LEAD + 1)
-    by_lead = np.zeros((ends, len(leads)))
-    by_lead[0] = (np.sign(leads) + 1) / 2
-    if extra_ends:  # a tie is settled by the first end that is not blank
-        by_lead[0, _WIDEST_LEAD] = shares[END_SCORES > 0].sum() / shares[END_SCORES != 0].sum()
-    for left in range(1, ends):
-        later_ends = np.full(len(leads), left - 1)
-        by_lead[left] = _after_an_end(by_lead, later_ends, leads) @ shares
-    return by_lead
+def _table(game: Curling, tally_bytes: bytes) -> Array:
+    """[ends left, its power play, the other's, lead] -> the win probability of the team without the hammer."""
+    tally = np.frombuffer(tally_bytes).reshape(TALLY)
+    shares = tally / tally.sum(axis=-1, keepdims=True)
+    gets_hammer = _gets_hammer(game)[0]
+    table = np.zeros((game.ends + 1, 2, 2, len(_LEADS)))
+    table[0] = (np.sign(_LEADS) + 1) / 2
+    if game.plays_extra_ends():
+        table[0, ..., _WIDEST_LEAD] = _in_extra_ends(shares[0, 0, _TALLIED_LEAD], gets_hammer)
+    for later_ends in range(game.ends):
+        usual, power_play = shares[:, *_place_in_tally(np.array(later_ends), _LEADS)]
+        for own, theirs in np.ndindex(2, 2):
+            after = _after_an_end(table, gets_hammer, later_ends, own, theirs, _LEADS[:, None])
+            chances = (after * usual).sum(axis=1)
+            if theirs:  # the hammer uses its power play where that helps more than keeping it
+                after = _after_an_end(table, gets_hammer, later_ends, own, 0, _LEADS[:, None])
+                chances = np.minimum(chances, (after * power_play).sum(axis=1))
+            table[later_ends + 1, own, theirs] = chances
+    return table
+
+
+def _in_extra_ends(shares: Array, gets_hammer: Array) -> float:
+    """A tie is settled by the first end that is not blank."""
+    steal = shares[END_SCORES > 0].sum()
+    blank = shares[END_SCORES == 0].sum()
+    if gets_hammer[END_SCORES == 0].all():
+        return float((steal + blank) / (1 + blank))
+    return float(steal / shares[END_SCORES != 0].sum())

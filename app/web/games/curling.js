@@ -1,10 +1,13 @@
 // The sheet, the last shot in motion, and aiming the next. The drawing is in centimetres.
 
-import { ARROWS, byId, disc, label, line, ring, show, svg } from "../dom.js";
+import { ARROWS, byId, disc, html, label, line, ring, show, svg } from "../dom.js";
 
 const COLOURS = ["#e0413a", "#f2b705"], ICE = "#f6fafd", STONE = 14.5, FRAMES_A_SECOND = 60, SHEET_IN_SIGHT = "-345 -255 690 940";
 const place = ([x, y]) => [100 * x, -100 * y];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const PLACEMENTS = {
+  house: "Stone in the house", guard: "Guard, and throw first", "power play left": "Power play left", "power play right": "Power play right",
+};
 let target = [0, 0];
 
 const stone = (at, colour, size = STONE) => [[1, "#4b525c"], [0.88, "#a4abb4"], [0.62, colour]].map(([share, shade]) => disc(at, share * size, shade));
@@ -48,7 +51,10 @@ function heat({ across, along, draws, hits }) {
 }
 
 export class View {
-  static moveName = (move, index) => `${(index >> 4) + 1}.${(index & 15) + 1}`;
+  // In doubles, the move that places the stones is number 0 of its end.
+  static moveName(move, index, { moves_an_end: moves }) {
+    return `${Math.floor(index / moves) + 1}.${(index % moves) + (moves % 2 ? 0 : 1)}`;
+  }
 
   static drawEmpty() {
     byId("board").setAttribute("viewBox", SHEET_IN_SIGHT);
@@ -71,23 +77,25 @@ export class View {
     board.onkeydown = (event) => this.press(event);
     form.onchange = () => this.aimAt(target);
     form.onsubmit = (event) => { event.preventDefault(); this.throw(); };
-    [form.hidden, byId("throw").disabled] = [false, true];
-    show(byId("actions")).hidden = true;
-    show(board, ice(), scoreboard(scene.shot === 0 && this.before ? this.before : scene), this.heat, this.advice, this.stones, this.preview);
-    if (this.before && !matchMedia("(prefers-reduced-motion: reduce)").matches) await this.animate(scene.film);
+    const isPlacing = scene.placements.length > 0;
+    [form.hidden, byId("throw").disabled] = [isPlacing, true];
+    show(byId("actions"), scene.placements.map(({ name, move }) =>
+      html("button", { disabled: play ? undefined : "", onclick: () => play(move) }, PLACEMENTS[name]))).hidden = !isPlacing;
+    show(board, ice(), scoreboard(scene.is_new_end && this.before ? this.before : scene), this.heat, this.advice, this.stones, this.preview);
+    if (this.before && scene.film && !matchMedia("(prefers-reduced-motion: reduce)").matches) await this.animate(scene.film);
     if (!this.stones.isConnected) return;
 
     // An end's last picture stays, faintly, until the next one begins.
-    const ended = scene.film && scene.shot === 0;
+    const ended = scene.film && scene.is_new_end;
     show(this.stones, scene.film && !ended && paths(scene.film, { opacity: 0.3 }),
       ended && stones(scene.film.frames.at(-1), scene.film.first, { opacity: scene.over ? 1 : 0.2 }), stones(scene.stones, scene.first));
     show(board, ice(), scoreboard(scene), this.heat, this.advice, this.stones, this.preview);
-    this.ready = true;
+    this.ready = !isPlacing;
     if (play) await this.aimAt(target);
   }
 
   async animate({ frames, first }) {
-    const start = performance.now(), pause = this.scene.shot === 0 ? FRAMES_A_SECOND : 0;
+    const start = performance.now(), pause = this.scene.is_new_end ? FRAMES_A_SECOND : 0;
     for (let frame = 0; frame < frames.length + pause && this.stones.isConnected;) {
       show(this.stones, stones(frames[Math.min(frame, frames.length - 1)], first, { class: "sliding" }));
       await new Promise((next) => setTimeout(next, 1000 / FRAMES_A_SECOND));
@@ -116,10 +124,11 @@ export class View {
 
   showAnalysis(analysis) {
     show(this.heat, analysis?.heat && heat(analysis.heat));
-    show(this.advice, analysis && paths(analysis.film, { stroke: "#1284ff" }));
+    show(this.advice, analysis?.film && paths(analysis.film, { stroke: "#1284ff" }));
   }
 
   showHint(hint) {
+    if (!hint.film) return;
     this.shot = hint;
     this.showShot(hint);
   }

@@ -7,14 +7,17 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from bonspiel.agents import Agent, Analysis
+from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.agents.games.curling.heat_map import heat_map
-from bonspiel.agents.games.curling.search import ShotEvaluator
-from bonspiel.envs.core import Array, Batch
+from bonspiel.envs.core import ENDING, Array, Batch
 from bonspiel.envs.curling import aiming
+from bonspiel.envs.curling.calls import words_for
+from bonspiel.envs.curling.doubles import open_placements
 from bonspiel.envs.curling.drawing import on_show
+from bonspiel.envs.curling.entries import LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.playback import film_last_shot
-from bonspiel.envs.curling.rules import LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
+from bonspiel.envs.curling.sheet import STONES
 from bonspiel.envs.curling.shots import without_noise
 from bonspiel.web.profile import PageProfile
 
@@ -41,28 +44,40 @@ class CurlingPage(PageProfile):
             "status": ". ".join(on_show(self.game, state)[2]),
             "stones": _points(sheet_of(state)),
             "first": first_thrower(state),
-            "shot": int(state[SHOT]),
+            "shot": max(int(state[SHOT]), self.game.first_throw()),
+            "is_new_end": bool(state[SHOT] == self.game.first_turn()),
+            "moves_an_end": STONES - self.game.first_turn(),
+            "placements": self._placements(state),
             "score": state[SCORES : SCORES + 2].astype(int).tolist(),
             "film": _film(self.game, state),
         }
+
+    def _placements(self, state: Array) -> list[dict[str, Any]]:
+        """The choices of a move that places the stones of doubles."""
+        game = self.game
+        actions = open_placements(state, game.ends) if game.is_placing(state) and not state[ENDING] else []
+        return [{"name": words_for(game, state, action), "move": game.format_move(action)} for action in actions]
 
     def analysis(self, agent: Agent, found: Analysis, state: Array, in_full: bool) -> dict[str, Any]:
         analysis = _shot(self.game, state, np.asarray(found.best))
         evaluator = agent.guide()
         if in_full and isinstance(evaluator, ShotEvaluator) and found.scores is not None:
-            parts = heat_map(self.game, evaluator, state)._asdict()
-            analysis |= {"scores": found.scores.tolist(), "heat": {k: v.round(4).tolist() for k, v in parts.items()}}
+            analysis["scores"] = found.scores.tolist()
+            if not self.game.is_placing(state):
+                parts = heat_map(self.game, evaluator, state)._asdict()
+                analysis["heat"] = {name: part.round(4).tolist() for name, part in parts.items()}
         return analysis
 
     def aim(self, state: Array, request: dict[str, Any]) -> dict[str, Any]:
         """The shot that stops on a point, or passes through it."""
         wish = _Aim(**request)
-        physics = self.game.ice()
+        physics = self.game.ice_in(state)
         point = complex(wish.x, wish.y)
         along = HIT_WEIGHTS.get(wish.weight) or aiming.tap_weight(physics, point)
         is_draw = wish.weight == "draw"
         aim = aiming.aim_at_stop(physics, point) if is_draw else aiming.aim_through(physics, point, wish.spin, along)
-        return _shot(self.game, state, np.clip([*aim, wish.spin], -1, 1))
+        action = *aiming.allowing_for_ice(physics, *aim, wish.spin), wish.spin
+        return _shot(self.game, state, np.clip(action, -1, 1))
 
 
 def _film(game: Curling, state: Array) -> dict[str, Any] | None:
@@ -79,4 +94,5 @@ def _points(stones: Array) -> list[list[float] | None]:
 
 def _shot(game: Curling, state: Array, action: Array) -> dict[str, Any]:
     """With what it would do if there were no noise."""
-    return {"move": game.format_move(action), "film": _film(game, without_noise(game, state, action[None])[0])}
+    film = _film(game.on_ice_of(state), without_noise(game, state, action[None])[0])
+    return {"move": game.format_move(action), "words": words_for(game, state, action), "film": film}

@@ -39,7 +39,7 @@ export function drawSetup(scene, game, session) {
 
 export const chosenOptions = () => [...new FormData(byId("setup"))].map((pair) => pair.join("=")).join(",");
 
-export function drawMoves({ record, ply }, goTo, name = (move) => move) {
+export function drawMoves({ record, ply }, goTo, name) {
   const list = byId("moves");
   show(list, record.moves.map((move, index) =>
     html("li", {}, html("button", { "aria-current": index + 1 === ply, tabindex: -1, onclick: () => goTo(index + 1) }, name(move, index)))));

@@ -57,7 +57,8 @@ export class Table {
       await this.#drawn;
       signal.throwIfAborted();
       view.showHint(advice);
-      if (typeof advice.move === "string") byId("note").textContent = `${session.analyst} would play ${advice.move}.`;
+      const words = advice.words ?? advice.move;
+      if (typeof words === "string") byId("note").textContent = `${session.analyst} would play ${words}.`;
     });
   }
 
@@ -92,7 +93,7 @@ export class Table {
       (error) => { if (view === this.#view) report("aim", error, () => this.edit((same) => same)); });
     report("aim", null);
     drawSetup(scene, game, session);
-    drawMoves(session, this.goTo, View.moveName);
+    drawMoves(session, this.goTo, (move, index) => View.moveName?.(move, index, scene) ?? move);
     drawControls(session, scene, wasKept);
     drawEarlier(earlier, (kept) => this.change(() => kept));
     drawDetails(null);

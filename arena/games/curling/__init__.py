@@ -1,15 +1,18 @@
 """Curling's logs, protocols and heat map."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bonspiel.agents import Agent, AgentSpec
+from bonspiel.agents import Agent, AgentSpec, Analysis
+from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.arena import ArenaProfile
 from bonspiel.arena.games.curling.logs import read_dcl, read_dcl2
+from bonspiel.arena.games.curling.rated_shots import rated_shots
 from bonspiel.arena.games.curling.servers import DcpServer, play_on_server
-from bonspiel.envs.core import Array, InputError
+from bonspiel.arena.profile import RatedMove
+from bonspiel.envs.core import Array, Batch, InputError
+from bonspiel.envs.curling.entries import SCORES
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import SCORES
 from bonspiel.envs.curling.sheet import DC1
 from bonspiel.envs.curling.shots import play_as_logged
 
@@ -28,12 +31,20 @@ class CurlingArena(ArenaProfile):
         play_as_logged(self.game, state, outcome.get("throw"), outcome.get("stones"), outcome.get("score"))
 
     def answers(self, agent: AgentSpec, seed: int | None, commands: Iterable[str]) -> Iterator[str]:
-        if self.game.physics != DC1.number:
-            raise InputError("fcv1 is played on a Digital Curling 3 server; give --connect HOST:PORT")
+        if self.game.physics != DC1.number or self.game.doubles:
+            raise InputError("fcv1 and doubles are played on a Digital Curling server; give its address with --connect")
         return DcpServer(self.game, agent, seed).answers(commands)
 
     def connect(self, agent: AgentSpec, seed: int | None, address: str) -> str:
+        if "://" in address or "@" in address:
+            from bonspiel.arena.games.curling import dc4_client
+
+            return dc4_client.play_on_server(address, agent, seed)
         return play_on_server(address, agent, seed)
+
+    def rated_moves(self, agent: Agent, games: Batch, found: Analysis, asked: Mapping[str, Any]) -> list[RatedMove]:
+        evaluator = agent.guide()
+        return rated_shots(evaluator, games, found, asked) if isinstance(evaluator, ShotEvaluator) else []
 
     def heat_map(self, agent: Agent, state: Array, best: Array) -> Any:
         from bonspiel.arena.games.curling.heat_map import plot_heat_map

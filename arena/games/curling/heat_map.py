@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from bonspiel.agents import Agent
+from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.agents.games.curling.heat_map import heat_map
-from bonspiel.agents.games.curling.search import ShotEvaluator
 from bonspiel.envs.core import Array, InputError
+from bonspiel.envs.curling.entries import first_thrower, sheet_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.playback import film_last_shot
-from bonspiel.envs.curling.rules import first_thrower, sheet_of
 from bonspiel.envs.curling.sheet import HALF_WIDTH, RADIUS
 from bonspiel.envs.curling.shots import without_noise
 
@@ -23,6 +23,8 @@ def plot_heat_map(agent: Agent, state: Array, best: Array) -> Figure:
     assert isinstance(game, Curling)
     if not isinstance(evaluator, ShotEvaluator):
         raise InputError(f"{agent.name} has no values for a heat map; kr-uct, pretrained and kr-dl-uct runs do")
+    if game.is_placing(state):
+        raise InputError("a heat map is for a throw, and this move places the stones")
     heat = heat_map(game, evaluator, state)
     figure = Figure(figsize=(5.6, 8.5), layout="constrained")
     axes = figure.add_subplot(aspect=1, xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-6.4, _HIT_STRIP[1]))

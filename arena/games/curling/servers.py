@@ -8,45 +8,16 @@ from typing import Any
 
 from bonspiel.agents import Agent, AgentSpec, make_agent
 from bonspiel.agents.games.curling.dcp import numbers_in, parse_sheet
-from bonspiel.arena.clocks import share_of_clock
 from bonspiel.arena.games.curling import dc3
-from bonspiel.envs.core import Batch, InputError, make_game, parse_json, parse_start
+from bonspiel.arena.games.curling.thrower import Thrower
+from bonspiel.envs.core import InputError, make_game, parse_json
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.positions import reported_stones
-from bonspiel.envs.curling.sheet import PHYSICS, STONES
-from bonspiel.envs.curling.shots import launch_of
+from bonspiel.envs.curling.sheet import STONES
 
 _KEEP_THE_HAMMER = 1
 """Of the four ways to place the stones before an end of mixed doubles."""
 _LONGEST_MESSAGE = 2**24
 """A server may be set to send every frame of a shot."""
-
-
-def _agent_for(spec: AgentSpec, game: Curling) -> Agent:
-    """A protocol may go on to an extra end. An agent that is already built plays that as it comes."""
-    if isinstance(spec, Agent) and isinstance(spec.game, Curling):
-        game = game._replace(extra_ends=spec.game.extra_ends)
-    return make_agent(spec, game)
-
-
-class _Thrower:
-    """An agent for the game that a server announces. It throws once in private, to compile off the clock."""
-
-    def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
-        self.game = game
-        self.agent = _agent_for(spec, game)
-        self.games = Batch(game)
-        self.games.seed(seed)
-        self.throw([None] * STONES, 0, 0, [0, 0], 1, seconds=1.0)
-
-    def throw(self, stones: Any, shot: int, end: int, score: list[int], hammer: int, seconds: float) -> Any:
-        """`vx`, `vy` and `spin`, or None to concede. `seconds` are those left on its clock."""
-        position = dict(stones=reported_stones(self.game, stones), shot=shot, end=end, score=score, hammer=hammer)
-        self.games.restart(self.games.rows, parse_start(self.game, {"position": position}))
-        own_shots = (max(self.game.ends - end, 1) * STONES - shot + 1) // 2
-        actions = self.agent.within(share_of_clock(seconds, own_shots)).act(self.games, self.games.rows)
-        legal = self.games.legal(self.games.rows, actions)[0]
-        return launch_of(actions[0], list(PHYSICS)[self.game.physics]) if legal else None
 
 
 class DcpServer:
@@ -55,7 +26,7 @@ class DcpServer:
     def __init__(self, game: Curling, spec: AgentSpec, seed: int | None) -> None:
         self.spec = spec
         self.seed = seed
-        self.thrower = _Thrower(game._replace(extra_ends=2), spec, seed)
+        self.thrower = Thrower(game._replace(extra_ends=2), spec, seed)
         self.stones = parse_sheet(["0"] * 2 * STONES)
         self.turn = [0, 0, game.ends, 0]
         """The shot, the end, the number of ends and the mover."""
@@ -107,11 +78,13 @@ class DcpServer:
             before = self.thrower
             game = make_game(before.game, ends=ends)
             assert isinstance(game, Curling)
-            self.thrower = _Thrower(game, self.spec, self.seed)
+            self.thrower = Thrower(game, self.spec, self.seed)
             before.agent.close()
         score = [max(lead, 0), max(-lead, 0)]
         hammer = (mover + shot + 1) % 2
-        throw = self.thrower.throw(self.stones, shot, end, score, hammer, clocks[mover % 2] / 1000)
+        throw = self.thrower.throw(
+            self.stones, clocks[mover % 2] / 1000, shot=shot, end=end, score=score, hammer=hammer
+        )
         return f"BESTSHOT {throw[0]:.6f} {throw[1]:.6f} {int(throw[2] < 0)}" if throw else "CONCEDE"
 
 
@@ -119,7 +92,7 @@ def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> str:
     """One game, on the Digital Curling 3 server at `HOST:PORT`. Returns a line that says how it ended."""
     host, _, port = address.rpartition(":")
     if not (host and port.isascii() and port.isdigit() and int(port[:6]) < 2**16):
-        raise InputError(f"a server's address is HOST:PORT, not {address!r:.80}")
+        raise InputError("a server's address is HOST:PORT, or for Digital Curling 4 http://HOST:PORT/matches/ID")
     # A wrong agent must not cost the server its game. Only the server knows the other options.
     own_game = spec.game if isinstance(spec, Agent) and isinstance(spec.game, Curling) else "curling"
     make_agent(spec, make_game(own_game, physics="fcv1")).close()
@@ -150,7 +123,7 @@ def _play_dc3(messages: Iterator[Any], send: Callable[[Any], None], spec: AgentS
             case "is_ready":
                 game = make_game(dc3.spec_of(message["game"]))
                 assert isinstance(game, Curling)
-                thrower = _Thrower(game, spec, seed)
+                thrower = Thrower(game, spec, seed)
                 team = message["team"]
                 send({"cmd": "ready_ok", "player_order": [0, 1, 2, 3]})
             case "update" if message["state"]["game_result"]:
@@ -160,7 +133,8 @@ def _play_dc3(messages: Iterator[Any], send: Callable[[Any], None], spec: AgentS
                 score = dc3.points_of(state)
                 hammer = dc3.TEAMS.index(state["hammer"])
                 seconds = state["thinking_time_remaining"][team]
-                throw = thrower.throw(dc3.stones_of(state), state["shot"], state["end"], score, hammer, seconds)
+                position = dict(shot=state["shot"], end=state["end"], score=score, hammer=hammer)
+                throw = thrower.throw(dc3.stones_of(state), seconds, **position)
                 send({"cmd": "move", "move": dc3.move_of(*throw) if throw else {"type": "concede"}})
             case "game_over":
                 return result

@@ -5,6 +5,7 @@ from bonspiel.agents.games.curling.policy import PolicyArchitecture, ShotPolicy
 from bonspiel.envs.core import make_game
 from bonspiel.envs.core.views import View
 from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.options import CONDITIONS
 from bonspiel.recipes import RecipeProfile
 from bonspiel.recipes.sb3.task import PolicyTask, TrainingBatch
 
@@ -54,6 +55,6 @@ class ShotTask(PolicyTask[Curling, ShotPolicy]):
 
 
 class CurlingRecipes(RecipeProfile):
-    minor_options = ("ends", "noise", "reward", "extra_ends", "engine", "five_rock_rule")
+    minor_options = ("ends", "reward", "extra_ends", "engine", "five_rock_rule", "no_tick", "guard_spot", *CONDITIONS)
     policy_task = ShotTask
     presets = {"ppo": {"quick": _PPO_QUICK, "paper": _PPO_PAPER}}

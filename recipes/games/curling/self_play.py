@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from bonspiel.agents.games.curling.agent import KernelAgent
 from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_aims
+from bonspiel.agents.games.curling.evaluator import KernelSettings, ShotSearchResult
 from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
 from bonspiel.agents.games.curling.rollouts import KrUct
-from bonspiel.agents.games.curling.search import KernelAgent, KernelSettings
-from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer
+from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer, tally_of
 from bonspiel.arena import Replay
 from bonspiel.envs.core import MOVER, Array, Batch
+from bonspiel.envs.curling.doubles import PLACEMENTS
+from bonspiel.envs.curling.entries import END, LAST_SHOT, POWER_PLAYS_USED, SCORES, SHOT, score_between
 from bonspiel.envs.curling.game import Curling
-from bonspiel.envs.curling.rules import END, LAST_SHOT, SCORES, SHOT, score_between
 from bonspiel.envs.curling.sheet import STONES
 from bonspiel.recipes.run.returns import lambda_returns
 from bonspiel.recipes.run.settings import SEED_LIMIT
@@ -23,12 +25,12 @@ from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 TARGET_SHOTS = 12
 """A policy target keeps this many of the candidates."""
 _SHARPNESS = 2
-"""A shot's target is its W to this power: every first candidate has had one visit, however bad it is."""
+"""A shot's target is its visits to this power: every first candidate has had one visit, however bad it is."""
 _OFF_THE_GRID = 3.0
 """A shot that is this many standard deviations from every candidate counts in full for the nearest."""
 _LATE_STARTS = 0.3
-"""The share of ends that start at a random shot, on an empty sheet."""
-_LEADS = (-3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3)
+"""The share of ends that start at a random shot, with no earlier throw left on the sheet."""
+_LEADS = (-4, -3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4)
 """The first team's lead as an end begins is drawn from these."""
 
 
@@ -69,12 +71,12 @@ def precision(network: ShotNetwork, bfloat16: bool) -> torch.autocast:
 
 
 def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> tuple[Samples, Array]:
-    """Also returns how often whole ends gave the first thrower each score."""
+    """Also returns a tally of the whole ends among them."""
     settings = job.settings
     network = ShotNetwork.from_weights(job.weights).to(job.device)
     game = network.game
-    games = _situations(game, settings.games, np.random.default_rng(seed))
-    learner = KernelAgent(game, ShotNetworkEvaluator(network), settings.search)
+    games, power_plays = _situations(game, settings.games, np.random.default_rng(seed))
+    learner = KernelAgent(ShotNetworkEvaluator(network), settings.search)
     agent = KrUct(game, sims=settings.teacher_sims) if settings.by_teacher else learner
     starts = games.states.copy()
     turns = []
@@ -83,7 +85,7 @@ def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> tuple[Samples, Array]
         states = games.states[rows]
         with precision(network, settings.bfloat16):
             found = agent.search(games, rows)
-        shots, shares = policy_targets(game, network.candidates, states, found.aims, found.spins, found.visits)
+        shots, shares = _targets_of_search(game, network.candidates, states, found)
         turns.append(_Turn(rows, states, shots, shares, found.scores))
         games.play(rows, found.actions)
 
@@ -92,8 +94,10 @@ def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> tuple[Samples, Array]
     scores = lambda_returns(moves.rows, moves.scores, results, settings.value_lambda)
     samples = _samples(moves.states, moves.shots, moves.shares, scores)
     last_stone_first = np.argsort(-moves.states[:, SHOT], kind="stable")  # seeded runs depend on the buffer's order
-    whole_ends = results[starts[:, SHOT] == 0]
-    return Samples(*(part[last_stone_first] for part in samples)), whole_ends.sum(axis=0)
+    # The targets of the first throws say what the results would, with far less of their luck.
+    is_first = moves.states[:, SHOT] == game.first_throw()
+    tally = tally_of(game, moves.states[is_first], power_plays[moves.rows[is_first]], scores[is_first])
+    return Samples(*(part[last_stone_first] for part in samples)), tally
 
 
 def _one_hot_scores(befores: Array, afters: Array) -> Array:
@@ -101,28 +105,55 @@ def _one_hot_scores(befores: Array, afters: Array) -> Array:
     return np.array([score_between(*pair) == END_SCORES for pair in zip(befores, afters, strict=True)])
 
 
-def _situations(game: Curling, count: int, rng: np.random.Generator) -> Batch:
-    """Ends from all through a close game, and most from its last two. Some start late, on an empty sheet."""
+def _situations(game: Curling, count: int, rng: np.random.Generator) -> tuple[Batch, Array]:
+    """Ends from all through a close game, and most from its last two. It also returns which have a power play."""
     games = Batch(game, count)
     games.seed(int(rng.integers(SEED_LIMIT)))
     is_near_the_finish = rng.random(count) < 0.5
     ends_to_follow = np.where(is_near_the_finish, rng.integers(2, size=count), rng.integers(game.ends, size=count))
     leads = rng.choice(_LEADS, count)
-    random_shots = rng.integers(STONES, size=count)
+    random_shots = rng.integers(game.first_throw(), STONES, size=count)
     starts_late = rng.random(count) < _LATE_STARTS
 
     states = games.states
     states[:, END] = np.maximum(game.ends - 1 - ends_to_follow, 0)
     states[:, SCORES] = np.maximum(leads, 0)
     states[:, SCORES + 1] = np.maximum(-leads, 0)
-    states[:, SHOT] = np.where(starts_late, random_shots, 0)
+    power_plays = _place_stones(games, rng) if game.doubles else np.zeros(count, bool)
+    states[:, SHOT] = np.where(starts_late, random_shots, game.first_throw())
     states[:, MOVER] = states[:, SHOT] % 2
-    return games
+    return games, power_plays
+
+
+def _place_stones(games: Batch, rng: np.random.Generator) -> Array:
+    """Half of the ends get a power play. In the rest, and for the other team, it is as often used up as not."""
+    is_power_play = rng.random(len(games)) < 0.5
+    sides = rng.choice(["power play left", "power play right"], len(games))
+    games.play(games.rows, np.array([PLACEMENTS[name] for name in np.where(is_power_play, sides, "house")]))
+    used = games.states[:, POWER_PLAYS_USED : POWER_PLAYS_USED + 2]
+    used[rng.random(used.shape) < 0.5] = 1
+    return is_power_play
 
 
 def _samples(states: Array, shots: Array, shares: Array, scores: Array) -> Samples:
     throwers = flipped_for_hammer(states, scores)
     return Samples(states[:, :LAST_SHOT].astype(np.float32), shots, shares, throwers.astype(np.float16))
+
+
+def _targets_of_search(
+    game: Curling, candidates: Candidates, states: Array, found: ShotSearchResult
+) -> tuple[Array, Array]:
+    if (found.origins < 0).any():
+        return policy_targets(game, candidates, states, found.aims, found.spins, found.visits)
+    visits = np.zeros((len(states), len(candidates.mirrored)))
+    np.put_along_axis(visits, found.origins, found.visits, axis=1)
+    return _most_visited(visits)
+
+
+def _most_visited(visits: Array) -> tuple[Array, Array]:
+    shots = np.argsort(-visits, axis=1)[:, :TARGET_SHOTS]
+    shares = np.take_along_axis(visits, shots, axis=1) ** _SHARPNESS
+    return shots.astype(np.int16), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float16)
 
 
 def policy_targets(
@@ -138,23 +169,22 @@ def policy_targets(
         nearest = squared.min(axis=1, keepdims=True)
         forgiven = np.where(nearest > _OFF_THE_GRID**2, nearest, 0)
         density[row] = visits[row, tried] @ np.exp((forgiven - squared) / 2)
-    shots = np.argsort(-density, axis=1)[:, :TARGET_SHOTS]
-    shares = np.take_along_axis(density, shots, axis=1) ** _SHARPNESS
-    return shots.astype(np.int16), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float16)
+    return _most_visited(density)
 
 
 def recorded_samples(game: Curling, candidates: Candidates, replays: Iterable[Replay]) -> list[Samples]:
     """Each shot of each finished end, as if a search had visited only that one."""
     samples = []
     for replay in replays:
-        between_ends = np.flatnonzero(replay.states[1:, SHOT] == 0) + 1
-        if not len(between_ends):
+        between_ends = np.flatnonzero(np.diff(replay.states[:, END])) + 1
+        throws = np.flatnonzero(replay.states[: between_ends.max(initial=0), SHOT] >= game.first_throw())
+        if not len(throws):
             continue
-        count = between_ends[-1]
-        states = replay.states[:count]
-        after_own_end = between_ends[np.searchsorted(between_ends, np.arange(count), "right")]
+        states = replay.states[throws]
+        after_own_end = between_ends[np.searchsorted(between_ends, throws, "right")]
         scores = _one_hot_scores(states, replay.states[after_own_end])
-        aims, spins = as_aims(game, replay.actions[:count])
-        shots, shares = policy_targets(game, candidates, states, aims[:, None], spins[:, None], np.ones((count, 1)))
+        aims, spins = as_aims(game, states, replay.actions[throws])
+        visits = np.ones((len(throws), 1))
+        shots, shares = policy_targets(game, candidates, states, aims[:, None], spins[:, None], visits)
         samples.append(_samples(states, shots, shares, scores))
     return samples

@@ -20,7 +20,7 @@ from bonspiel.arena import match, replay
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import Batch
-from bonspiel.envs.curling.rules import LAST_SHOT, SHEET, lead_of
+from bonspiel.envs.curling.entries import LAST_SHOT, SHEET, lead_of
 from bonspiel.envs.curling.sheet import DC1, to_official
 from bonspiel.recipes import train
 from bonspiel.recipes.games.curling.self_play import recorded_samples

@@ -11,7 +11,7 @@ from PIL import Image
 from bonspiel.arena import Record, match, read_records, replay
 from bonspiel.cli import main
 from bonspiel.envs import InputError, curling
-from bonspiel.envs.curling.rules import LAST_SPIN, LAST_VELOCITY, sheet_of
+from bonspiel.envs.curling.entries import LAST_SPIN, LAST_VELOCITY, sheet_of
 from bonspiel.envs.curling.sheet import DC1, to_official
 from bonspiel.recipes import train
 

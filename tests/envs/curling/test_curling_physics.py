@@ -9,7 +9,7 @@ from bonspiel.agents import make_agent
 from bonspiel.envs import InputError, curling, make_game
 from bonspiel.envs.core import Batch
 from bonspiel.envs.curling import motion, pymunk_contacts
-from bonspiel.envs.curling.rules import LAST_SPIN, LAST_VELOCITY
+from bonspiel.envs.curling.entries import LAST_SPIN, LAST_VELOCITY
 from bonspiel.envs.curling.sheet import PHYSICS, to_official
 from bonspiel.envs.kernels import kernel
 
