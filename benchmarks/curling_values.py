@@ -41,7 +41,7 @@ def curling(spec: str) -> Curling:
 def evaluator_of(spec: str, game: Curling) -> ShotEvaluator:
     evaluator = make_agent(spec, game).guide()
     assert isinstance(evaluator, ShotEvaluator)
-    return evaluator
+    return evaluator.judge()
 
 
 def self_play(game: Curling, spec: str, count: int, seed: int) -> tuple[Array, Array, Array, Array]:
@@ -85,7 +85,7 @@ def dense_search(evaluator: ShotEvaluator, state: Array) -> Array:
     exact = chances_after(evaluator, game._replace(noise=0.0), state, shots, 0).reshape(2, *aims.shape)
     blurred = gaussian_filter(exact, (0, 1 / CELL, 1 / CELL), mode="nearest")
     peaks = np.flatnonzero(blurred == maximum_filter(blurred, (1, 3, 3)))
-    finalists = shots[peaks[np.argsort(-blurred.ravel()[peaks])[:8]]]
+    finalists = shots[peaks[np.argsort(-blurred.ravel()[peaks])[:12]]]
     means = chances_after(evaluator, game, state, finalists.repeat(2000, axis=0), 1).reshape(-1, 2000).mean(axis=1)
     return finalists[means.argmax()]
 

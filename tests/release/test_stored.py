@@ -4,6 +4,7 @@ import json
 import shutil
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
@@ -11,7 +12,9 @@ from bonspiel.agents import Limits, make_agent
 from bonspiel.agents.weights import Weights, kept_iterations
 from bonspiel.arena import analyse, read_records
 from bonspiel.cli import main
-from bonspiel.envs.core import replayed
+from bonspiel.envs.core import replayed, sign_of
+from bonspiel.envs.curling.entries import SHOT
+from bonspiel.envs.curling.shots import without_noise
 from bonspiel.recipes import open_run
 from bonspiel.recipes.run.folder import read_description
 
@@ -41,9 +44,21 @@ def facts_of(name, stored):
     return {"arguments": arguments, "moves": None, "best": best, "value": value}
 
 
+def value_of_an_exact_throw(game, agent, moves, action):
+    """A curling analysis reports noisy throws. What was stored is the network's value of one throw without noise."""
+    evaluator = make_agent(agent, game).guide()
+    games = replayed(evaluator.game, moves=moves)
+    after = without_noise(evaluator.game, games.states[0], np.array([action]))
+    first_team_wins = (
+        evaluator.scores(after, games.choice, games.rows)[0] @ evaluator.win_probabilities.by_score(after)[0]
+    )
+    return (2 * first_team_wins - 1) * sign_of(games.states[0, SHOT] % 2)
+
+
 def check_play(game, agent, facts):
     (verdict,) = analyse(game, agent, moves=facts["moves"])
-    assert verdict.value == pytest.approx(facts["value"], abs=1e-4)
+    value = value_of_an_exact_throw(game, agent, facts["moves"], verdict.best) if verdict.shots else verdict.value
+    assert value == pytest.approx(facts["value"], abs=1e-4)
     if game != "reversi:size=4":  # its four first moves are mirror images, so that rounding picks the best
         assert verdict.best == pytest.approx(facts["best"], abs=1e-4)
 

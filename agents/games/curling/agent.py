@@ -80,7 +80,7 @@ class KernelAgent(SearchingAgent):
         state = games.states[row]
 
         def worth(action: Array) -> float:
-            found = appraise(self.evaluator, state, action, games.choice[row], self.evaluator.samples**3)
+            found = appraise(self.evaluator, state, action, games.choice[row], self.evaluator.samples_of_a_placement)
             return float(found.scores @ END_SCORES) if self.game.reward else found.win_probability
 
         return sorted(open_placements(state, self.game.ends), key=worth, reverse=True)
@@ -103,5 +103,5 @@ class KernelAgent(SearchingAgent):
         best, *others = (
             self._placements(games, row) if self.game.is_placing(state) else self._different_shots(games, row)
         )
-        found = appraise(self.evaluator, state, best, games.choice[row])
+        found = appraise(self.evaluator.judge(), state, best, games.choice[row])
         return Analysis(best, 2 * found.win_probability - 1, scores=found.scores, runners_up=tuple(others))

@@ -28,8 +28,14 @@ class ShotEvaluator(Guide):
     win_probabilities: WinProbabilities
     samples: int
     """How many of its scores of one state to average, where no search does that."""
+    samples_of_a_placement = 1
+    """The same in doubles, for each way to place the stones."""
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""
+
+    def judge(self) -> "ShotEvaluator":
+        """The evaluator whose values are reported to people."""
+        return self
 
     def logits(self, states: Array) -> Array:
         """A logit for each shot among the candidates."""

@@ -46,9 +46,11 @@ _KEPT = 1 / 3
 """Of the shots, after each round."""
 _SPREAD = 1.2
 """Throws scatter this many times as widely as real ones, so that they also tell of the shots nearby."""
-_STEPS = 2
 _STEP = 1.2
-"""After a round, each shot takes so many steps of this length up the slope of its value."""
+"""After a round, each shot takes steps of this length up the slope of its value. More throws allow more steps."""
+_FEWEST_STEPS = 2
+_THROWS_A_STEP = 32
+_MOST_STEPS = 12
 _THROWS_FOR_HALF_A_STEP = 4.0
 _CAUTION = 0.1
 """A shot's rating is its value less this many points over the root of its throws."""
@@ -206,7 +208,7 @@ def _rank(game: Curling, contest: _Contest, field: int, old_volleys: int, old_th
         shots = contest.shots[row, :field]
         for place in range(field):
             shot = shots[place]
-            for _ in range(_STEPS):
+            for _ in range(min(_FEWEST_STEPS + shot.throws // _THROWS_A_STEP, _MOST_STEPS)):
                 _, evidence, uphill = _regress(throws, shot)
                 aim = shot.aim + uphill * (_STEP * evidence / (evidence + _THROWS_FOR_HALF_A_STEP))
                 shot.aim = complex(aim.real, min(aim.imag, _heaviest(game, contest, row)))

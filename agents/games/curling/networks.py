@@ -10,7 +10,7 @@ from bonspiel.agents.games.curling.agent import KernelAgent
 from bonspiel.agents.games.curling.candidates import grid_candidates, stone_candidates
 from bonspiel.agents.games.curling.evaluator import KernelSettings, ShotEvaluator
 from bonspiel.agents.games.curling.features import FEATURES, features_of
-from bonspiel.agents.games.curling.rollouts import played_ends
+from bonspiel.agents.games.curling.played_ends import played_ends
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
 from bonspiel.agents.networks.architecture import Depth, Width
 from bonspiel.agents.networks.layers import DenseTrunk, normalised_convolution, small, with_batch_norm_folded

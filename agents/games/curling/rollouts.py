@@ -1,5 +1,6 @@
 """KR-UCT without a network: hand-made candidates, and rollouts by `rules`. A yardstick: its play stays as it is."""
 
+import functools
 from typing import Annotated
 
 import numpy as np
@@ -13,10 +14,12 @@ from bonspiel.agents.games.curling.candidates import (
     stone_candidates,
 )
 from bonspiel.agents.games.curling.evaluator import MOST_SIMULATIONS, KernelSettings, ShotEvaluator
+from bonspiel.agents.games.curling.played_ends import played_ends
 from bonspiel.agents.games.curling.rules import choose_by_rules
 from bonspiel.agents.games.curling.tree import write_score
-from bonspiel.agents.games.curling.win_probability import END_SCORES, TALLY, WinProbabilities
+from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
 from bonspiel.agents.limits import Limits, Milliseconds
+from bonspiel.agents.trained import has_pretrained, pretrained
 from bonspiel.envs.core import Range, copy_state
 from bonspiel.envs.core.checking import ShownDefault
 from bonspiel.envs.curling.entries import END, SHEET, SHOT
@@ -24,31 +27,22 @@ from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import STONES, distance_to_tee
 from bonspiel.envs.kernels import Array, kernel, matrix_at, stack_matrix
 
-PLAYED_ENDS = np.array([0, 0, 1, 10, 29, 66, 148, 234, 5, 83, 21, 2, 1, 0, 0, 0, 0])
-"""How often the first thrower scored -8 to 8 in 600 ends of this agent against itself, with 50 simulations."""
-_PLAYED_IN_DOUBLES = np.array(
-    [
-        [0, 0, 0, 11, 40, 92, 153, 184, 1, 91, 22, 4, 2, 0, 0, 0, 0],
-        [0, 0, 2, 15, 75, 104, 148, 160, 0, 80, 12, 4, 0, 0, 0, 0, 0],
-    ]
-)
-"""The same in doubles, for ends without a power play and with one."""
 USUAL_SIMS = 400
 _FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
 
 
-def played_ends(game: Curling) -> Array:
-    """A tally for the win probabilities, which is the same for every lead and end."""
-    return np.broadcast_to(_PLAYED_IN_DOUBLES[:, None, None] if game.doubles else PLAYED_ENDS, TALLY)
-
-
 class Rollouts(ShotEvaluator):
     samples = 6
+    samples_of_a_placement = 200
 
     def __init__(self, game: Curling) -> None:
         self.game = game
         self.candidates = stone_candidates(game.ice())
         self.win_probabilities = WinProbabilities(game, played_ends(game))
+
+    def judge(self) -> ShotEvaluator:
+        """`rules` wastes the hammer, so rollouts favour whoever has just searched a shot, by up to ten points."""
+        return _shipped_evaluator(self.game) or self
 
     def logits(self, states: Array) -> Array:
         logits = np.zeros((len(states), len(self.candidates.mirrored)))
@@ -60,6 +54,12 @@ class Rollouts(ShotEvaluator):
         distributions = np.empty((len(states), len(END_SCORES)), np.float32)
         _roll_out(self.game, states, streams, rows, np.empty(states.shape[1]), distributions)
         return distributions
+
+
+@functools.lru_cache(4)
+def _shipped_evaluator(game: Curling) -> ShotEvaluator | None:
+    guide = pretrained(game).guide() if has_pretrained(game) else None
+    return guide if isinstance(guide, ShotEvaluator) else None
 
 
 @kernel

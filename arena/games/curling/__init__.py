@@ -44,7 +44,7 @@ class CurlingArena(ArenaProfile):
 
     def rated_moves(self, agent: Agent, games: Batch, found: Analysis, asked: Mapping[str, Any]) -> list[RatedMove]:
         evaluator = agent.guide()
-        return rated_shots(evaluator, games, found, asked) if isinstance(evaluator, ShotEvaluator) else []
+        return rated_shots(evaluator.judge(), games, found, asked) if isinstance(evaluator, ShotEvaluator) else []
 
     def heat_map(self, agent: Agent, state: Array, best: Array) -> Any:
         from bonspiel.arena.games.curling.heat_map import plot_heat_map

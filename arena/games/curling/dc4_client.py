@@ -7,7 +7,8 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Generator, Iterator
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 import httpx
@@ -32,21 +33,23 @@ _PAUSE = 0.25
 """The seconds before another try. A move that was cut off has been played by then, if it arrived at all."""
 _PATIENCE = 300.0
 """It gives up on a server that has not answered for so many seconds."""
+_MOST_TRIES = 100
+"""Of one move, on a server that answers but does not take it."""
 
 
 class _DroppedError(Exception):
     """The server did not answer, and may or may not have done what was asked."""
 
 
-def play_on_server(address: str, spec: AgentSpec, seed: int | None) -> str:
-    """Returns a line that says how the game ended."""
+def play_on_server(address: str, spec: AgentSpec, seed: int | None, variables: Mapping[str, str] = os.environ) -> str:
+    """Returns a line that says how the game ended. The account is in `variables`."""
     if "@" in address:  # the message must not repeat the address
         raise InputError(f"a server's address must not hold a user or a password; set {USER} and {PASSWORD}")
     found = _ADDRESS.fullmatch(address)
     if not found:
         raise InputError("the address of a Digital Curling 4 match is http://HOST:PORT/matches/ID, with its UUID")
     server, match_id, wanted_team = found.groups()
-    user, password = os.environ.get(USER), os.environ.get(PASSWORD)
+    user, password = variables.get(USER), variables.get(PASSWORD)
     if not (user and password):
         raise InputError(f"set the variables {USER} and {PASSWORD} to your account on the server")
     try:
@@ -68,6 +71,7 @@ class _Client:
         self.last_heard = time.monotonic()
         self.answered = (-1, -1)
         """The latest turn whose move the server has confirmed."""
+        self.tries = Counter[tuple[int, int]]()
 
     def play(self, spec: AgentSpec, seed: int | None, wanted_team: str) -> str:
         try:
@@ -131,6 +135,9 @@ class _Client:
 
     def _move(self, thrower: Thrower, state: State, team: Team) -> None:
         """A move that is cut off is not sent again, since it could then be taken for the next. A new state decides."""
+        self.tries[state.turn()] += 1
+        if self.tries[state.turn()] > _MOST_TRIES:
+            raise InputError(f"the server has failed {_MOST_TRIES} times to take a move")
         game = thrower.game
         seconds = state.seconds_left(game, team)
         query = {"match_id": self.match_id}

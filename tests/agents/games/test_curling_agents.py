@@ -11,16 +11,18 @@ from helpers import DATA, random_games, same_weights
 from bonspiel.agents import make_agent
 from bonspiel.agents.games.curling import tree
 from bonspiel.agents.games.curling.candidates import all_aims, grid_candidates, stone_candidates
+from bonspiel.agents.games.curling.evaluator import KernelSettings
 from bonspiel.agents.games.curling.heat_map import heat_map
 from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork, network_agent
-from bonspiel.agents.games.curling.rollouts import PLAYED_ENDS, Rollouts
-from bonspiel.agents.games.curling.search import KernelSettings, grow
+from bonspiel.agents.games.curling.played_ends import PLAYED_ENDS
+from bonspiel.agents.games.curling.rollouts import Rollouts
+from bonspiel.agents.games.curling.search import grow
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities
 from bonspiel.arena import match, replay
 from bonspiel.cli import main
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import Batch
-from bonspiel.envs.curling.entries import LAST_SHOT, SHEET, lead_of
+from bonspiel.envs.curling.entries import lead_of, sheet_of
 from bonspiel.envs.curling.sheet import DC1, to_official
 from bonspiel.recipes import train
 from bonspiel.recipes.games.curling.self_play import recorded_samples
@@ -130,7 +132,7 @@ def test_win_probabilities_agree_with_games_of_dice(extra_ends):
 def test_a_mirrored_sheet_has_mirrored_candidates(make_candidates):
     games, candidates = random_games("curling", 6, 13), make_candidates(DC1)
     mirrored = games.states.copy()
-    mirrored[:, SHEET:LAST_SHOT:2] *= -1
+    sheet_of(mirrored)[..., 0] *= -1
     (aims, spins), (other_aims, other_spins) = (
         all_aims(games.game, candidates, states) for states in (games.states, mirrored)
     )

@@ -113,6 +113,24 @@ def test_a_curling_log_is_stepped_through_and_analysed(visit):
     assert page.locator("#scores rect").count() == 9
 
 
+def test_doubles_is_placed_by_buttons_and_a_hint_is_in_words(visit, tmp_path):
+    player = visit()
+    page = player.page
+    game = {"format": 1, "game": "curling:doubles=true", "game_version": 0, "moves": []}
+    (tmp_path / "doubles.jsonl").write_text(json.dumps(game))
+    page.set_input_files("#file", tmp_path / "doubles.jsonl")
+    expect(page.locator("#status")).to_contain_text("Yellow places the stones")
+    expect(page.locator("#shot")).to_be_hidden()
+    page.get_by_role("button", name="Power play left").click()
+    expect(page.locator("#status")).to_contain_text("Red throws stone 1")
+    player.press("#hint")
+    expect(page.locator("#note")).to_contain_text("-turn")
+    player.press("#throw")
+    player.wait_for_ply(2)
+    assert page.locator("#moves button").all_inner_texts() == ["1.0", "1.1"]
+    assert player.saved(tmp_path).moves[0] == [-0.4, 0, 1]
+
+
 def test_names_stay_text_and_a_bad_file_loses_nothing(visit, tmp_path):
     player, name = visit(), "<img src=x onerror=alert(1)>"
     page = player.page
