@@ -34,6 +34,8 @@ PAIRINGS = {
     "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
     "curling:physics=fcv1": [("pretrained", "kr-uct")],
     "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
+    "curling:doubles=true,ends=4": [("pretrained", "rules"), ("pretrained", "kr-uct")],
+    "curling:physics=fcv1,doubles=true,ends=4": [("pretrained", "rules"), ("pretrained", "kr-uct")],
     "curling:ends=1": LEVELS,
 }
 _AGAINST_ITSELF = "expert:ms=10", "expert:ms=10"

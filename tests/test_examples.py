@@ -38,6 +38,12 @@ def test_sac_learns_curling(capsys):
     assert float(run_example_here("curling_sac", capsys).split()[-1]) > 0.5  # random play scores 0
 
 
+def test_an_agent_does_worse_on_ice_that_it_has_not_met(capsys):
+    at_home, *elsewhere = (float(line.split()[0]) for line in run_example_here("curling_ice", capsys).splitlines())
+    assert at_home > 0.5  # a draw to the tee earns 0.4
+    assert max(elsewhere[:5]) < at_home - 0.03
+
+
 def test_a_hand_written_agent(tmp_path):
     assert "It can be beaten" in run_example("own_agent", tmp_path)
 

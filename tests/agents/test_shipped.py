@@ -13,7 +13,8 @@ from bonspiel.envs.core import game_spec
 
 def test_each_is_small_and_has_a_card():
     files = list((ROOT / "agents" / "pretrained").glob("*.safetensors"))
-    assert {file.stem for file in files} == {*BOARD_GAMES, "curling", "curling-fcv1", "reversi-expert", "gomoku-expert"}
+    curling = "curling", "curling-fcv1", "curling-doubles", "curling-doubles-fcv1"
+    assert {file.stem for file in files} == {*BOARD_GAMES, *curling, "reversi-expert", "gomoku-expert"}
     for file in files:
         assert file.stat().st_size <= (8_000_000 if file.stem.endswith("expert") else 3_000_000)
         assert f"bonspiel train {game_spec(Weights.load(file).game)} " in file.with_suffix(".md").read_text()
