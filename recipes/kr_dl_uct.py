@@ -77,6 +77,7 @@ _STRONG = dict(
     buffer=2_000_000,
     batch_size=1024,
     reuse=6,
+    sims=1200,
     evaluation_seconds=600,
     checkpoint_seconds=300,
 )

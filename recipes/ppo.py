@@ -44,6 +44,7 @@ from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurN
 from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.storage.checkpoint import Tree
+from bonspiel.storage.migration import migrate_game_states
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200
@@ -326,7 +327,9 @@ class PPO(Trainer[Game, Settings]):
         self.pool.members.clear()
         for arrays in state["pool"]:
             self.pool.add(Weights(self.game, self.weights().model, arrays))
-        for array, saved in zip(self.games.arrays(), state["games"], strict=True):
+        states, *others = state["games"]
+        states = migrate_game_states(states, len(self.game.start()))
+        for array, saved in zip(self.games.arrays(), (states, *others), strict=True):
             array[:] = saved
         self.games.results[:] = state["results"]
         rung, self.iteration, self.model.num_timesteps = state["counters"]

@@ -82,6 +82,16 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
     return state
 
 
+def migrate_game_states(states: Any, entries: int) -> Any:
+    """The games that PPO had under way, whose states have `entries` today. Only curling's have grown."""
+    return _with_ice_and_choices(states) if (states.shape[1], entries) == (77, 82) else states
+
+
+def _with_ice_and_choices(curling_states: Any) -> Any:
+    """Five entries follow the stones: the ice that was drawn, and the choices of doubles. Zero means none."""
+    return np.insert(curling_states, [40] * 5, 0, axis=1)
+
+
 def migrate_muon(state: Stored, weight_names: Iterable[str]) -> Stored:
     """The optimiser's state. If that does not list the output layers, the run told them by their names."""
     first_group, *other_groups = state["param_groups"]
@@ -98,8 +108,8 @@ def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:
 
 def _curling_state(state: Stored) -> Stored:
     samples_added, parts = state["buffer"]  # one for each shot
-    if parts and parts[0].shape[1] == 40:  # its states lack the ice and the choices of doubles, which are all zero
-        parts = [np.pad(parts[0], ((0, 0), (0, 5))), *parts[1:]]
+    if parts and parts[0].shape[1] == 40:
+        parts = [_with_ice_and_choices(parts[0]), *parts[1:]]
     networks = {name: migrate_arrays(state[name]) for name in ("network", "last_rated")}
     return _self_play_state(state | networks | {"buffer": (samples_added, parts)}, samples_added)
 

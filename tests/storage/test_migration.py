@@ -2,14 +2,17 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 
+from bonspiel.agents.games.curling.win_probability import TALLY
 from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import RECIPES
+from bonspiel.envs.curling.entries import ENTRIES, ICE, LAST_SHOT
 from bonspiel.storage.arrays import read_arrays
 from bonspiel.storage.checkpoint import load_checkpoint
-from bonspiel.storage.migration import migrate_run, migrate_trainer_state, migrate_weights
+from bonspiel.storage.migration import migrate_game_states, migrate_run, migrate_trainer_state, migrate_weights
 
 
 def run_json(folder):
@@ -38,6 +41,8 @@ def test_stored_values_stay_and_later_features_are_off(stored):
     for file in stored.glob("*/run.json"):
         old = run_json(file.parent)
         kept = {name: value for name, value in old["settings"].items() if not name.startswith("drill_")}
+        if old["recipe"] == "kr-dl-uct":
+            kept["search"] = kept["search"] | {"method": "tree"}
         assert kept.items() <= migrate_run(old)["settings"].items()
     ppo = migrate_run(run_json(stored / "ppo-resnet"))["settings"]
     assert (ppo["both_sides"], ppo["optimiser"], ppo["history"], ppo["init"]) == (0, "adam", 0, "")
@@ -56,6 +61,20 @@ def test_weights_gain_the_later_styles_of_play_switched_off(stored):
     assert (old.sims, old.tactics, old.traps, old.expert, old.prove) == (16, True, 0, False, False)
     _, facts = read_arrays(stored / "alphazero-expert" / "agent.safetensors")
     assert migrate_weights(facts) == facts | {"pvs": False}
+
+
+def test_curlings_one_distribution_of_ends_serves_for_every_situation(stored):
+    arrays, _ = read_arrays(stored / "kr-dl-uct" / "agent.safetensors")
+    tally = Weights.load(stored / "kr-dl-uct").arrays["played_ends"]
+    assert tally.shape == TALLY
+    assert (tally == arrays["played_ends"]).all()
+
+
+def test_curlings_games_under_way_gain_entries_before_their_last_shot(stored):
+    old = trainer_state(stored / "ppo-curling")[0]["games"][0]
+    new = migrate_game_states(old, ENTRIES)
+    assert np.array_equal(np.delete(new, range(ICE, LAST_SHOT), axis=1), old, equal_nan=True)
+    assert not new[:, ICE:LAST_SHOT].any()
 
 
 @pytest.mark.parametrize(("counted", "frames"), [((), 0), ((-1,), 0), ((70,), 70)])

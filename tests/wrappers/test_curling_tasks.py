@@ -102,7 +102,7 @@ def test_asking_for_the_reference_changes_nothing():
 
 
 def test_wrong_options_name_the_right_ones():
-    with pytest.raises(InputError, match="physics, noise, engine"):
+    with pytest.raises(InputError, match="physics, engine, noise, noise_0"):
         gymnasium.make(IDS[0], opponent="rules")
     with pytest.raises(InputError, match="deals its own stones"):
         gymnasium.make(IDS[0]).reset(options={"position": {"shot": 3}})
