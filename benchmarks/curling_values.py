@@ -17,7 +17,7 @@ from bonspiel.agents.games.curling.aims import aim_of, noise_in_aims, write_acti
 from bonspiel.agents.games.curling.appraisal import appraise
 from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, make_game, sign_of
-from bonspiel.envs.curling.entries import END, SCORES, SHOT
+from bonspiel.envs.curling.entries import SCORES, SHOT
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.kernels import kernel
 
@@ -45,7 +45,7 @@ def evaluator_of(spec: str, game: Curling) -> ShotEvaluator:
 
 
 def self_play(game: Curling, spec: str, count: int, seed: int) -> tuple[Array, Array, Array, Array]:
-    """The game, the state and the action of each move, and each game's result for player 0."""
+    """The game, the state and the action of each move, and each game's last state."""
     agent = make_agent(spec, game)
     games = Batch(game, count)
     games.seed(seed)
@@ -54,7 +54,7 @@ def self_play(game: Curling, spec: str, count: int, seed: int) -> tuple[Array, A
         turns.append((rows, games.states[rows], agent.act(games, rows)))
         games.play(rows, turns[-1][2])
     numbers, states, actions = map(np.concatenate, zip(*turns, strict=True))
-    return numbers, states, actions, games.states[:, RESULT]
+    return numbers, states, actions, games.states
 
 
 def chances_after(evaluator: ShotEvaluator, game: Curling, state: Array, actions: Array, seed: int) -> Array:
@@ -122,11 +122,11 @@ def calibration(spec: str = "curling:ends=4", agent: str = "pretrained", count: 
     """Each prediction is that for the shot that was then played, and is for the thrower."""
     game = curling(spec)
     evaluator = evaluator_of(agent, game)
-    numbers, states, actions, results = self_play(game, agent, int(count), SEED)
+    numbers, states, actions, lasts = self_play(game, agent, int(count), SEED)
     streams = Batch.holding(game, states, 10**6).choice
     moves = zip(states, actions, streams, strict=True)
     predicted = np.array([appraise(evaluator, *move, throws=100).win_probability for move in moves])
-    won = (1 + results[numbers] * sign_of(states[:, MOVER])) / 2
+    won = (1 + lasts[numbers, RESULT] * sign_of(states[:, MOVER])) / 2
 
     print(f"{spec}, {count} games of {agent}")
     for low, high in pairwise(np.linspace(0, 1.0001, 6)):
@@ -143,15 +143,16 @@ def calibration(spec: str = "curling:ends=4", agent: str = "pretrained", count: 
 
 def elite(spec: str = "curling:physics=fcv1,ends=10", agent: str = "pretrained:sims=200", count: str = "200") -> None:
     game = curling(spec)
-    numbers, states, _, _ = self_play(game, agent, int(count), SEED)
+    numbers, states, _, lasts = self_play(game, agent, int(count), SEED)
     order = np.argsort(numbers, kind="stable")
     starts = order[states[order, SHOT] == 0]
-    has_next = np.diff(numbers[starts]) == 0
-    before, after = states[starts[:-1][has_next]], states[starts[1:][has_next]]
+    before = states[starts]
+    is_last_end = np.diff(numbers[starts], append=-1) != 0
+    after = np.where(is_last_end[:, None], lasts[numbers[starts]], np.roll(before, -1, axis=0))
     leads = (before[:, SCORES : SCORES + 2] @ (-1, 1)) * sign_of(before[:, MOVER])
     points = (after[:, SCORES : SCORES + 2] @ (-1, 1)) * sign_of(before[:, MOVER]) - leads
     shares = 100 * np.bincount(points.clip(-3, 3).astype(int) + 3, minlength=7) / len(points)
-    print(f"{spec}, {len(points)} ends of {agent}, of which the last is {before[:, END].max():.0f}")
+    print(f"{spec}, {len(points)} ends of {agent}")
     print("ours ", shares.round(1), f"\nelite {ELITE_ENDS}, {abs(shares - ELITE_ENDS).sum() / 2:.1f} points apart")
     table = evaluator_of(agent, game).win_probabilities
     for (ends, lead), real in ELITE_WINS.items():

@@ -31,11 +31,10 @@ PAIRINGS = {
         ("pretrained", "perfect"),
         *LEVELS,
     ],
-    "curling": [("pretrained", "rules"), ("pretrained", "kr-uct")],
-    "curling:physics=fcv1": [("pretrained", "kr-uct")],
-    "curling:physics=fcv1,ends=2": [("pretrained", "rules")],
-    "curling:doubles=true,ends=4": [("pretrained", "rules"), ("pretrained", "kr-uct")],
-    "curling:physics=fcv1,doubles=true,ends=4": [("pretrained", "rules"), ("pretrained", "kr-uct")],
+    "curling:ends=4": [("pretrained", "kr-uct")],
+    "curling:physics=fcv1,ends=4": [("pretrained", "kr-uct")],
+    "curling:doubles=true,ends=4": [("pretrained:ms=20", "kr-uct:ms=20")],
+    "curling:physics=fcv1,doubles=true,ends=4": [("pretrained:ms=20", "kr-uct:ms=20")],
     "curling:ends=1": LEVELS,
 }
 _AGAINST_ITSELF = "expert:ms=10", "expert:ms=10"

@@ -15,7 +15,7 @@ from bonspiel.envs.curling.sheet import DC1, FCV1, Physics, with_ice
 from bonspiel.envs.kernels import Array, jit
 from bonspiel.envs.kernels.streams import normal
 
-_LAST_DRAW = 0.5
+LAST_DRAW = 0.5
 """The `along` at which draws give way to hits."""
 _HALF_REACH = 3.2
 """A draw with an `across` of 1 stops this many metres from the centre line."""
@@ -47,18 +47,18 @@ def spin_of(turn: float) -> float:
 @jit
 def stop_of(physics: Physics, across: float, along: float) -> complex:
     """The point where the stone of an action would stop. `aim_at_stop` is the inverse."""
-    last_draw = _LAST_DRAW * physics.hog_line
-    y = min(along, _LAST_DRAW) * physics.hog_line
-    y += max(along - _LAST_DRAW, 0.0) / (1 - _LAST_DRAW) * (_FARTHEST[physics.number] - last_draw)
+    last_draw = LAST_DRAW * physics.hog_line
+    y = min(along, LAST_DRAW) * physics.hog_line
+    y += max(along - LAST_DRAW, 0.0) / (1 - LAST_DRAW) * (_FARTHEST[physics.number] - last_draw)
     return complex(across * (_HALF_REACH + _FAN * max(y, 0.0)), y)
 
 
 @jit
 def aim_at_stop(physics: Physics, stop: complex) -> tuple[float, float]:
     """The `across` and `along` of a stone that would stop at a point; they may lie outside -1 to 1."""
-    last_draw = _LAST_DRAW * physics.hog_line
+    last_draw = LAST_DRAW * physics.hog_line
     along = min(stop.imag, last_draw) / physics.hog_line
-    along += max(stop.imag - last_draw, 0.0) * (1 - _LAST_DRAW) / (_FARTHEST[physics.number] - last_draw)
+    along += max(stop.imag - last_draw, 0.0) * (1 - LAST_DRAW) / (_FARTHEST[physics.number] - last_draw)
     return stop.real / (_HALF_REACH + _FAN * max(stop.imag, 0.0)), along
 
 

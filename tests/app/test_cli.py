@@ -111,6 +111,7 @@ def test_help_names_its_arguments(capsys, line):
 
 
 def test_no_value_is_minus_zero(capsys):
-    line = ["analyse", "curling:ends=2", "--agent", "kr-uct", "--position", '{"shot": 15, "end": 1, "score": [1, 0]}']
+    position = '{"shot": 15, "end": 1, "score": [1, 0]}'
+    line = ["analyse", "curling:ends=2,noise=0", "--agent", "kr-uct", "--position", position]
     assert "value +0 " in output(capsys, line)
     assert '"value": 0.0' in output(capsys, [*line, "--json"])

@@ -76,14 +76,19 @@ class KernelAgent(SearchingAgent):
         return actions
 
     def _placements(self, games: Batch, row: int) -> list[Array]:
-        """The ways to place the stones of doubles, the best first."""
+        """The ways to place the stones of doubles, the best first. Each round tries them all with the same luck."""
+        deadline = self.limits_now().deadline()
         state = games.states[row]
-
-        def worth(action: Array) -> float:
-            found = appraise(self.evaluator, state, action, games.choice[row], self.evaluator.samples_of_a_placement)
-            return float(found.scores @ END_SCORES) if self.game.reward else found.win_probability
-
-        return sorted(open_placements(state, self.game.ends), key=worth, reverse=True)
+        actions = open_placements(state, self.game.ends)
+        worths = np.zeros(len(actions))
+        for number in range(self.evaluator.placement_rounds):
+            luck = games.choice[row] ^ np.uint64(number << 32)
+            for index, action in enumerate(actions):
+                found = appraise(self.evaluator, state, action, luck, self.evaluator.samples)
+                worths[index] += found.scores @ END_SCORES if self.game.reward else found.win_probability
+            if time.perf_counter() > deadline:
+                break
+        return [actions[index] for index in np.argsort(-worths, kind="stable")]
 
     def _different_shots(self, games: Batch, row: int) -> list[Array]:
         """The shot that it would play, and then those that it looked at longest."""
@@ -100,8 +105,7 @@ class KernelAgent(SearchingAgent):
     def analyse(self, games: Batch, row: int) -> Analysis:
         """The value is the expected result of the game, from -1 to 1."""
         state = games.states[row]
-        best, *others = (
-            self._placements(games, row) if self.game.is_placing(state) else self._different_shots(games, row)
-        )
+        rank_moves = self._placements if self.game.is_placing(state) else self._different_shots
+        best, *others = rank_moves(games, row)
         found = appraise(self.evaluator.judge(), state, best, games.choice[row])
         return Analysis(best, 2 * found.win_probability - 1, scores=found.scores, runners_up=tuple(others))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.games.curling.aims import aim_of, aim_of_action
-from bonspiel.envs.curling.aiming import aim_at_stop, aim_through, tap_weight
+from bonspiel.envs.curling.aiming import LAST_DRAW, aim_at_stop, aim_through, tap_weight
 from bonspiel.envs.curling.encodings import grid_actions
 from bonspiel.envs.curling.entries import SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
@@ -141,7 +141,7 @@ def _fill_aims(game: Curling, candidates: Candidates, states: Array, aims: Array
         physics = game.ice_in(states[row])
         for shot in range(aims.shape[1]):
             if spins[row, shot]:
-                aims[row, shot], spins[row, shot] = candidate_shot(physics, candidates, states[row], shot)
+                aims[row, shot], spins[row, shot] = candidate_shot(physics, candidates, states[row], shot, 1.0)
 
 
 @jit
@@ -185,8 +185,10 @@ def first_shot_at(candidates: Candidates, state: Array, stone: int) -> int:
 
 
 @jit
-def candidate_shot(physics: Physics, candidates: Candidates, state: Array, shot: int) -> tuple[complex, float]:
-    """The aim and spin of an available shot."""
+def candidate_shot(
+    physics: Physics, candidates: Candidates, state: Array, shot: int, force: float
+) -> tuple[complex, float]:
+    """The aim and spin of an available shot. A hit keeps the share `force` of its weight beyond that of a draw."""
     if shot < len(candidates.fixed):
         action = candidates.fixed[shot]
         return aim_of(physics, action[0], action[1]), action[2]
@@ -203,5 +205,7 @@ def candidate_shot(physics: Physics, candidates: Candidates, state: Array, shot:
     else:
         if weight == TAP:
             weight = tap_weight(physics, point)
+        elif force < 1:
+            weight = LAST_DRAW + force * (weight - LAST_DRAW)
         across, along = aim_through(physics, point, spin, weight)
     return aim_of(physics, across, along), spin

@@ -28,8 +28,8 @@ class ShotEvaluator(Guide):
     win_probabilities: WinProbabilities
     samples: int
     """How many of its scores of one state to average, where no search does that."""
-    samples_of_a_placement = 1
-    """The same in doubles, for each way to place the stones."""
+    placement_rounds = 1
+    """In doubles, how many such averages to take of each way to place the stones."""
     least_batch = 1
     """The games that it needs at a time to run near its full speed."""
 

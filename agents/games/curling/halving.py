@@ -1,9 +1,8 @@
 """The search of a trained agent: rounds of noisy throws, after each of which most of the shots drop out.
 
-As in KR-UCT, a throw counts for every shot near it, by a kernel as wide as the noise. But a tree throws each new shot
-where it has thrown least, at the rim of the good ones. Its kernel then weighs misses too heavily, and the more so the
-longer it searches. Here each throw is also divided by the density of throws around it, so a shot's value tends to
-its true mean.
+As in KR-UCT, a throw counts for every shot near it, by a kernel as wide as the noise. But a search's throws lie
+unevenly, and the tree's kernel weighs a spot by how often it was thrown at, so more simulations do not cure its error.
+Here each throw is also divided by the density of throws around it, and a shot's value tends to its true mean.
 
 Aims are in units of the thrower's own noise, and values are the thrower's.
 """
@@ -21,6 +20,7 @@ from bonspiel.agents.games.curling.win_probability import END_SCORES
 from bonspiel.envs.core import MOVER, copy_state, sign_of
 from bonspiel.envs.curling.entries import SHOT
 from bonspiel.envs.curling.game import Curling
+from bonspiel.envs.curling.sheet import FCV1
 from bonspiel.envs.kernels import Array, Record, i64, jit, kernel, random_uniform, stack_matrix
 
 _SHOT = np.dtype(
@@ -42,6 +42,8 @@ _NO_WEIGHT = 1e-30
 _LEAST_DENSITY = 1e-3
 """For a throw that fell so far out that the kernel does not reach it."""
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_FORCE_RANGE = 0.7
+"""Hits on `fcv1` span too many weights for a shot to climb from one to another, so each starts at a random one."""
 _KEPT = 1 / 3
 """Of the shots, after each round."""
 _SPREAD = 1.2
@@ -160,7 +162,8 @@ def _enter_shots(game: Curling, contest: _Contest, candidates: Candidates, logit
         draw_shots(logits[row], contest.streams[row], picks, len(picks))
         for place in range(len(picks)):
             origin = i64(picks[place])
-            aim, spin = candidate_shot(game.ice_in(state), candidates, state, origin)
+            force = 1 - _FORCE_RANGE * random_uniform(contest.streams[row]) if game.physics == FCV1.number else 1.0
+            aim, spin = candidate_shot(game.ice_in(state), candidates, state, origin, force)
             shot = contest.shots[row, place]
             shot.aim = complex(aim.real / contest.widths[row, 0], aim.imag / contest.widths[row, 1])
             shot.spin = spin

@@ -33,7 +33,7 @@ _FIXED_LOGITS, _STONE_LOGITS = hand_made_logits()
 
 class Rollouts(ShotEvaluator):
     samples = 6
-    samples_of_a_placement = 200
+    placement_rounds = 30
 
     def __init__(self, game: Curling) -> None:
         self.game = game

@@ -214,7 +214,7 @@ def _descend(game: Curling, trees: Trees, tree: int, selection: Selection, candi
         children = nodes[node].children
         if children < nodes[node].picks:
             shot = i64(trees.picks[tree, node, children])
-            aim, spin = candidate_shot(game.ice_in(state), candidates, state, shot)
+            aim, spin = candidate_shot(game.ice_in(state), candidates, state, shot, 1.0)
         else:
             child = select(nodes, node, sign_of(int(state[SHOT]) % 2), selection.exploration)
             if not child:

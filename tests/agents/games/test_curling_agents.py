@@ -177,13 +177,13 @@ def test_analysis_draws_where_the_good_shots_are(tmp_path, capsys):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("quick_reports")
-def test_kr_dl_uct_learns(tmp_path):
-    settings = dict(
-        iterations=5, supervised_iterations=2, games=32, teacher_sims=8, search=KernelSettings(24, 8), workers=1
-    )
+@pytest.mark.parametrize("method", ["tree", "halving"])
+def test_kr_dl_uct_learns(method, tmp_path):
+    search = KernelSettings(24, 8, method=method)
+    settings = dict(iterations=5, supervised_iterations=2, games=32, teacher_sims=8, search=search, workers=1)
     small = dict(network=ShotArchitecture("stones", 64, 1), yardsticks=(), evaluation_games=2, batch_size=128)
     train("curling:ends=1", "kr-dl-uct", out=tmp_path, quiet=True, history=0, **settings, **small)
-    assert match("curling:ends=1", f"run:sims=0,path={tmp_path}", "random", games=200).score > 0.9
+    assert match("curling:ends=1", f"run:sims=0,path={tmp_path}", "random", games=2000).score > 0.9
     game = make_game("curling:ends=1")
     torch.manual_seed(0)
     untrained = network_agent(ShotNetwork(game, small["network"]), 16)

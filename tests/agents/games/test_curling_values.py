@@ -87,10 +87,13 @@ def test_a_power_play_that_is_kept_is_worth_its_best_use():
 
 
 def test_the_shipped_table_knows_that_teams_play_to_the_score():
-    tally = make_agent("pretrained", "curling").guide().exportable().played_ends.numpy()[0, 0]
-    shares = tally / tally.sum(axis=1, keepdims=True)
-    takes_one = shares[:, END_SCORES == -1].ravel()
-    assert takes_one[4] > 2 * takes_one[4 + 2]  # a single wins a tied last end, and is useless when two behind
+    last_ends = make_agent("pretrained", "curling:doubles=true").guide().exportable().played_ends.numpy()[0, 0]
+    singles = last_ends[:, END_SCORES == -1].sum(axis=1) / last_ends.sum(axis=1)
+    deuces = last_ends[:, END_SCORES == -2].sum(axis=1) / last_ends.sum(axis=1)
+    tied, two_behind = 4, 6
+    # A single wins a tied last end, and is of no use to a team that is two behind.
+    assert singles[two_behind] < singles[tied] - 0.05
+    assert deuces[two_behind] > deuces[tied]
 
 
 def test_analyse_gives_different_shots_and_rates_your_own(capsys):
