@@ -89,7 +89,7 @@ class State:
 
     def reseed(self, seed: int | None = None) -> "State":
         """Give this state other luck from here on, and return it."""
-        self._chance = _luck(seed)
+        self._chance = new_luck(seed)
         return self
 
     def current_player(self) -> int:
@@ -210,13 +210,13 @@ def initial_state(
     """
     rules = single_game(make_game(game, **options), True)
     if position is None and moves is None:
-        return State(rules, rules.start, _luck(seed), Trail(rules.start))
+        return State(rules, rules.start, new_luck(seed), Trail(rules.start))
     games = replayed(rules.game, position, moves, seed)
     rules.game.check_start(games.trails[0].start)
     return State(rules, games.states[0], games.chance[0], games.trails[0])
 
 
-def _luck(seed: int | None) -> Array:
+def new_luck(seed: int | None) -> Array:
     streams = new_streams(1)
     reseed(streams, seeds_for(seed, 1), Purpose.CHANCE)
     return streams[0]

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from bonspiel.envs.core import Count, InputError, Option, State, checked_actions, copy_state, sign_of
 from bonspiel.envs.core.checking import check_memory
-from bonspiel.envs.core.state import arrays_of
+from bonspiel.envs.core.state import arrays_of, new_luck
 from bonspiel.envs.curling.calls import action_of_words, words_for
 from bonspiel.envs.curling.entries import SHEET, SHOT
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import STONES, end_score, to_official
-from bonspiel.envs.kernels import Array, Purpose, check_interrupt, kernel, matrix_at, new_streams, reseed, seeds_for
+from bonspiel.envs.kernels import Array, check_interrupt, kernel, matrix_at
 
 _THROWS = Option.annotated("throws", Count)
 _THROWS_AT_ONCE = 4096
@@ -57,13 +57,12 @@ def sample_throws(state: State, actions: ArrayLike, throws: int = 1000, seed: in
     shots = checked_actions(game.action_space(), actions, (count,))
     throws = _THROWS.parse(throws)
     check_memory(f"{count * throws:,} throws", 3 * count * throws * STONES * 2 * 8)
-    luck = new_streams(1)
-    reseed(luck, seeds_for(seed, 1), Purpose.CHANCE)
+    luck = new_luck(seed)
 
     stones = np.empty((count, throws, STONES, 2))
     scores = np.empty((count, throws), int)
     for shot, action in enumerate(shots):
-        chance = luck[0].copy()
+        chance = luck.copy()
         for first in range(0, throws, _THROWS_AT_ONCE):
             check_interrupt()
             run = slice(first, first + _THROWS_AT_ONCE)

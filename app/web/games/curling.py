@@ -94,5 +94,5 @@ def _points(stones: Array) -> list[list[float] | None]:
 
 def _shot(game: Curling, state: Array, action: Array) -> dict[str, Any]:
     """With what it would do if there were no noise."""
-    film = _film(game.on_ice_of(state), without_noise(game, state, action[None])[0])
+    film = _film(game, without_noise(game, state, action[None])[0])
     return {"move": game.format_move(action), "words": words_for(game, state, action), "film": film}
