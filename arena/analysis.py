@@ -103,7 +103,8 @@ def analyse(
             best = game.format_move(found.best)
             shots = profile.rated_moves(chosen, games, found, asked)
             if rate is not None and not shots:
-                raise InputError(f"{chosen.name} cannot rate a move; in curling, pretrained, kr-uct and its runs can")
+                can = "pretrained, kr-uct and runs of kr-dl-uct can"
+                raise InputError(f"{chosen.name} cannot rate a move; in curling, {can}")
             if heat_map is not None:
                 save_figure(profile.heat_map(chosen, start.state, found.best), Path(heat_map), dpi=100)
             scores = None if found.scores is None else found.scores.tolist()

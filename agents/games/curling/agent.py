@@ -37,7 +37,7 @@ def search(
     step = max(_MOST_AT_ONCE // settings.simulations, 1)
     shares = (slice(at, at + step) for at in range(0, len(states), step))
     method = _SEARCHES[settings.method]
-    parts = (method(evaluator.game, evaluator, settings, states[share], streams[share], deadline) for share in shares)
+    parts = (method(evaluator, settings, states[share], streams[share], deadline) for share in shares)
     return ShotSearchResult.joined(parts)
 
 

@@ -9,6 +9,7 @@ Aims are in units of the thrower's own noise, and values are the thrower's.
 
 import math
 import time
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,10 @@ _LEAST_DENSITY = 1e-3
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _FORCE_RANGE = 0.7
 """Hits on `fcv1` span too many weights for a shot to climb from one to another, so each starts at a random one."""
+_FIRST_LOT = 32
+"""On a clock, these shots are thrown first, to see how many more there is time for."""
+_FIRST_ROUND_SHARE = 0.25
+"""Of the time. A shot that is only ever thrown exactly would be chosen with no regard for its risk."""
 _KEPT = 1 / 3
 """Of the shots, after each round."""
 _SPREAD = 1.2
@@ -71,38 +76,66 @@ class _Contest(NamedTuple):
     scores: Array  # [game, throw] -> a distribution of the end's score
 
 
-def search_by_halving(
-    game: Curling, evaluator: ShotEvaluator, settings: KernelSettings, roots: Array, streams: Array, deadline: float
-) -> ShotSearchResult:
-    fields = _fields(min(settings.candidates, settings.simulations))
-    contest = _new_contest(game, roots, streams, fields, settings.simulations)
-    logits = evaluator.tempered_logits(roots, settings.temperature)
-    _enter_shots(game, contest, evaluator.candidates, logits, np.empty(fields[0], np.int16))
-    utilities = evaluator.win_probabilities.utilities(roots) * sign_of(roots[:, SHOT, None] % 2)
-    quiet = game._replace(noise=0.0)  # the search scatters the throws itself
+class _Lot(NamedTuple):
+    """Some neighbouring shots that are thrown at once, and where their volleys and throws are kept."""
 
-    volleys = 0
-    thrown = 0
+    first_place: int
+    shots: int
+    each: int
+    spread: float
+    first_volley: int
+    first_throw: int
+
+
+def search_by_halving(
+    evaluator: ShotEvaluator, settings: KernelSettings, roots: Array, streams: Array, deadline: float
+) -> ShotSearchResult:
+    game = evaluator.game
+    shots = min(settings.candidates, settings.simulations)
+    contest = _new_contest(game, roots, streams, _fields(shots), settings.simulations)
+    logits = evaluator.tempered_logits(roots, settings.temperature)
+    _enter_shots(game, contest, evaluator.candidates, logits, np.empty(shots, np.int16))
+    utilities = evaluator.win_probabilities.utilities(roots) * sign_of(roots[:, SHOT, None] % 2)
+    throw = partial(_throw_and_rate, evaluator, contest, utilities)
     began = time.monotonic()
+
+    def throws_in_time(thrown: int) -> float:
+        now = time.monotonic()
+        return (deadline - now) * thrown / max(now - began, 1e-9)
+
+    # The first round throws each shot exactly.
+    thrown = shots if math.isinf(deadline) else min(shots, _FIRST_LOT)
+    throw(_Lot(first_place=0, shots=thrown, each=1, spread=0.0, first_volley=0, first_throw=0))
+    more = int(np.clip(_FIRST_ROUND_SHARE * throws_in_time(thrown) - thrown, 0, shots - thrown))
+    if more:
+        throw(_Lot(first_place=thrown, shots=more, each=1, spread=0.0, first_volley=thrown, first_throw=thrown))
+    thrown += more
+    _rank(game, contest, thrown, 0, 0, thrown)
+
+    volleys = thrown
+    fields = _fields(thrown)[1:]
     for number, field in enumerate(fields):
-        each = 1  # the first round throws each shot exactly, and shows how long a throw takes
-        if number:
-            now = time.monotonic()
-            budget = min(settings.simulations - thrown, (deadline - now) * thrown / max(now - began, 1e-9))
-            if budget < field:
-                break
-            each = max(int(budget) // (len(fields) - number) // field, 1)
-        count = field * each
-        states = np.empty((len(roots) * count, roots.shape[1]))
-        _throw_round(quiet, contest, field, each, volleys, thrown, states)
-        rows = np.arange(len(roots)).repeat(count)
-        scores = evaluator.scores_after(roots, states, streams, rows).reshape(len(roots), count, -1)
-        contest.scores[:, thrown : thrown + count] = scores
-        contest.throws["value"][:, thrown : thrown + count] = (scores * utilities[:, None]).sum(axis=2)
-        _rank(game, contest, field, volleys, thrown, count)
+        budget = min(settings.simulations - thrown, throws_in_time(thrown))
+        if budget < field:
+            break
+        each = max(int(budget) // (len(fields) - number) // field, 1)
+        throw(_Lot(first_place=0, shots=field, each=each, spread=_SPREAD, first_volley=volleys, first_throw=thrown))
+        _rank(game, contest, field, volleys, thrown, field * each)
         volleys += field
-        thrown += count
+        thrown += field * each
     return _result(game, contest, thrown)
+
+
+def _throw_and_rate(evaluator: ShotEvaluator, contest: _Contest, utilities: Array, lot: _Lot) -> None:
+    games, entries = contest.roots.shape
+    count = lot.shots * lot.each
+    states = np.empty((games * count, entries))
+    _throw_lot(evaluator.game._replace(noise=0.0), contest, lot, states)  # the search scatters the throws itself
+    rows = np.arange(games).repeat(count)
+    scores = evaluator.scores_after(contest.roots, states, contest.streams, rows).reshape(games, count, -1)
+    new = slice(lot.first_throw, lot.first_throw + count)
+    contest.scores[:, new] = scores
+    contest.throws["value"][:, new] = (scores * utilities[:, None]).sum(axis=2)
 
 
 def _fields(shots: int) -> list[int]:
@@ -171,30 +204,29 @@ def _enter_shots(game: Curling, contest: _Contest, candidates: Candidates, logit
 
 
 @kernel
-def _throw_round(
-    game: Curling, contest: _Contest, field: int, each: int, first_volley: int, first_throw: int, states: Array
-) -> None:
-    """Throw each shot that is still in. All get the same errors, which lie evenly on a spiral."""
+def _throw_lot(game: Curling, contest: _Contest, lot: _Lot, states: Array) -> None:
+    """All shots get the same errors, which lie evenly on a spiral."""
+    each = lot.each
     action = stack_matrix(1, 3)[0]
     for row in range(len(contest.roots)):
         stream = contest.streams[row]
         offset = random_uniform(stream)
         turn = 2 * math.pi * random_uniform(stream)
-        for place in range(field):
-            shot = contest.shots[row, place]
+        for place in range(lot.shots):
+            shot = contest.shots[row, lot.first_place + place]
             shot.throws += each
-            volley = contest.volleys[row, first_volley + place]
+            volley = contest.volleys[row, lot.first_volley + place]
             volley.aim = shot.aim
             volley.spin = shot.spin
             volley.throws = each
             for number in range(each):
-                radius = _SPREAD * math.sqrt(-2 * math.log((number + offset) / each)) if first_throw else 0.0
+                radius = lot.spread * math.sqrt(-2 * math.log((number + offset) / each)) if lot.spread else 0.0
                 angle = turn + _GOLDEN_ANGLE * number
-                throw = contest.throws[row, first_throw + place * each + number]
+                throw = contest.throws[row, lot.first_throw + place * each + number]
                 throw.aim = shot.aim + radius * complex(math.cos(angle), math.sin(angle))
                 throw.spin = shot.spin
                 throw.density = 0.0
-                state = states[(row * field + place) * each + number]
+                state = states[(row * lot.shots + place) * each + number]
                 copy_state(contest.roots[row], state)
                 _write_action(game, contest, row, throw.aim, throw.spin, action)
                 game.play(state, action, stream)

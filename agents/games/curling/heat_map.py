@@ -10,7 +10,6 @@ from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.envs.core import MOVER, Array, Batch
 from bonspiel.envs.curling.aiming import DC1_NOISE_ACROSS, DC1_NOISE_ALONG, aim_at_stop, aim_through, allowing_for_ice
 from bonspiel.envs.curling.entries import SHOT
-from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.shots import without_noise
 
 _ACROSS = np.arange(-21, 22) * 0.1
@@ -28,8 +27,9 @@ class HeatMap(NamedTuple):
     """[across]: for one at full weight that would cross the tee line there."""
 
 
-def heat_map(game: Curling, evaluator: ShotEvaluator, state: Array) -> HeatMap:
+def heat_map(evaluator: ShotEvaluator, state: Array) -> HeatMap:
     """Every shot is played once without noise, and then blurred by it."""
+    game = evaluator.game
     physics = game.ice_in(state)
     spins = (1.0, -1.0)
     draws = [(*aim_at_stop(physics, complex(x, y)), spin) for spin in spins for y in _ALONG for x in _ACROSS]

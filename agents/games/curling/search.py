@@ -56,11 +56,12 @@ def grow(
 
 
 def search_by_tree(
-    game: Curling, evaluator: ShotEvaluator, settings: KernelSettings, roots: Array, streams: Array, deadline: float
+    evaluator: ShotEvaluator, settings: KernelSettings, roots: Array, streams: Array, deadline: float
 ) -> ShotSearchResult:
+    game = evaluator.game
     if len({_width(game, int(mover)) for mover in roots[:, MOVER]}) > 1:  # trees that grow in step share a kernel
         pairs = zip(roots[:, None], streams[:, None], strict=True)
-        return ShotSearchResult.joined(search_by_tree(game, evaluator, settings, *pair, deadline) for pair in pairs)
+        return ShotSearchResult.joined(search_by_tree(evaluator, settings, *pair, deadline) for pair in pairs)
     trees, selection = grow(game, evaluator, settings, roots, streams, deadline)
     actions = np.empty((len(roots), 3))
     scores = np.zeros((len(roots), len(END_SCORES)))

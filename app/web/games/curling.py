@@ -64,7 +64,7 @@ class CurlingPage(PageProfile):
         if in_full and isinstance(evaluator, ShotEvaluator) and found.scores is not None:
             analysis["scores"] = found.scores.tolist()
             if not self.game.is_placing(state):
-                parts = heat_map(self.game, evaluator.judge(), state)._asdict()
+                parts = heat_map(evaluator.judge(), state)._asdict()
                 analysis["heat"] = {name: part.round(4).tolist() for name, part in parts.items()}
         return analysis
 

@@ -25,7 +25,7 @@ def plot_heat_map(agent: Agent, state: Array, best: Array) -> Figure:
         raise InputError(f"{agent.name} has no values for a heat map; kr-uct, pretrained and kr-dl-uct runs do")
     if game.is_placing(state):
         raise InputError("a heat map is for a throw, and this move places the stones")
-    heat = heat_map(game, evaluator.judge(), state)
+    heat = heat_map(evaluator.judge(), state)
     figure = Figure(figsize=(5.6, 8.5), layout="constrained")
     axes = figure.add_subplot(aspect=1, xlim=(-HALF_WIDTH, HALF_WIDTH), ylim=(-6.4, _HIT_STRIP[1]))
     axes.set(title="Draws by where they stop; top strip: hits", xlabel="metres from the tee")

@@ -152,7 +152,7 @@ def test_kr_uct_beats_rules_with_any_number_of_workers(physics):
 def test_analysis_draws_where_the_good_shots_are(tmp_path, capsys):
     game = make_game("curling:ends=1")
     state = last_stone(game, own=[], theirs=[(0.9, 0.3)])
-    heat = heat_map(game, Rollouts(game), state)
+    heat = heat_map(Rollouts(game), state)
     assert heat.draws[abs(heat.along).argmin(), abs(heat.across).argmin()] > 0.95
     assert heat.draws[0].max() < 0.01
     assert abs(heat.across[heat.hits.argmax()] - 0.9) < 0.2

@@ -1,12 +1,14 @@
 """The search of trained agents, win probabilities by situation, and what an analysis reports."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import DATA
 
 from bonspiel.agents import make_agent
+from bonspiel.agents.games.curling import halving
 from bonspiel.agents.games.curling.played_ends import PLAYED_ENDS
 from bonspiel.agents.games.curling.win_probability import END_SCORES, TALLY, WinProbabilities
 from bonspiel.arena import analyse, match, replay
@@ -172,3 +174,17 @@ def test_a_recorded_game_of_doubles_teaches_its_throws_and_not_its_placements():
     candidates = make_agent("kr-uct", replayed.game).guide().candidates
     (samples,) = recorded_samples(replayed.game, candidates, [replayed])
     assert samples.states[:, 4].tolist() == list(range(6, 16)) * 2
+
+
+def test_on_a_short_clock_the_search_draws_fewer_shots_and_still_throws_them_with_noise(monkeypatch):
+    """The clock is a count of rated throws, as on a machine that takes a second for each."""
+    agent = make_agent("pretrained", "curling")
+    rated = []
+    scores = agent.evaluator.scores
+    monkeypatch.setattr(agent.evaluator, "scores", lambda states, *rest: rated.extend(states) or scores(states, *rest))
+    monkeypatch.setattr(halving, "time", SimpleNamespace(monotonic=lambda: len(rated)))
+    games = Batch.holding(agent.game, agent.game.start()[None])
+    (visits,) = halving.search_by_halving(agent.evaluator, agent.settings, games.states, games.choice, 280).visits
+    assert 250 < visits.sum() <= 280
+    assert 50 < np.count_nonzero(visits) <= 70
+    assert visits[0] > 20
