@@ -1,6 +1,7 @@
 """KR-DL-UCT for curling: learn first from kr-uct's games or from records, and then from kernel-regression self-play."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,15 @@ from torch import Tensor
 
 from bonspiel.agents import Weights
 from bonspiel.agents.games.curling.candidates import available
-from bonspiel.agents.games.curling.evaluator import KernelSettings
-from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork
+from bonspiel.agents.games.curling.evaluator import MOST_SIMULATIONS, KernelSettings
+from bonspiel.agents.games.curling.networks import ShotArchitecture, ShotNetwork, ShotNetworkEvaluator, network_search
 from bonspiel.agents.games.curling.win_probability import END_SCORES
-from bonspiel.envs.core import Array, Count, Game
+from bonspiel.envs.core import Array, Count, Game, Share
 from bonspiel.envs.curling.entries import LAST_SHOT, sheet_of
 from bonspiel.envs.curling.game import Curling
+from bonspiel.recipes.games.curling.calibration import MOST_SAMPLES, calibrate, play_for_calibration
 from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndSettings, play_ends, precision, recorded_samples
+from bonspiel.recipes.games.curling.situations import expected_tally
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
 from bonspiel.recipes.run.settings import SEED_LIMIT
@@ -23,14 +26,17 @@ from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
 from bonspiel.recipes.selfplay.warm_start import joined, replays_for
+from bonspiel.storage.checkpoint import Tree
 
 _SMALL = ShotArchitecture()
 _SHALLOW = KernelSettings(candidates=24)
 _TREE_SETTINGS = ("replies", "exploration", "caution", "widening", "depth", "kernel", "leaves_per_step")
-_ENDS_REMEMBERED = 40
-"""The win probabilities rest on about this many of the latest ends in each situation."""
+_CALIBRATION_LENGTH = 4
+"""An iteration of calibration searches this many times as much as one of training, so that its fit costs little."""
 _SELF_PLAY_RATE = 0.25
 """With separate stages, self-play's learning rate as a share of the supervised one."""
+
+_Play = Callable[[SelfPlayJob[EndSettings], int], Sequence[Array]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Settings(SelfPlaySettings):
     search: KernelSettings = _SHALLOW
     teacher_sims: Count = 24
     """Those of kr-uct, in the games that supervised learning draws on."""
+    calibration_share: Share = 0.1
+    """This last part of the run plays with all of `sims`, and fits only the reported chances of winning."""
     study_update: bool = False
     """SGD with Nesterov momentum, as in the study, in place of Muon."""
     separate_stages: bool = False
@@ -78,6 +86,7 @@ _STRONG = dict(
     batch_size=1024,
     reuse=6,
     sims=1200,
+    calibration_share=0.15,
     evaluation_seconds=600,
     checkpoint_seconds=300,
 )
@@ -89,6 +98,7 @@ _PAPER = Settings(
     games=16,
     supervised_iterations=200,
     separate_stages=True,
+    calibration_share=0,
     value_lambda=0.6,
     buffer=1_000_000,
     window_share=0.5,
@@ -123,6 +133,10 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
     presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
     plots = ("elo", "loss", "entropy", "learning_rate", "hammer_points")
 
+    def __init__(self, game: Curling, settings: Settings) -> None:
+        super().__init__(game, settings)
+        self.calibration_samples = ReplayBuffer(MOST_SAMPLES)
+
     @classmethod
     def new_network(cls, game: Curling, settings: Settings) -> ShotNetwork:
         return ShotNetwork(game, settings.network).use_channels_last()
@@ -149,30 +163,51 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
         return joined(recorded_samples(self.game, self.network.candidates, replays))
 
     def iterate(self, progress: float) -> Metrics:
-        """Each worker plays `games` single ends, which also update the win probabilities. The network then learns."""
+        """Each worker plays single ends. The win probabilities then follow what was learnt from them."""
+        training_share = 1 - self.settings.calibration_share
+        if progress < training_share:
+            metrics = self._train(progress / training_share)
+        elif self.is_supervised() or training_share == 1:
+            metrics = self._train(1.0)
+        else:
+            metrics = self._calibrate()
+        tally = expected_tally(ShotNetworkEvaluator(self.network).judge())
+        self.network.played_ends.copy_(self.network.tensor(tally))
+        # A tally goes by the score of the team that throws first, and the hammer's is the opposite.
+        return metrics | {"hammer_points": float((tally[0] @ -END_SCORES).mean())}
+
+    def _train(self, progress: float) -> Metrics:
+        # A calibration from `init`, or from before the budget was raised, would not fit the changed network.
+        self.network.calibration_output.zero_()
+        self.calibration_samples = ReplayBuffer(MOST_SAMPLES)
         if self.settings.separate_stages:
             progress = self._progress_of_stage(progress)
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
+        new_samples = self._play(play_ends, self.job(), self.buffer)
+        return self._counts() | self.learn(self.buffer, new_samples, progress)
+
+    def _calibrate(self) -> Metrics:
+        """The longer search plays fewer ends, so that an iteration is only a few times as long as the others."""
         settings = self.settings
-        seeds = self.rng.integers(SEED_LIMIT, size=settings.workers).tolist()
-        rounds = self.workers.run(play_ends, self.job(), seeds)
-        self.counters["games"] += settings.games * settings.workers
+        search = network_search(min(settings.sims, MOST_SIMULATIONS))
+        share = min(_CALIBRATION_LENGTH * settings.search.simulations / search.simulations, 1)
+        job = self.job()
+        job = job._replace(settings=job.settings._replace(search=search, games=math.ceil(share * settings.games)))
+        self._play(play_for_calibration, job, self.calibration_samples)
+        self.counters["iterations"] += 1
+        return self._counts() | {"loss/calibration": calibrate(self.network, self.calibration_samples, self.rng)}
 
-        points = self._add_to_tally(np.sum([tally for _, tally in rounds], axis=0))
-
-        new_samples = sum(self.buffer.add(samples) for samples, _ in rounds)
+    def _play(self, play: _Play, job: SelfPlayJob[EndSettings], buffer: ReplayBuffer) -> int:
+        """Returns the number of new samples."""
+        seeds = self.rng.integers(SEED_LIMIT, size=self.settings.workers).tolist()
+        new_samples = sum(buffer.add(samples) for samples in self.workers.run(play, job, seeds))
+        self.counters["games"] += job.settings.games * self.settings.workers
         self.counters["frames"] += new_samples
-        metrics = {"ends": self.counters["games"], "hammer_points": points, "frames": self.counters["frames"]}
-        return metrics | self.learn(self.buffer, new_samples, progress)
+        return new_samples
 
-    def _add_to_tally(self, new_ends: Array) -> float:
-        """Returns the hammer's mean points in an end, over all the situations of the tally that have no power play."""
-        tally = self.network.played_ends.cpu().numpy()
-        tally = tally * np.minimum(_ENDS_REMEMBERED / tally.sum(axis=-1, keepdims=True), 1) + new_ends
-        self.network.played_ends.copy_(self.network.tensor(tally))
-        # It goes by the score of the team that throws first, and the hammer's is the opposite.
-        return float((tally[0] @ -END_SCORES / tally[0].sum(axis=-1)).mean())
+    def _counts(self) -> Metrics:
+        return {"ends": self.counters["games"], "frames": self.counters["frames"]}
 
     def job(self) -> SelfPlayJob[EndSettings]:
         settings = self.settings
@@ -185,6 +220,13 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
             bfloat16=settings.bfloat16,
         )
         return SelfPlayJob(self.weights(), self.worker_device, for_the_ends)
+
+    def state(self) -> Tree:
+        return super().state() | {"calibration_samples": self.calibration_samples.state()}
+
+    def restore(self, state: Tree) -> None:
+        super().restore(state)
+        self.calibration_samples.restore(state["calibration_samples"])
 
     def _progress_of_stage(self, progress: float) -> float:
         """How far the learning rate has fallen. The first call after the supervised stage empties the buffer."""

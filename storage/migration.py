@@ -32,7 +32,7 @@ _ADDED_SETTINGS: dict[str, Stored] = {
         "teacher_games": 500,
     },
     "td": {"evaluator": "tuples", "width": 256, "batch_size": 512, "tree_sims": 64, "ray": ""},
-    "kr-dl-uct": {"separate_stages": False, "bfloat16": False},
+    "kr-dl-uct": {"separate_stages": False, "bfloat16": False, "calibration_share": 0.0},
 }
 _RENAMED_SETTINGS = {
     "ppo": {
@@ -50,11 +50,14 @@ def migrate_weights(facts: Stored) -> Stored:
 
 
 def migrate_arrays(arrays: Stored) -> Stored:
-    """A network's arrays or tensors. One distribution of a curling end's score served for every situation."""
-    if "played_ends" not in arrays or arrays["played_ends"].ndim != 1:
+    """A network's arrays or tensors. Curling's had no calibration, and one distribution of ends for every situation."""
+    if "played_ends" not in arrays:
         return arrays
-    every_situation = np.tile(np.arange(len(arrays["played_ends"])), (2, 6, 9, 1))
-    return arrays | {"played_ends": arrays["played_ends"][every_situation]}
+    tally = arrays["played_ends"]
+    if tally.ndim == 1:
+        tally = tally[np.tile(np.arange(len(tally)), (2, 6, 9, 1))]
+    no_calibration = {"calibration_hidden": np.zeros((49, 64), "f4"), "calibration_output": np.zeros((64, 17), "f4")}
+    return no_calibration | arrays | {"played_ends": tally}
 
 
 def migrate_run(run: Stored) -> Stored:
@@ -107,11 +110,16 @@ def _with_frames(state: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def _curling_state(state: Stored) -> Stored:
+    import torch
+
     samples_added, parts = state["buffer"]  # one for each shot
     if parts and parts[0].shape[1] == 40:
         parts = [_with_ice_and_choices(parts[0]), *parts[1:]]
-    networks = {name: migrate_arrays(state[name]) for name in ("network", "last_rated")}
-    return _self_play_state(state | networks | {"buffer": (samples_added, parts)}, samples_added)
+    migrated: Stored = {"calibration_samples": (0, [])} | state
+    migrated["network"] = {name: torch.as_tensor(array) for name, array in migrate_arrays(state["network"]).items()}
+    migrated["last_rated"] = migrate_arrays(state["last_rated"])
+    migrated["buffer"] = samples_added, parts
+    return _self_play_state(migrated, samples_added)
 
 
 def _self_play_state(state: Stored, frames: int) -> Stored:

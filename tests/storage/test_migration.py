@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
 from bonspiel.agents.games.curling.win_probability import TALLY
 from bonspiel.agents.weights import Weights
-from bonspiel.envs.core import RECIPES
+from bonspiel.envs.core import RECIPES, Batch
 from bonspiel.envs.curling.entries import ENTRIES, ICE, LAST_SHOT
 from bonspiel.storage.arrays import read_arrays
 from bonspiel.storage.checkpoint import load_checkpoint
@@ -68,6 +69,13 @@ def test_curlings_one_distribution_of_ends_serves_for_every_situation(stored):
     tally = Weights.load(stored / "kr-dl-uct").arrays["played_ends"]
     assert tally.shape == TALLY
     assert (tally == arrays["played_ends"]).all()
+
+
+def test_curlings_network_gains_a_calibration_that_changes_nothing(stored):
+    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(Weights.load(stored / "kr-dl-uct")))
+    games = Batch(evaluator.game)
+    asked = games.states, games.choice, games.rows
+    assert (evaluator.judge().scores(*asked) == evaluator.scores(*asked)).all()
 
 
 def test_curlings_games_under_way_gain_entries_before_their_last_shot(stored):

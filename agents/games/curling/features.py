@@ -36,6 +36,8 @@ _SHOT_NUMBER = 2 * NEAREST * _STONE_FEATURES  # one-hot
 _LYING = _SHOT_NUMBER + STONES  # the score as the stones lie, one-hot
 _STAKES = _LYING + 2 * _MOST_LYING + 1
 FEATURES = _STAKES + 2 * _MOST_AT_STAKE + 1
+SITUATION_FEATURES = FEATURES - _SHOT_NUMBER
+"""The last features, which are about no single stone."""
 
 _CURL = 0.06
 """Near the house, a stone's path leans this far from the centre line for each metre, one way for each spin."""

@@ -1,5 +1,6 @@
 """The policy and score networks of KR-DL-UCT, and the agent that they guide."""
 
+import copy
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.games.curling.agent import KernelAgent
+from bonspiel.agents.games.curling.calibration import HIDDEN_SHAPE, OUTPUT_SHAPE, calibrated_logits
 from bonspiel.agents.games.curling.candidates import grid_candidates, stone_candidates
 from bonspiel.agents.games.curling.evaluator import KernelSettings, ShotEvaluator
-from bonspiel.agents.games.curling.features import FEATURES, features_of
+from bonspiel.agents.games.curling.features import FEATURES, SITUATION_FEATURES, features_of
 from bonspiel.agents.games.curling.played_ends import played_ends
 from bonspiel.agents.games.curling.win_probability import END_SCORES, WinProbabilities, flipped_for_hammer
 from bonspiel.agents.networks.architecture import Depth, Width
@@ -35,12 +37,16 @@ class ShotNetwork(StoredNetwork):
     game: Curling
     architecture_class = ShotArchitecture
     played_ends: Tensor
+    calibration_hidden: Tensor
+    calibration_output: Tensor
 
     def __init__(self, game: Curling, architecture: ShotArchitecture) -> None:
         super().__init__(game, architecture)
         width = architecture.width
         scores = len(END_SCORES)
         self.register_buffer("played_ends", torch.tensor(played_ends(game), dtype=torch.float32))
+        self.register_buffer("calibration_hidden", torch.zeros(HIDDEN_SHAPE))
+        self.register_buffer("calibration_output", torch.zeros(OUTPUT_SHAPE))
         if architecture.kind == "stones":
             self.candidates = stone_candidates(game.ice())
             self.input_shape = (FEATURES,)
@@ -99,6 +105,7 @@ class _Block(nn.Module):
 class ShotNetworkEvaluator(ShotEvaluator):
     samples = 1
     least_batch = 50
+    _is_calibrated = False
 
     def __init__(self, network: ShotNetwork) -> None:
         self.game = network.game
@@ -107,6 +114,11 @@ class ShotNetworkEvaluator(ShotEvaluator):
         self._original = network
         has_batch_norm = network.architecture.kind == "planes" and not network.is_exported
         self.network = with_batch_norm_folded(network) if has_batch_norm else network
+
+    def judge(self) -> ShotEvaluator:
+        judge = copy.copy(self)
+        judge._is_calibrated = True
+        return judge
 
     def exportable(self) -> ShotNetwork | None:
         return self._original.exportable()
@@ -122,14 +134,30 @@ class ShotNetworkEvaluator(ShotEvaluator):
     def logits(self, states: Array) -> Array:
         return finite(self._head(0, states))
 
+    def score_logits(self, states: Array) -> Tensor:
+        """For the thrower, before any calibration."""
+        return self._head(1, states)
+
+    def situations(self, states: Array) -> Array:
+        """What the calibration knows of each state, besides the network's logits."""
+        return features_of(self.game, states, self.win_probabilities.utilities(states))[:, -SITUATION_FEATURES:]
+
     def scores(self, states: Array, streams: Array, rows: Array) -> Array:
-        return flipped_for_hammer(states, finite(self._head(1, states).softmax(dim=1)))
+        network = self.network
+        logits = self.score_logits(states)
+        if self._is_calibrated:
+            situations = network.tensor(self.situations(states))
+            logits = calibrated_logits(network.calibration_hidden, network.calibration_output, logits, situations)
+        return flipped_for_hammer(states, finite(logits.softmax(dim=1)))
+
+
+def network_search(simulations: int) -> KernelSettings:
+    """A trained agent's search. With no simulations it plays the policy's likeliest shot."""
+    if not simulations:
+        return KernelSettings(simulations=1, candidates=1, temperature=1e-3)
+    candidates = min(round(simulations**0.5 + simulations / 5), 256)
+    return KernelSettings(simulations, candidates, temperature=1.3)
 
 
 def network_agent(network: ShotNetwork, simulations: int) -> KernelAgent:
-    """With no simulations it plays the policy's likeliest shot."""
-    settings = KernelSettings(simulations=1, candidates=1, temperature=1e-3)
-    if simulations:
-        candidates = min(round(simulations**0.5 + simulations / 5), 256)
-        settings = KernelSettings(simulations, candidates, temperature=1.3)
-    return KernelAgent(ShotNetworkEvaluator(network), settings)
+    return KernelAgent(ShotNetworkEvaluator(network), network_search(simulations))

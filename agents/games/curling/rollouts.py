@@ -59,7 +59,7 @@ class Rollouts(ShotEvaluator):
 @functools.lru_cache(4)
 def _shipped_evaluator(game: Curling) -> ShotEvaluator | None:
     guide = pretrained(game).guide() if has_pretrained(game) else None
-    return guide if isinstance(guide, ShotEvaluator) else None
+    return guide.judge() if isinstance(guide, ShotEvaluator) else None
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Win probabilities, the study's winning-rate table: what the score of one end is worth to the whole game.
 
-They follow from a tally of played ends. It has a distribution of the end's score for each situation, since a team
-that is behind takes risks, and one that is ahead keeps the sheet open.
+They follow from a tally, which is a distribution of the end's score for each situation, since a team that is behind
+takes risks, and one that is ahead keeps the sheet open.
 """
 
 import functools
@@ -15,8 +15,8 @@ from bonspiel.envs.curling.game import Curling
 END_SCORES = np.arange(-8, 9)
 """Every score that an end can have, for the team that throws first in it."""
 _TALLIED_ENDS = 6
-_TALLIED_LEAD = 4
-TALLY = (2, _TALLIED_ENDS, 2 * _TALLIED_LEAD + 1, len(END_SCORES))
+TALLIED_LEAD = 4
+TALLY = (2, _TALLIED_ENDS, 2 * TALLIED_LEAD + 1, len(END_SCORES))
 """The shape of a tally: by whether there is a power play, the ends still to follow, the first team's lead, and the
 score. More ends, and larger leads, share the last entry."""
 _WIDEST_LEAD = 40
@@ -32,14 +32,6 @@ def flipped_for_hammer(states: Array, scores: Array) -> Array:
     return np.where(has_hammer, scores[:, ::-1], scores)
 
 
-def tally_of(game: Curling, states: Array, power_plays: Array, scores: Array) -> Array:
-    """Of some ends, from a state of each, whether it had a power play, and a distribution of its score."""
-    _, later_ends, leads = _situations(game, states)
-    tally = np.zeros(TALLY)
-    np.add.at(tally, (power_plays.astype(int), *_place_in_tally(later_ends, leads)), scores)
-    return tally
-
-
 def _situations(game: Curling, states: Array) -> tuple[Array, Array, Array]:
     """For each state, the team that throws first in its end, the ends that follow this one, and that team's lead."""
     first = (states[:, MOVER] + states[:, SHOT]).astype(int) % 2
@@ -49,7 +41,7 @@ def _situations(game: Curling, states: Array) -> tuple[Array, Array, Array]:
 
 
 def _place_in_tally(later_ends: Array, leads: Array) -> tuple[Array, Array]:
-    return np.minimum(later_ends, _TALLIED_ENDS - 1), leads.clip(-_TALLIED_LEAD, _TALLIED_LEAD) + _TALLIED_LEAD
+    return np.minimum(later_ends, _TALLIED_ENDS - 1), leads.clip(-TALLIED_LEAD, TALLIED_LEAD) + TALLIED_LEAD
 
 
 class WinProbabilities:
@@ -112,7 +104,7 @@ def _table(game: Curling, tally_bytes: bytes) -> Array:
     table = np.zeros((game.ends + 1, 2, 2, len(_LEADS)))
     table[0] = (np.sign(_LEADS) + 1) / 2
     if game.plays_extra_ends():
-        table[0, ..., _WIDEST_LEAD] = _in_extra_ends(shares[0, 0, _TALLIED_LEAD], gets_hammer)
+        table[0, ..., _WIDEST_LEAD] = _in_extra_ends(shares[0, 0, TALLIED_LEAD], gets_hammer)
     for later_ends in range(game.ends):
         usual, power_play = shares[:, *_place_in_tally(np.array(later_ends), _LEADS)]
         for own, theirs in np.ndindex(2, 2):

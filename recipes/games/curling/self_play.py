@@ -11,15 +11,14 @@ from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_ai
 from bonspiel.agents.games.curling.evaluator import KernelSettings, ShotSearchResult
 from bonspiel.agents.games.curling.networks import ShotNetwork, ShotNetworkEvaluator
 from bonspiel.agents.games.curling.rollouts import KrUct
-from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer, tally_of
+from bonspiel.agents.games.curling.win_probability import END_SCORES, flipped_for_hammer
 from bonspiel.arena import Replay
-from bonspiel.envs.core import MOVER, Array, Batch
-from bonspiel.envs.curling.doubles import PLACEMENTS
-from bonspiel.envs.curling.entries import END, LAST_SHOT, POWER_PLAYS_USED, SCORES, SHOT, score_between
+from bonspiel.envs.core import Array
+from bonspiel.envs.curling.entries import END, LAST_SHOT, SHOT, score_between
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import STONES
+from bonspiel.recipes.games.curling.situations import random_situations
 from bonspiel.recipes.run.returns import lambda_returns
-from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 TARGET_SHOTS = 12
@@ -28,10 +27,6 @@ _SHARPNESS = 2
 """A shot's target is its visits to this power: every first candidate has had one visit, however bad it is."""
 _OFF_THE_GRID = 3.0
 """A shot that is this many standard deviations from every candidate counts in full for the nearest."""
-_LATE_STARTS = 0.3
-"""The share of ends that start at a random shot, with no earlier throw left on the sheet."""
-_LEADS = (-4, -3, -2, -2, -1, -1, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 4)
-"""The first team's lead as an end begins is drawn from these."""
 
 
 class EndSettings(NamedTuple):
@@ -46,15 +41,13 @@ class EndSettings(NamedTuple):
     bfloat16: bool
 
 
-class _Turn(NamedTuple):
-    """A row for each end in which a shot was searched."""
+class Turn(NamedTuple):
+    """One stone, with a row for each end in which it was thrown."""
 
     rows: Array
     states: Array
-    shots: Array
-    shares: Array
-    scores: Array
-    """The search's distribution, for the first team."""
+    found: ShotSearchResult
+    afters: Array
 
 
 class Samples(NamedTuple):
@@ -70,69 +63,39 @@ def precision(network: ShotNetwork, bfloat16: bool) -> torch.autocast:
     return torch.autocast(network.played_ends.device.type, torch.bfloat16, enabled=bfloat16)
 
 
-def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> tuple[Samples, Array]:
-    """Also returns a tally of the whole ends among them."""
-    settings = job.settings
-    network = ShotNetwork.from_weights(job.weights).to(job.device)
-    game = network.game
-    games, power_plays = _situations(game, settings.games, np.random.default_rng(seed))
-    learner = KernelAgent(ShotNetworkEvaluator(network), settings.search)
-    agent = KrUct(game, sims=settings.teacher_sims) if settings.by_teacher else learner
+def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> Samples:
+    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(job.weights).to(job.device))
+    turns, results = searched_ends(evaluator, job.settings, np.random.default_rng(seed))
+    moves = []
+    for turn in turns:
+        shots, shares = _targets_of_search(evaluator.game, evaluator.candidates, turn.states, turn.found)
+        moves.append((turn.rows, turn.states, shots, shares, turn.found.scores))
+    rows, states, shots, shares, scores = map(np.concatenate, zip(*moves, strict=True))
+    return _samples(states, shots, shares, lambda_returns(rows, scores, results, job.settings.value_lambda))
+
+
+def searched_ends(
+    evaluator: ShotNetworkEvaluator, settings: EndSettings, rng: np.random.Generator
+) -> tuple[list[Turn], Array]:
+    """Also returns each end's score for the first team, as a one-hot row."""
+    game = evaluator.game
+    agent = KrUct(game, sims=settings.teacher_sims) if settings.by_teacher else KernelAgent(evaluator, settings.search)
+    games = random_situations(game, settings.games, rng)
     starts = games.states.copy()
     turns = []
     for stone in range(starts[:, SHOT].min().astype(int), STONES):
         rows = np.flatnonzero(starts[:, SHOT] <= stone)
         states = games.states[rows]
-        with precision(network, settings.bfloat16):
+        with precision(evaluator.network, settings.bfloat16):
             found = agent.search(games, rows)
-        shots, shares = _targets_of_search(game, network.candidates, states, found)
-        turns.append(_Turn(rows, states, shots, shares, found.scores))
         games.play(rows, found.actions)
-
-    results = _one_hot_scores(starts, games.states).astype(float)
-    moves = _Turn(*map(np.concatenate, zip(*turns, strict=True)))
-    scores = lambda_returns(moves.rows, moves.scores, results, settings.value_lambda)
-    samples = _samples(moves.states, moves.shots, moves.shares, scores)
-    last_stone_first = np.argsort(-moves.states[:, SHOT], kind="stable")  # seeded runs depend on the buffer's order
-    # The targets of the first throws say what the results would, with far less of their luck.
-    is_first = moves.states[:, SHOT] == game.first_throw()
-    tally = tally_of(game, moves.states[is_first], power_plays[moves.rows[is_first]], scores[is_first])
-    return Samples(*(part[last_stone_first] for part in samples)), tally
+        turns.append(Turn(rows, states, found, games.states[rows]))
+    return turns, _one_hot_scores(starts, games.states).astype(float)
 
 
 def _one_hot_scores(befores: Array, afters: Array) -> Array:
     """[end, score], for the first team."""
     return np.array([score_between(*pair) == END_SCORES for pair in zip(befores, afters, strict=True)])
-
-
-def _situations(game: Curling, count: int, rng: np.random.Generator) -> tuple[Batch, Array]:
-    """Ends from all through a close game, and most from its last two. It also returns which have a power play."""
-    games = Batch(game, count)
-    games.seed(int(rng.integers(SEED_LIMIT)))
-    is_near_the_finish = rng.random(count) < 0.5
-    ends_to_follow = np.where(is_near_the_finish, rng.integers(2, size=count), rng.integers(game.ends, size=count))
-    leads = rng.choice(_LEADS, count)
-    random_shots = rng.integers(game.first_throw(), STONES, size=count)
-    starts_late = rng.random(count) < _LATE_STARTS
-
-    states = games.states
-    states[:, END] = np.maximum(game.ends - 1 - ends_to_follow, 0)
-    states[:, SCORES] = np.maximum(leads, 0)
-    states[:, SCORES + 1] = np.maximum(-leads, 0)
-    power_plays = _place_stones(games, rng) if game.doubles else np.zeros(count, bool)
-    states[:, SHOT] = np.where(starts_late, random_shots, game.first_throw())
-    states[:, MOVER] = states[:, SHOT] % 2
-    return games, power_plays
-
-
-def _place_stones(games: Batch, rng: np.random.Generator) -> Array:
-    """Half of the ends get a power play. In the rest, and for the other team, it is as often used up as not."""
-    is_power_play = rng.random(len(games)) < 0.5
-    sides = rng.choice(["power play left", "power play right"], len(games))
-    games.play(games.rows, np.array([PLACEMENTS[name] for name in np.where(is_power_play, sides, "house")]))
-    used = games.states[:, POWER_PLAYS_USED : POWER_PLAYS_USED + 2]
-    used[rng.random(used.shape) < 0.5] = 1
-    return is_power_play
 
 
 def _samples(states: Array, shots: Array, shares: Array, scores: Array) -> Samples:
