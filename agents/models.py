@@ -71,7 +71,7 @@ def checked_values(given: object, count: int) -> Array:
     return values.reshape(count).clip(-1, 1)
 
 
-def finite_outputs(outputs: Array) -> Array:
+def finite_outputs(outputs: Any) -> Array:
     """A search would turn NaN into moves that look like any others."""
     if not np.isfinite(outputs).all():
         raise NotFiniteError("the network's outputs are not finite")

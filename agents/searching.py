@@ -124,16 +124,21 @@ class Search:
         """With `tactics`, short proofs come first, and the model sees only the positions that they leave open."""
         masks = games.masks(rows)
         proofs = self._profile.tactics(games, rows, masks) if self.tactics else np.zeros(len(rows), np.int64)
+        if not proofs.any():
+            return Evaluation(masks, *self._judge(games, rows), proofs)
         logits = np.zeros(masks.shape, np.float32)
         values = np.zeros(len(rows), np.float32)
         is_open = proofs == 0
         if is_open.any():
-            logits[is_open], judged = self.model.judge(games, rows[is_open])
-            if judged is None:
-                raise InputError("a search needs values, and this model gives none")
-            values[is_open] = judged
-            self.evaluations += len(judged)
+            logits[is_open], values[is_open] = self._judge(games, rows[is_open])
         return Evaluation(masks, logits, values, proofs)
+
+    def _judge(self, games: Batch, rows: Array) -> tuple[Array, Array]:
+        logits, values = self.model.judge(games, rows)
+        if values is None:
+            raise InputError("a search needs values, and this model gives none")
+        self.evaluations += len(rows)
+        return np.require(logits, np.float32, "CW"), np.require(values, np.float32, "CW")  # as the kernels expect
 
 
 def _usual_settings(sims: int) -> SearchSettings:

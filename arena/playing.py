@@ -1,15 +1,15 @@
 """How the games of a match are shared among threads, and timed."""
 
 import contextlib
-import sys
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
 
 from bonspiel.agents import Agent
 from bonspiel.agents.stopwatch import seconds_off_the_clock
+from bonspiel.agents.torch_threads import one_torch_thread, single_core_threads
 from bonspiel.arena.records.names import shareable_names
 from bonspiel.arena.records.record import Record
 from bonspiel.arena.schedule import Schedule
@@ -63,11 +63,10 @@ class Referee:
         stage = 2 * max(least, _LEAST_PAIRS_IN_A_STAGE) if in_stages else games
         # Batches are made without regard to the workers, since a network's rounding can depend on its batch.
         size = 1 if one_at_a_time else min(max(stage // 8, least), _LARGEST_BATCH)
-        with _one_torch_thread():
+        with one_torch_thread():
             for agent in self.agents:
                 agent.prepare()
-        # Threads are enough: kernels, torch and waiting for an engine all release the interpreter's lock.
-        with _one_torch_thread(), contextlib.closing(Threads(self.workers)) as threads:
+        with one_torch_thread(), contextlib.closing(single_core_threads(self.workers)) as threads:
             for first in range(0, games, stage):
                 numbers = np.arange(first, min(first + stage, games))
                 with contextlib.closing(self._blocks(threads, numbers, size)) as blocks:
@@ -80,7 +79,7 @@ class Referee:
         """A block is `size` pairs, played as one batch for each seating."""
         blocks = [numbers[at : at + 2 * size] for at in range(0, len(numbers), 2 * size)]
         batches = [block[seat::2] for block in blocks for seat in (0, 1) if seat < len(block)]
-        with contextlib.closing(threads.stream(self._play, batches)) as results:
+        with threads.started(self._play, batches) as results:
             for block in blocks:
                 played: dict[int, Played] = {}
                 while len(played) < len(block):
@@ -133,16 +132,3 @@ def _timed_turn(agent: Agent, games: Batch, rows: Array) -> tuple[Array, float]:
     actions = agent.act(games, rows)
     elapsed = time.perf_counter() - started
     return actions, elapsed - (seconds_off_the_clock() - excused_before)
-
-
-@contextlib.contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    torch = sys.modules.get("torch")
-    threads = torch.get_num_threads() if torch else 0
-    try:
-        if torch:
-            torch.set_num_threads(1)
-        yield
-    finally:
-        if torch:
-            torch.set_num_threads(threads)

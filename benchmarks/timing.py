@@ -3,6 +3,11 @@
 import platform
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
+
+from bonspiel.envs import make_game
+from bonspiel.envs.kernels.activity import compiling_seconds
+from bonspiel.recipes.run.trainer import Trainer, preset_for, trainer_class
 
 
 def rates(contestants: Mapping[str, Callable[[], float]], rounds: int = 7) -> dict[str, float]:
@@ -17,6 +22,22 @@ def rates(contestants: Mapping[str, Callable[[], float]], rounds: int = 7) -> di
             work = run()
             best[name] = max(best[name], work / (time.perf_counter() - start) * (number > 0))
     return best
+
+
+def trainer_for(spec: str, recipe: str, **changes: Any) -> Any:
+    game = make_game(spec)
+    return trainer_class(recipe)(game, preset_for(recipe, "quick", game).changed(**changes))
+
+
+def frame_rate(trainer: Trainer, seconds: float) -> float:
+    """Over whole iterations, which both play and learn. A first one gets the games going, and is not counted."""
+    frames_before = frames = trainer.iterate(0.5)["frames"]
+    start = time.perf_counter() - compiling_seconds()
+    spent = 0.0
+    while spent < seconds:
+        frames = trainer.iterate(0.5)["frames"]
+        spent = time.perf_counter() - compiling_seconds() - start
+    return (frames - frames_before) / spent
 
 
 def show_ratio(title: str, ours: float, peer: str, theirs: float) -> None:

@@ -1,6 +1,7 @@
 """AlphaZero: a network guides a search, the search plays itself, and the network learns what the search found."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.loading import expert_reads
 from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.networks.board import Network
+from bonspiel.agents.networks.stored import generator_lock
 from bonspiel.agents.proving import prover_for
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.cache import EvaluationCache
@@ -29,14 +31,13 @@ from bonspiel.envs.core import (
     Range,
     check_memory,
     game_spec,
-    usable_cores,
 )
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
+from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting, default_workers
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.starts import random_positions
-from bonspiel.recipes.run.trainer import Changes, Metrics
+from bonspiel.recipes.run.trainer import Changes, Measures, Metrics
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer
 from bonspiel.recipes.selfplay.rounds import Round, RoundSettings, WorkerState
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob, SelfPlaySettings, SelfPlayTrainer, log_policy_of
@@ -98,6 +99,9 @@ class Settings(SelfPlaySettings):
         """An nnue network is there to be compiled, so it needs no asking."""
         return self.expert or (self.network.kind == NNUE and expert_reads(game, asdict(self.network)))
 
+    def job_count(self) -> int:
+        return self.workers * (1 + len(self.variants))
+
     def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
         if self.search.root == "gumbel" and not self.uses_expert(game):
@@ -137,6 +141,8 @@ _PAPER = Settings(
     search=SearchSettings(simulations=800, root="puct", exploration=5.0, leaves_per_step=32),
     tactics=False,
     workers=2,
+    overlap=False,
+    bfloat16=False,
     parallel_games=1,
     games=1,
     opening_plies=0,
@@ -205,11 +211,9 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
                 yardsticks=("random", "alphabeta:depth=2"),
                 evaluation_games=20,
             )
-        workers = min(usable_cores(), 256)
-        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 8, 256)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / default_workers(), 8, 256)
         return for_any_rules | dict(
             search=dict(simulations=power_of_two_near(32 * size.branching**0.5, 32, 512)),
-            workers=workers,
             parallel_games=games,
             games=games,
             batch_size=1024,
@@ -224,7 +228,8 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             return self.learn_from_teacher(progress)
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
-        rounds = self.play()
+        rounds = self.rounds.take(self.start_round)
+        self.keep(rounds)
         new_samples = sum(len(each.samples.states) for each in rounds)
         games = sum(len(each.results) for each in rounds)
         plies = sum(each.plies for each in rounds)
@@ -237,7 +242,8 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             "evaluations": sum(each.evaluations for each in rounds),
         }
         source = MixedBuffer(self.variants) if self.settings.variants else self.buffer
-        return metrics | self.learn(source, new_samples, progress)
+        with self.rounds.playing_ahead(self.start_round):
+            return metrics | self.learn(source, new_samples, progress)
 
     def learn_from_teacher(self, progress: float) -> Metrics:
         """Its games go in the replay buffer, so that self-play takes over from them slowly."""
@@ -248,7 +254,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         samples = taught_samples(self.game, settings.teacher, starts, seed, settings.local_cores())
         return self.learn(self.buffer, self.buffer.add(samples), progress)
 
-    def play(self) -> list[Round]:
+    def start_round(self) -> AbstractContextManager[Iterable[Round]]:
         """In each variant, each worker plays on with the latest weights, until `games` of its games have ended."""
         settings = self.settings
         tasks = []
@@ -259,12 +265,14 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             tasks += [(number, state) for state in states[: settings.workers]]
 
         jobs = [self.job(variant.network.game) for variant in self.variants]
-        rounds = self.workers.run(play_variant, jobs, tasks)
+        return self.workers.started(play_variant, jobs, tasks)
+
+    def keep(self, rounds: list[Round]) -> None:
+        workers = len(rounds) // len(self.variants)  # a resume may have changed the setting since they played
         for task, played in enumerate(rounds):
-            number, worker = divmod(task, settings.workers)
+            number, worker = divmod(task, workers)
             self.variants[number].workers[worker] = played.worker
             self.variants[number].buffer.add(played.samples)
-        return rounds
 
     def job(self, game: BoardGame) -> SelfPlayJob[RoundSettings]:
         settings = self.settings
@@ -280,7 +288,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             game_plies=settings.game_plies,
             value_lambda=settings.value_lambda,
         )
-        return SelfPlayJob(replace(self.weights(), game=game), self.worker_device, for_a_round)
+        return self.job_of(replace(self.weights(), game=game), for_a_round)
 
     def losses(self, samples: Sequence[Array]) -> tuple[dict[str, Tensor], Tensor]:
         """Each sample is seen under a symmetry of its own."""
@@ -298,7 +306,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         target_policy = network.tensor(symmetries.turn_masks(policies.astype(np.float32), which))
         target_values = network.tensor(values)
 
-        logits, predicted, owners = network.all_outputs(inputs)
+        logits, predicted, owners = self.outputs(network.all_outputs, inputs)
         log_policy = log_policy_of(logits, legal)
         losses = {
             "policy": -(target_policy * log_policy).sum(dim=1).mean(),
@@ -311,27 +319,26 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         batch = Minibatch(network, inputs, legal, logits, predicted, {"policy": target_policy, "value": target_values})
         return self.callbacks.losses(batch, losses), log_policy
 
-    def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
+    def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> Sequence[Measures]:
         if not self.settings.kl_target:
             return super().update(draw, new_samples, progress)
         return [self._adaptive_step(draw()) for _ in range(self.settings.workers * self.settings.games)]
 
-    def _adaptive_step(self, batch: Sequence[Array]) -> Metrics:
+    def _adaptive_step(self, batch: Sequence[Array]) -> Measures:
         """The study's update changes its rate by half again, to keep the KL divergence of a step near the target."""
         target = self.settings.kl_target
         factor = self.counters["rate_factor"]
         generator = self.rng.bit_generator.state
-        losses, before = self.losses(batch)
-        metrics = self.step(losses, before, self.settings.learning_rate * factor)
+        measures, before = self.step(batch, self.settings.learning_rate * factor)
         self.rng.bit_generator.state = generator  # for the same symmetries
-        with torch.no_grad():
+        with torch.no_grad(), generator_lock:
             _, after = self.losses(batch)
             divergence = float((before.exp() * (before - after)).sum(dim=1).mean())
         if divergence > 2 * target:
             self.counters["rate_factor"] = max(factor / _RATE_STEP, _LOWEST_RATE_FACTOR)
         elif divergence < target / 2:
             self.counters["rate_factor"] = min(factor * _RATE_STEP, _HIGHEST_RATE_FACTOR)
-        return metrics | {"kl": divergence}
+        return {**measures, "kl": divergence}
 
     @classmethod
     def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
@@ -390,6 +397,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
     def restore(self, state: Tree) -> None:
         super().restore(state)
         own, *others = self.variants
+        self.rounds.ahead = [Round.restored(each) for each in self.rounds.ahead]
         own.restore_workers(state["tables"])
         for variant, stored in zip(others, state["variants"], strict=True):
             variant.buffer.restore(stored["buffer"])

@@ -1,8 +1,10 @@
 """KR-DL-UCT for curling: learn first from kr-uct's games or from records, and then from kernel-regression self-play."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +19,7 @@ from bonspiel.envs.core import Array, Count, Game, Share
 from bonspiel.envs.curling.entries import LAST_SHOT, sheet_of
 from bonspiel.envs.curling.game import Curling
 from bonspiel.recipes.games.curling.calibration import MOST_SAMPLES, calibrate, play_for_calibration
-from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndSettings, play_ends, precision, recorded_samples
+from bonspiel.recipes.games.curling.self_play import TARGET_SHOTS, EndSettings, play_ends, recorded_samples
 from bonspiel.recipes.games.curling.situations import expected_tally
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
@@ -51,8 +53,6 @@ class Settings(SelfPlaySettings):
     """SGD with Nesterov momentum, as in the study, in place of Muon."""
     separate_stages: bool = False
     """Self-play forgets the teacher's samples, and the learning rate falls once in each stage."""
-    bfloat16: bool = False
-    """Train in bfloat16. That is several times as fast for convolutions where the hardware has it, and else slower."""
 
     def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
@@ -98,6 +98,7 @@ _PAPER = Settings(
     games=16,
     supervised_iterations=200,
     separate_stages=True,
+    overlap=False,
     calibration_share=0,
     value_lambda=0.6,
     buffer=1_000_000,
@@ -184,42 +185,44 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
             progress = self._progress_of_stage(progress)
         if self.recorded and self.is_supervised():
             return self.learn(self.recorded, len(self.recorded), progress)
-        new_samples = self._play(play_ends, self.job(), self.buffer)
-        return self._counts() | self.learn(self.buffer, new_samples, progress)
+        iteration = self.counters["iterations"]
+        played = self.rounds.take(partial(self._start_ends, iteration))
+        new_samples = self._keep(played, self.settings.games, self.buffer)
+        with self.rounds.playing_ahead(partial(self._start_ends, iteration + 1)):
+            return self._counts() | self.learn(self.buffer, new_samples, progress)
+
+    def _start_ends(self, iteration: float) -> AbstractContextManager[Iterable[Sequence[Array]]]:
+        by_teacher = iteration < self.settings.supervised_iterations
+        return self._start(play_ends, self.settings.search, self.settings.games, by_teacher)
 
     def _calibrate(self) -> Metrics:
         """The longer search plays fewer ends, so that an iteration is only a few times as long as the others."""
         settings = self.settings
         search = network_search(min(settings.sims, MOST_SIMULATIONS))
         share = min(_CALIBRATION_LENGTH * settings.search.simulations / search.simulations, 1)
-        job = self.job()
-        job = job._replace(settings=job.settings._replace(search=search, games=math.ceil(share * settings.games)))
-        self._play(play_for_calibration, job, self.calibration_samples)
+        games = math.ceil(share * settings.games)
+        with self._start(play_for_calibration, search, games, by_teacher=False) as played:
+            self._keep(list(played), games, self.calibration_samples)
         self.counters["iterations"] += 1
         return self._counts() | {"loss/calibration": calibrate(self.network, self.calibration_samples, self.rng)}
 
-    def _play(self, play: _Play, job: SelfPlayJob[EndSettings], buffer: ReplayBuffer) -> int:
+    def _start(
+        self, play: _Play, search: KernelSettings, games: int, by_teacher: bool
+    ) -> AbstractContextManager[Iterable[Sequence[Array]]]:
+        settings = self.settings
+        for_the_ends = EndSettings(games, search, by_teacher, settings.teacher_sims, settings.value_lambda)
+        seeds = self.rng.integers(SEED_LIMIT, size=settings.workers).tolist()
+        return self.workers.started(play, self.job_of(self.weights(), for_the_ends), seeds)
+
+    def _keep(self, played: list[Sequence[Array]], games: int, buffer: ReplayBuffer) -> int:
         """Returns the number of new samples."""
-        seeds = self.rng.integers(SEED_LIMIT, size=self.settings.workers).tolist()
-        new_samples = sum(buffer.add(samples) for samples in self.workers.run(play, job, seeds))
-        self.counters["games"] += job.settings.games * self.settings.workers
+        new_samples = sum(map(buffer.add, played))
+        self.counters["games"] += games * len(played)
         self.counters["frames"] += new_samples
         return new_samples
 
     def _counts(self) -> Metrics:
         return {"ends": self.counters["games"], "frames": self.counters["frames"]}
-
-    def job(self) -> SelfPlayJob[EndSettings]:
-        settings = self.settings
-        for_the_ends = EndSettings(
-            games=settings.games,
-            search=settings.search,
-            by_teacher=self.is_supervised(),
-            teacher_sims=settings.teacher_sims,
-            value_lambda=settings.value_lambda,
-            bfloat16=settings.bfloat16,
-        )
-        return SelfPlayJob(self.weights(), self.worker_device, for_the_ends)
 
     def state(self) -> Tree:
         return super().state() | {"calibration_samples": self.calibration_samples.state()}
@@ -250,8 +253,7 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
         shots = np.where(mirrored[:, None], network.candidates.mirrored[shots], shots)
 
         inputs = network.tensor(network.encode(states, network.win_probabilities()))
-        with precision(network, self.settings.bfloat16):
-            logits, score_logits = (output.float() for output in network(inputs))
+        logits, score_logits = self.outputs(network, inputs)
         offered = network.tensor(available(self.game, network.candidates, states)) != 0
         log_policy = log_policy_of(logits, offered)
         target_policy = torch.zeros_like(logits).scatter_add_(1, network.tensor(shots).long(), network.tensor(shares))

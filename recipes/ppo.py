@@ -6,7 +6,8 @@ In a game without one the learner moves for both players, and the sign of each r
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Literal, cast
@@ -17,6 +18,7 @@ import tyro
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO as PlainPPO  # noqa: N811
 from stable_baselines3.common.logger import Logger
+from torch import nn
 
 from bonspiel.agents import Agent, AgentSpec, Architecture, Weights
 from bonspiel.agents.agent import Sims
@@ -25,19 +27,28 @@ from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.networks.board import input_bounds
 from bonspiel.agents.networks.stored import StoredNetwork, checked_device
+from bonspiel.agents.torch_threads import single_core_threads
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import BoardGame, Game, InputError, mask_size
 from bonspiel.envs.core.checking import Amount, Count, Range, Share, check_memory
-from bonspiel.envs.kernels import Threads
 from bonspiel.recipes import RecipeProfile, Trainer
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.muon import Muon
+from bonspiel.recipes.run.overlap import Rounds
+from bonspiel.recipes.run.placement import Placement
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, DeviceSetting
+from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, default_workers
+from bonspiel.recipes.run.shards import Shards
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
-from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import Changes, Metrics, mean_of
+from bonspiel.recipes.run.torch_state import (
+    check_network_size,
+    device_generator,
+    restore_device_generator,
+    restore_optimiser,
+)
+from bonspiel.recipes.run.trainer import Changes, Measures, Metrics, mean_of
+from bonspiel.recipes.sb3.actor import Actor, Model, Rollout, TrainingVecEnv, learn_from
 from bonspiel.recipes.sb3.internals import continue_episodes, episode_starts
 from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
@@ -45,13 +56,12 @@ from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.storage.checkpoint import Tree
 from bonspiel.storage.migration import migrate_game_states
-from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
 
 _GAMES_TO_JUDGE_A_RUNG = 200
 _RATE_DECAY = 0.9
 """The share of the learning rate that is gone by the end of the budget."""
-_BYTES_AN_ENTRY = 8
-"""Of a rollout's observations and masks: a float32, and the copy that SB3 makes to draw batches."""
+_BYTES_AN_ENTRY = 12
+"""Of a rollout's observations and masks: a float32, the copy that SB3 draws batches from, and the next rollout's."""
 
 
 @dataclass(frozen=True)
@@ -83,12 +93,6 @@ class Settings(TaskSettings):
 
     sims: Sims = 0
     """Board games: the trained agent searches with this many simulations. Training and its evaluations never do."""
-    workers: Annotated[int, Range(1, 256)] = 2
-    """The most threads, for torch, for opponents that search and for evaluations."""
-    device: DeviceSetting = "cpu"
-
-    def worker_count(self) -> int:
-        return self.workers
 
     def rungs(self) -> tuple[str, ...]:
         """The opponents, in the order that the learner meets them."""
@@ -123,6 +127,8 @@ _PAPER = Settings(
     minutes=10,
     network=Architecture("mlp", width=64, depth=2, bounded_value=False),
     opponent="alphabeta:depth=2",
+    overlap=False,
+    bfloat16=False,
     envs=8,
     steps=256,
     batch_size=64,
@@ -186,32 +192,34 @@ class PPO(Trainer[Game, Settings]):
             entropy=0.1,
             final_entropy=0.03,
             evaluation_games=200 if game.compiled else 40,
-            workers=2 if game.compiled else 1,
+            workers=default_workers() if game.compiled else 1,
         )
 
     def __init__(self, game: Game, settings: Settings) -> None:
         super().__init__(game, settings)
-        torch.set_num_threads(settings.torch_threads())
         torch.distributions.Distribution.set_default_validate_args(False)  # they scan every batch of logits
         torch.manual_seed(settings.seed)
         task = _task(game, settings)
-        self.network = task.new_network()
-        self.pool = OpponentPool(game, settings.pool_size)
+        self.network = task.new_network().to(checked_device(settings.device))
+        self.placement = Placement(self.network, settings)
+        self.pool = OpponentPool(game, settings.pool_size, self.placement)
         self.pool.add(self.weights())
         self._opened = contextlib.ExitStack()
         self.rungs = self._open_rungs()
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.iteration = 0
-        self.threads = self._opened.enter_context(contextlib.closing(Threads(settings.local_cores())))
+        # An opponent that is not safe in threads stays in the caller's.
+        self.rounds: Rounds[Rollout] = Rounds(settings.overlaps() and all(rung.threadsafe for rung in self.rungs))
+        self.threads = self._opened.enter_context(contextlib.closing(single_core_threads(settings.local_cores())))
+        self.shards = Shards(self.network, self.threads, settings.workers, settings.bfloat16)
 
         self.games = task.new_batch()
         self._climb_to(0)
-        self.model = self._new_model()
+        self.model = self._new_model(self.network, settings.device)
         self.policy = cast(OnOurNetwork, self.model.policy)
         if settings.optimiser == "muon":
-            self.policy.optimizer = Muon(self.network, weight_decay=0)
-        self.model.set_logger(Logger(None, []))
-        self.model.learn(0)  # resets the envs
+            self.policy.optimizer = Muon(self.network, weight_decay=0, bfloat16=settings.bfloat16)
+        self.actor = Actor(self.network, self.placement, self._new_model, settings.seed)
 
     def _open_rungs(self) -> list[Agent]:
         specs: list[AgentSpec] = [self.pool if spec == "self" else spec for spec in self.settings.rungs()]
@@ -222,15 +230,15 @@ class PPO(Trainer[Game, Settings]):
             rung.prepare()  # before the run's clock starts
         return rungs
 
-    def _new_model(self) -> MaskablePPO | PlainPPO:
+    def _new_model(self, network: nn.Module, device: str) -> Model:
         settings = self.settings
-        new_model: Callable[..., MaskablePPO | PlainPPO]
+        new_model: Callable[..., Model]
         if self.games.layout.mask_size:
             new_model = partial(MaskablePPO, MaskedPolicy, rollout_buffer_class=MaskableTwoSidedBuffer)
         else:
             new_model = partial(PlainPPO, ContinuousPolicy, rollout_buffer_class=TwoSidedBuffer)
-        return new_model(
-            OpponentVecEnv(self.games),
+        model = new_model(
+            TrainingVecEnv(self.games),
             learning_rate=settings.learning_rate,
             n_steps=settings.steps,
             batch_size=settings.batch_size,
@@ -238,10 +246,12 @@ class PPO(Trainer[Game, Settings]):
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
             rollout_buffer_kwargs={"games": self.games},
-            policy_kwargs={"network": self.network},
+            policy_kwargs={"network": network},
             seed=settings.seed,
-            device=checked_device(settings.device),
+            device=device,
         )
+        model.set_logger(Logger(None, []))
+        return model
 
     @classmethod
     def check_new_run(cls, game: Game, settings: Settings) -> None:
@@ -258,13 +268,18 @@ class PPO(Trainer[Game, Settings]):
         learning_rate = settings.learning_rate * (1 - _RATE_DECAY * progress)
         model.ent_coef = interpolated(settings.entropy, settings.final_entropy, progress)
         model.lr_schedule = lambda _: learning_rate
-        added: list[Metrics] = []
+        added: list[Measures] = []
         self.policy.added_loss = partial(self._added_loss, added) if self.callbacks.with_losses else None
-        model.learn(settings.envs * settings.steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        # A callback's loss may read what the network kept of its pass, so it needs it whole.
+        self.policy.mlp_extractor.in_shards = partial(self.shards.run, whole=bool(self.callbacks.with_losses))
+        [rollout] = self.rounds.take(self._start_rollout)
+        with self.rounds.playing_ahead(self._start_rollout):
+            learn_from(model, rollout)
+        self.iteration += 1
 
         logged = model.logger.name_to_value
         metrics = {
-            "frames": model.num_timesteps,
+            "frames": self.iteration * settings.envs * settings.steps,
             "value_loss": float(logged["train/value_loss"]),
             "entropy": -float(logged["train/entropy_loss"]),
             "learning_rate": learning_rate,
@@ -277,14 +292,19 @@ class PPO(Trainer[Game, Settings]):
             metrics |= {"reward": float(results.mean()), "training_wins": float((results > 0).mean())}
             if metrics["training_wins"] >= settings.promote_at:
                 self._climb_to(min(self.rung + 1, len(self.rungs) - 1))
-        self.iteration += 1
         if self.pool in self.rungs and self.iteration % settings.pool_every == 0:
             self.pool.add(self.weights())
         return metrics
 
-    def _added_loss(self, steps: list[Metrics], batch: Minibatch) -> torch.Tensor | None:
+    def _start_rollout(self) -> AbstractContextManager[Iterable[Rollout]]:
+        self.actor.take_weights(self.weights())
+        if not self.rounds.overlaps:
+            return contextlib.nullcontext([self.actor.collect()])
+        return self.threads.started(Actor.collect, [self.actor])
+
+    def _added_loss(self, steps: list[Measures], batch: Minibatch) -> torch.Tensor | None:
         losses = self.callbacks.losses(batch, {})
-        steps.append({f"loss/{name}": loss.item() for name, loss in losses.items()})
+        steps.append({f"loss/{name}": loss.detach() for name, loss in losses.items()})
         return torch.stack(list(losses.values())).sum() if losses else None
 
     def start_from(self, weights: Weights) -> None:
@@ -309,6 +329,9 @@ class PPO(Trainer[Game, Settings]):
     def player(self) -> Agent:
         return agent_from(self.weights(), 0)
 
+    def player_on_device(self) -> Agent:
+        return agent_from(self.placement.placed(self.weights()), 0)
+
     def state(self) -> Tree:
         return {
             "network": self.network.state_dict(),
@@ -316,9 +339,11 @@ class PPO(Trainer[Game, Settings]):
             "pool": [member.weights.arrays for member in self.pool.members],
             "games": self.games.arrays(),
             "results": self.games.results,
-            "counters": (self.rung, self.iteration, self.model.num_timesteps),
-            "episode_starts": episode_starts(self.model),
+            "counters": (self.rung, self.iteration, self.actor.model.num_timesteps),
+            "episode_starts": episode_starts(self.actor.model),
             "generators": (torch.get_rng_state(), np.random.get_state()),  # SB3 draws from the global ones
+            "device_generator": device_generator(self.network.device()),
+            "ahead": self.rounds.ahead,
         }
 
     def restore(self, state: Tree) -> None:
@@ -332,9 +357,12 @@ class PPO(Trainer[Game, Settings]):
         for array, saved in zip(self.games.arrays(), (states, *others), strict=True):
             array[:] = saved
         self.games.results[:] = state["results"]
-        rung, self.iteration, self.model.num_timesteps = state["counters"]
+        rung, self.iteration, self.actor.model.num_timesteps = state["counters"]
         self._climb_to(rung)
-        continue_episodes(self.model, self.games.layout.pack(self.games.latest.observed), state["episode_starts"])
+        observations = self.games.layout.pack(self.games.latest.observed)
+        continue_episodes(self.actor.model, observations, state["episode_starts"])
+        self.rounds.ahead = state["ahead"]
+        restore_device_generator(self.network.device(), state["device_generator"])
         torch_generator, numpy_generator = state["generators"]
         torch.set_rng_state(torch_generator)
         np.random.set_state(numpy_generator)

@@ -1,6 +1,7 @@
 """Temporal differences: an evaluator plays itself by search, and learns each position's value from those after it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -12,11 +13,13 @@ from bonspiel.agents.agent import MOST_SIMS, Sims
 from bonspiel.agents.loading import expert_reads
 from bonspiel.agents.networks import tuples
 from bonspiel.agents.networks.architecture import NNUE, Width
-from bonspiel.envs.core import BoardGame, Game, InputError, Range, Share, usable_cores
-from bonspiel.recipes import RecipeProfile, RunSettings, Trainer
+from bonspiel.agents.torch_threads import single_core_threads
+from bonspiel.envs.core import BoardGame, Game, InputError, Range, Share
+from bonspiel.recipes import RecipeProfile, Trainer
 from bonspiel.recipes.run.budget import interpolated
+from bonspiel.recipes.run.overlap import Rounds
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import SEED_LIMIT, RaySetting
+from bonspiel.recipes.run.settings import SEED_LIMIT, RaySetting, WorkerSettings, default_workers
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.trainer import Changes, Metrics
 from bonspiel.recipes.selfplay.td_games import Job, Samples, play_games
@@ -28,11 +31,10 @@ _POSITIONS_AN_ITERATION = 12_000
 """For a game without a preset. Fewer would waste time on starting the workers, and more would learn from stale play."""
 _MOST_MOVES_FOR_DEPTH_2 = 12
 """In a wider game, many quick games teach more than a few careful ones."""
-_MOST_WORKERS = 256
 
 
 @dataclass(frozen=True)
-class Settings(RunSettings):
+class Settings(WorkerSettings):
     evaluator: Literal["nnue", "tuples"] = "nnue"
     """A small network that needs no knowledge of the game, or tables for shapes of cells."""
     width: Width = 256
@@ -43,8 +45,6 @@ class Settings(RunSettings):
     """tuples: stages of the game, by the number of pieces, that have tables of their own."""
     games: Annotated[int, Range(1, 100_000)] = 200
     """That each worker plays in one iteration."""
-    workers: Annotated[int, Range(1, _MOST_WORKERS)] = 2
-    """Self-play jobs at a time: local threads as far as there are cores, or tasks on the Ray cluster."""
     ray: RaySetting = ""
     """The address of a Ray cluster to play on."""
     depth: Annotated[int, Range(1, 20)] = 2
@@ -62,9 +62,6 @@ class Settings(RunSettings):
     final_learning_rate: Share = 0.01
     sims: Sims = 20_000
     """The nodes or the simulations that the trained agent searches for a move. With 0 it makes no search."""
-
-    def worker_count(self) -> int:
-        return self.workers
 
     def unused(self, game: Game) -> Iterator[str]:
         yield from super().unused(game)
@@ -103,15 +100,17 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         super().__init__(game, settings)
         torch.manual_seed(settings.seed)
+        self.threads = single_core_threads(settings.local_cores())
         self.learner: Learner
         if settings.evaluator == NNUE:
-            self.learner = NnueLearner(game, settings.width, settings.batch_size)
+            self.learner = NnueLearner(game, settings.width, settings.batch_size, self.threads, settings.workers)
             self.network = self.learner.network
         else:
             self.learner = TupleLearner(game, RecipeProfile.of(game).tuple_shapes(), settings.phases)
         self.rng = np.random.default_rng(settings.seed)
         self.counters = {"games": 0, "frames": 0}
-        self.workers = new_workers(settings.ray, settings.local_cores())
+        self.rounds: Rounds[Samples] = Rounds(settings.overlaps())
+        self.workers = new_workers(settings.ray, self.threads)
 
     @classmethod
     def suited_to(cls, game: BoardGame) -> Changes:
@@ -130,9 +129,8 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
             return for_any_rules | dict(
                 workers=1, games=games, batch_size=64, learning_rate=0.06, sims=200, history=4, evaluation_games=6
             )
-        workers = min(usable_cores(), _MOST_WORKERS)
-        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / workers, 16, 512)
-        return for_any_rules | dict(workers=workers, games=games, learning_rate=0.12)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / default_workers(), 16, 512)
+        return for_any_rules | dict(games=games, learning_rate=0.12)
 
     @classmethod
     def check_new_run(cls, game: BoardGame, settings: Settings) -> None:
@@ -142,18 +140,20 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
     def iterate(self, progress: float) -> Metrics:
         """The workers play with the evaluator as it is, which then learns from those positions."""
         settings = self.settings
-        seeds = self.rng.integers(SEED_LIMIT, size=settings.workers).tolist()
-        played = self.workers.run(play_games, self.job(), seeds)
+        played = self.rounds.take(self.start_round)
         samples = Samples(*map(np.concatenate, zip(*played, strict=True)))
-
-        torch.set_num_threads(settings.torch_threads())
         rate = interpolated(settings.learning_rate, settings.final_learning_rate, progress)
-        losses = self.learner.learn(samples, rate, self.rng)
+        with self.rounds.playing_ahead(self.start_round):
+            losses = self.learner.learn(samples, rate, self.rng)
 
-        games = settings.workers * settings.games
+        games = len(played) * settings.games
         self.counters["games"] += games
         self.counters["frames"] += len(samples.states)
         return {**self.counters, **losses, "learning_rate": rate, "game_length": len(samples.states) / games}
+
+    def start_round(self) -> AbstractContextManager[Iterable[Samples]]:
+        seeds = self.rng.integers(SEED_LIMIT, size=self.settings.workers).tolist()
+        return self.workers.started(play_games, self.job(), seeds)
 
     def job(self) -> Job:
         settings = self.settings
@@ -182,15 +182,18 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
         return replace(self.learner.weights(), sims=self.settings.sims)
 
     def state(self) -> Tree:
-        return self.learner.state() | {"generator": self.rng.bit_generator.state, "counters": self.counters}
+        own = {"generator": self.rng.bit_generator.state, "counters": self.counters, "ahead": self.rounds.ahead}
+        return self.learner.state() | own
 
     def restore(self, state: Tree) -> None:
         self.learner.restore(state)
         self.rng.bit_generator.state = state["generator"]
         self.counters = state["counters"]
+        self.rounds.ahead = state["ahead"]
 
     def close(self) -> None:
         self.workers.close()
+        self.threads.close()
 
 
 if __name__ == "__main__":

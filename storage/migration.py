@@ -17,8 +17,10 @@ _ADDED_TO_RUNS: Stored = {"preset": "", "losses": [], "digests": {}}
 # These are the values that a run had in effect before the setting existed. They never follow a default or a preset.
 _ADDED_TO_EVERY_RECIPE = {"init": "", "history": 0}
 _ADDED_SETTINGS: dict[str, Stored] = {
-    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam"},
+    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam", "overlap": False, "bfloat16": False},
     "alphazero": {
+        "overlap": False,
+        "bfloat16": False,
         "expert": False,
         "traps": 0,
         "prove": False,
@@ -31,9 +33,10 @@ _ADDED_SETTINGS: dict[str, Stored] = {
         "teacher": "",
         "teacher_games": 500,
     },
-    "td": {"evaluator": "tuples", "width": 256, "batch_size": 512, "tree_sims": 64, "ray": ""},
-    "kr-dl-uct": {"separate_stages": False, "bfloat16": False, "calibration_share": 0.0},
+    "td": {"evaluator": "tuples", "width": 256, "batch_size": 512, "tree_sims": 64, "ray": "", "overlap": False},
+    "kr-dl-uct": {"separate_stages": False, "bfloat16": False, "calibration_share": 0.0, "overlap": False},
 }
+_ADDED_TO_STATES: Stored = {"ahead": (), "device_generator": {}}
 _RENAMED_SETTINGS = {
     "ppo": {
         "drill_share": "exploring_starts",
@@ -82,6 +85,8 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
         return {"variants": []} | _self_play_state(state, _moves_played(rows))
     if recipe == "kr-dl-uct":
         return _curling_state(state)
+    if recipe in ("ppo", "td"):
+        return _ADDED_TO_STATES | state
     return state
 
 
@@ -125,7 +130,7 @@ def _curling_state(state: Stored) -> Stored:
 def _self_play_state(state: Stored, frames: int) -> Stored:
     import torch
 
-    migrated = state | {"counters": dict(state["counters"])}
+    migrated = _ADDED_TO_STATES | state | {"counters": dict(state["counters"])}
     migrated["counters"].setdefault("frames", frames)
     # The generator serves users' own networks, which a run without it could not have.
     migrated.setdefault("torch_generator", torch.Generator().get_state())

@@ -18,10 +18,10 @@ from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import BoardGame
 from bonspiel.envs.kernels import Array, cached, jit, u64
 from bonspiel.envs.kernels.numba_internals import processor_features, reference_counting
-from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store
+from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store, sum_of_lanes
 
-_LANES = 32 if "+avx512f" in processor_features() else 16
-"""Four rows of this many sums fit in the registers. A cached kernel is for these same features."""
+_LANES = 16 if "+avx512f" in processor_features() else 8
+"""One register. A cached kernel is for these same features."""
 _POSITIONS = 8
 """They pass through the network together, so that each weight is loaded once for them all."""
 _MOST_WEIGHTS = 2**20
@@ -43,6 +43,13 @@ class _Layers(NamedTuple):
     heads: Array  # [image, unit, output]
     to_fourier: Array
     to_images: Array
+
+
+class _Work(NamedTuple):
+    inputs: Array  # [position, input]
+    buffers: Array  # [buffer, image or row of the basis, position, unit]
+    flat: Array  # the same, with the last two axes joined
+    outputs: Array  # [position, output]
 
 
 class CompiledSymmetric(EncodedModel):
@@ -82,7 +89,8 @@ class CompiledSymmetric(EncodedModel):
             characters = take(f"{layer}.characters", 4, units, units)
             return np.vstack([characters, rows.reshape(4, units, units).repeat(2, axis=0)])
 
-        stem = np.tensordot(basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)], 1)
+        # A matrix product would wake the threads of numpy's library, which then spin.
+        stem = np.einsum("bi,iju->bju", basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)])
         heads = take("heads", outputs.shape[1], units)[np.argsort(outputs)[:, : 1 + self.game.action_count()]]
         blocks = np.array([blocks_of(f"{half}.{block}") for block in range(depth) for half in ("first", "second")])
         biases = np.array([take(f"biases.{each}", units) for each in range(depth + 1)])
@@ -98,36 +106,59 @@ class CompiledSymmetric(EncodedModel):
         )
 
     def outputs(self, planes: Array) -> tuple[Array, Array]:
-        groups = math.ceil(len(planes) / _POSITIONS)
         _, units, width = self.layers.heads.shape
-        inputs = np.zeros((groups, _POSITIONS, math.prod(self.input_shape)), np.float32)
-        inputs.reshape(-1, *self.input_shape)[: len(planes)] = planes
-        work = aligned_zeros(3 * 8 * _POSITIONS * units, np.float32).reshape(3, 8, -1)
-        outputs = np.zeros((groups, _POSITIONS, width), np.float32)
-        _forward(self.layers, inputs, work, work.reshape(3, 8, _POSITIONS, units), outputs)
-        outputs = finite_outputs(outputs.reshape(-1, width)[: len(planes), : 1 + self.game.action_count()])
-        values = np.tanh(outputs[:, 0]) if self.architecture.bounded_value else outputs[:, 0]
-        return outputs[:, 1:], values
+        inputs = np.ascontiguousarray(planes).reshape(len(planes), math.prod(self.input_shape))
+        buffers = aligned_zeros(3 * 8 * _POSITIONS * units, np.float32).reshape(3, 8, _POSITIONS, units)
+        work = _Work(
+            inputs=np.zeros((_POSITIONS, inputs.shape[1]), np.float32),
+            buffers=buffers,
+            flat=buffers.reshape(3, 8, -1),
+            outputs=np.empty((_POSITIONS, width), np.float32),
+        )
+        logits = np.empty((len(planes), self.game.action_count()), np.float32)
+        values = np.empty(len(planes), np.float32)
+        finite_outputs(np.float32(_forward(self.layers, inputs, work, logits, values)))
+        return logits, np.tanh(values) if self.architecture.bounded_value else values
 
 
 @partial(cached, error_model="numpy", **reference_counting(False))
-def _forward(layers: _Layers, inputs: Array, flat: Array, work: Array, outputs: Array) -> None:
-    """`work` is [buffer, image or row of the basis, position, unit], and `flat` the same with the last two joined."""
+def _forward(layers: _Layers, inputs: Array, work: _Work, logits: Array, values: Array) -> float:
+    """Returns a sum over the outputs, which is finite only if they all are."""
+    sums = _load(layers.biases, 0)
+    for first in range(0, len(inputs), _POSITIONS):
+        count = min(_POSITIONS, len(inputs) - first)
+        for position in range(count):
+            for entry in range(inputs.shape[1]):
+                work.inputs[position, entry] = inputs[u64(first + position), entry]
+        _pass(layers, work)
+        for position in range(count):
+            values[first + position] = work.outputs[position, 0]
+            for action in range(logits.shape[1]):
+                logits[u64(first + position), action] = work.outputs[position, u64(1 + action)]
+        for at in range(0, count * work.outputs.shape[1], _LANES):
+            sums += _load(work.outputs, at)
+    return sum_of_lanes(sums)
+
+
+@jit
+def _pass(layers: _Layers, work: _Work) -> None:
     depth = len(layers.biases) - 1
-    for group in range(len(inputs)):
-        _clear(flat[_FEATURES])
-        for row in range(8):
-            _add_product(inputs[group], layers.stem[row], work[_FEATURES, row])
-        for block in range(depth):
-            _clear(flat[_FOURIER])
-            _add_layer(work[_FEATURES], layers.blocks[2 * block], work[_FOURIER])
-            _activate(layers.to_images, flat[_FOURIER], layers.biases[block], flat[_IMAGES])
-            _clear(flat[_FOURIER])
-            _add_product(layers.to_fourier, flat[_IMAGES], flat[_FOURIER])
-            _add_layer(work[_FOURIER], layers.blocks[2 * block + 1], work[_FEATURES])
-        _activate(layers.to_images, flat[_FEATURES], layers.biases[depth], flat[_IMAGES])
-        for image in range(8):
-            _add_product(work[_IMAGES, image], layers.heads[image], outputs[group])
+    buffers = work.buffers
+    flat = work.flat
+    _clear(flat[_FEATURES])
+    for row in range(8):
+        _add_product(work.inputs, layers.stem[row], buffers[_FEATURES, row])
+    for block in range(depth):
+        _clear(flat[_FOURIER])
+        _add_layer(buffers[_FEATURES], layers.blocks[2 * block], buffers[_FOURIER])
+        _activate(layers.to_images, flat[_FOURIER], layers.biases[block], flat[_IMAGES])
+        _clear(flat[_FOURIER])
+        _add_product(layers.to_fourier, flat[_IMAGES], flat[_FOURIER])
+        _add_layer(buffers[_FOURIER], layers.blocks[2 * block + 1], buffers[_FEATURES])
+    _activate(layers.to_images, flat[_FEATURES], layers.biases[depth], flat[_IMAGES])
+    _clear(work.outputs)
+    for image in range(8):
+        _add_product(buffers[_IMAGES, image], layers.heads[image], work.outputs)
 
 
 @jit
@@ -153,22 +184,32 @@ def _activate(to_images: Array, features: Array, biases: Array, images: Array) -
 
 @jit
 def _add_product(left: Array, right: Array, sums: Array) -> None:
-    """Four rows at a time, whose sums stay in registers."""
+    """For eight rows, whose sums stay in registers. That many keep the multipliers busy."""
     width = right.shape[1]
     for column in range(0, width, _LANES):
-        for row in range(0, len(left), 4):
-            at = row * width + column
-            a = _load(sums, at)
-            b = _load(sums, at + width)
-            c = _load(sums, at + 2 * width)
-            d = _load(sums, at + 3 * width)
-            for inner in range(len(right)):
-                weights = _load(right, inner * width + column)
-                a += weights * left[u64(row), u64(inner)]
-                b += weights * left[u64(row + 1), u64(inner)]
-                c += weights * left[u64(row + 2), u64(inner)]
-                d += weights * left[u64(row + 3), u64(inner)]
-            store(sums, at, a)
-            store(sums, at + width, b)
-            store(sums, at + 2 * width, c)
-            store(sums, at + 3 * width, d)
+        a = _load(sums, column)
+        b = _load(sums, column + width)
+        c = _load(sums, column + 2 * width)
+        d = _load(sums, column + 3 * width)
+        e = _load(sums, column + 4 * width)
+        f = _load(sums, column + 5 * width)
+        g = _load(sums, column + 6 * width)
+        h = _load(sums, column + 7 * width)
+        for inner in range(len(right)):
+            weights = _load(right, inner * width + column)
+            a += weights * left[0, u64(inner)]
+            b += weights * left[1, u64(inner)]
+            c += weights * left[2, u64(inner)]
+            d += weights * left[3, u64(inner)]
+            e += weights * left[4, u64(inner)]
+            f += weights * left[5, u64(inner)]
+            g += weights * left[6, u64(inner)]
+            h += weights * left[7, u64(inner)]
+        store(sums, column, a)
+        store(sums, column + width, b)
+        store(sums, column + 2 * width, c)
+        store(sums, column + 3 * width, d)
+        store(sums, column + 4 * width, e)
+        store(sums, column + 5 * width, f)
+        store(sums, column + 6 * width, g)
+        store(sums, column + 7 * width, h)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from bonspiel.envs.kernels import Array
+
 _Module = TypeVar("_Module", bound=nn.Module)
 _SMALL_GAIN = 0.1
 """The size of a small layer's first weights, as a share of torch's default."""
@@ -19,6 +21,12 @@ def normal_weights(spread: float, *shape: int) -> nn.Parameter:
     if not weights.is_meta:
         weights.normal_(0, spread)
     return nn.Parameter(weights)
+
+
+def keep_constant(module: nn.Module, **arrays: Array) -> None:
+    """As tensors that follow the module to its device, and are not among its stored weights."""
+    for name, array in arrays.items():
+        module.register_buffer(name, torch.from_numpy(array), persistent=False)
 
 
 def before_relu(layer: nn.Linear | nn.Conv2d) -> nn.Module:

@@ -55,7 +55,7 @@ class LineNetwork(nn.Module):
         """[pattern, feature]. A loaded network keeps it."""
         if only_plays(self) and self._frozen_table is not None:
             return self._frozen_table
-        table = self.patterns(_ONE_HOT_PATTERNS.to(self.opinions))
+        table = self.patterns(_ONE_HOT_PATTERNS.to(self.opinions)).to(self.opinions.dtype)
         if not torch.compiler.is_exporting():
             self._frozen_table = table if only_plays(self) else None
         return table

@@ -42,8 +42,8 @@ class Nnue(nn.Module):
         inputs = planes[..., : self._game_planes].flatten(1) * self.input_scales
         is_first = planes[:, 0, 0, -1:]
         sums = torch.addmm(torch.lerp(self.biases[1], self.biases[0], is_first), inputs, self.shared)
-        sums.addmm_(inputs * (2 * is_first - 1), self.difference)
+        sums = torch.addmm(sums, inputs * (2 * is_first - 1), self.difference)
         # The square multiplies inputs with each other. It does as much as a second layer would, and costs far less.
         features = sums.relu_().square()
-        as_first, as_second = self.value(features).split(1, dim=1)
+        as_first, as_second = self.value(features).to(is_first.dtype).split(1, dim=1)
         return self.policy(features), torch.lerp(as_second, as_first, is_first)

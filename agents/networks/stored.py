@@ -15,7 +15,8 @@ from bonspiel.agents.models import finite_outputs
 from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import NETWORKS, Array, Batch, Game, InputError, game_spec
 
-_generator_lock = threading.RLock()
+generator_lock = threading.RLock()
+"""Held by a thread that may draw from torch's global generator while others run."""
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
@@ -33,12 +34,22 @@ class StoredNetwork(nn.Module, Guide):
     def exportable(self) -> Self | None:
         return None if self.is_exported else self
 
+    def is_built_in(self) -> bool:
+        return self.architecture.kind not in NETWORKS.entries.keys() - NETWORKS.built_in
+
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def inputs(self, games: Batch) -> Array:
         """What `forward` takes, for the player to move in each game."""
         return games.observe(games.rows, games.movers(games.rows))[0]
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).float().to(next(self.parameters()).device)  # in this order: mps has no float64
+        """As floats on the network's device. Small numbers travel as they are, and the caller does not wait."""
+        device = self.device()
+        if device.type == "cuda":
+            return torch.from_numpy(array).to(device, non_blocking=True).float()
+        return torch.from_numpy(array).float().to(device)  # in this order: mps has no float64
 
     def weights(self) -> Weights:
         """A copy, in the form that is stored."""
@@ -69,7 +80,7 @@ class StoredNetwork(nn.Module, Guide):
             if network:
                 network.load_state_dict(tensors, assign=True)
             # A user's network may hold tensors that are not saved, so it is built again with real ones.
-            if not network or architecture.kind in NETWORKS.entries.keys() - NETWORKS.built_in:
+            if not network or not network.is_built_in():
                 with own_generator():
                     network = cls(weights.game, architecture)
                 network.load_state_dict(tensors)
@@ -102,7 +113,7 @@ def _on_arrays(outputs: Callable[[Array], Sequence[Array]], inputs: Tensor) -> t
 @contextlib.contextmanager
 def own_generator() -> Iterator[None]:
     """Random numbers that are drawn inside leave torch's global generator as it was."""
-    with _generator_lock, torch.random.fork_rng([]):
+    with generator_lock, torch.random.fork_rng([]):
         yield
 
 
@@ -116,7 +127,7 @@ def without_memory(build: Callable[[], _Module]) -> _Module | None:
 
 
 def finite(output: Tensor) -> Array:
-    return finite_outputs(output.cpu().numpy())
+    return finite_outputs(output.float().cpu().numpy())
 
 
 def checked_device(name: str) -> torch.device:

@@ -12,10 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from bonspiel.agents.networks.fourier import fourier_basis
-from bonspiel.agents.networks.layers import normal_weights, only_plays
+from bonspiel.agents.networks.layers import keep_constant, normal_weights, only_plays
 from bonspiel.envs.kernels import Array
 
-_BASIS = torch.tensor(fourier_basis(), dtype=torch.float32)
 # The sizes of the first weights. A block's second layer and the heads start small, as in `layers.py`.
 _FIRST_GAIN = 1.4
 _SECOND_GAIN = 0.2
@@ -26,9 +25,13 @@ def _mix(matrix: Tensor, features: Tensor) -> Tensor:
     return (matrix @ features.flatten(1)).view(features.shape)
 
 
-def _rows(weights: Tensor, which: Array) -> Tensor:
+def _activated(images: Tensor, bias: Tensor) -> Tensor:
+    return images.add_(bias.to(images.dtype)).relu_()  # a sum of bfloat16 and float32 is several times as slow
+
+
+def _rows(weights: Tensor, which: Tensor) -> Tensor:
     """`weights[which]`, whose gradient threads would add up in no fixed order, so that runs would not repeat."""
-    return nn.functional.embedding(torch.from_numpy(which).to(weights.device), weights)
+    return nn.functional.embedding(which, weights)
 
 
 class _Layer(nn.Module):
@@ -51,10 +54,14 @@ class _Layer(nn.Module):
 class SymmetricDense(nn.Module):
     """Entry `[k, i]` of `inputs` and of `outputs` says where item `i` of image `k` comes from."""
 
+    basis: Tensor
+    input_places: Tensor
+    output_places: Tensor
+
     def __init__(self, inputs: Array, outputs: Array, units: int, blocks: int) -> None:
         super().__init__()
-        self._inputs = np.argsort(inputs)
-        self._outputs = np.argsort(outputs)
+        keep_constant(self, basis=fourier_basis().astype(np.float32))
+        keep_constant(self, input_places=np.argsort(inputs), output_places=np.argsort(outputs))
         self.stem = normal_weights(1 / math.sqrt(inputs.shape[1]), inputs.shape[1], units)
         self.first = nn.ModuleList(_Layer(units, _FIRST_GAIN) for _ in range(blocks))
         self.second = nn.ModuleList(_Layer(units, _SECOND_GAIN) for _ in range(blocks))
@@ -62,23 +69,23 @@ class SymmetricDense(nn.Module):
         self.heads = normal_weights(_HEADS_SPREAD, outputs.shape[1], units)
         self._frozen_ends: tuple[Tensor, Tensor] | None = None
 
-    def _ends(self, basis: Tensor) -> tuple[Tensor, Tensor]:
+    def _ends(self) -> tuple[Tensor, Tensor]:
         """The stem and the heads for all eight images. A loaded network keeps them: they cost a small batch's time."""
         is_frozen = only_plays(self)
         if is_frozen and self._frozen_ends:
             return self._frozen_ends
-        stem = _rows(self.stem, self._inputs)
-        heads = _rows(self.heads, self._outputs)
-        ends = _mix(basis, stem), heads.transpose(1, 2).flatten(0, 1)
+        stem = _rows(self.stem, self.input_places)
+        heads = _rows(self.heads, self.output_places)
+        ends = _mix(self.basis, stem), heads.transpose(1, 2).flatten(0, 1)
         self._frozen_ends = ends if is_frozen else None
         return ends
 
     def forward(self, planes: Tensor) -> Tensor:
-        basis = _BASIS.to(planes.device)
-        stem, heads = self._ends(basis)
+        basis = self.basis
+        stem, heads = self._ends()
         features = planes.flatten(1) @ stem
         for first, second, bias in zip(self.first, self.second, self.biases, strict=False):
-            hidden = _mix(basis.T, first(features)).add_(bias).relu_()
+            hidden = _activated(_mix(basis.T, first(features)), bias)
             features = second(_mix(basis, hidden)).add_(features)
-        hidden = _mix(basis.T, features).add_(self.biases[-1]).relu_()
+        hidden = _activated(_mix(basis.T, features), self.biases[-1])
         return hidden.transpose(0, 1).flatten(1) @ heads

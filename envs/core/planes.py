@@ -6,10 +6,11 @@ import numpy as np
 
 from bonspiel.envs.core.board import BoardGame
 from bonspiel.envs.errors import unknown
-from bonspiel.envs.kernels import Array
+from bonspiel.envs.kernels import Array, cached, u64
 
 PlaneName = Literal["last_move", "legal_moves", "first_player", "ones"]
 EXTRA_PLANES = get_args(PlaneName)
+_LAST_MOVE, _LEGAL_MOVES, _FIRST_PLAYER, _ONES = range(len(EXTRA_PLANES))
 
 
 class NamedPlanes:
@@ -21,7 +22,7 @@ class NamedPlanes:
                 raise unknown("plane", name, EXTRA_PLANES)
         self.names = names
         self._cell_of = cells_of_actions(game)
-        self._actions_onto = _actions_onto_cells(game, self._cell_of)
+        self._kinds = np.array([EXTRA_PLANES.index(name) for name in names], np.int64)
 
     def append(
         self,
@@ -34,28 +35,47 @@ class NamedPlanes:
         if not self.names:
             return observations
         count, rows, columns, channels = observations.shape
-        cells = rows * columns
-        planes = np.empty((count, cells, channels + len(self.names)), observations.dtype)
-        for channel in range(channels):  # this is several times faster than one copy of such short rows
-            planes[..., channel] = observations[..., channel].reshape(count, cells)
-        for channel, name in enumerate(self.names, channels):
-            if name == "last_move":
-                assert last_moves is not None
-                planes[..., channel] = self._cell_of[last_moves, None] == np.arange(cells)
-            elif name == "legal_moves":
-                assert masks is not None
-                planes[..., channel] = self._legal_cells(masks)
-            elif name == "first_player":
-                assert players is not None
-                planes[..., channel] = players[:, None] == 0
-            else:
-                planes[..., channel] = 1
-        return planes.reshape(count, rows, columns, planes.shape[-1])
+        planes = np.empty((count, rows, columns, channels + len(self.names)), observations.dtype)
+        _append(
+            np.ascontiguousarray(observations).reshape(count, rows * columns, channels),
+            self._kinds,
+            self._cell_of,
+            _given(masks, "legal_moves" in self.names, (count, len(self._cell_of) - 1), np.int8),
+            _given(last_moves, "last_move" in self.names, (count,), np.int64),
+            _given(players, "first_player" in self.names, (count,), np.int64),
+            planes.reshape(count, rows * columns, planes.shape[-1]),
+        )
+        return planes
 
-    def _legal_cells(self, masks: Array) -> Array:
-        """Whether some legal action points at each cell."""
-        padded = np.column_stack([masks, np.zeros(len(masks), masks.dtype)])  # the action -1 is never legal
-        return np.asarray(padded.take(self._actions_onto, axis=1).any(axis=1))
+
+def _given(array: Array | None, is_needed: bool, shape: tuple[int, ...], dtype: type) -> Array:
+    """An argument of the one type that the kernel is compiled for, which is empty if no plane reads it."""
+    if not is_needed:
+        return np.empty((0,) * len(shape), dtype)
+    assert array is not None
+    return np.ascontiguousarray(array, dtype).reshape(shape)
+
+
+@cached
+def _append(
+    observations: Array, kinds: Array, cell_of: Array, masks: Array, last_moves: Array, players: Array, planes: Array
+) -> None:
+    count, cells, channels = observations.shape
+    for row in range(count):
+        for channel in range(channels):
+            for cell in range(cells):
+                planes[row, cell, channel] = observations[row, cell, channel]
+        for number, kind in enumerate(kinds):
+            channel = u64(channels + number)
+            is_full = kind == _ONES or (kind == _FIRST_PLAYER and players[row] == 0)
+            for cell in range(cells):
+                planes[row, cell, channel] = is_full
+            if kind == _LAST_MOVE and 0 <= last_moves[row] < len(cell_of) and cell_of[last_moves[row]] >= 0:
+                planes[row, cell_of[last_moves[row]], channel] = 1
+            for action in range(masks.shape[1] if kind == _LEGAL_MOVES else 0):
+                if cell_of[action] >= 0:  # it takes the larger and does not branch, since masks are hard to predict
+                    cell = u64(cell_of[action])
+                    planes[row, cell, channel] = max(planes[row, cell, channel], np.int8(masks[row, action] != 0))
 
 
 def cells_of_actions(game: BoardGame) -> Array:
@@ -66,14 +86,3 @@ def cells_of_actions(game: BoardGame) -> Array:
         if cell is not None:
             cells[action] = cell
     return cells
-
-
-def _actions_onto_cells(game: BoardGame, cell_of: Array) -> Array:
-    """A column for each cell, which lists the actions that point at it and is padded with -1."""
-    rows, columns = game.board_shape()
-    actions_by_cell = [np.flatnonzero(cell_of == cell) for cell in range(rows * columns)]
-    most_actions = max(len(actions) for actions in actions_by_cell)
-    table = np.full((most_actions, rows * columns), -1)
-    for cell, actions in enumerate(actions_by_cell):
-        table[: len(actions), cell] = actions
-    return table

@@ -2,17 +2,14 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from bonspiel.envs.kernels.llvm_types import Builder, Context, Signature, Value
-
-Result = TypeVar("Result")
 
 
 class _Job(threading.local):
@@ -61,39 +58,3 @@ def _check_from_compiled_code(_typing: Context) -> object:
 
 
 overload(check_interrupt, strict=False)(lambda: lambda: _check_from_compiled_code())
-
-
-class Threads:
-    """Runs jobs side by side. When one fails or the caller is interrupted, the rest stop at their next check."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self._pool = ThreadPoolExecutor(count)
-
-    def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> list[Result]:
-        return list(self.stream(function, jobs))
-
-    def stream(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Generator[Result, None, None]:
-        """The results in order, each as soon as it is known. Closing this stops the jobs that remain."""
-        if self.count == 1:
-            yield from map(function, jobs)
-            return
-        abandoned = threading.Event()
-
-        def run(job: Any) -> Result:
-            with unless(abandoned):
-                return function(job)
-
-        try:
-            futures = [self._pool.submit(run, job) for job in jobs]
-            given = 0
-            for finished in as_completed(futures):
-                finished.result()  # a failure does not wait for its turn
-                while given < len(futures) and futures[given].done():
-                    yield futures[given].result()
-                    given += 1
-        finally:
-            abandoned.set()
-
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from bonspiel.agents import Agent
 from bonspiel.agents.loading import agent_from
+from bonspiel.agents.torch_threads import one_torch_thread
 from bonspiel.arena import match
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import Batch, InputError, NotFiniteError, located
@@ -21,7 +22,7 @@ from bonspiel.recipes.run.callbacks import Callbacks, Iteration
 from bonspiel.recipes.run.folder import RunFolder, scores_in
 from bonspiel.recipes.run.plan import Plan
 from bonspiel.recipes.run.result import TrainingResult
-from bonspiel.recipes.run.settings import MAY_CHANGE
+from bonspiel.recipes.run.settings import MAY_CHANGE, WorkerSettings
 from bonspiel.recipes.run.trainer import Metrics, Trainer, trainer_class
 
 _FIRST_EVALUATION_SEED = 2**40
@@ -58,7 +59,10 @@ def run_training(plan: Plan, callbacks: Callbacks, quiet: bool = False) -> Train
 
 @contextlib.contextmanager
 def _new_trainer(plan: Plan) -> Iterator[Trainer]:
-    with contextlib.closing(trainer_class(plan.recipe)(plan.game, plan.settings)) as trainer:
+    recipe = trainer_class(plan.recipe)
+    has_own_threads = isinstance(plan.settings, WorkerSettings)
+    torch_threads = one_torch_thread() if has_own_threads else contextlib.nullcontext()
+    with torch_threads, contextlib.closing(recipe(plan.game, plan.settings)) as trainer:
         if plan.initial_weights is not None:
             with located(f"cannot start from {plan.settings.init}"):
                 trainer.start_from(plan.initial_weights)
@@ -210,7 +214,7 @@ class _Loop:
         return iteration
 
     def evaluate(self, row: Metrics) -> None:
-        player = self.trainer.player()
+        player = self.trainer.player_on_device()
         seed = self.evaluation_seed()
         games = self.settings.evaluation_games
         row |= self.trainer.measure(seed)

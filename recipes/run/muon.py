@@ -1,8 +1,9 @@
 """Muon (Jordan et al., "Muon: an optimizer for hidden layers in neural networks"), with AdamW for the other weights.
 
-torch's own Muon works in bfloat16, which most laptops only emulate, and takes no convolutions.
+torch's own Muon always works in bfloat16, which most laptops only emulate, and takes no convolutions.
 """
 
+from collections import defaultdict
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from bonspiel.agents.networks.stored import StoredNetwork
 from bonspiel.recipes.run.output_layers import output_weights
+from bonspiel.recipes.run.precision import precision
 from bonspiel.storage.migration import migrate_muon
 
 _MOMENTUM = 0.9
@@ -47,7 +49,9 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     """Its first group of weights is AdamW's, and its second is Muon's. A run keeps the groups that it began with."""
 
-    def __init__(self, network: StoredNetwork, weight_decay: float) -> None:
+    def __init__(self, network: StoredNetwork, weight_decay: float, bfloat16: bool = False) -> None:
+        self._bfloat16 = bfloat16
+        self._device_type = network.device().type
         self._weights = dict(network.named_parameters())
         outputs = output_weights(network)
         groups = self._groups([name for name, weights in self._weights.items() if weights in outputs])
@@ -73,20 +77,30 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         group = self.param_groups[1]
+        # Matrices of one shape are orthogonalised as one stack, since each call costs more than a small one's sums.
+        by_shape = defaultdict(list)
         for weights in group["params"]:
             if weights.grad is not None:
-                self._update(weights, weights.grad, group["lr"], group["weight_decay"])
-                weights.grad = None  # so that AdamW leaves it alone
+                by_shape[weights.shape].append(weights)
+        with precision(self._bfloat16, self._device_type):
+            for alike in by_shape.values():
+                self._update(alike, group["lr"], group["weight_decay"])
         super().step()
 
-    def _update(self, weights: Tensor, gradient: Tensor, rate: float, weight_decay: float) -> None:
+    def _update(self, alike: list[Tensor], rate: float, weight_decay: float) -> None:
+        directions = torch.cat([_as_matrices(self._nesterov(weights)) for weights in alike])
+        updates = orthogonalised(directions).to(directions.dtype).chunk(len(alike))
+        for weights, update in zip(alike, updates, strict=True):
+            weights.mul_(1 - rate * weight_decay)
+            weights.sub_(update.reshape(weights.shape), alpha=rate * _UPDATE_SCALE * max(update.shape) ** 0.5)
+            weights.grad = None  # so that AdamW leaves it alone
+
+    def _nesterov(self, weights: Tensor) -> Tensor:
+        assert weights.grad is not None
         state = self.state[weights]
         if not state:
             state["step"] = torch.zeros(())  # Adam expects every saved state to have one
             state["momentum"] = torch.zeros_like(weights)
         momentum = state["momentum"]
-        momentum.lerp_(gradient, 1 - _MOMENTUM)
-        nesterov = gradient.lerp(momentum, _MOMENTUM)
-        update = orthogonalised(_as_matrices(nesterov))
-        weights.mul_(1 - rate * weight_decay)
-        weights.sub_(update.reshape(weights.shape), alpha=rate * _UPDATE_SCALE * max(update.shape) ** 0.5)
+        momentum.lerp_(weights.grad, 1 - _MOMENTUM)
+        return weights.grad.lerp(momentum, _MOMENTUM)

@@ -1,6 +1,5 @@
 """The settings that all recipes share."""
 
-import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,6 +20,8 @@ SEED_LIMIT = 2**53
 """Recipes draw the seeds of their jobs from below this."""
 _MINUTES_IN_A_YEAR = 365 * 24 * 60
 """The time budget of a run that has none."""
+_MOST_DEFAULT_WORKERS = 16
+"""More would mostly wait for the learner, and make an iteration too long."""
 
 
 def _or_an_agent_itself(given: object, as_text: Callable[[object], str]) -> object:
@@ -31,7 +32,6 @@ def _or_an_agent_itself(given: object, as_text: Callable[[object], str]) -> obje
 
 AgentSetting = Annotated[str, WrapValidator(_or_an_agent_itself)]
 """A spec, or in Python also a function or an Agent."""
-DeviceSetting = Annotated[str, tyro.conf.arg(metavar="DEVICE")]
 RaySetting = Annotated[str, tyro.conf.arg(metavar="HOST:PORT")]
 AgentsSetting = Annotated[tuple[AgentSetting, ...], tyro.conf.arg(metavar="[AGENT ...]")]
 
@@ -69,11 +69,9 @@ class RunSettings(Checked):
         """The threads that play. The work is divided among the workers in the same way on any number of threads."""
         return min(self.worker_count(), usable_cores())
 
-    def torch_threads(self) -> int:
-        """Torch's rounding depends on its threads, so a run that must repeat exactly ignores affinity and quotas."""
-        if self.iterations:
-            return min(self.worker_count(), os.cpu_count() or 1)
-        return self.local_cores()
+    def for_this_machine(self) -> Self:
+        """A recipe's defaults, before its presets change them."""
+        return self
 
     def changed(self, **changes: Any) -> Self:
         settings = super().changed(**changes)
@@ -100,6 +98,43 @@ class RunSettings(Checked):
         for name in self.unused(game):
             if attrgetter(name)(self) != attrgetter(name)(preset):
                 warnings.warn(f"{name} has no effect with this game and these other settings", stacklevel=3)
+
+
+@dataclass(frozen=True)
+class WorkerSettings(RunSettings):
+    """For the recipes that divide their work among threads of their own, and keep torch from starting any."""
+
+    workers: Annotated[int, Range(1, 4096)] = 2
+    """The parts that the work is divided into. By default there is one for each usable core, up to 16."""
+    overlap: bool = True
+    """With several workers or a GPU, learn from one round of games while the next is played."""
+
+    def worker_count(self) -> int:
+        return self.workers
+
+    def overlaps(self) -> bool:
+        return self.overlap and self.workers > 1
+
+    def for_this_machine(self) -> Self:
+        return self.changed(workers=default_workers())
+
+
+@dataclass(frozen=True)
+class DeviceSettings(WorkerSettings):
+    device: Annotated[str, tyro.conf.arg(metavar="DEVICE")] = "cpu"
+    bfloat16: bool = True
+    """Where the hardware computes in bfloat16, the built-in networks train in it."""
+
+    def uses_device(self) -> bool:
+        """`cpu:0` counts, so that a machine without a GPU can try a GPU's path."""
+        return self.device != "cpu"
+
+    def overlaps(self) -> bool:
+        return self.overlap and (self.workers > 1 or self.uses_device())
+
+
+def default_workers() -> int:
+    return min(usable_cores(), _MOST_DEFAULT_WORKERS)
 
 
 def stands_for_an_object(stored: str) -> bool:

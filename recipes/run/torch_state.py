@@ -26,3 +26,14 @@ def restore_optimiser(optimiser: torch.optim.Optimizer, state: Tree) -> None:
         for name, moment in moments.items():
             if isinstance(moment, torch.Tensor) and moment.shape == weights.shape:
                 moments[name] = torch.empty_like(weights).copy_(moment)
+
+
+def device_generator(device: torch.device) -> Tree:
+    """The state of a GPU's own generator, by the kind of device. A user's network with dropout draws from it."""
+    return {} if device.type == "cpu" else {device.type: torch.get_device_module(device).get_rng_state(device)}
+
+
+def restore_device_generator(device: torch.device, state: Tree) -> None:
+    """A run that has moved to another kind of device starts that generator from its seed."""
+    if device.type in state:
+        torch.get_device_module(device).set_rng_state(state[device.type], device)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 DEFAULT_PRESET = "quick"
 
 Metrics = dict[str, float]
+Measures = Mapping[str, SupportsFloat]
+"""The metrics of one gradient step. Tensors among them are read only once the iteration is over."""
 Changes = Mapping[str, object]
 """New values for some settings. A nested group takes a dict of changes, or a whole group."""
 GameT = TypeVar("GameT", bound=Game)
@@ -113,6 +115,10 @@ class Trainer(Generic[GameT, SettingsT]):
         """The agent that evaluations measure."""
         return agent_from(self.weights())
 
+    def player_on_device(self) -> Agent:
+        """The same, for a recipe that can put its network's passes on a GPU."""
+        return self.player()
+
     def measure(self, seed: int) -> Metrics:
         """Anything that the recipe adds to an evaluation."""
         return {}
@@ -128,10 +134,10 @@ class Trainer(Generic[GameT, SettingsT]):
         pass
 
 
-def mean_of(steps: Sequence[Metrics]) -> Metrics:
+def mean_of(steps: Sequence[Measures]) -> Metrics:
     """Each metric, over the steps that have it."""
     names = dict.fromkeys(name for step in steps for name in step)
-    return {name: float(np.mean([step[name] for step in steps if name in step])) for name in names}
+    return {name: float(np.mean([float(step[name]) for step in steps if name in step])) for name in names}
 
 
 def trainer_class(recipe: str) -> type[Trainer]:
@@ -160,6 +166,6 @@ def preset_for(recipe: str, name: str, game: Game) -> RunSettings:
         settings = of_recipe
     else:
         quick = of_game[DEFAULT_PRESET] if DEFAULT_PRESET in of_game else trainer.suited_to(game)
-        settings = trainer.defaults.changed(**quick)
+        settings = trainer.defaults.for_this_machine().changed(**quick)
         settings = settings.changed(**of_recipe)
     return settings.changed(**of_game.get(name, {}))

@@ -9,6 +9,7 @@ from bonspiel.agents import Agent, Delegate, Weights
 from bonspiel.agents.loading import agent_from
 from bonspiel.envs.core import Batch, Game
 from bonspiel.envs.kernels import Array, Threads
+from bonspiel.recipes.run.placement import Placement
 
 
 class _Member(NamedTuple):
@@ -19,14 +20,15 @@ class _Member(NamedTuple):
 class OpponentPool(Agent):
     """Earlier copies of the learner, each sampling its policy on its own share of the batch."""
 
-    def __init__(self, game: Game, size: int) -> None:
+    def __init__(self, game: Game, size: int, placement: Placement) -> None:
         super().__init__(game)
         self.size = size
+        self.placement = placement
         self.members: list[_Member] = []
 
     def add(self, weights: Weights) -> None:
         """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
-        self.members.append(_Member(weights, agent_from(weights, 0, sample=True)))
+        self.members.append(_Member(weights, agent_from(self.placement.placed(weights), 0, sample=True)))
         del self.members[: -self.size]
 
     def act(self, games: Batch, rows: Array) -> Array:
@@ -51,4 +53,4 @@ class Threaded(Delegate):
 
     def act(self, games: Batch, rows: Array) -> Array:
         shares = np.array_split(rows, min(self.threads.count, max(len(rows), 1)))
-        return np.concatenate(self.threads.map(partial(self.player.act, games), shares))
+        return np.concatenate(self.threads.share(partial(self.player.act, games), shares))

@@ -7,12 +7,14 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution, MaybeMasks
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from bonspiel.agents.networks.stored import finite, own_generator
 from bonspiel.recipes.run.callbacks import Minibatch
+from bonspiel.recipes.run.shards import Forward, Outputs
 
 _Evaluation = tuple[Tensor, Tensor, Tensor | None]
 """Values, the log-probabilities of the actions, and entropies."""
@@ -25,12 +27,14 @@ _MASKED_LOGIT = -1e8
 class _Heads(nn.Module):
     """A network of ours as SB3's `mlp_extractor`."""
 
+    in_shards: Callable[[Forward, Tensor], Outputs] | None = None
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        outputs, values = self.network(features)
+        outputs, values = self.in_shards(self.network, features) if self.in_shards else self.network(features)
         finite(outputs.detach().sum() + values.detach().sum())  # or sampling would fail, and hide the cause
         return outputs, values[:, None]
 
@@ -104,6 +108,8 @@ class OnOurNetwork(BasePolicy):
 class MaskedChoice(MaskableCategoricalDistribution):
     """Normalises the logits once, where sb3-contrib does so three times. It must always be given masks."""
 
+    generator: torch.Generator | None = None
+
     def proba_distribution(self, action_logits: Tensor) -> Self:
         self._logits = action_logits
         return self
@@ -120,7 +126,8 @@ class MaskedChoice(MaskableCategoricalDistribution):
 
     def sample(self) -> Tensor:
         totals = self._log_policy.softmax(dim=1).cumsum(dim=1)
-        draws = 1 - torch.rand_like(totals[:, :1])  # above 0, so that no illegal first action is found
+        # The draws are above 0, so that no illegal first action is found.
+        draws = 1 - torch.rand(len(totals), 1, generator=self.generator, device=totals.device)
         return torch.searchsorted(totals, draws * totals[:, -1:]).squeeze(1)
 
     def mode(self) -> Tensor:
@@ -133,5 +140,14 @@ class MaskedPolicy(OnOurNetwork, MaskableActorCriticPolicy):
         self.action_dist = MaskedChoice(int(cast(spaces.Discrete, self.action_space).n))
 
 
+class GaussianChoice(DiagGaussianDistribution):
+    generator: torch.Generator | None = None
+
+    def sample(self) -> Tensor:
+        return torch.normal(self.distribution.mean, self.distribution.stddev, generator=self.generator)
+
+
 class ContinuousPolicy(OnOurNetwork, ActorCriticPolicy):
-    pass
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.action_dist = GaussianChoice(len(self.log_std))

@@ -26,7 +26,7 @@ from bonspiel.envs.core import (
 from bonspiel.envs.core.batch import Trail
 from bonspiel.envs.core.views import View
 from bonspiel.envs.kernels import Array, draw_below
-from bonspiel.recipes.run.settings import RunSettings
+from bonspiel.recipes.run.settings import DeviceSettings
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import GameT, RecipeProfile
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
@@ -42,7 +42,7 @@ NetworkT = TypeVar("NetworkT", bound=StoredNetwork)
 
 
 @dataclass(frozen=True)
-class TaskSettings(RunSettings):
+class TaskSettings(DeviceSettings):
     """The settings of `ppo` that say what it trains on."""
 
     network: Architecture = _RESNET

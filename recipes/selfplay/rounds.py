@@ -7,14 +7,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bonspiel.agents import SearchSettings
-from bonspiel.agents.networks.board import Network
+from bonspiel.agents.loading import load_model
+from bonspiel.agents.models import Model
 from bonspiel.agents.searching import Search
 from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
+from bonspiel.recipes.run.precision import precision
 from bonspiel.recipes.run.returns import lambda_returns
 from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.expert_search import ExpertSearch
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
+from bonspiel.storage.checkpoint import Tree
 
 _MOST_STARTS = 8192
 """A round draws two starts for each of its games, up to this many."""
@@ -90,13 +93,19 @@ class Round(NamedTuple):
     plies: int
     evaluations: int
 
+    @classmethod
+    def restored(cls, stored: Tree) -> Self:
+        """A checkpoint holds plain tuples."""
+        (generator, states, moves), samples, *counts = stored
+        return cls(WorkerState(generator, states, Moves(*moves)), Samples(*samples), *counts)
+
 
 def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     """Move in all the worker's games until `settings.games` have ended. The rest carry on in the next round."""
     settings = job.settings
     rng = np.random.default_rng()
     rng.bit_generator.state = worker.generator
-    network = Network.from_weights(job.weights).to(job.device)
+    network = load_model(job.weights)
     games = Batch.holding(network.game, worker.states, int(rng.integers(SEED_LIMIT)))
     search = _new_search(job, network, rng)
     starts = _starts(network, settings, rng)
@@ -109,7 +118,8 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     final_states: dict[int, Array] = {}
     plies = [worker.moves]
     while len(final_states) < settings.games:
-        found = search.run_arrays(games.states, explore=True)
+        with precision(job.bfloat16):
+            found = search.run_arrays(games.states, explore=True)
         policies = found.policy.astype(np.float16)
         proved_by_tactics = (found.proofs != 0) & ~found.visits.any(axis=1)
         plies.append(Moves(numbers.copy(), games.states.copy(), policies, found.values, proved_by_tactics))
@@ -138,7 +148,7 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     return Round(worker, samples, results, int(is_finished.sum()), search.evaluations)
 
 
-def _new_search(job: SelfPlayJob[RoundSettings], network: Network, rng: np.random.Generator) -> Search | ExpertSearch:
+def _new_search(job: SelfPlayJob[RoundSettings], network: Model, rng: np.random.Generator) -> Search | ExpertSearch:
     if job.weights.expert:
         return ExpertSearch(job.weights, job.settings.search, rng)
     options = asdict(job.settings.search)
@@ -155,7 +165,7 @@ def _new_search(job: SelfPlayJob[RoundSettings], network: Network, rng: np.rando
     )
 
 
-def _starts(network: Network, settings: RoundSettings, rng: np.random.Generator) -> Array:
+def _starts(network: Model, settings: RoundSettings, rng: np.random.Generator) -> Array:
     """Where this round's new games begin."""
     candidates = settings.opening_candidates
     tries = max(candidates * min(2 * settings.games, _MOST_STARTS), _FEWEST_TRIES)
@@ -167,7 +177,7 @@ def _starts(network: Network, settings: RoundSettings, rng: np.random.Generator)
 
     games = Batch.holding(network.game, positions, seed=None)
     batches = [rows for rows in np.array_split(games.rows, candidates) if len(rows)]
-    decidedness = np.concatenate([abs(network.judge(games, rows)[1]) for rows in batches])
+    decidedness = abs(np.concatenate([np.asarray(network.judge(games, rows)[1]) for rows in batches]))
     preference = -decidedness if settings.even_openings else decidedness
     drawn = rng.integers(len(positions), size=(len(positions), candidates))
     best = preference[drawn].argmax(axis=1)

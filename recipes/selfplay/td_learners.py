@@ -14,7 +14,9 @@ from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.tuples import TupleModel, default_shapes, new_weights
 from bonspiel.envs.core import Array, Batch, BoardGame, InputError, game_spec
+from bonspiel.envs.kernels import Threads
 from bonspiel.recipes.run.muon import Muon
+from bonspiel.recipes.run.shards import Shards
 from bonspiel.recipes.run.torch_state import restore_optimiser
 from bonspiel.recipes.run.trainer import Metrics, mean_of
 from bonspiel.recipes.selfplay.td_games import Samples
@@ -38,7 +40,7 @@ class Learner:
         raise NotImplementedError
 
     def playing_weights(self) -> Weights:
-        """For self-play, until it next learns."""
+        """A copy, for self-play."""
         raise NotImplementedError
 
     def weights(self) -> Weights:
@@ -69,11 +71,13 @@ class TupleLearner(Learner):
         return {"loss/value": self._model.learn(samples.states[order], samples.returns[order], rate)}
 
     def playing_weights(self) -> Weights:
-        return self._learnt
+        return self._copy(np.float32)
 
     def weights(self) -> Weights:
-        halves = {name: each.astype(np.float16) for name, each in self._learnt.arrays.items()}
-        return replace(self._learnt, arrays=halves)
+        return self._copy(np.float16)
+
+    def _copy(self, dtype: type) -> Weights:
+        return replace(self._learnt, arrays={name: each.astype(dtype) for name, each in self._learnt.arrays.items()})
 
     def start_from(self, weights: Weights) -> None:
         if weights.model != self._learnt.model or TupleModel(weights).tables.shape != self._model.tables.shape:
@@ -92,10 +96,11 @@ class TupleLearner(Learner):
 class NnueLearner(Learner):
     """The value learns the returns, and the policy learns the search's best moves."""
 
-    def __init__(self, game: BoardGame, width: int, batch_size: int) -> None:
+    def __init__(self, game: BoardGame, width: int, batch_size: int, threads: Threads, workers: int) -> None:
         self.network = Network(game, Architecture(NNUE, width))
         self._optimiser = Muon(self.network, _WEIGHT_DECAY)
         self._batch_size = batch_size
+        self._shards = Shards(self.network, threads, workers, bfloat16=False)
 
     def learn(self, samples: Samples, rate: float, rng: np.random.Generator) -> Metrics:
         for group in self._optimiser.param_groups:
@@ -111,7 +116,7 @@ class NnueLearner(Learner):
         symmetries = network.symmetries
         planes, masks = network.encode(games, rows)
         which = rng.integers(len(symmetries), size=len(rows))
-        logits, values = network(network.tensor(symmetries.turn_observations(planes, which)))
+        logits, values = self._shards.run(network, network.tensor(symmetries.turn_observations(planes, which)))
         legal = torch.from_numpy(symmetries.turn_masks(masks, which) != 0)
         policy = _SMOOTHING * legal / legal.sum(dim=1, keepdim=True)
         policy[np.arange(len(rows)), symmetries.turn_actions(samples.best_actions[rows], which)] += 1 - _SMOOTHING

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -14,18 +14,27 @@ from torch import Tensor
 from bonspiel.agents import Agent, Weights
 from bonspiel.agents.agent import Sims
 from bonspiel.agents.loading import agent_from
-from bonspiel.agents.networks.stored import StoredNetwork, checked_device
+from bonspiel.agents.networks.stored import StoredNetwork, checked_device, generator_lock
+from bonspiel.agents.torch_threads import single_core_threads
 from bonspiel.arena import match
 from bonspiel.arena.statistics import ELO_PER_LOGIT
 from bonspiel.envs.core import Amount, Array, Count, CountOrZero, Range, Share, check_memory
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.history import rating_opening_plies
 from bonspiel.recipes.run.muon import Muon
-from bonspiel.recipes.run.settings import DeviceSetting, RaySetting, RunSettings
-from bonspiel.recipes.run.torch_state import check_network_size, restore_optimiser
-from bonspiel.recipes.run.trainer import GameT, Metrics, Trainer, mean_of
+from bonspiel.recipes.run.overlap import Rounds
+from bonspiel.recipes.run.placement import Placement
+from bonspiel.recipes.run.settings import DeviceSettings, RaySetting
+from bonspiel.recipes.run.shards import Forward, Outputs, Shards
+from bonspiel.recipes.run.torch_state import (
+    check_network_size,
+    device_generator,
+    restore_device_generator,
+    restore_optimiser,
+)
+from bonspiel.recipes.run.trainer import GameT, Measures, Metrics, Trainer, mean_of
 from bonspiel.recipes.selfplay.replay_buffer import ReplayBuffer, SampleSource
-from bonspiel.recipes.selfplay.workers import new_workers
+from bonspiel.recipes.selfplay.workers import LocalWorkers, new_workers
 from bonspiel.storage.checkpoint import Tree
 
 _MOST_RATING_SIMS = 16
@@ -38,7 +47,7 @@ _COPIES_OF_THE_BUFFER = 4
 
 
 @dataclass(frozen=True)
-class SelfPlaySettings(RunSettings):
+class SelfPlaySettings(DeviceSettings):
     games: Count = 64
     """That each worker finishes in one iteration."""
     value_lambda: Share = 0.92
@@ -61,13 +70,11 @@ class SelfPlaySettings(RunSettings):
     sims: Sims = 400
     """The trained agent's simulations a move, unless its spec says otherwise."""
     evaluation_sims: Sims = 16
-    workers: Annotated[int, Range(1, 4096)] = 2
-    """Self-play jobs at a time: local threads as far as there are cores, or tasks on the Ray cluster."""
-    device: DeviceSetting = "cpu"
     ray: RaySetting = ""
     """The address of a Ray cluster to play on."""
 
-    def worker_count(self) -> int:
+    def job_count(self) -> int:
+        """In one round."""
         return self.workers
 
 
@@ -80,18 +87,13 @@ class SelfPlayJob(NamedTuple, Generic[JobSettingsT]):
     """What all workers are given for one round."""
 
     weights: Weights
-    device: str
+    bfloat16: bool
     settings: JobSettingsT
     """Only those that play needs. The run's own may hold a user's agents, which cannot be sent to a cluster."""
 
 
 def log_policy_of(logits: Tensor, legal: Tensor) -> Tensor:
     return logits.masked_fill(~legal, _MASKED_LOGIT).log_softmax(dim=1)
-
-
-def _worker_device(settings: SelfPlaySettings) -> str:
-    is_shared_mps = torch.device(settings.device).type == "mps" and settings.workers > 1  # which is not thread-safe
-    return "cpu" if settings.ray or is_shared_mps else settings.device
 
 
 class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, NetworkT]):
@@ -113,8 +115,13 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         self.rng = np.random.default_rng(settings.seed)
         self.counters: dict[str, float] = {"iterations": 0, "games": 0, "elo": 0.0, "frames": 0}
         self.last_rated = self.weights()
-        self.worker_device = _worker_device(settings)
-        self.workers = new_workers(settings.ray, settings.local_cores())
+        self.placement = Placement(self.network, settings)
+        # On a device each job waits for the others' positions, and the learner for none of them.
+        is_on_device = self.placement.is_on_device(self.last_rated)
+        self.threads = single_core_threads(settings.job_count() + 1 if is_on_device else settings.local_cores())
+        self.shards = Shards(self.network, self.threads, settings.workers, settings.bfloat16)
+        self.rounds: Rounds[Any] = Rounds(settings.overlaps())
+        self.workers = new_workers(settings.ray, self.threads)
 
     @classmethod
     def check_new_run(cls, game: GameT, settings: SettingsT) -> None:
@@ -131,7 +138,7 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         raise NotImplementedError
 
     def new_optimiser(self) -> torch.optim.Optimizer:
-        return Muon(self.network, self.settings.weight_decay)
+        return Muon(self.network, self.settings.weight_decay, self.settings.bfloat16)
 
     def read_samples(self) -> Sequence[Array]:
         """From the files of `warm_start`."""
@@ -148,6 +155,16 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
     def is_supervised(self) -> bool:
         return self.counters["iterations"] < self.settings.supervised_iterations
 
+    def job_of(self, weights: Weights, settings: JobSettingsT) -> SelfPlayJob[JobSettingsT]:
+        """The nodes of a cluster play on their own CPUs."""
+        if isinstance(self.workers, LocalWorkers) and self.placement.is_on_device(weights):
+            weights = self.workers.with_joint_passes(self.placement.placed(weights))
+        return SelfPlayJob(weights, self.placement.bfloat16, settings)
+
+    def outputs(self, forward: Forward, inputs: Tensor) -> Outputs:
+        """For a gradient step. A callback's loss may read what the network kept of its pass, so it needs it whole."""
+        return self.shards.run(forward, inputs, whole=bool(self.callbacks.with_losses))
+
     def learn(self, source: SampleSource, new_samples: int, progress: float) -> Metrics:
         """End an iteration by training on the recorded games, or on the newest part of the replay buffer."""
         settings = self.settings
@@ -156,27 +173,29 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         else:
             window = max(round(settings.window_share * source.added), _FEWEST_BATCHES_IN_WINDOW * settings.batch_size)
         draw = partial(source.sample, settings.batch_size, window, self.rng)
-        # Only after the workers have set theirs: on first use, a thread takes the count that any thread set last.
-        torch.set_num_threads(settings.torch_threads())
         self.counters["iterations"] += 1
         steps = self.update(draw, new_samples, progress) if len(source) else [{}]
         return mean_of(steps)
 
-    def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> list[Metrics]:
+    def update(self, draw: Callable[[], Sequence[Array]], new_samples: int, progress: float) -> Sequence[Measures]:
         settings = self.settings
         rate = interpolated(settings.learning_rate, settings.final_learning_rate, progress)
         steps = max(1, math.ceil(settings.reuse * new_samples / settings.batch_size))
-        return [self.step(*self.losses(draw()), rate) for _ in range(steps)]
+        return [self.step(draw(), rate)[0] for _ in range(steps)]
 
-    def step(self, losses: dict[str, Tensor], log_policy: Tensor, rate: float) -> Metrics:
+    def step(self, samples: Sequence[Array], rate: float) -> tuple[Measures, Tensor]:
+        """Also returns the log-policy from before the step. Nothing here waits for a GPU."""
+        with generator_lock:
+            losses, log_policy = self.losses(samples)
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         self.optimiser.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         self.optimiser.step()
-        entropy = -(log_policy.detach().exp() * log_policy.detach()).sum(dim=1).mean()
-        metrics = {f"loss/{name}": loss.item() for name, loss in losses.items()}
-        return metrics | {"entropy": entropy.item(), "learning_rate": rate}
+        log_policy = log_policy.detach()
+        entropy = -(log_policy.softmax(dim=1) * log_policy).sum(dim=1).mean()
+        measures = {f"loss/{name}": loss.detach() for name, loss in losses.items()}
+        return {**measures, "entropy": entropy, "learning_rate": rate}, log_policy
 
     def weights(self) -> Weights:
         return replace(self.network.weights(), sims=self.settings.sims)
@@ -184,14 +203,17 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
     def player(self) -> Agent:
         return agent_from(self.weights(), self.settings.evaluation_sims)
 
+    def player_on_device(self) -> Agent:
+        return agent_from(self.placement.placed(self.weights()), self.settings.evaluation_sims)
+
     def measure(self, seed: int) -> Metrics:
         """Elo over the untrained network, as a chain of matches that each play the last evaluation's network."""
         games = self.settings.evaluation_games
         sims = min(self.settings.evaluation_sims, _MOST_RATING_SIMS)
         result = match(
             self.game,
-            agent_from(self.weights(), sims),
-            agent_from(self.last_rated, sims),
+            agent_from(self.placement.placed(self.weights()), sims),
+            agent_from(self.placement.placed(self.last_rated), sims),
             games=games,
             seed=seed,
             opening_plies=rating_opening_plies(self.game),
@@ -211,6 +233,8 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
             "counters": self.counters,
             "last_rated": self.last_rated.arrays,
             "torch_generator": torch.get_rng_state(),  # for a user's network with dropout
+            "device_generator": device_generator(self.network.device()),
+            "ahead": self.rounds.ahead,
         }
 
     def restore(self, state: Tree) -> None:
@@ -221,6 +245,9 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         self.counters = state["counters"]
         self.last_rated = replace(self.last_rated, arrays=state["last_rated"])
         torch.set_rng_state(state["torch_generator"])
+        restore_device_generator(self.network.device(), state["device_generator"])
+        self.rounds.ahead = state["ahead"]
 
     def close(self) -> None:
         self.workers.close()
+        self.threads.close()

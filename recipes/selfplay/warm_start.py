@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from bonspiel.agents import Agent, AgentSpec
+from bonspiel.agents.torch_threads import single_core_threads
 from bonspiel.arena import Replay
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.files import numbered_replays
@@ -24,7 +25,7 @@ from bonspiel.envs.core import (
     sign_of,
 )
 from bonspiel.envs.core.specs import shown_options
-from bonspiel.envs.kernels import Threads, check_interrupt
+from bonspiel.envs.kernels import check_interrupt
 from bonspiel.recipes.run.trainer import RecipeProfile
 from bonspiel.recipes.selfplay.rounds import Samples
 
@@ -71,12 +72,14 @@ def board_samples(game: BoardGame, replays: Iterable[Replay]) -> list[Samples]:
 
 def taught_samples(game: BoardGame, teacher: AgentSpec, starts: Array, seed: int, workers: int) -> list[Array]:
     """Those of the teacher's games against itself, one from each start. A forfeited game gives none."""
-    with opened_agents(game, [teacher]) as (agent,), closing(Threads(workers if agent.threadsafe else 1)) as threads:
+    with opened_agents(game, [teacher]) as (agent,):
 
         def play(first: int) -> Samples:
             return _play_itself(game, agent, starts[first : first + _GAMES_IN_STEP], seed + first)
 
-        return joined(threads.map(play, range(0, len(starts), _GAMES_IN_STEP)))
+        threads = single_core_threads(workers if agent.threadsafe else 1)
+        with closing(threads), threads.started(play, range(0, len(starts), _GAMES_IN_STEP)) as played:
+            return joined(list(played))
 
 
 def _play_itself(game: BoardGame, agent: Agent, starts: Array, seed: int) -> Samples:

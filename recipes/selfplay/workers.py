@@ -4,71 +4,54 @@ A job carries all that it needs and returns all that it changed, so it gives the
 is lost with its worker is simply run again.
 """
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from typing import Protocol, TypeVar
 
-import torch
-
-from bonspiel.envs.core import InputError
+from bonspiel.agents import Weights
 from bonspiel.envs.kernels import Threads
-from bonspiel.envs.kernels.activity import add_compiling_seconds, compiling_seconds
-
-_RETRIES = 10
-"""The most times that Ray runs a lost job again."""
+from bonspiel.recipes.selfplay.batching import Batcher
+from bonspiel.recipes.selfplay.cluster import RayWorkers
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-class LocalWorkers(Threads):
-    """Threads, since the kernels and torch release the interpreter's lock."""
+class Workers(Protocol):
+    def started(
+        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
+    ) -> AbstractContextManager[Iterable[Result]]:
+        """The jobs run until the caller leaves this. Their results come in order."""
 
-    def run(self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]) -> list[Result]:
-        return self.map(lambda job: _on_one_core(function, shared, job), jobs)
+    def close(self) -> None: ...
 
 
-class RayWorkers:
-    """Joins a running cluster, on which Bonspiel must be installed. It never starts one."""
+class LocalWorkers:
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
+        self._batcher = Batcher()
 
-    def __init__(self, address: str) -> None:
-        try:
-            import ray
-        except ImportError:
-            raise InputError("--ray needs the ray extra: pip install '.[ray]' in a clone of Bonspiel") from None
-        if address == "local":
-            raise InputError("--ray joins a running cluster; give its HOST:PORT, or use --workers alone")
-        self._ray = ray
-        self._joined_here = not ray.is_initialized()
-        if self._joined_here:
-            try:
-                ray.init(address, log_to_driver=False, logging_level="error")
-            except (ConnectionError, ValueError) as error:
-                raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
-        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_node)
+    def with_joint_passes(self, weights: Weights) -> Weights:
+        """The jobs' passes through these weights, which are on a device, are made as one batch."""
+        assert weights.exported is not None
+        return replace(weights, exported=partial(self._batcher.ask, weights.exported))
 
-    def run(self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]) -> list[Result]:
-        reference = self._ray.put(shared)
-        finished = self._ray.get([self._remote.remote(function, reference, job) for job in jobs])
-        add_compiling_seconds(max(seconds for _, seconds in finished))  # the nodes compile side by side
-        return [result for result, _ in finished]
+    def started(
+        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Sequence[Job]
+    ) -> AbstractContextManager[Iterable[Result]]:
+        def run(number: int) -> Result:
+            with self._batcher.job(number):
+                return function(shared, jobs[number])
+
+        self._batcher.expect(len(jobs))
+        return self._threads.started(run, range(len(jobs)))
 
     def close(self) -> None:
-        if self._joined_here:
-            self._ray.shutdown()
+        """The threads are the trainer's."""
 
 
-def new_workers(ray: str, cores: int) -> LocalWorkers | RayWorkers:
-    return RayWorkers(ray) if ray else LocalWorkers(cores)
-
-
-def _on_a_node(function: Callable[[Shared, Job], Result], shared: Shared, job: Job) -> tuple[Result, float]:
-    """Also returns the seconds that the job spent compiling."""
-    before = compiling_seconds()
-    result = _on_one_core(function, shared, job)
-    return result, compiling_seconds() - before
-
-
-def _on_one_core(function: Callable[[Shared, Job], Result], shared: Shared, job: Job) -> Result:
-    torch.set_num_threads(1)
-    return function(shared, job)
+def new_workers(ray: str, threads: Threads) -> Workers:
+    return RayWorkers(ray) if ray else LocalWorkers(threads)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from bonspiel.agents.search.puct.batched import Rater
-from bonspiel.agents.search.puct.leaves import Evaluation
-from bonspiel.envs.core import ENDING, Array, Batch, BoardGame
+from bonspiel.agents.search.puct.leaves import Evaluation, copy_evaluation, empty_evaluation
+from bonspiel.envs.core import ENDING, Array, Batch, BoardGame, copy_state
+from bonspiel.envs.kernels import cached, jit, u64
 
 _BYTES_AN_ACTION = 5
 """One for the mask, and four for the logit."""
@@ -15,15 +16,9 @@ class EvaluationCache:
 
     def __init__(self, game: BoardGame, slots: int) -> None:
         start = game.start()
-        actions = game.action_count()
         self._odd_multipliers = np.random.default_rng(0).integers(2**63, size=len(start), dtype=np.uint64) * 2 + 1
         self._states = np.zeros((slots, len(start)), start.dtype)
-        self._evaluations = Evaluation(
-            masks=np.empty((slots, actions), np.int8),
-            logits=np.empty((slots, actions), np.float32),
-            values=np.empty(slots, np.float32),
-            proofs=np.empty(slots, np.int64),
-        )
+        self._evaluations = empty_evaluation(slots, game.action_count())
         self.clear()
 
     @staticmethod
@@ -34,15 +29,53 @@ class EvaluationCache:
         self._states[:, ENDING] = -1  # no real position has this
 
     def get(self, evaluate: Rater, games: Batch, rows: Array) -> Evaluation:
-        states = games.states[rows]
-        hashes = states.astype(np.uint64) @ self._odd_multipliers
-        slots = (hashes >> 32) % len(self._states)
-        evaluation = Evaluation(*(part[slots] for part in self._evaluations))
-        is_missing = (self._states[slots] != states).any(axis=1)
-        if is_missing.any():
-            fresh = evaluate(games, rows[is_missing])
-            for part, stored, found in zip(evaluation, self._evaluations, fresh, strict=True):
-                part[is_missing] = found
-                stored[slots[is_missing]] = found
-            self._states[slots[is_missing]] = states[is_missing]
-        return evaluation
+        found = empty_evaluation(len(rows), games.mask_size)
+        slots, missing = _look_up(self._states, self._evaluations, self._odd_multipliers, games.states, rows, found)
+        if len(missing):
+            missing_rows = rows[missing]
+            fresh = evaluate(games, missing_rows)
+            _store(self._states, self._evaluations, games.states, missing_rows, fresh, slots, missing, found)
+        return found
+
+
+@cached
+def _look_up(
+    keys: Array, stored: Evaluation, multipliers: Array, states: Array, rows: Array, found: Evaluation
+) -> tuple[Array, Array]:
+    """Returns the slot of each position, and the places in `found` that are still to be filled."""
+    slots = np.empty(len(rows), np.int64)
+    for place in range(len(rows)):
+        digest = u64(0)
+        for entry in range(states.shape[1]):
+            digest += u64(states[rows[place], entry]) * multipliers[entry]
+        slots[place] = (digest >> u64(32)) % u64(len(keys))
+    # With all the slots known, the processor can fetch several at once.
+    is_missing = np.array([_differ(keys, slots[place], states, rows[place]) for place in range(len(rows))])
+    for place in np.flatnonzero(~is_missing):
+        copy_evaluation(stored, slots[place], found, place)
+    return slots, np.flatnonzero(is_missing)
+
+
+@jit
+def _differ(keys: Array, slot: int, states: Array, row: int) -> bool:
+    differs = False
+    for entry in range(states.shape[1]):
+        differs |= keys[slot, entry] != states[row, entry]
+    return differs
+
+
+@cached
+def _store(
+    keys: Array,
+    stored: Evaluation,
+    states: Array,
+    rows: Array,
+    fresh: Evaluation,
+    slots: Array,
+    places: Array,
+    found: Evaluation,
+) -> None:
+    for index, place in enumerate(places):
+        copy_state(states[rows[index]], keys[slots[place]])
+        copy_evaluation(fresh, index, stored, slots[place])
+        copy_evaluation(fresh, index, found, place)

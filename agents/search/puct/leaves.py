@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bonspiel.agents.search.evaluators.state_stack import StateStack
 from bonspiel.agents.search.puct.gumbel import Halving, next_edge
 from bonspiel.agents.search.puct.roots import Roots, read_root
@@ -24,6 +26,25 @@ class Evaluation(NamedTuple):
     values: Array
     proofs: Array
     """+n for a sure win within n plies, -n for a sure loss, 0 if unknown. The mask then holds the moves to play."""
+
+
+def empty_evaluation(positions: int, actions: int) -> Evaluation:
+    return Evaluation(
+        masks=np.empty((positions, actions), np.int8),
+        logits=np.empty((positions, actions), np.float32),
+        values=np.empty(positions, np.float32),
+        proofs=np.empty(positions, np.int64),
+    )
+
+
+@jit
+def copy_evaluation(source: Evaluation, source_row: int, target: Evaluation, target_row: int) -> None:
+    for action in range(source.masks.shape[1]):
+        target.masks[target_row, action] = source.masks[source_row, action]
+    for action in range(source.logits.shape[1]):
+        target.logits[target_row, action] = source.logits[source_row, action]
+    target.values[target_row] = source.values[source_row]
+    target.proofs[target_row] = source.proofs[source_row]
 
 
 class Leaves(NamedTuple):

@@ -37,14 +37,14 @@ class CalibrationSamples(NamedTuple):
 
 def play_for_calibration(job: SelfPlayJob[EndSettings], seed: int) -> CalibrationSamples:
     """Luck has a mean of 0, so taking it out leaves the true distribution, with a fifth of the variance."""
-    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(job.weights).to(job.device))
+    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(job.weights))
     rng = np.random.default_rng(seed)
-    turns, outcomes = searched_ends(evaluator, job.settings, rng)
+    turns, outcomes = searched_ends(evaluator, job, rng)
     samples = []
     for turn in reversed(turns):
         outcomes[turn.rows] -= _luck(evaluator, turn, rng)
         throwers = flipped_for_hammer(turn.states, outcomes[turn.rows]).astype(np.float32)
-        samples.append((evaluator.score_logits(turn.states).cpu().numpy(), evaluator.situations(turn.states), throwers))
+        samples.append((evaluator.score_logits(turn.states).numpy(), evaluator.situations(turn.states), throwers))
     return CalibrationSamples(*map(np.concatenate, zip(*samples, strict=True)))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from bonspiel.agents.games.curling.agent import KernelAgent
 from bonspiel.agents.games.curling.candidates import Candidates, all_aims, as_aims
@@ -18,6 +17,7 @@ from bonspiel.envs.curling.entries import END, LAST_SHOT, SHOT, score_between
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import STONES
 from bonspiel.recipes.games.curling.situations import random_situations
+from bonspiel.recipes.run.precision import precision
 from bonspiel.recipes.run.returns import lambda_returns
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
@@ -38,7 +38,6 @@ class EndSettings(NamedTuple):
     """Whether `kr-uct` plays, in place of the network's own search."""
     teacher_sims: int
     value_lambda: float
-    bfloat16: bool
 
 
 class Turn(NamedTuple):
@@ -59,13 +58,9 @@ class Samples(NamedTuple):
     """A distribution, for the thrower."""
 
 
-def precision(network: ShotNetwork, bfloat16: bool) -> torch.autocast:
-    return torch.autocast(network.played_ends.device.type, torch.bfloat16, enabled=bfloat16)
-
-
 def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> Samples:
-    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(job.weights).to(job.device))
-    turns, results = searched_ends(evaluator, job.settings, np.random.default_rng(seed))
+    evaluator = ShotNetworkEvaluator(ShotNetwork.from_weights(job.weights))
+    turns, results = searched_ends(evaluator, job, np.random.default_rng(seed))
     moves = []
     for turn in turns:
         shots, shares = _targets_of_search(evaluator.game, evaluator.candidates, turn.states, turn.found)
@@ -75,10 +70,11 @@ def play_ends(job: SelfPlayJob[EndSettings], seed: int) -> Samples:
 
 
 def searched_ends(
-    evaluator: ShotNetworkEvaluator, settings: EndSettings, rng: np.random.Generator
+    evaluator: ShotNetworkEvaluator, job: SelfPlayJob[EndSettings], rng: np.random.Generator
 ) -> tuple[list[Turn], Array]:
     """Also returns each end's score for the first team, as a one-hot row."""
     game = evaluator.game
+    settings = job.settings
     agent = KrUct(game, sims=settings.teacher_sims) if settings.by_teacher else KernelAgent(evaluator, settings.search)
     games = random_situations(game, settings.games, rng)
     starts = games.states.copy()
@@ -86,7 +82,7 @@ def searched_ends(
     for stone in range(starts[:, SHOT].min().astype(int), STONES):
         rows = np.flatnonzero(starts[:, SHOT] <= stone)
         states = games.states[rows]
-        with precision(evaluator.network, settings.bfloat16):
+        with precision(job.bfloat16):
             found = agent.search(games, rows)
         games.play(rows, found.actions)
         turns.append(Turn(rows, states, found, games.states[rows]))

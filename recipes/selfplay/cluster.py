@@ -1,0 +1,56 @@
+"""Self-play jobs as tasks on a Ray cluster."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from bonspiel.agents.torch_threads import one_torch_thread
+from bonspiel.envs.core import InputError
+from bonspiel.envs.kernels.activity import add_compiling_seconds, compiling_seconds
+
+_RETRIES = 10
+"""The most times that Ray runs a lost job again."""
+
+_Function = Callable[[Any, Any], Any]
+
+
+class RayWorkers:
+    """Joins a running cluster, on which Bonspiel must be installed. It never starts one."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import ray
+        except ImportError:
+            raise InputError("--ray needs the ray extra: pip install '.[ray]' in a clone of Bonspiel") from None
+        if address == "local":
+            raise InputError("--ray joins a running cluster; give its HOST:PORT, or use --workers alone")
+        self._ray = ray
+        self._joined_here = not ray.is_initialized()
+        if self._joined_here:
+            try:
+                ray.init(address, log_to_driver=False, logging_level="error")
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
+        self._remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_a_node)
+
+    @contextlib.contextmanager
+    def started(self, function: _Function, shared: Any, jobs: Sequence[Any]) -> Iterator[Iterable[Any]]:
+        reference = self._ray.put(shared)
+        yield self._results([self._remote.remote(function, reference, job) for job in jobs])
+
+    def _results(self, tasks: list[Any]) -> Iterator[Any]:
+        finished = self._ray.get(tasks)
+        add_compiling_seconds(max(seconds for _, seconds in finished))  # the nodes compile side by side
+        yield from (result for result, _ in finished)
+
+    def close(self) -> None:
+        if self._joined_here:
+            self._ray.shutdown()
+
+
+def _on_a_node(function: _Function, shared: Any, job: Any) -> tuple[Any, float]:
+    """Also returns the seconds that the job spent compiling."""
+    before = compiling_seconds()
+    with one_torch_thread():
+        result = function(shared, job)
+    return result, compiling_seconds() - before
