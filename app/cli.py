@@ -21,7 +21,9 @@ from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
 from bonspiel.arena.tables import Tabular
 from bonspiel.catalogue import catalogue
-from bonspiel.envs.core import RECIPES, Game, InputError, make_game, unknown
+from bonspiel.envs.core import RECIPES, Game, InputError, game_names, game_spec, make_game, unknown
+from bonspiel.envs.core.specs import sample_game
+from bonspiel.envs.kernels.disk_cache import cache_folders, is_writable
 from bonspiel.process import IMPORT_HELP, command_line
 from bonspiel.storage.output_files import check_outputs, write_file
 
@@ -305,6 +307,24 @@ def export(game: str, agent: str, file: Path, /) -> None:
     print(f"Wrote {file}: open it with {type(model).__name__}.load")
 
 
+def compile_games(games: tuple[str, ...] = (), /) -> None:
+    """Fill the compile cache now, for an image or a job script, so that later commands start at once.
+
+    Args:
+        games: Names or specs. By default it takes every game.
+    """
+    from bonspiel.precompiling import steps_to_compile
+
+    chosen = [make_game(spec) for spec in games] or [sample_game(name) for name in game_names()]
+    folder = cache_folders(Path(__file__).parent)[-1]
+    if not is_writable(folder):
+        raise InputError(f"cannot write to {folder}; set NUMBA_CACHE_DIR to a folder that can be written")
+    for game in chosen:
+        for title, work in steps_to_compile(game):
+            print(f"{game_spec(game)}: {title}", flush=True)
+            work()
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_games,
     "train": train,
@@ -318,6 +338,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "play": play,
     "engine": engine,
     "export": export,
+    "compile": compile_games,
 }
 
 

@@ -234,7 +234,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
         games = sum(len(each.results) for each in rounds)
         plies = sum(each.plies for each in rounds)
         self.counters["games"] += games
-        self.counters["frames"] += plies
+        self.counters["frames"] += sum(each.frames for each in rounds)
         metrics = {
             "games": self.counters["games"],
             "frames": self.counters["frames"],

@@ -22,7 +22,6 @@ from torch import nn
 
 from bonspiel.agents import Agent, AgentSpec, Architecture, Weights
 from bonspiel.agents.agent import Sims
-from bonspiel.agents.limits import NO_LIMITS
 from bonspiel.agents.loading import agent_from
 from bonspiel.agents.networks.architecture import NNUE
 from bonspiel.agents.networks.board import input_bounds
@@ -50,12 +49,13 @@ from bonspiel.recipes.run.torch_state import (
 from bonspiel.recipes.run.trainer import Changes, Measures, Metrics, mean_of
 from bonspiel.recipes.sb3.actor import Actor, Model, Rollout, TrainingVecEnv, learn_from
 from bonspiel.recipes.sb3.internals import continue_episodes, episode_starts
-from bonspiel.recipes.sb3.opponents import OpponentPool, Threaded
+from bonspiel.recipes.sb3.opponents import OpponentPool
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
 from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.storage.checkpoint import Tree
 from bonspiel.storage.migration import migrate_game_states
+from bonspiel.wrappers.single_agent.threaded import on_threads
 
 _GAMES_TO_JUDGE_A_RUNG = 200
 _RATE_DECAY = 0.9
@@ -316,9 +316,7 @@ class PPO(Trainer[Game, Settings]):
         self.rung = rung
         opponent = self.rungs[rung]
         self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
-        # A network is fastest with all the games in one batch, but a plain search gains from threads.
-        is_plain_search = opponent.search_limits != NO_LIMITS and opponent.least_batch == 1 and opponent.threadsafe
-        self.games.set_opponent(Threaded(opponent, self.threads) if is_plain_search else opponent)
+        self.games.set_opponent(on_threads(opponent, self.threads))
 
     def close(self) -> None:
         self._opened.close()

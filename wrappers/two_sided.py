@@ -9,13 +9,29 @@ from numpy.typing import ArrayLike
 
 from bonspiel.agents import AgentSpec
 from bonspiel.agents.agent import sample_actions
-from bonspiel.envs.core import ENDING, MOVER, GameSpec, InputError, Start, State, checked_actions, sign_of
+from bonspiel.envs.core import (
+    ENDING,
+    MOVER,
+    Batch,
+    Game,
+    GameSpec,
+    InputError,
+    Start,
+    State,
+    checked_actions,
+    copy_state,
+    sign_of,
+)
+from bonspiel.envs.core.batch import play_or_forfeit
 from bonspiel.envs.core.starts import take_reset_mask
 from bonspiel.envs.core.views import Observed, TransformFactory
-from bonspiel.envs.kernels import Array, Seed
+from bonspiel.envs.kernels import Array, Seed, kernel, u64
 from bonspiel.envs.render.notebook import png_of
 from bonspiel.wrappers.single_agent.opponent_batch import OpponentBatch
 from bonspiel.wrappers.viewed_batch import ViewedBatch
+
+_GAMES_AT_ONCE = 64
+"""Their states stay in the processor's first cache from their moves to their observations."""
 
 
 class Step(NamedTuple):
@@ -111,6 +127,8 @@ class TwoSidedBatch:
         rows = batch.rows
         self._check_begun()
         actions = checked_actions(self.single_action_space, actions, rows.shape)
+        if self._steps_in_one_pass():
+            return _step_in_one_pass(batch.games, actions)
         rewards = batch.play(rows, batch.inner_actions(actions, rows))
         endings = batch.games.states[:, ENDING].astype(np.int64)
         batch.begin_games(np.flatnonzero(endings != 0), batch.usual_start)
@@ -148,6 +166,11 @@ class TwoSidedBatch:
         """Whether the batch has neither an opponent nor a transform."""
         return isinstance(self._batch, _SelfPlayBatch) and not self._batch.stack.transforms
 
+    def _steps_in_one_pass(self) -> bool:
+        """Whether a step needs no Python between a game's move and its next observation."""
+        games = self._batch.games
+        return self._is_bare() and not (games.strict or games.has_python_rules or self._batch.usual_start.opening_plies)
+
     def _check_begun(self) -> None:
         if self._latest is None and not self._is_bare():
             raise InputError("no game is in progress; call reset() first")
@@ -166,3 +189,54 @@ class TwoSidedBatch:
             movers = batch.games.states[:, MOVER].astype(np.int64)
             observations, masks = batch.games.observe(batch.rows, movers)
         return Step(observations, masks, movers, rewards, endings != 0, endings)
+
+
+def _step_in_one_pass(games: Batch, actions: Array) -> Step:
+    """Each state is read once, and threads meet only at the end."""
+    count = len(games)
+    space = games.observation_space
+    step = Step(
+        observation=np.empty((count, *space.shape), space.dtype),
+        action_mask=np.empty((count, games.mask_size), np.int8),
+        mover=np.empty(count, np.int64),
+        reward=np.empty(count),
+        terminated=np.empty(count, bool),
+        ending=np.empty(count, np.int64),
+    )
+    if any(games.shared(_step, [games.start], [games.states, games.chance, actions, *step])):
+        games.warn_of_a_forfeit()
+    return step
+
+
+@kernel
+def _step(
+    game: Game,
+    start: Array,
+    states: Array,
+    chance: Array,
+    actions: Array,
+    observations: Array,
+    masks: Array,
+    movers: Array,
+    rewards: Array,
+    terminated: Array,
+    endings: Array,
+) -> int:
+    """Returns the number of forfeits. Each step has a loop of its own, so that no game waits for a recent write."""
+    forfeits = 0
+    for first in range(0, len(states), _GAMES_AT_ONCE):
+        rows = range(u64(first), u64(min(first + _GAMES_AT_ONCE, len(states))))
+        for row in rows:
+            sign = sign_of(states[row, MOVER])
+            reward, has_forfeited = play_or_forfeit(game, states[row], actions[row], chance[row])
+            forfeits += has_forfeited
+            rewards[row] = reward * sign + 0.0  # adding zero turns -0.0 into 0.0
+            endings[row] = states[row, ENDING]
+            terminated[row] = states[row, ENDING] != 0
+            if terminated[row]:
+                copy_state(start, states[row])
+        for row in rows:
+            movers[row] = states[row, MOVER]
+            game.observe(states[row], movers[row], observations[row])
+            game.legal_mask(states[row], masks[row])
+    return forfeits

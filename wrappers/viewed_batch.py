@@ -4,9 +4,12 @@ import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
-from bonspiel.envs.core import Batch, GameSpec, Start, State, make_game, parse_start
+from bonspiel.agents.search.crew import ThreadCount, useful_threads
+from bonspiel.envs.core import Batch, GameSpec, Option, Start, State, make_game, parse_start
 from bonspiel.envs.core.views import Layout, Observed, TransformFactory, TransformStack
-from bonspiel.envs.kernels import Array, Seed, seeds_for
+from bonspiel.envs.kernels import Array, Seed, Threads, seeds_for
+
+_THREADS = Option.annotated("threads", ThreadCount)
 
 
 class ViewedBatch:
@@ -24,10 +27,12 @@ class ViewedBatch:
         strict: bool = False,
         opening_plies: int = 0,
         batched: bool = True,
+        threads: int = 1,
         **options: Any,
     ) -> None:
         self.game = make_game(game, **options)
         self.games = Batch(self.game, size, strict=strict, trails=not batched, batched=batched)
+        self.games.threads = Threads(useful_threads(self.game, _THREADS.parse(threads)))
         self.rows = self.games.rows
         self.stack = TransformStack(self.game, self.views_of_a_game * len(self.rows))
         self.usual_start = parse_start(self.game, None, opening_plies)

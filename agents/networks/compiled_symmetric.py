@@ -5,7 +5,6 @@ it takes longer than a short match.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,8 @@ from bonspiel.agents.networks.encoding import EncodedModel
 from bonspiel.agents.networks.fourier import fourier_basis, turned_outputs
 from bonspiel.agents.weights import Weights, refusing_misfits
 from bonspiel.envs.core import BoardGame
-from bonspiel.envs.kernels import Array, cached, jit, u64
-from bonspiel.envs.kernels.numba_internals import processor_features, reference_counting
+from bonspiel.envs.kernels import Array, jit, u64, without_allocating
+from bonspiel.envs.kernels.numba_internals import processor_features
 from bonspiel.envs.kernels.vectors import aligned, aligned_zeros, larger, loader, padded, store, sum_of_lanes
 
 _LANES = 16 if "+avx512f" in processor_features() else 8
@@ -89,8 +88,7 @@ class CompiledSymmetric(EncodedModel):
             characters = take(f"{layer}.characters", 4, units, units)
             return np.vstack([characters, rows.reshape(4, units, units).repeat(2, axis=0)])
 
-        # A matrix product would wake the threads of numpy's library, which then spin.
-        stem = np.einsum("bi,iju->bju", basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)])
+        stem = np.tensordot(basis, take("stem", inputs.shape[1], units)[np.argsort(inputs)], 1)
         heads = take("heads", outputs.shape[1], units)[np.argsort(outputs)[:, : 1 + self.game.action_count()]]
         blocks = np.array([blocks_of(f"{half}.{block}") for block in range(depth) for half in ("first", "second")])
         biases = np.array([take(f"biases.{each}", units) for each in range(depth + 1)])
@@ -121,7 +119,7 @@ class CompiledSymmetric(EncodedModel):
         return logits, np.tanh(values) if self.architecture.bounded_value else values
 
 
-@partial(cached, error_model="numpy", **reference_counting(False))
+@without_allocating
 def _forward(layers: _Layers, inputs: Array, work: _Work, logits: Array, values: Array) -> float:
     """Returns a sum over the outputs, which is finite only if they all are."""
     sums = _load(layers.biases, 0)

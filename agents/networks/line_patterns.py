@@ -66,18 +66,23 @@ def rows_by_bits() -> Array:
 class Lines(NamedTuple):
     neighbours: Array  # [cell, direction, place] -> a cell, or the number of cells where that is off the board
     empty_patterns: Array  # [cell, direction]
+    places: Array  # [cell] -> its place in a flat board with empty cells around it, on which no line wraps round
+    steps: Array  # [direction] -> the distance between neighbours on that board
 
 
 @functools.cache
 def lines_of(rows: int, columns: int) -> Lines:
     cells = rows * columns
     padded = np.pad(np.arange(cells).reshape(rows, columns), REACH, constant_values=cells)
-    steps = np.outer([1, -1], np.arange(1, REACH + 1)).ravel()  # ahead, and then behind
+    distances = np.outer([1, -1], np.arange(1, REACH + 1)).ravel()  # ahead, and then behind
     origins = np.indices((rows, columns)).reshape(2, cells, 1, 1) + REACH
-    offsets = np.transpose(DIRECTIONS)[:, None, :, None] * steps
+    offsets = np.transpose(DIRECTIONS)[:, None, :, None] * distances
     at_rows, at_columns = origins + offsets
     neighbours = padded[at_rows, at_columns]
 
     room = (neighbours < cells).reshape(cells, len(DIRECTIONS), 2, REACH).sum(axis=3)
     empty_sides = (3**room - 1) // 2  # an empty side comes right after all the sides that have less room
-    return Lines(np.ascontiguousarray(neighbours), empty_sides @ [len(_SIDES), 1])
+    stride = columns + REACH
+    places = ((origins[0] * stride + origins[1]).ravel()).astype(np.uint64)
+    steps = np.dot(DIRECTIONS, [stride, 1])
+    return Lines(np.ascontiguousarray(neighbours), empty_sides @ [len(_SIDES), 1], places, steps)

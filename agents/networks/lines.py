@@ -66,5 +66,6 @@ class LineNetwork(nn.Module):
 
     def heads(self, opinions: Tensor, peaks: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
         whole = self.whole(torch.cat([peaks, (totals / _TOTAL_SCALE).log1p()], dim=1))
-        logits = (self.policy(whole)[..., None] * opinions).sum(dim=1)
+        with torch.autocast("cpu", enabled=False):  # converting the opinions would take longer than weighing them
+            logits = (self.policy(whole.to(opinions.dtype))[:, None] @ opinions).squeeze(1)
         return logits, self.value(whole)

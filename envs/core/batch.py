@@ -4,7 +4,7 @@ import contextlib
 import copy
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,7 @@ from bonspiel.envs.core.contract import Game, check_chance_is_declared, checked_
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, copy_state, finish, sign_of
 from bonspiel.envs.core.single import may_play, observe_with_mask, reward_of_move, single_game
 from bonspiel.envs.errors import InputError
-from bonspiel.envs.kernels import Array, Purpose, Seed, kernel, new_streams, reseed, seeds_for
+from bonspiel.envs.kernels import NO_THREADS, Array, Purpose, Seed, jit, kernel, new_streams, reseed, seeds_for, u64
 
 BATCH_SIZE = Option("the number of games", int, 1, Range(1, 2**23))
 OPENING_PLIES = Option("opening_plies", int, 0, Range(0, 400))
@@ -39,6 +39,9 @@ class Batch:
     Methods take `rows`, an int64 array of the games meant. They do not check it, or the shapes of other arrays.
     """
 
+    threads = NO_THREADS
+    """They share the rows of each call. Every game has its own random streams, so the results stay the same."""
+
     def __init__(
         self, game: Game, size: int = 1, *, strict: bool = False, trails: bool = False, batched: bool = True
     ) -> None:
@@ -61,7 +64,7 @@ class Batch:
         self.trails = [Trail(self.start) for _ in range(size)] if trails else []
         self._warned = False
         self.single = single_game(game, batched)
-        self._has_python_rules = game.python_rules(batched) is not None
+        self.has_python_rules = game.python_rules(batched) is not None
 
     @classmethod
     def holding(cls, game: Game, states: Array, seed: Seed = 0) -> "Batch":
@@ -140,22 +143,36 @@ class Batch:
         if self.strict and by_caller:
             self._check_legal(rows, actions)
         rewards = np.empty(len(rows))
-        if self._has_python_rules:
+        if self.has_python_rules:
             forfeits = self._play_in_python(rows, actions, rewards)
         else:
-            forfeits = _play(self.game, self.states, self.chance, rows, actions, rewards)
+            forfeits = sum(self.shared(_play, [self.states, self.chance], [rows, actions, rewards]))
         if self.trails:
             for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
                 if self.states.item(row, ENDING) != Ending.FORFEIT:
                     self.trails[row].moves.append(action)
-        if forfeits and by_caller and not self._warned:
+        if forfeits and by_caller:
+            self.warn_of_a_forfeit()
+        return rewards
+
+    def shared(self, entry_point: Callable[..., Any], whole: list[Any], by_row: list[Array]) -> list[Any]:
+        """Call a kernel with the arguments `whole`, and then with each thread's part of the arrays `by_row`."""
+        if self.threads.count == 1:
+            return [entry_point(self.game, *whole, *by_row)]
+
+        def run(part: slice) -> Any:
+            return entry_point(self.game, *whole, *(array[part] for array in by_row))
+
+        return self.threads.in_parts(run, len(by_row[0]), entry_point)
+
+    def warn_of_a_forfeit(self) -> None:
+        if not self._warned:
             self._warned = True
             warnings.warn(
                 "An illegal move forfeited a game. Most likely the action mask was not used: pass action_masks "
                 "to predict(), and evaluate with MaskableEvalCallback. strict=True raises instead.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        return rewards
 
     def _check_legal(self, rows: Array, actions: Array) -> None:
         legal = self.legal(rows, actions)
@@ -186,7 +203,7 @@ class Batch:
         space = self.observation_space
         observations = np.empty((len(rows), *space.shape), space.dtype)
         masks = np.empty((len(rows), self.mask_size), np.int8)
-        _observe(self.game, self.states, rows, players, observations, masks)
+        self.shared(_observe, [self.states], [rows, players, observations, masks])
         return observations, masks
 
     def new_actions(self, count: int) -> Array:
@@ -197,7 +214,10 @@ class Batch:
     def random_actions(self, rows: Array, quiet: bool = False) -> Array:
         """A uniformly random legal move for each game; if `quiet`, one that does not end it, where possible."""
         actions = self.new_actions(len(rows))
-        _random(self.game, self.states, self.choice, rows, actions, quiet, np.empty_like(self.start))
+        if quiet:
+            _quiet_random(self.game, self.states, self.choice, rows, actions, np.empty_like(self.start))
+        else:
+            self.shared(_random, [self.states, self.choice], [rows, actions])
         return actions
 
     def play_randomly(self, plies: Array) -> None:
@@ -248,7 +268,7 @@ class Batch:
     def _play_named_moves(self, row: int, moves: Sequence[Any] | Array, visited: list[Array] | None) -> int:
         """Play moves that are all text in one compiled call. Return how many it took, which is up to any wrong one."""
         actions = []
-        if self.mask_size and not self._has_python_rules and set(map(type, moves)) == {str}:
+        if self.mask_size and not self.has_python_rules and set(map(type, moves)) == {str}:
             with contextlib.suppress(InputError):
                 actions = list(map(self.single.parse_move, moves))
         if not actions:
@@ -308,15 +328,21 @@ def _legal(game: Game, states: Array, rows: Array, actions: Array, legal: Array)
 def _play(game: Game, states: Array, chance: Array, rows: Array, actions: Array, rewards: Array) -> int:
     forfeits = 0
     for index in range(len(rows)):
-        state = states[rows[index]]
-        rewards[index] = 0
-        if may_play(game, state, actions[index]):
-            rewards[index] = reward_of_move(game, state, actions[index], chance[rows[index]])
-        elif not state[ENDING]:
-            rewards[index] = -sign_of(int(state[MOVER]))
-            finish(state, int(rewards[index]), Ending.FORFEIT)
-            forfeits += 1
+        rewards[index], has_forfeited = play_or_forfeit(game, states[rows[index]], actions[index], chance[rows[index]])
+        forfeits += has_forfeited
     return forfeits
+
+
+@jit
+def play_or_forfeit(game: Game, state: Array, action: Any, chance: Array) -> tuple[float, bool]:
+    """Player 0's reward, and whether the move forfeited the game."""
+    if may_play(game, state, action):
+        return float(reward_of_move(game, state, action, chance)), False
+    if state[ENDING]:
+        return 0.0, False
+    result = -sign_of(int(state[MOVER]))
+    finish(state, result, Ending.FORFEIT)
+    return float(result), True
 
 
 @kernel
@@ -326,9 +352,15 @@ def _observe(game: Game, states: Array, rows: Array, players: Array, observation
 
 
 @kernel
-def _random(
-    game: Game, states: Array, streams: Array, rows: Array, actions: Array, quiet: bool, scratch: Array
-) -> None:
+def _random(game: Game, states: Array, streams: Array, rows: Array, actions: Array) -> None:
+    for index in range(len(rows)):
+        state = states[u64(rows[index])]
+        if not state[ENDING]:
+            game.random_move(state, streams[u64(rows[index])], actions, index)
+
+
+@kernel
+def _quiet_random(game: Game, states: Array, streams: Array, rows: Array, actions: Array, scratch: Array) -> None:
     for index in range(len(rows)):
         state = states[rows[index]]
         stream = streams[rows[index]]
@@ -336,8 +368,6 @@ def _random(
             continue
         for _ in range(ATTEMPTS):
             game.random_move(state, stream, actions, index)
-            if not quiet:
-                break
             copy_state(state, scratch)
             game.play(scratch, actions[index], stream)
             if not scratch[ENDING]:

@@ -76,7 +76,7 @@ class BoardGame(Game):
     # The next three follow from `is_legal`. Override them only for speed.
 
     def legal_mask(self, state: Array, mask: Array) -> None:
-        for action in range(len(mask)):
+        for action in range(self.action_count()):  # which the compiler may know, unlike the length of the mask
             mask[action] = self.is_legal(state, action)
 
     def legal_moves(self, state: Array, moves: Array) -> int:

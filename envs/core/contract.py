@@ -206,11 +206,14 @@ def checked_actions(space: spaces.Space[Any], actions: Any, batch: tuple[int, ..
     shape = (*batch, *(space.shape or ()))
     if array.shape != shape:
         raise InputError(f"expected actions of shape {shape}, not {array.shape}")
+    if discrete:
+        whole = array.astype(np.int64)
+        if whole.view(np.uint64).max(initial=0) < mask_size(space):  # as unsigned numbers, negative ones are huge
+            return whole
     wrong = (array < 0) | (array >= mask_size(space)) if discrete else ~np.isfinite(array)
     if wrong.any():
         where = tuple(np.argwhere(wrong)[0][: len(batch)])
         game = f" (game {where[0]} of the batch)" if batch else ""
         raise InputError(f"an action is {wanted}, not {array[where]}{game}")
-    if isinstance(space, spaces.Box):
-        return np.ascontiguousarray(np.clip(array, space.low, space.high), np.float64)
-    return array.astype(np.int64)
+    assert isinstance(space, spaces.Box)
+    return np.ascontiguousarray(np.clip(array, space.low, space.high), np.float64)

@@ -58,10 +58,11 @@ class LineGame(BoardGame):
 
     def put_stone(self, state: Array, action: int) -> None:
         mover = state[MOVER]
-        state[CELLS + action] = mover + 1
+        wins = self.makes_line(state, action, mover + 1)  # first, so that it need not wait for the write
+        state[u64(CELLS + action)] = mover + 1
         state[STONES] += 1
         end_turn(state, action)
-        if self.makes_line(state, action, mover + 1):
+        if wins:
             finish(state, sign_of(mover), Ending.LINE)
         else:
             self.settle_draw(state)

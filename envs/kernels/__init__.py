@@ -2,7 +2,16 @@
 
 from bonspiel.envs.kernels.bits import GOLDEN_RATIO, count_bits, i64, lowest_bit, u64, without_lowest
 from bonspiel.envs.kernels.clock import now
-from bonspiel.envs.kernels.compiling import Array, Record, cached, jit, kernel, recursive, search_kernel
+from bonspiel.envs.kernels.compiling import (
+    Array,
+    Record,
+    cached,
+    jit,
+    kernel,
+    recursive,
+    search_kernel,
+    without_allocating,
+)
 from bonspiel.envs.kernels.interrupts import check_interrupt
 from bonspiel.envs.kernels.matrices import matrix_at, stack_matrix
 from bonspiel.envs.kernels.streams import (
@@ -15,4 +24,4 @@ from bonspiel.envs.kernels.streams import (
     reseed,
     seeds_for,
 )
-from bonspiel.envs.kernels.threads import Threads
+from bonspiel.envs.kernels.threads import NO_THREADS, Threads

@@ -1,11 +1,11 @@
 """How rules and kernels are compiled, and cached on disk without ever running stale or foreign code."""
 
-import contextlib
 import functools
 import inspect
 import itertools
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -111,6 +111,11 @@ def cached(function: Function, /, **options: Any) -> Function:
     return _cached(function, options, lambda: _fingerprint(function, options))
 
 
+def without_allocating(function: Function) -> Function:
+    """As `cached`, for one that allocates nothing, and so is spared the cost of counting references."""
+    return cached(function, error_model="numpy", **reference_counting(False))
+
+
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python whose first argument is a game, once for each game class.
 
@@ -182,7 +187,7 @@ def _is_importable(kind: type) -> bool:
 
 def _cached(function: Function, options: dict[str, Any], take_fingerprint: Callable[[], str]) -> Function:
     dispatcher = numba.njit(**{"nogil": True} | options)(function)
-    with contextlib.suppress(RuntimeError):  # no folder can be written
+    if Path(function.__code__.co_filename).is_file():  # a later process could not import any other
         DiskCache(function, take_fingerprint).install(dispatcher)
     return dispatcher
 

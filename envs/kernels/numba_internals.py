@@ -2,13 +2,12 @@
 
 import pickle
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import codegen, serialize, sigutils
-from numba.core.caching import CompileResultCacheImpl, NullCache
-from numba.core.compiler import Compiler
+from numba.core.caching import NullCache
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.types.function_type import CompileResultWAP
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr
@@ -94,14 +93,7 @@ class HelperCompiler(Compiler):
 
 
 class CacheAdapter(NullCache):
-    """Turns numba's calls on a dispatcher's cache into reading and writing bytes, which a subclass does.
-
-    Raises RuntimeError if there is no folder that can be written.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._format = CompileResultCacheImpl(function)
-        self.folder = Path(self._format.locator.get_cache_path())
+    """Turns numba's calls on a dispatcher's cache into reading and writing bytes, which a subclass does."""
 
     def read(self, kinds: list[Kind], processor: object) -> bytes:
         """The code for these types of arguments and result. It raises if there is none."""
@@ -122,13 +114,13 @@ class CacheAdapter(NullCache):
             return None
         if stored_signature != (arguments, result):  # two local classes may share a name
             return None
-        return self._format.rebuild(context, code)
+        return CompileResult._rebuild(context, *code)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         arguments, result = sigutils.normalize_signature(signature)
         try:
-            if self._format.check_cachable(compiled):
-                content = serialize.dumps(((arguments, result), self._format.reduce(compiled)))
+            if not compiled.lifted and not compiled.library.has_dynamic_globals:  # these hold only in this process
+                content = serialize.dumps(((arguments, result), compiled._reduce()))
                 self.write([*arguments, result], compiled.codegen.magic_tuple(), content)
         except Exception:  # the disk may be full, and an argument's class may not pickle
             return

@@ -76,7 +76,12 @@ def scrambled(bits: int) -> int:
 @jit
 def random_below(stream: Array, limit: int) -> int:
     """A whole number from 0 to `limit - 1`, each as likely."""
-    return i64(((next_bits(stream) >> u64(32)) * u64(limit)) >> u64(32))
+    return i64(scaled_below(next_bits(stream), limit))
+
+
+@jit
+def scaled_below(bits: int, limit: int) -> int:
+    return ((bits >> u64(32)) * u64(limit)) >> u64(32)
 
 
 @jit

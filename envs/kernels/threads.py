@@ -1,14 +1,17 @@
 """Jobs side by side. Kernels and torch release the interpreter's lock, and a thread that waits here sleeps."""
 
 import contextlib
+import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from typing import Any, TypeVar
 
 from bonspiel.envs.kernels.interrupts import unless
 
 Result = TypeVar("Result")
+_LEAST_SECONDS_TO_SHARE = 4e-4
 
 
 class Threads:
@@ -17,6 +20,11 @@ class Threads:
     def __init__(self, count: int, prepare: Callable[[], object] | None = None) -> None:
         self.count = count
         self._pool = ThreadPoolExecutor(count, initializer=prepare)
+        self._seconds_a_row: dict[Hashable, float] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of an env gets threads of its own."""
+        return Threads, (self.count,)
 
     @contextlib.contextmanager
     def started(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Iterator[Result]]:
@@ -60,6 +68,22 @@ class Threads:
             wait([future for future in offered.values() if not future.cancel()])
             work.clear()
 
+    def in_parts(self, function: Callable[[slice], Result], size: int, kind: Hashable) -> list[Result]:
+        """Shares the rows of a batch, as one slice for each thread. The result must not depend on the slices.
+
+        The caller works alone where the last work of this `kind` says that waking the others would take longer.
+        """
+        is_long = size * self._seconds_a_row.get(kind, math.inf) > _LEAST_SECONDS_TO_SHARE
+        parts = min(self.count, size) if is_long else 1
+
+        def timed(part: slice) -> Result:
+            began = time.perf_counter()
+            result = function(part)
+            self._seconds_a_row[kind] = (time.perf_counter() - began) / max(part.stop - part.start, 1)
+            return result
+
+        return self.share(timed, [slice(size * part // parts, size * (part + 1) // parts) for part in range(parts)])
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
@@ -71,3 +95,6 @@ def _in_order(futures: list[Future[Result]]) -> Iterator[Result]:
         while given < len(futures) and futures[given].done():
             yield futures[given].result()
             given += 1
+
+
+NO_THREADS = Threads(1)

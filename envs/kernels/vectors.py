@@ -102,6 +102,11 @@ def _larger(builder: Builder, left: Value, right: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def _exceeds(builder: Builder, left: Value, right: Value) -> Value:
+    """1 or 0 in each lane, as a float."""
+    return builder.uitofp(builder.fcmp_ordered(">", left, right), left.type)
+
+
 def _differs(builder: Builder, left: Value, right: Value) -> Value:
     """A lane that differs has every bit set."""
     return builder.sext(builder.icmp_unsigned("!=", left, right), left.type)
@@ -112,6 +117,7 @@ _lanewise((operator.sub, operator.isub), _fused("fsub"), ir.IRBuilder.sub)
 _lanewise([operator.mul], _fused("fmul"), ir.IRBuilder.mul)
 _lanewise([operator.truediv], ir.IRBuilder.fdiv, None)
 _lanewise([larger], _larger, None)
+_lanewise([operator.gt], _exceeds, None)
 _lanewise((operator.and_, operator.iand), None, ir.IRBuilder.and_)
 _lanewise((operator.or_, operator.ior), None, ir.IRBuilder.or_)
 _lanewise([operator.xor], None, ir.IRBuilder.xor)

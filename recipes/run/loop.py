@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from threadpoolctl import threadpool_limits
 
 from bonspiel.agents import Agent
 from bonspiel.agents.loading import agent_from
@@ -60,9 +61,11 @@ def run_training(plan: Plan, callbacks: Callbacks, quiet: bool = False) -> Train
 @contextlib.contextmanager
 def _new_trainer(plan: Plan) -> Iterator[Trainer]:
     recipe = trainer_class(plan.recipe)
-    has_own_threads = isinstance(plan.settings, WorkerSettings)
-    torch_threads = one_torch_thread() if has_own_threads else contextlib.nullcontext()
-    with torch_threads, contextlib.closing(recipe(plan.game, plan.settings)) as trainer:
+    with contextlib.ExitStack() as opened:
+        if isinstance(plan.settings, WorkerSettings):
+            opened.enter_context(one_torch_thread())
+            opened.enter_context(threadpool_limits(1, "blas"))  # numpy's threads spin too
+        trainer = opened.enter_context(contextlib.closing(recipe(plan.game, plan.settings)))
         if plan.initial_weights is not None:
             with located(f"cannot start from {plan.settings.init}"):
                 trainer.start_from(plan.initial_weights)

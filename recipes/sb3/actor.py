@@ -33,6 +33,10 @@ class TrainingVecEnv(OpponentVecEnv):
         batch.restart(np.flatnonzero(ended))
         return batch.layout.pack(batch.latest.observed), rewards.astype(np.float32), ended, [{}] * self.num_envs
 
+    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> Any:
+        """sb3-contrib stacks the masks that it asks for here, which is quicker for one block than for many rows."""
+        return [super().env_method(method_name, *args, **kwargs)]
+
 
 class _FixedNetwork(nn.Module):
     run: Pass

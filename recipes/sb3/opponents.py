@@ -1,14 +1,11 @@
-"""The opponents of a PPO learner."""
+"""A PPO learner's past selves."""
 
-from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-import numpy as np
-
-from bonspiel.agents import Agent, Delegate, Weights
+from bonspiel.agents import Agent, Weights
 from bonspiel.agents.loading import agent_from
 from bonspiel.envs.core import Batch, Game
-from bonspiel.envs.kernels import Array, Threads
+from bonspiel.envs.kernels import Array
 from bonspiel.recipes.run.placement import Placement
 
 
@@ -38,19 +35,3 @@ class OpponentPool(Agent):
             if own.any():
                 actions[own] = member.agent.act(games, rows[own])
         return actions
-
-
-class Threaded(Delegate):
-    """Shares a search's games among threads. Each game has its own random stream, so the moves stay the same."""
-
-    def __init__(self, player: Agent, threads: Threads) -> None:
-        super().__init__(player)
-        self.threads = threads
-
-    def new_session(self) -> Self:
-        """A session is for one thread, so its player gets none."""
-        return self
-
-    def act(self, games: Batch, rows: Array) -> Array:
-        shares = np.array_split(rows, min(self.threads.count, max(len(rows), 1)))
-        return np.concatenate(self.threads.share(partial(self.player.act, games), shares))

@@ -115,7 +115,7 @@ class MaskedChoice(MaskableCategoricalDistribution):
         return self
 
     def apply_masking(self, masks: MaybeMasks) -> None:
-        legal = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device)
+        legal = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device).reshape(self._logits.shape)
         self._log_policy = self._logits.where(legal, _MASKED_LOGIT).log_softmax(dim=1)
 
     def log_prob(self, actions: Tensor) -> Tensor:

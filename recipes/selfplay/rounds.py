@@ -14,6 +14,7 @@ from bonspiel.envs.core import MOVER, RESULT, Array, Batch, BoardGame, sign_of
 from bonspiel.recipes.run.precision import precision
 from bonspiel.recipes.run.returns import lambda_returns
 from bonspiel.recipes.run.settings import SEED_LIMIT
+from bonspiel.recipes.run.sizing import size_of
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.expert_search import ExpertSearch
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
@@ -91,6 +92,9 @@ class Round(NamedTuple):
     samples: Samples
     results: list[int]
     plies: int
+    """Of the games that ended."""
+    frames: int
+    """The moves that this round made."""
     evaluations: int
 
     @classmethod
@@ -111,6 +115,8 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     starts = _starts(network, settings, rng)
     if not len(worker.moves.rows):
         games.states[:] = rng.choice(starts, len(games))
+        if len(games) > settings.games and not settings.game_plies:
+            _stagger(games, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.
     numbers = games.rows.copy()
@@ -145,7 +151,16 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     going_on = going_on._replace(rows=row_of_number[going_on.rows])
     worker = WorkerState(rng.bit_generator.state, games.states, going_on)
     results = [int(state[RESULT]) for state in final_states.values()]
-    return Round(worker, samples, results, int(is_finished.sum()), search.evaluations)
+    frames = len(games) * (len(plies) - 1)
+    return Round(worker, samples, results, int(is_finished.sum()), frames, search.evaluations)
+
+
+def _stagger(games: Batch, rng: np.random.Generator) -> None:
+    """Games of one length that began together would end together, so that long rounds and short ones took turns."""
+    starts = games.states.copy()
+    games.play_randomly(rng.integers(size_of(games.game).length + 1, size=len(games)))
+    ended = games.over(games.rows)
+    games.states[ended] = starts[ended]
 
 
 def _new_search(job: SelfPlayJob[RoundSettings], network: Model, rng: np.random.Generator) -> Search | ExpertSearch:

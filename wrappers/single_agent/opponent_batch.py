@@ -12,6 +12,7 @@ from bonspiel.envs.core.views import Observed, TransformFactory
 from bonspiel.envs.kernels import Array, Seed, draw_below
 from bonspiel.envs.render.notebook import png_of
 from bonspiel.envs.render.renderer import Renderer
+from bonspiel.wrappers.single_agent.threaded import on_threads
 from bonspiel.wrappers.viewed_batch import ViewedBatch
 
 _SEATS = {"0": 0, "1": 1, "player_0": 0, "player_1": 1, "first": 0, "second": 1, "random": None}
@@ -52,7 +53,7 @@ class OpponentBatch(ViewedBatch):
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: AgentSpec) -> None:
-        self.opponent = make_agent(opponent, self.game).new_session()
+        self.opponent = on_threads(make_agent(opponent, self.game), self.games.threads).new_session()
         if (self.opponent.needs_trail or self.opponent.reads_trail) and not self.games.trails:
             self.games.trails = [Trail(state.copy()) for state in self.games.states]
 

@@ -9,20 +9,28 @@ from torch import Tensor, nn
 
 from bonspiel.agents.games.gomoku.window_layout import NEAR, WINDOW_KINDS
 from bonspiel.agents.networks.line_features import (
+    LANES,
+    ZERO,
+    Pools,
+    Scratch,
+    add_row,
     arrays_of,
     can_be_compiled,
+    load,
     look_up,
     look_up_back,
+    new_pools,
+    padded,
     pool,
     pool_back,
     pooled,
-    rectify,
-    scratch,
     sums_of_rows,
+    unpadded,
 )
 from bonspiel.agents.networks.line_patterns import REACH, Lines, lines_of
 from bonspiel.envs.gomoku.threats import windows_of
-from bonspiel.envs.kernels import Array, cached, jit, u64
+from bonspiel.envs.kernels import Array, jit, u64, without_allocating
+from bonspiel.envs.kernels.vectors import larger, store, sum_of_lanes
 
 _OTHERS_STONE = 6
 _NO_KIND = -1
@@ -42,15 +50,34 @@ class WindowWeights(NamedTuple):
     mixing: Any  # [opinion, feature]
 
 
+class _Boards(NamedTuple):
+    """What the kernels know of the boards."""
+
+    stones: Array  # [board, cell]
+    is_rated: Array  # [board, cell]
+    lines: Lines
+    windows: Array  # [window] -> its cells
+
+
 class _Pass(NamedTuple):
     """What is worked out for one board."""
 
-    rows: Array
-    features: Array
-    first_features: Array  # before any window has answered
+    cells: Scratch
+    first_features: Array  # [cell, feature], before any window has answered
+    of_first_features: Array
     kinds: Array  # [window]
     inputs: Array  # [window, feature]
     answers: Array  # [window, feature], before the gains
+    message: Array  # [1, feature]: what one window adds to its cells, or a gradient
+    of_answer: Array  # [1, feature]
+
+    @classmethod
+    def new(cls, boards: _Boards, width: int) -> "_Pass":
+        cells = np.zeros((2, len(boards.lines.places), width), np.float32)
+        windows = np.zeros((2, len(boards.windows), width), np.float32)
+        rows = np.zeros((2, 1, width), np.float32)
+        kinds = np.zeros(len(boards.windows), np.int64)
+        return cls(Scratch.new(boards.lines, width), cells[0], cells[1], kinds, windows[0], windows[1], *rows)
 
 
 @functools.cache
@@ -70,7 +97,8 @@ def rated_cells(stones: Tensor, size: int) -> Tensor:
 def read_windows(weights: WindowWeights, stones: Tensor, is_rated: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
     """As `read_lines`."""
     if can_be_compiled(stones):
-        return _Compiled.apply(stones, is_rated, size, *weights)
+        whole_vectors = WindowWeights(*map(padded, weights))._replace(matrices=padded(weights.matrices, last_axes=2))
+        return unpadded(_Compiled.apply(stones, is_rated, size, *whole_vectors), weights.table.shape[1])
     windows = torch.from_numpy(windows_of(size, 5).cells).to(stones.device)
     holds = nn.functional.one_hot(windows, size * size).sum(dim=1).to(stones)  # [window, cell]
     tallies = ((stones == 1) + _OTHERS_STONE * (stones == 2)).to(stones) @ holds.T
@@ -85,146 +113,122 @@ def read_windows(weights: WindowWeights, stones: Tensor, is_rated: Tensor, size:
 
 
 class _Compiled(torch.autograd.Function):
-    """One position at a time, and only its windows that count. That is about a hundred times as fast."""
+    """One position at a time, and only its windows that count."""
 
     @staticmethod
     def forward(context: Any, stones: Tensor, is_rated: Tensor, size: int, *tensors: Tensor) -> tuple[Tensor, ...]:
         weights = WindowWeights(*arrays_of(*tensors))
-        mixed = torch.empty(len(stones), len(weights.mixing), stones.shape[1])
-        peaks = torch.zeros(weights.biases.shape)
-        totals = torch.zeros_like(peaks)
-        context.arguments = weights, *arrays_of(stones, is_rated), lines_of(size, size), windows_of(size, 5).cells
-        _read(*context.arguments, *arrays_of(mixed, peaks, totals))
-        context.save_for_backward(peaks)
-        return mixed, peaks, totals
+        stone_arrays, rated = arrays_of(stones, is_rated)
+        boards = _Boards(stone_arrays, rated, lines_of(size, size), windows_of(size, 5).cells)
+        pools = new_pools(WindowWeights(*tensors).mixing, stones)
+        context.arguments = weights, boards, _Pass.new(boards, weights.table.shape[1])
+        _read(*context.arguments, Pools(*arrays_of(*pools)))
+        context.save_for_backward(pools[1])
+        return pools
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         of_weights = WindowWeights(*map(np.zeros_like, context.arguments[0]))
-        peaks, of_mixed, of_peaks, of_totals = arrays_of(*context.saved_tensors, *gradients)
-        weights, stones, is_rated, lines, windows = context.arguments
-        _read_back(weights, stones, is_rated, lines, windows, peaks, of_mixed, of_peaks, of_totals, of_weights)
+        _read_back(*context.arguments, *arrays_of(*context.saved_tensors), Pools(*arrays_of(*gradients)), of_weights)
         return None, None, None, *map(torch.from_numpy, of_weights)
 
 
 @jit
-def _new_pass(weights: WindowWeights, stones: Array, windows: Array) -> _Pass:
-    rows, features = scratch(weights.table, stones)
-    inputs = np.empty((len(windows), features.shape[1]), np.float32)
-    return _Pass(rows, features, np.empty_like(features), np.empty(len(windows), np.int64), inputs, inputs.copy())
+def _clear_row(matrix: Array, row: int) -> None:
+    for at in range(matrix.shape[1]):
+        matrix[u64(row), at] = 0
 
 
 @jit
-def _find_features(
-    weights: WindowWeights, biases: Array, stones: Array, is_rated: Array, lines: Lines, windows: Array, work: _Pass
-) -> None:
-    width = len(biases)
-    features = work.features
-    look_up(weights.table, stones, lines, is_rated, work.rows, features)
-    for cell in range(len(stones)):
-        for at in range(width * is_rated[cell]):
-            features[cell, at] += biases[at]
-            work.first_features[cell, at] = max(features[cell, at], np.float32(0))
+def _add_gaps(boards: _Boards, board: int, window: int, by_cell: Array, sums: Array, row: int) -> None:
+    """A row of `sums` becomes the sum over a window's rated cells."""
+    _clear_row(sums, row)
+    for cell in boards.windows[window]:
+        if boards.is_rated[board, u64(cell)]:
+            add_row(by_cell, cell, sums, row)
 
-    for window in range(len(windows)):
+
+@jit
+def _find_features(weights: WindowWeights, boards: _Boards, board: int, work: _Pass) -> int:
+    """As `look_up`, with the biases and the windows' answers added."""
+    stones = boards.stones[board]
+    features = work.cells.features
+    width = features.shape[1]
+    count = look_up(weights.table, stones, boards.lines, boards.is_rated[board], work.cells)
+    for cell in work.cells.cells[:count]:
+        add_row(weights.biases, board, features, cell)
+        for at in range(cell * width, (cell + 1) * width, LANES):
+            store(work.first_features, at, larger(load(features, at), ZERO))
+
+    for window in range(len(boards.windows)):
         tally = 0
         for place in range(5):
-            stone = stones[u64(windows[window, place])]
+            stone = stones[u64(boards.windows[window, place])]
             tally += (stone == 1) + _OTHERS_STONE * (stone == 2)
         kind = work.kinds[window] = _KINDS[u64(tally)]
         if kind == _NO_KIND:
             continue
-        inputs = work.inputs[window]
-        answer = work.answers[window]
-        inputs[:] = 0
-        for cell in windows[window]:
-            for at in range(width * is_rated[cell]):
-                inputs[at] += work.first_features[u64(cell), at]
-        np.dot(inputs, weights.matrices[kind], answer)
-        for at in range(width):
-            answer[at] = max(answer[at] + weights.window_biases[u64(kind), at], np.float32(0))
-        for cell in windows[window]:
-            for at in range(width * is_rated[cell]):
-                features[u64(cell), at] += answer[at] * weights.gains[u64(kind), at]
-    rectify(features)
+        _add_gaps(boards, board, window, work.first_features, work.inputs, window)
+        for at in range(0, width, LANES):
+            answer = load(weights.window_biases, kind * width + at)
+            for unit in range(width):
+                answer += load(weights.matrices, (kind * width + unit) * width + at) * work.inputs[window, unit]
+            answer = larger(answer, ZERO)
+            store(work.answers, window * width + at, answer)
+            store(work.message, at, answer * load(weights.gains, kind * width + at))
+        for cell in boards.windows[window]:  # the features of a cell that is not rated are never read
+            add_row(work.message, 0, features, cell)
+    return count
 
 
-@functools.partial(cached, fastmath=True)
-def _read(
-    weights: WindowWeights,
-    stones: Array,
-    is_rated: Array,
-    lines: Lines,
-    windows: Array,
-    mixed: Array,
-    peaks: Array,
-    totals: Array,
-) -> None:
-    work = _new_pass(weights, stones, windows)
-    for board in range(len(stones)):
-        _find_features(weights, weights.biases[board], stones[board], is_rated[board], lines, windows, work)
-        pool(weights.mixing, is_rated[board], work.features, mixed[board], peaks[board], totals[board])
+@without_allocating
+def _read(weights: WindowWeights, boards: _Boards, work: _Pass, pools: Pools) -> None:
+    for board in range(len(boards.stones)):
+        count = _find_features(weights, boards, board, work)
+        pool(weights.mixing, work.cells, count, pools, board)
 
 
-@functools.partial(cached, fastmath=True)
+@without_allocating
 def _read_back(
-    weights: WindowWeights,
-    stones: Array,
-    is_rated: Array,
-    lines: Lines,
-    windows: Array,
-    peaks: Array,
-    of_mixed: Array,
-    of_peaks: Array,
-    of_totals: Array,
-    of_weights: WindowWeights,
+    weights: WindowWeights, boards: _Boards, work: _Pass, peaks: Array, of_pools: Pools, of_weights: WindowWeights
 ) -> None:
-    work = _new_pass(weights, stones, windows)
-    of_sums = np.empty_like(work.features)
-    of_first_features = np.empty_like(work.features)
-    for board in range(len(stones)):
-        rated = is_rated[board]
-        _find_features(weights, weights.biases[board], stones[board], rated, lines, windows, work)
-        of_outputs = of_mixed[board], of_peaks[board], of_totals[board]
-        pool_back(weights.mixing, rated, work.features, peaks[board], of_outputs, of_sums, of_weights.mixing)
-        of_first_features[:] = 0
-        _windows_back(weights, rated, windows, work, of_sums, of_first_features, of_weights)
-        for cell in range(len(rated)):
-            for at in range(of_sums.shape[1] * rated[cell]):
-                of_sums[cell, at] += of_first_features[cell, at] * np.float32(work.first_features[cell, at] > 0)
-                of_weights.biases[board, at] += of_sums[cell, at]
-        look_up_back(rated, work.rows, of_sums, of_weights.table)
+    of_sums = work.cells.of_sums
+    width = of_sums.shape[1]
+    for board in range(len(boards.stones)):
+        count = _find_features(weights, boards, board, work)
+        pool_back(weights.mixing, work.cells, count, peaks, of_pools, board, of_weights.mixing)
+        for cell in range(len(of_sums)):
+            _clear_row(work.of_first_features, cell)
+        for window in range(len(boards.windows)):
+            if work.kinds[window] != _NO_KIND:
+                _window_back(weights, boards, board, window, work, of_weights)
+        for cell in work.cells.cells[:count]:
+            for at in range(cell * width, (cell + 1) * width, LANES):
+                through_windows = load(work.of_first_features, at) * (load(work.first_features, at) > ZERO)
+                store(of_sums, at, load(of_sums, at) + through_windows)
+            add_row(of_sums, cell, of_weights.biases, board)
+        look_up_back(work.cells, count, of_weights.table)
 
 
 @jit
-def _windows_back(
-    weights: WindowWeights,
-    is_rated: Array,
-    windows: Array,
-    work: _Pass,
-    of_sums: Array,
-    of_first_features: Array,
-    of_weights: WindowWeights,
+def _window_back(
+    weights: WindowWeights, boards: _Boards, board: int, window: int, work: _Pass, of_weights: WindowWeights
 ) -> None:
-    width = of_sums.shape[1]
-    of_answer = np.empty(width, np.float32)
-    of_inputs = np.empty(width, np.float32)
-    for window in range(len(windows)):
-        if work.kinds[window] == _NO_KIND:
-            continue
-        kind = u64(work.kinds[window])
-        of_answer[:] = 0
-        for cell in windows[window]:
-            for at in range(width * is_rated[cell]):
-                of_answer[at] += of_sums[u64(cell), at]
-        for at in range(width):
-            of_weights.gains[kind, at] += of_answer[at] * work.answers[window, at]
-            of_answer[at] *= weights.gains[kind, at] * np.float32(work.answers[window, at] > 0)
-            of_weights.window_biases[kind, at] += of_answer[at]
+    width = work.inputs.shape[1]
+    kind = work.kinds[window]
+    _add_gaps(boards, board, window, work.cells.of_sums, work.of_answer, 0)
+    of_inputs = work.message
+    _clear_row(of_inputs, 0)
+    for at in range(0, width, LANES):
+        of_message = load(work.of_answer, at)
+        answer = load(work.answers, window * width + at)
+        of_kind = kind * width + at
+        store(of_weights.gains, of_kind, load(of_weights.gains, of_kind) + of_message * answer)
+        of_answer = of_message * load(weights.gains, of_kind) * (answer > ZERO)
+        store(of_weights.window_biases, of_kind, load(of_weights.window_biases, of_kind) + of_answer)
         for unit in range(width):
-            for at in range(width):
-                of_weights.matrices[kind, unit, at] += work.inputs[window, unit] * of_answer[at]
-        np.dot(weights.matrices[kind], of_answer, of_inputs)
-        for cell in windows[window]:
-            for at in range(width * is_rated[cell]):
-                of_first_features[u64(cell), at] += of_inputs[at]
+            place = (kind * width + unit) * width + at
+            store(of_weights.matrices, place, load(of_weights.matrices, place) + of_answer * work.inputs[window, unit])
+            of_inputs[0, unit] += sum_of_lanes(of_answer * load(weights.matrices, place))
+    for cell in boards.windows[window]:
+        add_row(of_inputs, 0, work.of_first_features, cell)
