@@ -7,6 +7,8 @@ import contextlib
 import sys
 from collections.abc import Iterator
 
+from threadpoolctl import threadpool_limits
+
 from bonspiel.envs.kernels import Threads
 
 
@@ -21,6 +23,13 @@ def one_torch_thread() -> Iterator[None]:
     finally:
         if torch:
             torch.set_num_threads(threads)
+
+
+@contextlib.contextmanager
+def no_library_threads() -> Iterator[None]:
+    """For training, which also multiplies matrices in numpy. Its threads spin too."""
+    with one_torch_thread(), threadpool_limits(1, "blas"):
+        yield
 
 
 def single_core_threads(count: int) -> Threads:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from timing import frame_rate, show_machine, show_ratio, trainer_for
 
-from bonspiel.agents.torch_threads import one_torch_thread
+from bonspiel.agents.torch_threads import no_library_threads
 from bonspiel.arena import match
 from bonspiel.envs.core import usable_cores
 from bonspiel.recipes import train
@@ -48,7 +48,7 @@ def check(game: str, recipe: str, device: str, settings: dict[str, Any]) -> None
 
 
 def rate_on(device: str, game: str, recipe: str, settings: dict[str, Any]) -> float:
-    with one_torch_thread(), contextlib.closing(trainer_for(game, recipe, device=device, **settings)) as trainer:
+    with no_library_threads(), contextlib.closing(trainer_for(game, recipe, device=device, **settings)) as trainer:
         return frame_rate(trainer, SECONDS)
 
 

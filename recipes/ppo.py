@@ -6,8 +6,7 @@ In a game without one the learner moves for both players, and the sign of each r
 
 import contextlib
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Literal, cast
@@ -34,10 +33,9 @@ from bonspiel.recipes import RecipeProfile, Trainer
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.muon import Muon
-from bonspiel.recipes.run.overlap import Rounds
 from bonspiel.recipes.run.placement import Placement
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import AgentSetting, AgentsSetting, default_workers
+from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting, AgentsSetting, default_workers
 from bonspiel.recipes.run.shards import Shards
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.torch_state import (
@@ -47,21 +45,22 @@ from bonspiel.recipes.run.torch_state import (
     restore_optimiser,
 )
 from bonspiel.recipes.run.trainer import Changes, Measures, Metrics, mean_of
-from bonspiel.recipes.sb3.actor import Actor, Model, Rollout, TrainingVecEnv, learn_from
-from bonspiel.recipes.sb3.internals import continue_episodes, episode_starts
+from bonspiel.recipes.sb3.actor import Actor, FixedNetwork, Model, Rollout, SomeGames, learn_from
 from bonspiel.recipes.sb3.opponents import OpponentPool
 from bonspiel.recipes.sb3.policies import ContinuousPolicy, MaskedPolicy, OnOurNetwork
 from bonspiel.recipes.sb3.task import PolicyTask, TaskSettings, task_class
 from bonspiel.recipes.sb3.two_sided import MaskableTwoSidedBuffer, TwoSidedBuffer
 from bonspiel.storage.checkpoint import Tree
 from bonspiel.storage.migration import migrate_game_states
-from bonspiel.wrappers.single_agent.threaded import on_threads
+from bonspiel.wrappers.single_agent.threaded import WithoutSession
 
 _GAMES_TO_JUDGE_A_RUNG = 200
+_GAMES_FOR_AN_ACTOR = 128
+"""With fewer, actors would mostly wait for their turns at Python."""
 _RATE_DECAY = 0.9
 """The share of the learning rate that is gone by the end of the budget."""
 _BYTES_AN_ENTRY = 12
-"""Of a rollout's observations and masks: a float32, the copy that SB3 draws batches from, and the next rollout's."""
+"""Of a rollout's observations and masks: a float32 at an actor, in the joined rollout, and in SB3's copy of that."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,6 @@ _PAPER = Settings(
     minutes=10,
     network=Architecture("mlp", width=64, depth=2, bounded_value=False),
     opponent="alphabeta:depth=2",
-    overlap=False,
     bfloat16=False,
     envs=8,
     steps=256,
@@ -208,18 +206,27 @@ class PPO(Trainer[Game, Settings]):
         self.rungs = self._open_rungs()
         agent_from(self.weights())  # refuses sims that the trained agent could not use, before any training
         self.iteration = 0
-        # An opponent that is not safe in threads stays in the caller's.
-        self.rounds: Rounds[Rollout] = Rounds(settings.overlaps() and all(rung.threadsafe for rung in self.rungs))
         self.threads = self._opened.enter_context(contextlib.closing(single_core_threads(settings.local_cores())))
-        self.shards = Shards(self.network, self.threads, settings.workers, settings.bfloat16)
 
         self.games = task.new_batch()
         self._climb_to(0)
-        self.model = self._new_model(self.network, settings.device)
+        self.games.reset(settings.seed)
+        self.fixed_network = FixedNetwork(self.network)
+        self.actors = self._new_actors()
+        self.model = self._new_model(self.network, settings.device, SomeGames(self.games, self.games.rows))
         self.policy = cast(OnOurNetwork, self.model.policy)
+        self.policy.shards = Shards(self.network, self.threads, settings.workers, settings.bfloat16)
         if settings.optimiser == "muon":
             self.policy.optimizer = Muon(self.network, weight_decay=0, bfloat16=settings.bfloat16)
-        self.actor = Actor(self.network, self.placement, self._new_model, settings.seed)
+
+    def _new_actors(self) -> list[Actor]:
+        """Each has every so-manyth game, so that all get the same mix of starts. A GPU is fastest with one batch."""
+        count = min(self.settings.workers, math.ceil(self.settings.envs / _GAMES_FOR_AN_ACTOR))
+        is_in_one_thread = not self.game.compiled or not all(rung.threadsafe for rung in self.rungs)
+        if is_in_one_thread or self.placement.is_on_device(self.weights()):
+            count = 1
+        new_model = partial(self._new_model, self.fixed_network, "cpu")
+        return [Actor(SomeGames(self.games, self.games.rows[first::count].copy()), new_model) for first in range(count)]
 
     def _open_rungs(self) -> list[Agent]:
         specs: list[AgentSpec] = [self.pool if spec == "self" else spec for spec in self.settings.rungs()]
@@ -230,7 +237,7 @@ class PPO(Trainer[Game, Settings]):
             rung.prepare()  # before the run's clock starts
         return rungs
 
-    def _new_model(self, network: nn.Module, device: str) -> Model:
+    def _new_model(self, network: nn.Module, device: str, env: SomeGames) -> Model:
         settings = self.settings
         new_model: Callable[..., Model]
         if self.games.layout.mask_size:
@@ -238,14 +245,14 @@ class PPO(Trainer[Game, Settings]):
         else:
             new_model = partial(PlainPPO, ContinuousPolicy, rollout_buffer_class=TwoSidedBuffer)
         model = new_model(
-            TrainingVecEnv(self.games),
+            env,
             learning_rate=settings.learning_rate,
             n_steps=settings.steps,
             batch_size=settings.batch_size,
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
-            rollout_buffer_kwargs={"games": self.games},
+            rollout_buffer_kwargs={"games": self.games, "rows": env.rows},
             policy_kwargs={"network": network},
             seed=settings.seed,
             device=device,
@@ -270,11 +277,7 @@ class PPO(Trainer[Game, Settings]):
         model.lr_schedule = lambda _: learning_rate
         added: list[Measures] = []
         self.policy.added_loss = partial(self._added_loss, added) if self.callbacks.with_losses else None
-        # A callback's loss may read what the network kept of its pass, so it needs it whole.
-        self.policy.mlp_extractor.in_shards = partial(self.shards.run, whole=bool(self.callbacks.with_losses))
-        [rollout] = self.rounds.take(self._start_rollout)
-        with self.rounds.playing_ahead(self._start_rollout):
-            learn_from(model, rollout)
+        learn_from(model, self._collect_rollouts())
         self.iteration += 1
 
         logged = model.logger.name_to_value
@@ -296,11 +299,19 @@ class PPO(Trainer[Game, Settings]):
             self.pool.add(self.weights())
         return metrics
 
-    def _start_rollout(self) -> AbstractContextManager[Iterable[Rollout]]:
-        self.actor.take_weights(self.weights())
-        if not self.rounds.overlaps:
-            return contextlib.nullcontext([self.actor.collect()])
-        return self.threads.started(Actor.collect, [self.actor])
+    def _collect_rollouts(self) -> list[Rollout]:
+        """They do not overlap with learning, since PPO learns far less from the moves of an older policy."""
+        weights = self.weights()
+        self.fixed_network.take(weights, self.placement.pass_of(weights))
+        seeds = np.random.default_rng([self.settings.seed, self.iteration]).integers(SEED_LIMIT, size=len(self.actors))
+
+        def collect(number: int) -> Rollout:
+            return self.actors[number].collect(int(seeds[number]))
+
+        if len(self.actors) == 1:  # a user's opponent may need the caller's thread
+            return [collect(0)]
+        with self.threads.started(collect, range(len(self.actors))) as rollouts:
+            return list(rollouts)
 
     def _added_loss(self, steps: list[Measures], batch: Minibatch) -> torch.Tensor | None:
         losses = self.callbacks.losses(batch, {})
@@ -316,7 +327,7 @@ class PPO(Trainer[Game, Settings]):
         self.rung = rung
         opponent = self.rungs[rung]
         self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
-        self.games.set_opponent(on_threads(opponent, self.threads))
+        self.games.set_opponent(WithoutSession(opponent) if opponent.threadsafe else opponent)
 
     def close(self) -> None:
         self._opened.close()
@@ -337,11 +348,9 @@ class PPO(Trainer[Game, Settings]):
             "pool": [member.weights.arrays for member in self.pool.members],
             "games": self.games.arrays(),
             "results": self.games.results,
-            "counters": (self.rung, self.iteration, self.actor.model.num_timesteps),
-            "episode_starts": episode_starts(self.actor.model),
+            "counters": (self.rung, self.iteration),
             "generators": (torch.get_rng_state(), np.random.get_state()),  # SB3 draws from the global ones
             "device_generator": device_generator(self.network.device()),
-            "ahead": self.rounds.ahead,
         }
 
     def restore(self, state: Tree) -> None:
@@ -355,11 +364,8 @@ class PPO(Trainer[Game, Settings]):
         for array, saved in zip(self.games.arrays(), (states, *others), strict=True):
             array[:] = saved
         self.games.results[:] = state["results"]
-        rung, self.iteration, self.actor.model.num_timesteps = state["counters"]
+        rung, self.iteration = state["counters"]
         self._climb_to(rung)
-        observations = self.games.layout.pack(self.games.latest.observed)
-        continue_episodes(self.actor.model, observations, state["episode_starts"])
-        self.rounds.ahead = state["ahead"]
         restore_device_generator(self.network.device(), state["device_generator"])
         torch_generator, numpy_generator = state["generators"]
         torch.set_rng_state(torch_generator)

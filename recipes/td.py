@@ -45,6 +45,8 @@ class Settings(WorkerSettings):
     """tuples: stages of the game, by the number of pieces, that have tables of their own."""
     games: Annotated[int, Range(1, 100_000)] = 200
     """That each worker plays in one iteration."""
+    overlap: bool = True
+    """With several workers, learn from one round of games while the next is played."""
     ray: RaySetting = ""
     """The address of a Ray cluster to play on."""
     depth: Annotated[int, Range(1, 20)] = 2
@@ -109,7 +111,7 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
             self.learner = TupleLearner(game, RecipeProfile.of(game).tuple_shapes(), settings.phases)
         self.rng = np.random.default_rng(settings.seed)
         self.counters = {"games": 0, "frames": 0}
-        self.rounds: Rounds[Samples] = Rounds(settings.overlaps())
+        self.rounds: Rounds[Samples] = Rounds(settings.overlap and settings.workers > 1)
         self.workers = new_workers(settings.ray, self.threads)
 
     @classmethod

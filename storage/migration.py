@@ -17,7 +17,7 @@ _ADDED_TO_RUNS: Stored = {"preset": "", "losses": [], "digests": {}}
 # These are the values that a run had in effect before the setting existed. They never follow a default or a preset.
 _ADDED_TO_EVERY_RECIPE = {"init": "", "history": 0}
 _ADDED_SETTINGS: dict[str, Stored] = {
-    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam", "overlap": False, "bfloat16": False},
+    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam", "bfloat16": False},
     "alphazero": {
         "overlap": False,
         "bfloat16": False,
@@ -85,7 +85,9 @@ def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, f
         return {"variants": []} | _self_play_state(state, _moves_played(rows))
     if recipe == "kr-dl-uct":
         return _curling_state(state)
-    if recipe in ("ppo", "td"):
+    if recipe == "ppo":
+        return _ADDED_TO_STATES | state | {"counters": state["counters"][:2]}  # the third was a count of frames
+    if recipe == "td":
         return _ADDED_TO_STATES | state
     return state
 

@@ -12,7 +12,6 @@ from bonspiel.envs.core import AGENTS, GAMES, NETWORKS, RECIPES
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"
-os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # a trainer's two threads would spin while another test holds a core
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

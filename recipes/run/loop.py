@@ -9,11 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-from threadpoolctl import threadpool_limits
 
 from bonspiel.agents import Agent
 from bonspiel.agents.loading import agent_from
-from bonspiel.agents.torch_threads import one_torch_thread
+from bonspiel.agents.torch_threads import no_library_threads
 from bonspiel.arena import match
 from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import Batch, InputError, NotFiniteError, located
@@ -63,8 +62,7 @@ def _new_trainer(plan: Plan) -> Iterator[Trainer]:
     recipe = trainer_class(plan.recipe)
     with contextlib.ExitStack() as opened:
         if isinstance(plan.settings, WorkerSettings):
-            opened.enter_context(one_torch_thread())
-            opened.enter_context(threadpool_limits(1, "blas"))  # numpy's threads spin too
+            opened.enter_context(no_library_threads())
         trainer = opened.enter_context(contextlib.closing(recipe(plan.game, plan.settings)))
         if plan.initial_weights is not None:
             with located(f"cannot start from {plan.settings.init}"):

@@ -20,7 +20,7 @@ SEED_LIMIT = 2**53
 """Recipes draw the seeds of their jobs from below this."""
 _MINUTES_IN_A_YEAR = 365 * 24 * 60
 """The time budget of a run that has none."""
-_MOST_DEFAULT_WORKERS = 16
+_MOST_DEFAULT_WORKERS = 4
 """More would mostly wait for the learner, and make an iteration too long."""
 
 
@@ -105,15 +105,10 @@ class WorkerSettings(RunSettings):
     """For the recipes that divide their work among threads of their own, and keep torch from starting any."""
 
     workers: Annotated[int, Range(1, 4096)] = 2
-    """The parts that the work is divided into. By default there is one for each usable core, up to 16."""
-    overlap: bool = True
-    """With several workers or a GPU, learn from one round of games while the next is played."""
+    """The parts that the work is divided into. By default there is one for each usable core, up to four."""
 
     def worker_count(self) -> int:
         return self.workers
-
-    def overlaps(self) -> bool:
-        return self.overlap and self.workers > 1
 
     def for_this_machine(self) -> Self:
         return self.changed(workers=default_workers())
@@ -128,9 +123,6 @@ class DeviceSettings(WorkerSettings):
     def uses_device(self) -> bool:
         """`cpu:0` counts, so that a machine without a GPU can try a GPU's path."""
         return self.device != "cpu"
-
-    def overlaps(self) -> bool:
-        return self.overlap and (self.workers > 1 or self.uses_device())
 
 
 def default_workers() -> int:

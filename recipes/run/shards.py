@@ -14,7 +14,7 @@ _LEAST_ROWS = 256
 """A smaller shard costs more in Python than its core saves."""
 
 Outputs = Sequence[Tensor]
-Forward = Callable[[Tensor], Outputs]
+Forward = Callable[..., Outputs]
 
 
 class Shards:
@@ -30,17 +30,17 @@ class Shards:
         has_batch_norm = any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
         self._passes_in_turn = has_batch_norm or not network.is_built_in()
 
-    def run(self, forward: Forward, inputs: Tensor, whole: bool = False) -> Outputs:
+    def run(self, forward: Forward, *inputs: Tensor, whole: bool = False) -> Outputs:
         """What `forward` gives for the whole batch, as float32 and with gradients for the network's weights."""
 
-        def one_pass(shard: Tensor) -> Outputs:
+        def one_pass(shard: Sequence[Tensor]) -> Outputs:
             with precision(self.bfloat16, self.device_type):
-                return [output.float() for output in forward(shard)]
+                return [output.float() for output in forward(*shard)]
 
-        count = min(self.most, len(inputs) // _LEAST_ROWS)
+        count = min(self.most, len(inputs[0]) // _LEAST_ROWS)
         if whole or count <= 1 or not torch.is_grad_enabled():
             return one_pass(inputs)
-        shards = inputs.tensor_split(count)
+        shards = list(zip(*(each.tensor_split(count) for each in inputs), strict=True))
         passes = list(map(one_pass, shards)) if self._passes_in_turn else self.threads.share(one_pass, shards)
         return _Joined.apply(self.threads, passes, *[each for each in self.weights if each.requires_grad])
 

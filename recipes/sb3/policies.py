@@ -1,5 +1,6 @@
 """Our networks where SB3 would build its own, so that all recipes share one weights format."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, Self, cast
 
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 from bonspiel.agents.networks.stored import finite, own_generator
 from bonspiel.recipes.run.callbacks import Minibatch
-from bonspiel.recipes.run.shards import Forward, Outputs
+from bonspiel.recipes.run.shards import Shards
 
 _Evaluation = tuple[Tensor, Tensor, Tensor | None]
 """Values, the log-probabilities of the actions, and entropies."""
@@ -27,14 +28,12 @@ _MASKED_LOGIT = -1e8
 class _Heads(nn.Module):
     """A network of ours as SB3's `mlp_extractor`."""
 
-    in_shards: Callable[[Forward, Tensor], Outputs] | None = None
-
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        outputs, values = self.in_shards(self.network, features) if self.in_shards else self.network(features)
+        outputs, values = (each.float() for each in self.network(features))
         finite(outputs.detach().sum() + values.detach().sum())  # or sampling would fail, and hide the cause
         return outputs, values[:, None]
 
@@ -68,6 +67,7 @@ class OnOurNetwork(BasePolicy):
     action_net: Any
     value_net: Any
     added_loss: Callable[[Minibatch], Tensor | None] | None = None
+    shards: Shards | None = None
 
     def __init__(
         self,
@@ -91,11 +91,15 @@ class OnOurNetwork(BasePolicy):
     def evaluate_actions(self, obs: Any, actions: Tensor, *args: Any, **masks: Any) -> _Evaluation:
         """SB3 calls this once for each gradient step. Only MaskablePPO gives `action_masks`."""
         evaluate = super().evaluate_actions  # type: ignore[misc]
-        if not self.added_loss:
+        if self.shards is None:
             return evaluate(obs, actions, *args, **masks)
+        rows = obs, actions, *masks.values()
+        if not self.added_loss:
+            values, log_probabilities, entropy = self.shards.run(evaluate, *rows)
+            return values, log_probabilities, entropy
         passes: list[tuple[Tensor, Tensor]] = []
         with self.mlp_extractor.register_forward_hook(lambda _, __, outputs: passes.append(outputs)):
-            values, log_probabilities, entropy = evaluate(obs, actions, *args, **masks)
+            values, log_probabilities, entropy = self.shards.run(evaluate, *rows, whole=True)
         logits, predicted = passes[0]
         legal = masks["action_masks"] != 0 if masks else None
         network = self.mlp_extractor.network
@@ -111,8 +115,9 @@ class MaskedChoice(MaskableCategoricalDistribution):
     generator: torch.Generator | None = None
 
     def proba_distribution(self, action_logits: Tensor) -> Self:
-        self._logits = action_logits
-        return self
+        choice = copy.copy(self)  # since threads share the policy
+        choice._logits = action_logits
+        return choice
 
     def apply_masking(self, masks: MaybeMasks) -> None:
         legal = torch.as_tensor(masks, dtype=torch.bool, device=self._logits.device).reshape(self._logits.shape)
@@ -142,6 +147,9 @@ class MaskedPolicy(OnOurNetwork, MaskableActorCriticPolicy):
 
 class GaussianChoice(DiagGaussianDistribution):
     generator: torch.Generator | None = None
+
+    def proba_distribution(self, mean_actions: Tensor, log_std: Tensor) -> Self:
+        return DiagGaussianDistribution.proba_distribution(copy.copy(self), mean_actions, log_std)  # as above
 
     def sample(self) -> Tensor:
         return torch.normal(self.distribution.mean, self.distribution.stddev, generator=self.generator)

@@ -16,8 +16,9 @@ class TwoSidedBuffer(RolloutBuffer):
     A negative discount would do the same only while the players strictly alternate.
     """
 
-    def __init__(self, *args: Any, games: TrainingBatch, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, games: TrainingBatch, rows: Array, **kwargs: Any) -> None:
         self.games = games
+        self.rows = rows
         super().__init__(*args, **kwargs)
 
     def reset(self) -> None:
@@ -25,13 +26,13 @@ class TwoSidedBuffer(RolloutBuffer):
         self.signs = self.rewards.copy()
 
     def add(self, *args: Any, **kwargs: Any) -> None:
-        self.signs[self.pos] = sign_of(self.games.last_seats)
+        self.signs[self.pos] = sign_of(self.games.last_seats[self.rows])
         super().add(*args, **kwargs)
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Array) -> None:
         for array in (self.rewards, self.values):
             array *= self.signs
-        last_signs = last_values.new_tensor(sign_of(self.games.seats))
+        last_signs = last_values.new_tensor(sign_of(self.games.seats[self.rows]))
         super().compute_returns_and_advantage(last_values.flatten() * last_signs, dones)
         for array in (self.rewards, self.values, self.advantages, self.returns):
             array *= self.signs

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from bonspiel.agents.torch_threads import one_torch_thread
+from bonspiel.agents.torch_threads import no_library_threads
 from bonspiel.envs.core import InputError
 from bonspiel.envs.kernels.activity import add_compiling_seconds, compiling_seconds
 
@@ -73,6 +73,6 @@ def _cause(error: Exception, address: str) -> str:
 def _on_a_node(function: _Function, shared: Any, job: Any) -> tuple[Any, float]:
     """Also returns the seconds that the job spent compiling."""
     before = compiling_seconds()
-    with one_torch_thread():
+    with no_library_threads():
         result = function(shared, job)
     return result, compiling_seconds() - before

@@ -115,7 +115,7 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     starts = _starts(network, settings, rng)
     if not len(worker.moves.rows):
         games.states[:] = rng.choice(starts, len(games))
-        if len(games) > settings.games and not settings.game_plies:
+        if len(games) > settings.games and settings.opening_plies and not settings.game_plies:
             _stagger(games, rng)
 
     # A game's number is its row at first. Each new game takes the next free one.

@@ -70,6 +70,8 @@ class SelfPlaySettings(DeviceSettings):
     sims: Sims = 400
     """The trained agent's simulations a move, unless its spec says otherwise."""
     evaluation_sims: Sims = 16
+    overlap: bool = True
+    """With several workers or a GPU, learn from one round of games while the next is played."""
     ray: RaySetting = ""
     """The address of a Ray cluster to play on."""
 
@@ -120,7 +122,7 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         is_on_device = self.placement.is_on_device(self.last_rated)
         self.threads = single_core_threads(settings.job_count() + 1 if is_on_device else settings.local_cores())
         self.shards = Shards(self.network, self.threads, settings.workers, settings.bfloat16)
-        self.rounds: Rounds[Any] = Rounds(settings.overlaps())
+        self.rounds: Rounds[Any] = Rounds(settings.overlap and (settings.workers > 1 or settings.uses_device()))
         self.workers = new_workers(settings.ray, self.threads)
 
     @classmethod

@@ -153,6 +153,34 @@ def test_two_kinds_of_processor_that_compile_at_once_each_keep_their_own_code(tm
     assert is_warm("shared", NUMBA_CPU_NAME="generic")
 
 
+def test_a_read_only_copy_of_a_cache_serves_code_that_has_moved(tmp_path):
+    # Root can write anywhere, so the script refuses what a read-only folder would.
+    script = """
+import errno, os, sys
+def refuse(event, arguments):
+    is_write = event in ("os.utime", "os.rename", "os.remove") or (event == "open" and arguments[2] & 3 != os.O_RDONLY)
+    if is_write and "read-only" in str(arguments[0]):
+        raise OSError(errno.EROFS, "Read-only file system")
+sys.addaudithook(refuse)
+from entry_points import constant
+constant()
+print(len(constant.stats.cache_hits))
+"""
+
+    def is_warm(place, number, cache):
+        (tmp_path / place).mkdir(exist_ok=True)
+        (tmp_path / place / "entry_points.py").write_text(CONSTANT.format(number))
+        run = run_python("-c", script, cwd=tmp_path / place, NUMBA_CACHE_DIR=str(tmp_path / cache))
+        return run.stdout.strip() == "1"
+
+    assert not is_warm("here", 1, "filled")
+    shutil.copytree(tmp_path / "filled", tmp_path / "read-only")
+    assert is_warm("there", 1, "read-only")
+    assert not is_warm("other", 2, "read-only")
+    assert is_warm("other", 2, "read-only")
+    assert len(list((tmp_path / "read-only").rglob("*.kernel"))) == 1
+
+
 def test_machine_code_with_a_changed_byte_is_not_run(load, tmp_path):
     number = 0x1122334455667788
     assert load(CONSTANT.format(number)).constant() == number

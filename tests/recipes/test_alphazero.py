@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import time
@@ -101,9 +100,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         trainer.kill()
         threads = trainer.stdout.read().split()
     assert 4 <= len(metrics.read_text().splitlines()) < 10
-    # A process's first update must have as many threads as the rest. Some processors round differently on one
-    # thread and on two, and a resumed run would drift there.
-    assert set(threads) == {str(min(2, os.cpu_count()))}
+    assert set(threads) == {"1"}  # some processors round differently on two, and a resumed run would drift there
     main(arguments("broken"))
     assert same_weights(tmp_path / "whole", tmp_path / "broken")
 

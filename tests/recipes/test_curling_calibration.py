@@ -23,7 +23,7 @@ from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 
 def test_taking_out_luck_keeps_the_mean_of_the_results_and_lessens_their_spread():
     weights = make_agent("pretrained", "curling").guide().exportable().weights()
-    job = SelfPlayJob(weights, "cpu", EndSettings(100, KernelSettings(8, 3), False, 1, 1.0, False))
+    job = SelfPlayJob(weights, False, EndSettings(100, KernelSettings(8, 3), False, 1, 1.0))
     played = play_ends(job, seed=0)
     real = played.scores[played.states[:, SHOT] == 11].astype(float) @ END_SCORES
     samples = play_for_calibration(job, seed=0)

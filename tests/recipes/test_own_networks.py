@@ -43,10 +43,11 @@ class Awkward(nn.Module):
         return self.policy(features) * self.scale, self.value(features).squeeze()
 
 
-@pytest.mark.parametrize("recipe", ["alphazero", "ppo"])
-def test_an_awkward_network_trains_resumes_exactly_and_plays(recipe, tmp_path):
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(("recipe", "sizes"), [("alphazero", {}), ("ppo", {"steps": 16})])
+def test_an_awkward_network_trains_resumes_exactly_and_plays(recipe, sizes, workers, tmp_path):
     bonspiel.register_network("awkward", Awkward)
-    options = SMALL | dict(network={"kind": "awkward"}, iterations=4)
+    options = SMALL | sizes | dict(network={"kind": "awkward"}, iterations=4, workers=workers, batch_size=512)
     train("tictactoe", recipe, out=tmp_path / "a", callbacks=lambda each: each.number == 2 and each.stop(), **options)
     for name in "ab":
         train("tictactoe", recipe, out=tmp_path / name, **options)

@@ -14,15 +14,15 @@ def rollout(spec, **settings):
     """SB3's buffer by env and step, with who really made each move and what that paid player 0."""
     game = make_game(spec)
     trainer = PPO(game, preset_for("ppo", "quick", game).changed(**SMALL, **settings))
-    games, step, moves = trainer.games, trainer.games.step, []
+    games, step, moves = trainer.games, trainer.games.step_checked, []
 
-    def watched(actions):
+    def watched(actions, rows):
         movers = games.games.movers(games.rows)
-        rewards = step(actions)
+        rewards = step(actions, rows)
         moves.append((movers, rewards * (1 - 2 * movers), games.latest.endings != 0))
         return rewards
 
-    games.step = watched
+    games.step_checked = watched
     trainer.iterate(0)
     buffer = trainer.model.rollout_buffer
     by_env = (array.reshape(16, -1) for array in (buffer.returns, buffer.values))

@@ -18,6 +18,7 @@ from bonspiel.envs import InputError, make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.recipes import train
 from bonspiel.recipes.run.folder import read_description
+from bonspiel.recipes.run.placement import Placement
 from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.storage.arrays import read_arrays, write_arrays
 
@@ -178,14 +179,13 @@ def test_no_float64_is_moved_to_a_device():
     assert moved == [torch.float32]
 
 
-@pytest.mark.parametrize(("device", "workers", "theirs"), [("mps", 2, "cpu"), ("mps", 1, "mps"), ("cuda", 2, "cuda")])
-def test_threads_never_share_an_mps_device(device, workers, theirs, monkeypatch):
-    monkeypatch.setattr("bonspiel.recipes.selfplay.trainer.checked_device", lambda _: "cpu")
-    game, recipe = make_game("tictactoe"), RECIPES["alphazero"]
-    trainer = recipe(game, preset_for("alphazero", "smoke", game).changed(device=device, workers=workers))
-    assert trainer.worker_device == theirs
-    threads = trainer.workers.run(lambda *_: threading.current_thread(), None, range(workers))
-    assert workers > 1 or threads == [threading.current_thread()]
+@pytest.mark.parametrize(("device", "plays_there"), [("mps", False), ("cuda", True)])
+def test_threads_never_share_an_mps_device(device, plays_there, monkeypatch):
+    game = make_game("tictactoe")
+    settings = preset_for("alphazero", "smoke", game).changed(device=device, network={"kind": "mlp"})
+    network = RECIPES["alphazero"].new_network(game, settings)
+    monkeypatch.setattr(network, "device", lambda: torch.device(device))
+    assert Placement(network, settings).is_on_device(network.weights()) == plays_there
 
 
 def test_a_misspelt_option_of_reset_is_refused_and_a_foreign_one_is_warned_of():

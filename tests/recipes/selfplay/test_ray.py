@@ -12,7 +12,9 @@ pytest.importorskip("ray")
 
 SCRIPT = """
 import os, sys, time
+from unittest import mock
 import psutil, ray
+from bonspiel.envs import InputError
 from ray.cluster_utils import Cluster
 from bonspiel.storage.arrays import read_arrays
 from bonspiel.recipes import alphazero, train
@@ -39,8 +41,23 @@ def play_under_fire(jobs, task):
         time.sleep(0.05)
     return done
 
-alphazero.play_variant = play_under_fire
+def refusal():
+    try:
+        train("tictactoe", "alphazero", out=folder + "/refused", ray=cluster.address, **settings)
+    except InputError as error:
+        return " ".join(str(error).split())
+
+def needs_a_missing_module(jobs, task):
+    import not_on_the_nodes
+
 try:
+    with mock.patch("ray._private.services.find_node_ids", set):
+        print(refusal())
+    with mock.patch("ray._private.utils.compute_version_info", lambda: ("1.2.3", "3.0.0")):
+        print(refusal())
+    alphazero.play_variant = needs_a_missing_module
+    print(refusal())
+    alphazero.play_variant = play_under_fire
     train("tictactoe", "alphazero", out=folder + "/cluster", ray=cluster.address, **settings)
     train("tictactoe", "td", out=folder + "/td-cluster", ray=cluster.address, **settings)
 finally:
@@ -54,7 +71,7 @@ print(os.path.exists(folder + "/killed"), are_alike("cluster", "local"), are_ali
 """
 
 
-def test_a_lost_node_changes_nothing():
+def test_a_lost_node_changes_nothing_and_each_refusal_names_its_cause():
     with tempfile.TemporaryDirectory() as home:  # a short path, since Ray puts sockets in it
         # Without this file the head asks cloud metadata addresses where it is, even with usage statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
@@ -65,5 +82,10 @@ def test_a_lost_node_changes_nothing():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or the head reports to Ray's makers that they are off
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is swapped for the outward address
+            "RAY_gcs_server_request_timeout_seconds": "10",  # how long a machine looks for a node of its own
         }
-        assert run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()[-1] == "True True True"
+        *_, no_node, other_version, no_module, alike = run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()
+    assert alike == "True True True"
+    assert "not one of its nodes" in no_node and "ray start --address=127.0.0.1" in no_node
+    assert "Version mismatch" in other_version and "Ray: 1.2.3 Python: 3.0.0" in other_version
+    assert "No module named 'not_on_the_nodes'" in no_module and "Each node needs" in no_module
