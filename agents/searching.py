@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -138,7 +138,8 @@ class Search:
         if values is None:
             raise InputError("a search needs values, and this model gives none")
         self.evaluations += len(rows)
-        return np.require(logits, np.float32, "CW"), np.require(values, np.float32, "CW")  # as the kernels expect
+        for_kernels: list[Literal["C", "W"]] = ["C", "W"]  # contiguous and writeable
+        return np.require(logits, np.float32, for_kernels), np.require(values, np.float32, for_kernels)
 
 
 def _usual_settings(sims: int) -> SearchSettings:

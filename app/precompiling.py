@@ -55,13 +55,12 @@ def _use_envs(game: Game) -> None:
 
 
 def _use_agent(game: Game, spec: str | Path) -> None:
-    """A whole game reaches what only its last moves need."""
-    with make_agent(spec, game) as agent:
+    """A whole game reaches what only its last moves need. A solver refuses what is beyond its reach."""
+    with contextlib.suppress(InputError), make_agent(spec, game) as agent:
         agent.prepare()
         brief = agent.within(_BRIEFLY)
-        with contextlib.suppress(InputError):  # a solver refuses positions that are beyond its reach
-            arena.match(game, brief, "random", games=2, workers=1)
-            arena.analyse(game, brief)
+        arena.match(game, brief, "random", games=2, workers=1)
+        arena.analyse(game, brief)
 
 
 def _use_recipe(game: Game, recipe: str) -> None:

@@ -34,7 +34,7 @@ from bonspiel.envs.core import (
 )
 from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting, default_workers
+from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.run.trainer import Changes, Measures, Metrics
@@ -211,7 +211,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
                 yardsticks=("random", "alphabeta:depth=2"),
                 evaluation_games=20,
             )
-        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / default_workers(), 8, 256)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / cls.defaults.workers, 8, 256)
         return for_any_rules | dict(
             search=dict(simulations=power_of_two_near(32 * size.branching**0.5, 32, 512)),
             parallel_games=games,

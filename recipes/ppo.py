@@ -35,7 +35,7 @@ from bonspiel.recipes.run.callbacks import Minibatch
 from bonspiel.recipes.run.muon import Muon
 from bonspiel.recipes.run.placement import Placement
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting, AgentsSetting, default_workers
+from bonspiel.recipes.run.settings import SEED_LIMIT, AgentSetting, AgentsSetting
 from bonspiel.recipes.run.shards import Shards
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.torch_state import (
@@ -190,7 +190,7 @@ class PPO(Trainer[Game, Settings]):
             entropy=0.1,
             final_entropy=0.03,
             evaluation_games=200 if game.compiled else 40,
-            workers=default_workers() if game.compiled else 1,
+            workers=cls.defaults.workers if game.compiled else 1,
         )
 
     def __init__(self, game: Game, settings: Settings) -> None:

@@ -19,7 +19,7 @@ from bonspiel.recipes import RecipeProfile, Trainer
 from bonspiel.recipes.run.budget import interpolated
 from bonspiel.recipes.run.overlap import Rounds
 from bonspiel.recipes.run.script import run_as_script
-from bonspiel.recipes.run.settings import SEED_LIMIT, RaySetting, WorkerSettings, default_workers
+from bonspiel.recipes.run.settings import SEED_LIMIT, RaySetting, WorkerSettings
 from bonspiel.recipes.run.sizing import power_of_two_near, size_of
 from bonspiel.recipes.run.trainer import Changes, Metrics
 from bonspiel.recipes.selfplay.td_games import Job, Samples, play_games
@@ -131,7 +131,7 @@ class TemporalDifferences(Trainer[BoardGame, Settings]):
             return for_any_rules | dict(
                 workers=1, games=games, batch_size=64, learning_rate=0.06, sims=200, history=4, evaluation_games=6
             )
-        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / default_workers(), 16, 512)
+        games = power_of_two_near(_POSITIONS_AN_ITERATION / size.length / cls.defaults.workers, 16, 512)
         return for_any_rules | dict(games=games, learning_rate=0.12)
 
     @classmethod

@@ -90,19 +90,22 @@ class _Compiled(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, mixing: Tensor, stones: Tensor, lines: Lines) -> tuple[Tensor, ...]:
         pools = new_pools(mixing, stones)
-        context.arguments = *arrays_of(table, mixing, stones, stones == 0), lines, Scratch.new(lines, table.shape[1])
-        _read(*context.arguments, Pools(*arrays_of(*pools)))
+        rows, weights, boards, is_empty = arrays_of(table, mixing, stones, stones == 0)
+        work = Scratch.new(lines, table.shape[1])
+        _read(rows, weights, boards, is_empty, lines, work, Pools(*arrays_of(*pools)))
+        context.arguments = rows, weights, boards, is_empty, lines, work
         context.save_for_backward(pools[1])
         return pools
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        table, mixing, *_ = context.arguments
-        of_table = torch.zeros(table.shape)
-        of_mixing = torch.zeros(mixing.shape)
+        table, mixing, stones, is_empty, lines, work = context.arguments
+        (peaks,) = arrays_of(*context.saved_tensors)
+        of_table = np.zeros_like(table)
+        of_mixing = np.zeros_like(mixing)
         of_pools = Pools(*arrays_of(*gradients))
-        _read_back(*context.arguments, of_pools, *arrays_of(*context.saved_tensors, of_table, of_mixing))
-        return of_table, of_mixing, None, None
+        _read_back(table, mixing, stones, is_empty, lines, work, of_pools, peaks, of_table, of_mixing)
+        return torch.from_numpy(of_table), torch.from_numpy(of_mixing), None, None
 
 
 def new_pools(mixing: Tensor, stones: Tensor) -> tuple[Tensor, Tensor, Tensor]:

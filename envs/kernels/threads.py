@@ -73,7 +73,7 @@ class Threads:
 
         The caller works alone where the last work of this `kind` says that waking the others would take longer.
         """
-        is_long = size * self._seconds_a_row.get(kind, math.inf) > _LEAST_SECONDS_TO_SHARE
+        is_long = size > 1 and size * self._seconds_a_row.get(kind, math.inf) > _LEAST_SECONDS_TO_SHARE
         parts = min(self.count, size) if is_long else 1
 
         def timed(part: slice) -> Result:

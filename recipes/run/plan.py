@@ -39,6 +39,8 @@ class Plan:
         settings.warn_of_unused_changes(self.settings, self.game)
         if self._goes_on_by_the_clock(settings):
             settings = settings.changed(iterations=0)
+        if self.stored is None and "workers" not in self.given and not settings.iterations:
+            settings = settings.for_this_machine()
         return replace(self, settings=settings)
 
     def _goes_on_by_the_clock(self, settings: RunSettings) -> bool:

@@ -20,6 +20,7 @@ SEED_LIMIT = 2**53
 """Recipes draw the seeds of their jobs from below this."""
 _MINUTES_IN_A_YEAR = 365 * 24 * 60
 """The time budget of a run that has none."""
+_USUAL_WORKERS = 2
 _MOST_DEFAULT_WORKERS = 4
 """More would mostly wait for the learner, and make an iteration too long."""
 
@@ -70,7 +71,7 @@ class RunSettings(Checked):
         return min(self.worker_count(), usable_cores())
 
     def for_this_machine(self) -> Self:
-        """A recipe's defaults, before its presets change them."""
+        """For a new run that goes by the clock, which could not repeat on another machine anyway."""
         return self
 
     def changed(self, **changes: Any) -> Self:
@@ -104,14 +105,16 @@ class RunSettings(Checked):
 class WorkerSettings(RunSettings):
     """For the recipes that divide their work among threads of their own, and keep torch from starting any."""
 
-    workers: Annotated[int, Range(1, 4096)] = 2
-    """The parts that the work is divided into. By default there is one for each usable core, up to four."""
+    workers: Annotated[int, Range(1, 4096)] = _USUAL_WORKERS
+    """The parts that the work is divided into. Unless it counts iterations, a run takes one a core, up to four."""
 
     def worker_count(self) -> int:
         return self.workers
 
     def for_this_machine(self) -> Self:
-        return self.changed(workers=default_workers())
+        if self.workers != _USUAL_WORKERS:  # the preset has a reason for its number
+            return self
+        return self.changed(workers=min(usable_cores(), _MOST_DEFAULT_WORKERS))
 
 
 @dataclass(frozen=True)
@@ -123,10 +126,6 @@ class DeviceSettings(WorkerSettings):
     def uses_device(self) -> bool:
         """`cpu:0` counts, so that a machine without a GPU can try a GPU's path."""
         return self.device != "cpu"
-
-
-def default_workers() -> int:
-    return min(usable_cores(), _MOST_DEFAULT_WORKERS)
 
 
 def stands_for_an_object(stored: str) -> bool:

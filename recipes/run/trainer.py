@@ -166,6 +166,6 @@ def preset_for(recipe: str, name: str, game: Game) -> RunSettings:
         settings = of_recipe
     else:
         quick = of_game[DEFAULT_PRESET] if DEFAULT_PRESET in of_game else trainer.suited_to(game)
-        settings = trainer.defaults.for_this_machine().changed(**quick)
+        settings = trainer.defaults.changed(**quick)
         settings = settings.changed(**of_recipe)
     return settings.changed(**of_game.get(name, {}))

@@ -113,6 +113,7 @@ class MaskedChoice(MaskableCategoricalDistribution):
     """Normalises the logits once, where sb3-contrib does so three times. It must always be given masks."""
 
     generator: torch.Generator | None = None
+    _logits: Tensor
 
     def proba_distribution(self, action_logits: Tensor) -> Self:
         choice = copy.copy(self)  # since threads share the policy

@@ -158,7 +158,7 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
 def _stagger(games: Batch, rng: np.random.Generator) -> None:
     """Games of one length that began together would end together, so that long rounds and short ones took turns."""
     starts = games.states.copy()
-    games.play_randomly(rng.integers(size_of(games.game).length + 1, size=len(games)))
+    games.play_randomly(rng.integers(round(size_of(games.game).length) + 1, size=len(games)))
     ended = games.over(games.rows)
     games.states[ended] = starts[ended]
 

@@ -1,5 +1,6 @@
 """From rules alone to an engine, by each recipe's defaults."""
 
+import connect_four  # noqa: F401  (registers the game)
 import numpy as np
 import pytest
 from breakthrough import Breakthrough

@@ -121,15 +121,18 @@ class _Compiled(torch.autograd.Function):
         stone_arrays, rated = arrays_of(stones, is_rated)
         boards = _Boards(stone_arrays, rated, lines_of(size, size), windows_of(size, 5).cells)
         pools = new_pools(WindowWeights(*tensors).mixing, stones)
-        context.arguments = weights, boards, _Pass.new(boards, weights.table.shape[1])
-        _read(*context.arguments, Pools(*arrays_of(*pools)))
+        work = _Pass.new(boards, weights.table.shape[1])
+        _read(weights, boards, work, Pools(*arrays_of(*pools)))
+        context.arguments = weights, boards, work
         context.save_for_backward(pools[1])
         return pools
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        of_weights = WindowWeights(*map(np.zeros_like, context.arguments[0]))
-        _read_back(*context.arguments, *arrays_of(*context.saved_tensors), Pools(*arrays_of(*gradients)), of_weights)
+        weights, boards, work = context.arguments
+        (peaks,) = arrays_of(*context.saved_tensors)
+        of_weights = WindowWeights(*map(np.zeros_like, weights))
+        _read_back(weights, boards, work, peaks, Pools(*arrays_of(*gradients)), of_weights)
         return None, None, None, *map(torch.from_numpy, of_weights)
 
 

@@ -51,8 +51,9 @@ def _look_up(
         slots[place] = (digest >> u64(32)) % u64(len(keys))
     # With all the slots known, the processor can fetch several at once.
     is_missing = np.array([_differ(keys, slots[place], states, rows[place]) for place in range(len(rows))])
-    for place in np.flatnonzero(~is_missing):
-        copy_evaluation(stored, slots[place], found, place)
+    for place in range(len(rows)):
+        if not is_missing[place]:
+            copy_evaluation(stored, slots[place], found, place)
     return slots, np.flatnonzero(is_missing)
 
 

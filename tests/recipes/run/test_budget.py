@@ -19,7 +19,7 @@ from bonspiel.envs.core import RECIPES
 from bonspiel.envs.kernels.activity import compiling_seconds
 from bonspiel.recipes import open_run, train
 from bonspiel.recipes.selfplay.td_games import play_games
-from bonspiel.recipes.selfplay.workers import RayWorkers
+from bonspiel.recipes.selfplay.cluster import RayWorkers
 
 TD = dict(games=4, evaluation_games=2, yardsticks=(), history=0, quiet=True)
 
@@ -112,8 +112,9 @@ def test_compiling_on_a_cluster_is_not_charged(clock, monkeypatch):
     ray = SimpleNamespace(is_initialized=lambda: True, put=lambda shared: shared, get=list)
     ray.remote = lambda **_: lambda function: SimpleNamespace(remote=function)
     monkeypatch.setitem(sys.modules, "ray", ray)
-    monkeypatch.setattr("bonspiel.recipes.selfplay.workers.compiling_seconds", lambda: on_node.seconds)
-    assert RayWorkers("fake").run(compile_for, None, [3, 7]) == [3, 7]
+    monkeypatch.setattr("bonspiel.recipes.selfplay.cluster.compiling_seconds", lambda: on_node.seconds)
+    with RayWorkers("fake").started(compile_for, None, [3, 7]) as results:
+        assert list(results) == [3, 7]
     assert compiling_seconds() == 7
 
 

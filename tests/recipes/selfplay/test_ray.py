@@ -45,7 +45,7 @@ def refusal():
     try:
         train("tictactoe", "alphazero", out=folder + "/refused", ray=cluster.address, **settings)
     except InputError as error:
-        return " ".join(str(error).split())
+        return "refused: " + " ".join(str(error).split())
 
 def needs_a_missing_module(jobs, task):
     import not_on_the_nodes
@@ -84,8 +84,9 @@ def test_a_lost_node_changes_nothing_and_each_refusal_names_its_cause():
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is swapped for the outward address
             "RAY_gcs_server_request_timeout_seconds": "10",  # how long a machine looks for a node of its own
         }
-        *_, no_node, other_version, no_module, alike = run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()
-    assert alike == "True True True"
+        lines = run_python("-c", SCRIPT, home, **quiet).stdout.splitlines()
+    no_node, other_version, no_module = (line for line in lines if line.startswith("refused: "))  # Ray prints too
+    assert lines[-1] == "True True True"
     assert "not one of its nodes" in no_node and "ray start --address=127.0.0.1" in no_node
     assert "Version mismatch" in other_version and "Ray: 1.2.3 Python: 3.0.0" in other_version
     assert "No module named 'not_on_the_nodes'" in no_module and "Each node needs" in no_module
