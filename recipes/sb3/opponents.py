@@ -1,5 +1,6 @@
 """A PPO learner's past selves."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from bonspiel.agents import Agent, Weights
@@ -22,11 +23,16 @@ class OpponentPool(Agent):
         self.size = size
         self.placement = placement
         self.members: list[_Member] = []
+        self.additions = 0
 
     def add(self, weights: Weights) -> None:
         """A full pool drops its oldest member: against weak ones the learner would keep unsound traps."""
         self.members.append(_Member(weights, agent_from(self.placement.placed(weights), 0, sample=True)))
         del self.members[: -self.size]
+        self.additions += 1
+
+    def arrays(self) -> list[Mapping[str, Array]]:
+        return [member.weights.arrays for member in self.members]
 
     def act(self, games: Batch, rows: Array) -> Array:
         actions = games.new_actions(len(rows))

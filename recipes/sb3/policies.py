@@ -112,7 +112,6 @@ class OnOurNetwork(BasePolicy):
 class MaskedChoice(MaskableCategoricalDistribution):
     """Normalises the logits once, where sb3-contrib does so three times. It must always be given masks."""
 
-    generator: torch.Generator | None = None
     _logits: Tensor
 
     def proba_distribution(self, action_logits: Tensor) -> Self:
@@ -133,7 +132,7 @@ class MaskedChoice(MaskableCategoricalDistribution):
     def sample(self) -> Tensor:
         totals = self._log_policy.softmax(dim=1).cumsum(dim=1)
         # The draws are above 0, so that no illegal first action is found.
-        draws = 1 - torch.rand(len(totals), 1, generator=self.generator, device=totals.device)
+        draws = 1 - torch.rand(len(totals), 1, device=totals.device)
         return torch.searchsorted(totals, draws * totals[:, -1:]).squeeze(1)
 
     def mode(self) -> Tensor:
@@ -147,13 +146,8 @@ class MaskedPolicy(OnOurNetwork, MaskableActorCriticPolicy):
 
 
 class GaussianChoice(DiagGaussianDistribution):
-    generator: torch.Generator | None = None
-
     def proba_distribution(self, mean_actions: Tensor, log_std: Tensor) -> Self:
         return DiagGaussianDistribution.proba_distribution(copy.copy(self), mean_actions, log_std)  # as above
-
-    def sample(self) -> Tensor:
-        return torch.normal(self.distribution.mean, self.distribution.stddev, generator=self.generator)
 
 
 class ContinuousPolicy(OnOurNetwork, ActorCriticPolicy):

@@ -1,5 +1,6 @@
 """What a PPO learner trains on: its network, its starting positions and its rewards."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
@@ -114,6 +115,10 @@ def task_class(game: Game) -> type[PolicyTask]:
     return RecipeProfile.of(game).policy_task or BoardTask
 
 
+def task_for(game: Game, settings: TaskSettings) -> PolicyTask:
+    return task_class(game)(game, settings)
+
+
 class _SelfEncoding(nn.Module):
     """Takes plain observations, and turns its logits back, so that nobody has to know of the network's symmetry."""
 
@@ -191,7 +196,14 @@ class TrainingBatch(OpponentBatch):
         return super().opponent_is_due(rows) & ~self.two_sided[rows]
 
     def arrays(self) -> list[Array]:
-        """The arrays that make up this batch's state, to save or to overwrite."""
+        """The arrays that make up this batch's state. Each has a row for each game."""
         turns = [each.which for each in self.stack.transforms if isinstance(each, Symmetry)]
         games = self.games
         return [games.states, games.chance, games.choice, self.seats, self.moves, *self.latest.observed, *turns]
+
+    def take(self, rows: Array) -> list[Array]:
+        return [array[rows] for array in self.arrays()]
+
+    def put(self, rows: Array, taken: Sequence[Array]) -> None:
+        for array, part in zip(self.arrays(), taken, strict=True):
+            array[rows] = part

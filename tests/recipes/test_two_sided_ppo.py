@@ -14,7 +14,7 @@ def rollout(spec, **settings):
     """SB3's buffer by env and step, with who really made each move and what that paid player 0."""
     game = make_game(spec)
     trainer = PPO(game, preset_for("ppo", "quick", game).changed(**SMALL, **settings))
-    games, step, moves = trainer.games, trainer.games.step_checked, []
+    games, step, moves = trainer.learner.games, trainer.learner.games.step_checked, []
 
     def watched(actions, rows):
         movers = games.games.movers(games.rows)
@@ -24,7 +24,7 @@ def rollout(spec, **settings):
 
     games.step_checked = watched
     trainer.iterate(0)
-    buffer = trainer.model.rollout_buffer
+    buffer = trainer.learner.model.rollout_buffer
     by_env = (array.reshape(16, -1) for array in (buffer.returns, buffer.values))
     return *by_env, *(np.array(part).T for part in zip(*moves, strict=True))
 

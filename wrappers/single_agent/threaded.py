@@ -16,23 +16,17 @@ def on_threads(agent: Agent, threads: Threads) -> Agent:
     return _Threaded(agent, threads) if threads.count > 1 and is_plain_search and agent.threadsafe else agent
 
 
-class WithoutSession(Delegate):
-    """For an env's opponent that several threads call. A session is for one thread, so its player gets none."""
-
-    def __init__(self, player: Agent) -> None:
-        super().__init__(player)
-        self.name = player.name
-
-    def new_session(self) -> Self:
-        return self
-
-
-class _Threaded(WithoutSession):
+class _Threaded(Delegate):
     """Each game has its own random stream, so the moves stay the same."""
 
     def __init__(self, player: Agent, threads: Threads) -> None:
         super().__init__(player)
+        self.name = player.name
         self.threads = threads
+
+    def new_session(self) -> Self:
+        """A session is for one thread, so the player gets none."""
+        return self
 
     def act(self, games: Batch, rows: Array) -> Array:
         parts = self.threads.in_parts(lambda part: self.player.act(games, rows[part]), len(rows), self.name)

@@ -18,8 +18,8 @@ from bonspiel.envs import make_game
 from bonspiel.envs.core import RECIPES
 from bonspiel.envs.kernels.activity import compiling_seconds
 from bonspiel.recipes import open_run, train
-from bonspiel.recipes.selfplay.td_games import play_games
 from bonspiel.recipes.selfplay.cluster import RayWorkers
+from bonspiel.recipes.selfplay.td_games import play_games
 
 TD = dict(games=4, evaluation_games=2, yardsticks=(), history=0, quiet=True)
 

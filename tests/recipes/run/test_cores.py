@@ -10,13 +10,13 @@ from helpers import random_games, same_weights
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bonspiel.agents import Architecture, Network
-from bonspiel.envs import make_game
 from bonspiel.envs.kernels import Threads
 from bonspiel.recipes import Callback, train
 from bonspiel.recipes.alphazero import AlphaZero
 from bonspiel.recipes.run import placement
+from bonspiel.recipes.run.configuration import Config
+from bonspiel.recipes.run.plan import plan_run
 from bonspiel.recipes.run.shards import Shards
-from bonspiel.recipes.run.trainer import preset_for
 from bonspiel.recipes.selfplay.batching import Batcher
 from bonspiel.recipes.selfplay.variants import play_variant
 
@@ -134,9 +134,11 @@ def test_libraries_keep_to_one_thread_and_the_caller_gets_its_own_back(recipe, t
 
 @pytest.mark.parametrize("recipe", ["td", "alphazero", "ppo"])
 @pytest.mark.parametrize("cores", [1, 3])
-def test_there_is_a_worker_for_each_usable_core(recipe, cores, monkeypatch):
+def test_only_a_timed_run_has_a_worker_for_each_usable_core(recipe, cores, monkeypatch, tmp_path):
     monkeypatch.setattr("bonspiel.recipes.run.settings.usable_cores", lambda: cores)
-    assert preset_for(recipe, "quick", make_game("reversi")).workers == cores
+    plan = plan_run("reversi", recipe, None, Config(), tmp_path, None, ())
+    assert plan.with_settings(plan.settings).settings.workers == cores
+    assert plan.with_settings(plan.settings.changed(iterations=3)).settings.workers == 2
 
 
 def test_a_batch_has_one_request_from_each_job_that_is_still_running():

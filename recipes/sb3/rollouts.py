@@ -1,13 +1,9 @@
-"""PPO's rollouts. Each worker collects them for some of the games, with a model that has the learner's weights."""
+"""What SB3 collects a rollout with: some of the games, and a network that is made for play alone."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO as PlainPPO  # noqa: N811
-from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
@@ -15,14 +11,8 @@ from bonspiel.agents import Weights
 from bonspiel.agents.networks.stored import StoredNetwork
 from bonspiel.envs.core import Array, checked_actions
 from bonspiel.recipes.run.placement import Pass
-from bonspiel.recipes.sb3.internals import continue_episodes
 from bonspiel.recipes.sb3.task import TrainingBatch
 from bonspiel.wrappers.single_agent.sb3_env import OpponentVecEnv
-
-Model = MaskablePPO | PlainPPO
-Rollout = dict[str, Array]
-"""The arrays that a model learns from, by their names in SB3's buffer."""
-_PARTS = ("observations", "actions", "values", "log_probs", "advantages", "returns", "action_masks")
 
 
 class SomeGames(OpponentVecEnv):
@@ -54,7 +44,7 @@ class SomeGames(OpponentVecEnv):
 
 
 class FixedNetwork(nn.Module):
-    """What all the actors play by."""
+    """The learner's weights as they were at the start of a rollout, in the form that makes the fastest passes."""
 
     _run: Pass
 
@@ -70,25 +60,3 @@ class FixedNetwork(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(map(torch.from_numpy, self._run(inputs.numpy().reshape(-1, *self.input_shape))))
-
-
-class Actor:
-    def __init__(self, env: SomeGames, new_model: Callable[[SomeGames], Model]) -> None:
-        self.env = env
-        self.model: Any = new_model(env)
-
-    def collect(self, seed: int) -> Rollout:
-        """Its moves come from a generator of its own, since threads would share the global one in no fixed order."""
-        model = self.model
-        model.policy.action_dist.generator = torch.Generator().manual_seed(seed)
-        continue_episodes(model, self.env.observations())
-        no_callbacks = CallbackList([])
-        no_callbacks.init_callback(model)
-        model.collect_rollouts(self.env, no_callbacks, model.rollout_buffer, model.n_steps)
-        return {name: array for name, array in vars(model.rollout_buffer).items() if name in _PARTS}
-
-
-def learn_from(model: Model, rollouts: Sequence[Rollout]) -> None:
-    joined = {name: np.concatenate([each[name] for each in rollouts], axis=1) for name in rollouts[0]}
-    vars(model.rollout_buffer).update(joined, full=True, generator_ready=False)
-    model.train()
