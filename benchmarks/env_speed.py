@@ -1,4 +1,4 @@
-"""Random moves with observation and mask, on one core, beside PettingZoo, pgx and OpenSpiel; and what it costs."""
+"""Random moves with observation and mask, on two cores and on one, beside PettingZoo, pgx and OpenSpiel."""
 
 import os
 import random
@@ -36,14 +36,14 @@ def aec_loop(env: Any) -> Callable[[], int]:
     return run
 
 
-def our_batch(game: str, steps: int = 240) -> Callable[[], int]:
-    batch = bonspiel.wrappers.TwoSidedBatch(game, BATCH)
+def our_batch(game: str, steps: int = 240, size: int = BATCH, threads: int = 1) -> Callable[[], int]:
+    batch = bonspiel.wrappers.TwoSidedBatch(game, size, threads=threads)
     batch.reset(seed=0)
 
     def run() -> int:
         for _ in range(steps):
             batch.step(batch.random_actions())
-        return steps * BATCH
+        return steps * size
 
     return run
 
@@ -110,10 +110,19 @@ def seconds_for(statement: str, after: str = "pass") -> float:
     return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(3))
 
 
+def on_two_cores() -> None:
+    for game in ("tictactoe", "reversi", "gomoku", "duel", "curling"):
+        for size in (BATCH,) if game == "curling" else (BATCH, 16 * BATCH):
+            steps = 2 if game == "curling" else 2**22 // size
+            one, two = rates({str(n): our_batch(game, steps, size, threads=n) for n in (1, 2)}, 4).values()
+            show_ratio(f"{size:,} of {game}, two threads", two, "one thread", one)
+
+
 def main() -> None:
+    show_machine()
+    on_two_cores()
     if hasattr(os, "sched_setaffinity"):  # JAX has no other way to keep to one core
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    show_machine()
     ids = ("bonspiel/tictactoe-v0", "classic/tictactoe-v3")
     ours, theirs = rates({name: aec_loop(pettingzoo.make("aec", name)) for name in ids}).values()
     show_ratio("AEC loop, tic-tac-toe", ours, "PettingZoo", theirs)

@@ -1,38 +1,47 @@
-"""Self-play beside its bare network, two workers beside one, the curling search's share in the simulator, and how
-the cost of each main path grows with ten times the work."""
+"""Two workers beside one and beside a busy core, self-play beside its bare network, the curling search's share in the
+simulator, and how the cost of each main path grows with ten times the work."""
 
+import contextlib
+import subprocess
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import psutil
-import torch
-from timing import rates, show_machine, show_ratio
+import torch  # noqa: F401  (only a library that is loaded can be kept to one thread)
+from timing import frame_rate, rates, show_machine, show_ratio, trainer_for
 
 from bonspiel.agents import Agent, make_agent
 from bonspiel.agents.games.curling.aims import write_action
 from bonspiel.agents.games.curling.search import grow
 from bonspiel.agents.games.curling.tree import Trees
-from bonspiel.agents.networks.board import Network
+from bonspiel.agents.loading import load_model
+from bonspiel.agents.torch_threads import no_library_threads
 from bonspiel.arena import match
 from bonspiel.envs import make_game
 from bonspiel.envs.core import Batch, Start
 from bonspiel.envs.curling.game import Curling
-from bonspiel.recipes.alphazero import AlphaZero
-from bonspiel.recipes.run.trainer import preset_for
+from bonspiel.recipes import RecipeProfile
+from bonspiel.recipes.run.precision import precision
 from bonspiel.wrappers import TwoSidedBatch
 
 STUDY_SIMULATIONS = 700
 """A second, by AlphaZero_Gomoku's code on 10x10. It is not measured here."""
-
-
-def trainer_for(spec: str, **changes: Any) -> AlphaZero:
-    game = make_game(spec)
-    return AlphaZero(game, preset_for("alphazero", "quick", game).changed(**changes))
+SECONDS = 4
+RUNS: list[tuple[str, str, dict[str, Any]]] = [
+    ("reversi", "td", {}),
+    ("reversi", "alphazero", {}),
+    ("gomoku", "alphazero", {}),
+    ("duel", "ppo", {}),
+    ("reversi", "ppo", {}),
+    ("gomoku", "ppo", {}),
+    ("curling", "kr-dl-uct", {"supervised_iterations": 0, "games": 32}),
+]
 
 
 def positions(spec: str, count: int, plies: int) -> Batch:
@@ -42,33 +51,61 @@ def positions(spec: str, count: int, plies: int) -> Batch:
     return games
 
 
-def self_play(spec: str) -> None:
+@contextlib.contextmanager
+def busy_core() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def cores(spec: str, recipe: str, changes: dict[str, Any]) -> None:
+    """The three take turns, since a run's rate changes as it learns. Give it two cores, as `taskset -c 0,1` does."""
+    found = defaultdict(list)
+    with (
+        contextlib.closing(trainer_for(spec, recipe, workers=1, **changes)) as one,
+        contextlib.closing(trainer_for(spec, recipe, workers=2, **changes)) as two,
+    ):
+        for trainer in (one, two):
+            frame_rate(trainer, SECONDS / 2)
+        for _ in range(2):
+            found["one"].append(frame_rate(one, SECONDS))
+            found["two"].append(frame_rate(two, SECONDS))
+            with busy_core():
+                found["busy"].append(frame_rate(two, SECONDS))
+    one_rate, two_rate, busy_rate = (float(np.mean(each)) for each in found.values())
+    show_ratio(f"{spec} {recipe}, two workers", two_rate, "one worker", one_rate)
+    show_ratio("  beside a busy core", busy_rate, "one quiet worker", one_rate)
+
+
+def self_play(spec: str, **changes: Any) -> None:
     """After some training, so that games have their usual length. The cache is off, so every simulation is paid for."""
-    one = trainer_for(spec, workers=1)
-    two = trainer_for(spec, workers=2, cache=0)
-    for _ in range(6):
-        one.iterate(0)
-    two.network.load_state_dict(one.network.state_dict())
-    one.settings = replace(one.settings, cache=0)
-    games = positions(spec, one.settings.parallel_games, 12)
-    network = Network.from_weights(one.weights())  # as the workers load it
+    trainer = trainer_for(spec, "alphazero", workers=1, **changes)
+    frame_rate(trainer, 2 * SECONDS)
+    trainer.settings = replace(trainer.settings, cache=0)
+    games = positions(spec, trainer.settings.parallel_games, 12)
+    network: Any = load_model(trainer.weights())  # as the workers load it
     planes = network.encode(games, games.rows)[0]
 
     def bare() -> int:
-        torch.set_num_threads(1)
-        return sum(len(network.predict(planes)[1]) for _ in range(100))
+        with precision(trainer.settings.bfloat16):
+            return sum(len(network.predict(planes)[1]) for _ in range(200))
 
-    def play(trainer: AlphaZero) -> float:
-        return sum(each.evaluations for each in trainer.play())
+    def play() -> int:
+        with trainer.start_round() as started:
+            rounds = list(started)
+        trainer.keep(rounds)
+        return sum(each.evaluations for each in rounds)
 
-    found = rates({"bare": bare, "one": partial(play, one), "two": partial(play, two)}, rounds=3)
-    show_ratio(f"Self-play evaluations, {spec}", found["one"], "the bare network", found["bare"])
-    show_ratio(f"Self-play evaluations, {spec}", found["one"], "the Gomoku study's code", STUDY_SIMULATIONS)
-    show_ratio(f"Two workers, {spec}", found["two"], "one", found["one"])
+    found = rates({"bare": bare, "play": play}, rounds=4)
+    title = f"Self-play, {spec}, {trainer.settings.network.kind}"
+    show_ratio(title, found["play"], "the bare network", found["bare"])
+    show_ratio(title, found["play"], "the Gomoku study's code", STUDY_SIMULATIONS)
 
 
 def memory() -> None:
-    trainer = trainer_for("reversi", buffer=50_000)
+    trainer = trainer_for("reversi", "alphazero", buffer=50_000)
     sizes = []
     while trainer.buffer.added < 6 * trainer.settings.buffer:
         trainer.iterate(0)
@@ -156,14 +193,17 @@ def growth() -> None:
 
 def main() -> None:
     show_machine()
-    for spec in ("gomoku", "reversi"):
-        self_play(spec)
+    for run in RUNS:
+        cores(*run)
+    self_play("reversi")
+    self_play("gomoku")
+    self_play("gomoku", **RecipeProfile.of(make_game("gomoku")).presets["alphazero"]["strong"])
     memory()
-    torch.set_num_threads(1)
     curling_search()
     curling_shots()
     growth()
 
 
 if __name__ == "__main__":
-    main()
+    with no_library_threads():
+        main()

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bonspiel.agents import Architecture, Weights
 from bonspiel.agents.loading import expert_reads
-from bonspiel.agents.networks.architecture import NNUE
+from bonspiel.agents.networks.architecture import COMPILED_KINDS, NNUE
 from bonspiel.agents.networks.board import Network
 from bonspiel.agents.networks.stored import generator_lock
 from bonspiel.agents.proving import prover_for
@@ -29,6 +29,7 @@ from bonspiel.envs.core import (
     Game,
     InputError,
     Range,
+    Share,
     check_memory,
     game_spec,
 )
@@ -86,6 +87,8 @@ class Settings(SelfPlaySettings):
     """Take the one that it thinks least decided instead."""
     game_plies: CountOrZero = 0
     """If above 0, a game is called drawn after this many."""
+    surprise_share: Share = 0.0
+    """This share of training goes to positions by how far the search's policy is from the network's."""
     variants: Annotated[tuple[str, ...], Range(0, 16), tyro.conf.arg(metavar="[GAME ...]")] = ()
     """The same game with other options, which the network learns too. Each has as many games, and its own buffer."""
     teacher: Annotated[AgentSetting, tyro.conf.arg(metavar="AGENT")] = ""
@@ -96,8 +99,8 @@ class Settings(SelfPlaySettings):
     """If above 0, use the update of Li's study: one step for each game, by Adam at a rate that adapts."""
 
     def uses_expert(self, game: Game) -> bool:
-        """An nnue network is there to be compiled, so it needs no asking."""
-        return self.expert or (self.network.kind == NNUE and expert_reads(game, asdict(self.network)))
+        """Some kinds of network are there to be compiled, so they need no asking."""
+        return self.expert or (self.network.kind in COMPILED_KINDS and expert_reads(game, asdict(self.network)))
 
     def job_count(self) -> int:
         return self.workers * (1 + len(self.variants))
@@ -287,6 +290,7 @@ class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
             even_openings=settings.even_openings,
             game_plies=settings.game_plies,
             value_lambda=settings.value_lambda,
+            surprise_share=settings.surprise_share,
         )
         return self.job_of(replace(self.weights(), game=game), for_a_round)
 

@@ -28,6 +28,7 @@ _ADDED_SETTINGS: dict[str, Stored] = {
         "opening_candidates": 1,
         "even_openings": False,
         "game_plies": 0,
+        "surprise_share": 0.0,
         "opening_area": 0,
         "variants": [],
         "teacher": "",

@@ -11,6 +11,8 @@ from bonspiel.envs.core.planes import PlaneName
 Width = Annotated[int, Range(1, 4096)]
 Depth = Annotated[int, Range(1, 64)]
 NNUE = "nnue"
+COMPILED_KINDS = NNUE, "windows"
+"""They are made for an expert's search, which updates them move by move."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Architecture(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "kind", self.kind.strip().lower())
-        if self.kind in (NNUE, "windows"):  # they read the mover from their last plane
+        if self.kind in COMPILED_KINDS:  # they read the mover from their last plane
             others = [plane for plane in self.planes if plane != "first_player"]
             object.__setattr__(self, "planes", (*others, "first_player"))
 
@@ -45,8 +47,10 @@ class Architecture(Checked):
         """The settings that have no effect on this kind."""
         if self.kind in ("study", NNUE):
             return ["network.depth"]
-        if self.kind in ("lines", "windows"):
+        if self.kind == "lines":
             return ["network.planes", "network.threats"]
+        if self.kind == "windows":
+            return ["network.threats"]
         return []
 
     def check_ownership(self, game: BoardGame) -> None:

@@ -1,17 +1,39 @@
 """Gomoku's presets."""
 
-from bonspiel.agents import Architecture
+from bonspiel.agents import Architecture, SearchSettings
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.recipes import RecipeProfile
 
-_ALPHAZERO_QUICK = dict(
+_CONVNET = dict(
     network=Architecture("convnet", width=16, depth=2, threats=True),
+    search=SearchSettings(simulations=16),
+    parallel_games=128,
     opening_plies=8,
+    value_lambda=0.92,
+    window_share=0.4,
+    batch_size=256,
+    reuse=2,
+    evaluation_sims=16,
+    yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
+)
+"""It is `quick` where a line is not five long, since a network of windows cannot play there."""
+
+_ALPHAZERO_QUICK = dict(
+    network=Architecture("windows", width=32, depth=1),
+    search=dict(simulations=64, exploration=1.2, temperature=0.7),
+    parallel_games=64,
+    opening_plies=8,
+    value_lambda=0.85,
+    window_share=0.3,
+    batch_size=512,
+    reuse=3,
+    learning_rate=6e-3,
+    evaluation_sims=100,
     yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
 )
 
-_ALPHAZERO_STRONG = dict(
-    network=dict(width=24, depth=3),
+_ALPHAZERO_STRONG = _CONVNET | dict(
+    network=Architecture("convnet", width=24, depth=3, threats=True),
     buffer=500_000,
     learning_rate=1.5e-3,
 )
@@ -67,7 +89,8 @@ class GomokuRecipes(RecipeProfile):
         super().__init__(game)
         # These networks know only cells, so Swap2, which has two more actions, takes the defaults of any game.
         if not game.swap2:
+            quick = _ALPHAZERO_QUICK if game.connect == 5 else _CONVNET
             self.presets = {
-                "alphazero": {"quick": _ALPHAZERO_QUICK, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
+                "alphazero": {"quick": quick, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
                 "ppo": {"quick": _PPO_QUICK},
             }

@@ -7,10 +7,10 @@ from bonspiel.recipes import RecipeProfile
 _ALPHAZERO_QUICK = dict(
     network=Architecture("symmetric", width=384, depth=2, planes=("legal_moves",), ownership=True),
     parallel_games=256,
-    games=128,
+    games=64,
     opening_plies=10,
+    surprise_share=0.5,
     batch_size=512,
-    reuse=1.5,
     yardsticks=("alphabeta:depth=2", "alphabeta:depth=6"),
 )
 
@@ -21,7 +21,6 @@ _ALPHAZERO_STRONG = dict(
     games=256,
     window_share=0.25,
     batch_size=1024,
-    reuse=2,
 )
 
 _PPO_QUICK = dict(

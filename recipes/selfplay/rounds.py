@@ -17,6 +17,7 @@ from bonspiel.recipes.run.settings import SEED_LIMIT
 from bonspiel.recipes.run.sizing import size_of
 from bonspiel.recipes.run.starts import random_positions
 from bonspiel.recipes.selfplay.expert_search import ExpertSearch
+from bonspiel.recipes.selfplay.surprise import copies, surprises
 from bonspiel.recipes.selfplay.trainer import SelfPlayJob
 from bonspiel.storage.checkpoint import Tree
 
@@ -41,6 +42,7 @@ class RoundSettings(NamedTuple):
     even_openings: bool
     game_plies: int
     value_lambda: float
+    surprise_share: float
 
 
 class Samples(NamedTuple):
@@ -144,6 +146,11 @@ def play_round(job: SelfPlayJob[RoundSettings], worker: WorkerState) -> Round:
     is_kept |= ~(moves.proved & search.tactics)
     samples = _samples(moves.where(is_finished), final_states, settings.value_lambda)
     samples = Samples(*(part[is_kept[is_finished]] for part in samples))
+    if settings.surprise_share and len(samples.states):
+        with precision(job.bfloat16):
+            surprise = surprises(network, samples.states, samples.policies, len(games))
+        repeats = copies(surprise, settings.surprise_share, rng)
+        samples = Samples(*(part.repeat(repeats, axis=0) for part in samples))
 
     row_of_number = np.zeros(len(games) + len(final_states), np.int64)
     row_of_number[numbers] = games.rows

@@ -67,7 +67,8 @@ def test_the_leader_gets_every_game_back_and_notices_a_lost_helper():
     with closing(PPO(*game_and_settings(opponent="random", steps=2, exploring_starts=0))) as trainer:
         helpers = set(psutil.Process().children()) - before
         trainer.iterate(0)
-        assert len(helpers) == 2 and np.all(trainer.learner.games.moves == 2)
+        moves_by_share = trainer.learner.games.moves.reshape(-1, 3).mean(axis=0)  # a few games have started again
+        assert len(helpers) == 2 and np.all(moves_by_share > 1.5)
         assert "reward" in trainer.iterate(0) | trainer.iterate(0)  # no share has 200 games by then
         helpers.pop().kill()
         with pytest.raises(OSError, match="a worker's process ended"):
