@@ -17,7 +17,7 @@ _ADDED_TO_RUNS: Stored = {"preset": "", "losses": [], "digests": {}}
 # These are the values that a run had in effect before the setting existed. They never follow a default or a preset.
 _ADDED_TO_EVERY_RECIPE = {"init": "", "history": 0}
 _ADDED_SETTINGS: dict[str, Stored] = {
-    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam", "bfloat16": False},
+    "ppo": {"sims": 0, "both_sides": 0.0, "optimiser": "adam", "value_weight": 0.5, "bfloat16": False},
     "alphazero": {
         "overlap": False,
         "bfloat16": False,

@@ -30,9 +30,14 @@ _ALPHAZERO_STRONG = dict(
 _PPO_QUICK = dict(
     network=Architecture("mlp", width=256, depth=3, canonical=True, bounded_value=False),
     ladder=("alphabeta:depth=1", "alphabeta:depth=2", "alphabeta:depth=3", "alphabeta:depth=4"),
-    envs=512,
-    batch_size=1024,
+    promote_at=0.5,
+    envs=1024,
+    steps=8,
+    batch_size=2048,
     epochs=2,
+    optimiser="muon",
+    learning_rate=3e-3,
+    value_weight=2,
     entropy=0.015,
     move_cost=0.02,
     exploring_starts=0.9,
@@ -41,7 +46,8 @@ _PPO_QUICK = dict(
     exploring_moves=6,
     yardsticks=("alphabeta:depth=4",),
     evaluation_games=400,
-    stop_at=0.8,
+    evaluation_seconds=5,
+    stop_at=0.85,
 )
 
 _PPO_PAPER = dict(

@@ -90,6 +90,7 @@ class Learner:
             n_epochs=settings.epochs,
             gamma=settings.gamma,
             gae_lambda=settings.gae_lambda,
+            vf_coef=settings.value_weight,
             rollout_buffer_kwargs={"games": self.games, "rows": rows},
             policy_kwargs={"network": network},
             device=device,

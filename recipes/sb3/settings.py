@@ -35,6 +35,8 @@ class Settings(TaskSettings):
     """Muon is the optimiser of the self-play recipes."""
     gamma: Share = 0.97
     gae_lambda: Share = 0.8
+    value_weight: Amount = 0.5
+    """Of the value's loss, beside the policy's."""
     entropy: Amount = 0.01
     final_entropy: Amount = 0.01
     """The weight of the entropy bonus moves in a straight line to this."""

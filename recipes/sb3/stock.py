@@ -28,6 +28,7 @@ from bonspiel.wrappers.single_agent.sb3_env import sb3_vec_env
 _LEARNING = {
     "gamma": "gamma",
     "gae_lambda": "gae_lambda",
+    "vf_coef": "value_weight",
     "n_epochs": "epochs",
     "ent_coef": "final_entropy",
     "learning_rate": "learning_rate",
