@@ -39,7 +39,7 @@ class Architecture(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "kind", self.kind.strip().lower())
-        if self.kind in COMPILED_KINDS:  # they read the mover from their last plane
+        if self.kind == NNUE:  # it reads the mover from its last plane
             others = [plane for plane in self.planes if plane != "first_player"]
             object.__setattr__(self, "planes", (*others, "first_player"))
 
@@ -47,10 +47,8 @@ class Architecture(Checked):
         """The settings that have no effect on this kind."""
         if self.kind in ("study", NNUE):
             return ["network.depth"]
-        if self.kind == "lines":
+        if self.kind in ("lines", "windows"):
             return ["network.planes", "network.threats"]
-        if self.kind == "windows":
-            return ["network.threats"]
         return []
 
     def check_ownership(self, game: BoardGame) -> None:

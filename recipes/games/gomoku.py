@@ -4,7 +4,7 @@ from bonspiel.agents import Architecture, SearchSettings
 from bonspiel.envs.gomoku.rules import Gomoku
 from bonspiel.recipes import RecipeProfile
 
-_CONVNET = dict(
+_ALPHAZERO_CONVNET = dict(
     network=Architecture("convnet", width=16, depth=2, threats=True),
     search=SearchSettings(simulations=16),
     parallel_games=128,
@@ -16,7 +16,6 @@ _CONVNET = dict(
     evaluation_sims=16,
     yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
 )
-"""It is `quick` where a line is not five long, since a network of windows cannot play there."""
 
 _ALPHAZERO_QUICK = dict(
     network=Architecture("windows", width=32, depth=1),
@@ -32,7 +31,7 @@ _ALPHAZERO_QUICK = dict(
     yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
 )
 
-_ALPHAZERO_STRONG = _CONVNET | dict(
+_ALPHAZERO_STRONG = _ALPHAZERO_CONVNET | dict(
     network=Architecture("convnet", width=24, depth=3, threats=True),
     buffer=500_000,
     learning_rate=1.5e-3,
@@ -63,23 +62,28 @@ _ALPHAZERO_EXPERT = dict(
 )
 
 _PPO_QUICK = dict(
-    network=Architecture("lines", width=32, depth=1, bounded_value=False),
+    network=Architecture("windows", width=32, depth=1, bounded_value=False),
     opponent="self",
     both_sides=0.9,
     pool_size=2,
     pool_every=20,
-    exploring_starts=0.5,
-    exploring_plies=30,
+    # Short games, since one that lasts is nearly always a dead draw, whose moves teach nothing.
+    exploring_starts=0.95,
+    exploring_plies=16,
+    exploring_moves=40,
     envs=1024,
     steps=16,
     batch_size=2048,
     optimiser="muon",
     learning_rate=5e-3,
-    gamma=0.98,
+    gamma=0.97,
     gae_lambda=0.75,
-    entropy=0.1,
-    final_entropy=0.05,
+    value_weight=2,
+    entropy=0.15,
+    final_entropy=0.06,
 )
+
+_PPO_LINES = _PPO_QUICK | dict(network=Architecture("lines", width=32, depth=1, bounded_value=False))
 
 
 class GomokuRecipes(RecipeProfile):
@@ -87,10 +91,14 @@ class GomokuRecipes(RecipeProfile):
 
     def __init__(self, game: Gomoku) -> None:
         super().__init__(game)
-        # These networks know only cells, so Swap2, which has two more actions, takes the defaults of any game.
-        if not game.swap2:
-            quick = _ALPHAZERO_QUICK if game.connect == 5 else _CONVNET
-            self.presets = {
-                "alphazero": {"quick": quick, "strong": _ALPHAZERO_STRONG, "expert": _ALPHAZERO_EXPERT},
-                "ppo": {"quick": _PPO_QUICK},
-            }
+        if game.swap2:  # these networks know only cells, so its two more actions need the defaults of any game
+            return
+        fits_windows = game.connect == 5
+        self.presets = {
+            "alphazero": {
+                "quick": _ALPHAZERO_QUICK if fits_windows else _ALPHAZERO_CONVNET,
+                "strong": _ALPHAZERO_STRONG,
+                "expert": _ALPHAZERO_EXPERT,
+            },
+            "ppo": {"quick": _PPO_QUICK if fits_windows else _PPO_LINES},
+        }

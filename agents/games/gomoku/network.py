@@ -23,7 +23,7 @@ _FIRST_GAIN = 0.2
 
 
 class WindowNetwork(LineNetwork):
-    """It reads the first two planes, and the mover from the last."""
+    """It reads the first two planes."""
 
     def __init__(self, spec: NetworkSpec) -> None:
         if not isinstance(spec.game, Gomoku) or spec.game.connect != 5:
@@ -39,7 +39,8 @@ class WindowNetwork(LineNetwork):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         stones = torch.add(planes[..., 0], planes[..., 1], alpha=2).flatten(1)
         for_black, for_white = (self.rule_biases[row] for row in self._rule_rows)
-        biases = torch.where(planes[:, 0, 0, -1:] != 0, for_black, for_white)
+        is_blacks_turn = (stones != 0).sum(dim=1, keepdim=True) % 2 == 0
+        biases = torch.where(is_blacks_turn, for_black, for_white)
         weights = WindowWeights(
             self.table(), biases, self.window_weights, self.window_biases, self.window_gains, self.opinions
         )
