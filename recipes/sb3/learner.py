@@ -1,7 +1,7 @@
 """One process's part in PPO: it plays its share of the games, and learns from those moves."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -121,7 +121,7 @@ class Learner:
         self.games.play_both_sides(self.settings.both_sides if opponent is self.pool else 0)
         self.games.set_opponent(on_threads(opponent, self.threads) if self._is_alone else opponent)
 
-    def fill_pool(self, members: Sequence[Mapping[str, Array]]) -> None:
+    def fill_pool(self, members: Sequence[dict[str, Array]]) -> None:
         self.pool.members.clear()
         for arrays in members:
             self.pool.add(replace(self.weights(), arrays=arrays))

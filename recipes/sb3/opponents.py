@@ -1,6 +1,5 @@
 """A PPO learner's past selves."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from bonspiel.agents import Agent, Weights
@@ -31,7 +30,7 @@ class OpponentPool(Agent):
         del self.members[: -self.size]
         self.additions += 1
 
-    def arrays(self) -> list[Mapping[str, Array]]:
+    def arrays(self) -> list[dict[str, Array]]:
         return [member.weights.arrays for member in self.members]
 
     def act(self, games: Batch, rows: Array) -> Array:

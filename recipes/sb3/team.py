@@ -5,7 +5,6 @@ them and steps. A helper is told all that it needs at each iteration, so the lea
 """
 
 import tempfile
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,7 +29,7 @@ class _Orders(NamedTuple):
     seed: int
     entropy: float
     rung: int
-    pool: list[Mapping[str, Array]] | None
+    pool: list[dict[str, Array]] | None
     """None while it has not changed."""
     games: list[Array]
 
