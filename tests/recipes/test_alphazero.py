@@ -142,7 +142,7 @@ def test_value_targets_follow_the_mover():
 
 def job_for(game, simulations, games):
     changes = dict(search=SearchSettings(simulations), games=games, opening_plies=0, value_lambda=1, tactics=False)
-    return AlphaZero(game, preset_for("alphazero", "smoke", game).changed(**changes)).job(game)
+    return AlphaZero(game, preset_for("alphazero", "smoke", game).changed(**changes, surprise_share=0)).job(game)
 
 
 def test_every_move_of_every_finished_game_becomes_one_sample():

@@ -23,9 +23,10 @@ LESSONS = {
         0.7,
     ),
     ("alphazero", "gomoku:size=7"): (
-        _ALPHAZERO | dict(iterations=5, games=64, parallel_games=64, network=dict(width=8, depth=1)),
+        _ALPHAZERO | dict(preset="strong", iterations=5, games=64, parallel_games=64, network=dict(width=8, depth=1)),
         0.9,
     ),
+    ("alphazero", "gomoku"): (dict(iterations=5, games=32, parallel_games=32, search=dict(simulations=16)), 0.9),
     ("alphazero", "duel"): (_ALPHAZERO | _DUEL | dict(iterations=11, network=_SMALL), 0.75),
 }
 

@@ -128,8 +128,7 @@ class BatchedPuct:
 
         gumbels = np.zeros(own_priors.shape)
         if rng and self._is_gumbel:
-            is_searched = own_view.masks != 0
-            gumbels[is_searched] = rng.gumbel(size=np.count_nonzero(is_searched))
+            gumbels[:] = rng.gumbel(size=gumbels.shape)
         elif rng:
             noisy_logits = _with_dirichlet_noise(own_priors, own_view.masks, self.settings.noise, rng)
             own_view = own_view._replace(logits=noisy_logits)

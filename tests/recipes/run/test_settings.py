@@ -119,7 +119,7 @@ def test_a_setting_that_has_no_effect_gets_a_warning(game, recipe, settings, unu
         ("tictactoe", "alphazero", {"buffer": 10**8}, "a buffer of 100,000,000 samples"),
         ("curling", "kr-dl-uct", {"buffer": 10**8}, "a buffer of"),
         ("gomoku:size=20", "alphazero", {"cache": 2**24}, "a cache of"),
-        ("gomoku", "alphazero", {"network": {"width": 4096, "depth": 64}}, "a network of"),
+        ("gomoku", "alphazero", {"network": {"kind": "convnet", "width": 4096, "depth": 64}}, "a network of"),
         ("gomoku", "ppo", {"envs": 65536, "steps": 4096}, "a rollout of"),
     ],
 )
