@@ -38,7 +38,7 @@ def _use_envs(game: Game) -> None:
     batch = TwoSidedBatch(game, 2)
     batch.reset(seed=0)
     actions = batch.random_actions()
-    batch.games.legal(batch.rows, actions)  # for strict envs, and for opponents whose moves are checked
+    Batch(game, 2).legal(np.arange(2), actions)  # for strict envs, and for opponents whose moves are checked
     batch.step(actions)
     aec = GameEnv(game)
     aec.reset(seed=0)

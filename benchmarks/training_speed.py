@@ -37,7 +37,7 @@ RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("reversi", "td", {}),
     ("reversi", "alphazero", {}),
     ("gomoku", "alphazero", {}),
-    ("duel", "ppo", {}),
+    ("duel", "ppo", {"opponent": "alphabeta:depth=3"}),  # on the ladder, the faster run would meet slower opponents
     ("reversi", "ppo", {}),
     ("gomoku", "ppo", {}),
     ("curling", "kr-dl-uct", {"supervised_iterations": 0, "games": 32}),
