@@ -13,6 +13,7 @@ _ALPHAZERO_CONVNET = dict(
     window_share=0.4,
     batch_size=256,
     reuse=2,
+    sims=400,
     evaluation_sims=16,
     yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
 )
@@ -27,6 +28,7 @@ _ALPHAZERO_QUICK = dict(
     batch_size=512,
     reuse=3,
     learning_rate=6e-3,
+    sims=3000,
     evaluation_sims=100,
     yardsticks=("mcts:playouts=400", "alphabeta:depth=2"),
 )
