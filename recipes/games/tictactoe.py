@@ -7,8 +7,10 @@ _ALPHAZERO_QUICK = dict(
     minutes=0.5,
     network=Architecture("symmetric", width=256, depth=2),
     tactics=False,  # they would play most of the game, and leave the network untaught
+    search=dict(simulations=48),
     opening_plies=5,
     games=256,
+    reuse=4,
     yardsticks=("random", "perfect"),
     evaluation_seconds=10,
 )
