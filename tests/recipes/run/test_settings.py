@@ -37,7 +37,7 @@ def test_a_dict_changes_part_of_a_nested_group(tmp_path):
     )
     network, search = map(stored_settings(tmp_path).get, ("network", "search"))
     assert (network["kind"], network["width"], network["planes"]) == ("symmetric", 16, ["ones"])
-    assert (search["root"], search["simulations"]) == ("puct", 16)
+    assert (search["root"], search["simulations"]) == ("puct", 48)
 
 
 @pytest.mark.slow
