@@ -122,9 +122,10 @@ class Learner:
         self.games.set_opponent(on_threads(opponent, self.threads) if self._is_alone else opponent)
 
     def fill_pool(self, members: Sequence[dict[str, Array]]) -> None:
+        weights = self.weights()
         self.pool.members.clear()
         for arrays in members:
-            self.pool.add(replace(self.weights(), arrays=arrays))
+            self.pool.add(replace(weights, arrays=arrays))
 
     def learn(self, step: Callable[[], object]) -> None:
         """One iteration, in which `step` is called whenever the network holds the gradients of a batch.
