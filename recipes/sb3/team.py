@@ -86,7 +86,7 @@ def _is_all_built_in(game: Game, settings: Settings) -> bool:
         _, name, options = parse_agent_spec(spec)
         return spec == "self" or (name in AGENTS.built_in and not needs_options(name) and "path" not in options)
 
-    has_our_rules = type(game).__module__.startswith("bonspiel.")
+    has_our_rules = type(game).__module__.startswith("bonspiel.") and game.compiled
     return has_our_rules and settings.network.kind in NETWORKS.built_in and all(map(is_built_in, settings.rungs()))
 
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import torch
 
-from bonspiel.envs import make_game
+from bonspiel.envs import from_pettingzoo, make_game, tictactoe
 from bonspiel.envs.core import InputError
 from bonspiel.recipes import Callback, train
 from bonspiel.recipes.ppo import PPO
@@ -41,6 +41,12 @@ def game_and_settings(**changes):
 )
 def test_processes_share_the_work_only_where_each_can_do_an_equal_part(changes, count):
     assert process_count(*game_and_settings(**changes)) == count
+
+
+def test_a_game_from_python_stays_in_one_process():
+    """Its class is made inside the package, but only this process has registered it."""
+    _, settings = game_and_settings()
+    assert process_count(from_pettingzoo(tictactoe.env)(), settings) == 1
 
 
 def test_the_average_of_the_shares_is_the_gradient_of_the_whole_batch(tmp_path):
