@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from bonspiel.agents.agent import Agent, AgentFactory, Analysis
 from bonspiel.agents.delegate import Delegate
+from bonspiel.agents.external.asked import PlayerFailedError, from_state, from_text
 from bonspiel.agents.external.onnx_export import export, network_inputs
 from bonspiel.agents.limits import Limits
 from bonspiel.agents.profile import AgentProfile, Level
@@ -33,6 +34,7 @@ __all__ = [
     "Limits",
     "Network",
     "NetworkSpec",
+    "PlayerFailedError",
     "Search",
     "SearchResult",
     "SearchSettings",
@@ -43,6 +45,8 @@ __all__ = [
     "evaluator",
     "export",
     "from_sb3",
+    "from_state",
+    "from_text",
     "make_agent",
     "named",
     "network_inputs",

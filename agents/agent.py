@@ -74,6 +74,8 @@ class Agent:
     """The games that it needs at a time to run near its full speed."""
     plays_one_game = False
     """Whether it keeps what it knows of a game between moves, so that a match should give it one at a time."""
+    calls_at_once = 0
+    """For a player that we wait for, such as a language model: how many of its moves may be under way at once."""
     is_slow = False
     """Whether a move takes many passes of a network, so that an exam can ask it about fewer positions."""
     is_exact = False
@@ -92,6 +94,11 @@ class Agent:
     def plays(cls, game: Game) -> bool:
         """Whether it can play a game with these options."""
         return isinstance(game, cls.game_class)
+
+    def may_read_trail(self) -> bool:
+        """Whether its games must keep their trails. A user's class gets them everywhere, without having to ask."""
+        is_ours = type(self).__module__.startswith("bonspiel.")
+        return self.needs_trail or self.reads_trail or not is_ours
 
     def act(self, games: Batch, rows: Array) -> Array:
         """An action for each of some unfinished games. Any randomness comes from `games.choice`."""

@@ -24,6 +24,7 @@ class Delegate(Agent):
         self.threadsafe = player.threadsafe
         self.least_batch = player.least_batch
         self.plays_one_game = player.plays_one_game
+        self.calls_at_once = player.calls_at_once
         self.is_slow = player.is_slow
         self.is_exact = player.is_exact
         self.takes_depth = player.takes_depth
@@ -33,6 +34,9 @@ class Delegate(Agent):
         other = copy.copy(self)
         other.adopt(player)
         return other
+
+    def may_read_trail(self) -> bool:
+        return super().may_read_trail() or self.player.may_read_trail()
 
     def act(self, games: Batch, rows: Array) -> Array:
         return self.player.act(games, rows)

@@ -32,6 +32,8 @@ for task in ("draw", "takeout", "last-stone"):
         kwargs={"task": task},
     )
 
+gymnasium.register("bonspiel/Text-v0", entry_point="bonspiel.wrappers:TextEnv", kwargs={"game": GAMES.default})
+
 _AGENTS = "bonspiel.agents"
 register_agent("random", f"{_AGENTS}.agent:RandomAgent")
 register_agent("minimax", f"{_AGENTS}.baselines.alphabeta:Minimax")

@@ -50,7 +50,10 @@ def register_game(
             title = name
             warnings.warn(f"{spec.id} is another game, so this one is bonspiel/{name}-v{version}", stacklevel=2)
             break
-    pettingzoo.register("aec", f"bonspiel/{name}-v{version}", "bonspiel.envs:GameEnv", kwargs={"game": name})
+    if hasattr(pettingzoo, "register"):  # its older releases have no registry
+        pettingzoo_id = f"bonspiel/{name}-v{version}"
+        pettingzoo.register("aec", pettingzoo_id, "bonspiel.envs:GameEnv", kwargs={"game": name})
+        pettingzoo.register("parallel", pettingzoo_id, "bonspiel.envs:ParallelGameEnv", kwargs={"game": name})
     gymnasium.register(
         f"bonspiel/{title}-v{version}",
         entry_point="bonspiel.wrappers:OpponentEnv",

@@ -23,6 +23,7 @@ __all__ = [
     "GameEnv",
     "InputError",
     "NoOptions",
+    "ParallelGameEnv",
     "Permutations",
     "Range",
     "State",
@@ -38,8 +39,10 @@ __all__ = [
     "mirror_symmetries",
     "new_state",
     "parse_stones",
+    "prompt_for",
     "random_below",
     "random_uniform",
+    "read_move",
     "sign_of",
     "square_symmetries",
 ]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import gymnasium
 import mslex
-import pettingzoo
+from pettingzoo.test import parallel_api_test
 
 import bonspiel
 from bonspiel.cli import COMMANDS, main
@@ -37,17 +37,18 @@ def command(line):
 def envs():
     assert bonspiel.__file__.startswith(sys.prefix)
     bonspiel.testing.check_game("tictactoe")
+    parallel_api_test(bonspiel.envs.tictactoe.parallel_env())
     many = gymnasium.make_vec("bonspiel/TicTacToe-v0", 4)
     _, info = many.reset(seed=0)
     assert many.step(info["action_mask"].argmax(axis=1))[0].shape == (4, 3, 3, 2)
 
-    renju = pettingzoo.make("aec", "bonspiel/gomoku-v0", size=15, renju=True, render_mode="human")
+    renju = bonspiel.envs.gomoku.env(size=15, renju=True, render_mode="human")
     renju.reset(options={"moves": "g8 a1 i8 a3 h7 a5 h9 a7"})
     assert not renju.last()[0]["action_mask"][renju.game.parse_move("h8")]  # a double three
     renju.render()
     renju.close()
 
-    curling = pettingzoo.make("aec", "bonspiel/curling-v0", engine="pymunk", noise=0)
+    curling = bonspiel.envs.curling.env(engine="pymunk", noise=0)
     curling.reset(seed=0)
     curling.step(bonspiel.envs.curling.aim_draw(x=0, y=4.88, spin=1))
     curling.step(bonspiel.envs.curling.aim_hit(x=0, y=4.88, spin=1))

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from bonspiel.envs.registry import lazy_names
 from bonspiel.wrappers.adapters import GymnasiumView
 from bonspiel.wrappers.functions import *
+from bonspiel.wrappers.openspiel import to_openspiel
 from bonspiel.wrappers.single_agent.gymnasium_env import OpponentEnv
+from bonspiel.wrappers.single_agent.text_env import TextEnv
 from bonspiel.wrappers.single_agent.vector_env import OpponentVectorEnv
 from bonspiel.wrappers.two_sided import Step, TwoSidedBatch
 
@@ -20,6 +22,7 @@ __all__ = [
     "OpponentEnv",
     "OpponentVectorEnv",
     "Step",
+    "TextEnv",
     "TwoSidedBatch",
     "canonical_symmetry",
     "channels_first",
@@ -33,6 +36,7 @@ __all__ = [
     "random_symmetry",
     "sb3_vec_env",
     "symmetry",
+    "to_openspiel",
     "with_action_masks",
 ]
 

@@ -20,6 +20,8 @@ _MOST_NODES = 2**25
 """For one position."""
 _TRIES_OF_A_RANDOM_AGENT = 32
 """In each position, when looking for a line that beats it."""
+_TRIES_OF_A_PLAYER_THAT_WE_WAIT_FOR = 2
+"""Each may cost seconds and money. Two are enough to see whether it varies its moves."""
 _RANDOM_GAMES_AN_EXAM_POSITION = 30
 """Most random games end in a position that is over, repeats another, or has no wrong move."""
 _MORE_THAN_ANY_PLIES = 1000
@@ -138,7 +140,9 @@ class Solver(Agent):
             return 0
         if agent.deterministic:
             return 1
-        return _TRIES_OF_A_RANDOM_AGENT if self.game.has_small_tree() else 0
+        if not self.game.has_small_tree():
+            return 0
+        return _TRIES_OF_A_PLAYER_THAT_WE_WAIT_FOR if agent.calls_at_once else _TRIES_OF_A_RANDOM_AGENT
 
 
 def search_to_the_end(game: BoardGame, states: Array, threads: int = 1) -> tuple[Solution, int]:

@@ -25,12 +25,25 @@ _MOVES_AT_ONCE = 512
 """The most moves of a list that are played in one compiled call, which needs room for a state after each."""
 
 
+@dataclass(frozen=True)
+class IllegalReply:
+    """An answer that named no legal move."""
+
+    ply: int
+    """The number of moves before it."""
+    player: int
+    reply: str
+    """As the player gave it."""
+    reason: str
+
+
 @dataclass
 class Trail:
     """How one game got to where it is."""
 
     start: Array
     moves: list[Any] = field(default_factory=list)
+    illegal_replies: tuple[IllegalReply, ...] = ()
 
 
 class Batch:

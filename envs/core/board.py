@@ -1,5 +1,6 @@
 """The contract of a board game: numbered actions, and a position that reads as a grid of characters."""
 
+import contextlib
 import functools
 import re
 import string
@@ -26,6 +27,9 @@ _BLACK_STAR = str.maketrans("*", SIDES[0])
 _CELL_NAME = re.compile(r"([a-z])([0-9]{1,2})")
 _MOVE_OR_NUMBER = re.compile(r"\s*(?:[0-9]+\.+|([a-zA-Z][0-9]+|(?i:pass)|[^\s,]+)|,|$)")
 """It captures a move, and skips a move's number or a comma."""
+_WORD = re.compile(r"[^\s,;(){}\"\u2013\u2014\u2018-\u201d]+")
+"""Dashes and curly quotes divide words too."""
+CELL_NAMES_IN_WORDS = "A cell is named by its column's letter and its row's number, so a1 is at the top left."
 
 
 @jit
@@ -120,6 +124,10 @@ class BoardGame(Game):
         """A batch of observations with the game's hand-made planes appended, for `network.threats`."""
         return observations
 
+    def longest_game(self) -> int:
+        """A number of plies that no game exceeds. Only OpenSpiel asks for it."""
+        return 10_000
+
     def has_small_tree(self) -> bool:
         """Whether plain minimax can search every line from the start."""
         return False
@@ -191,6 +199,29 @@ class BoardGame(Game):
     def describe_move(self, state: Array, action: int) -> str:
         """A legal move as a person would name it."""
         return self.format_move(action)
+
+    def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
+        return f"Legal moves: {', '.join(self._explained_move(state, action) for action in actions)}"
+
+    def _explained_move(self, state: Array, action: int) -> str:
+        move = self.format_move(action)
+        meaning = self.describe_move(state, action)
+        return move if meaning == move else f"{move} ({meaning})"
+
+    def moves_in(self, state: Array, text: str) -> list[Any]:
+        # A notation may have spaces or punctuation of its own, so the whole passage and whole words are tried first.
+        whole = self._move_or_none(text.strip())
+        if whole is not None:
+            return [whole]
+        words = dict.fromkeys(_WORD.findall(text))
+        named = (self._move_or_none(word, word.strip(string.punctuation)) for word in words)
+        return list(dict.fromkeys(action for action in named if action is not None))
+
+    def _move_or_none(self, *spellings: str) -> int | None:
+        for spelling in spellings:
+            with contextlib.suppress(ValueError, LookupError):
+                return self.parse_move(spelling)
+        return None
 
     def describe_grid(self, cells: str, caption: str) -> str:
         rows, columns = self.board_shape()

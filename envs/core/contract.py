@@ -6,6 +6,7 @@ state. The compiled methods run only inside kernels; Python code reaches them th
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Hashable, Mapping
 from enum import IntEnum
 from types import FunctionType
@@ -22,6 +23,7 @@ from bonspiel.envs.kernels.compiling import expose
 from bonspiel.envs.kernels.dependencies import dependencies
 
 PLAYERS = ("player_0", "player_1")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?")
 
 
 class Game:
@@ -142,6 +144,25 @@ class Game:
     def draw(self, state: Array) -> Any:
         """A Pillow image: the `rgb_array` rendering."""
         raise NotImplementedError
+
+    # Text, for a player that reads.
+
+    def describe_rules(self) -> str:
+        """By default this is the docstring of the game's class."""
+        return inspect.cleandoc(type(self).__doc__ or "")
+
+    def describe_position(self, state: Array) -> str:
+        return self.describe(state)
+
+    def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
+        """`actions` is empty where they are continuous."""
+        space: Any = self.action_space()
+        return f"A move is a list of numbers, from {space.low.tolist()} to {space.high.tolist()}."
+
+    def moves_in(self, state: Array, text: str) -> list[Any]:
+        """The different actions that a passage names, legal or not, in their order."""
+        numbers = [float(number) for number in _NUMBER.findall(text)]
+        return [numbers] if numbers else []
 
 
 Rules = TypeVar("Rules", bound=Game)

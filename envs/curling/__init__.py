@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bonspiel.envs.core import GameEnv
+from bonspiel.envs.core import GameEnv, ParallelGameEnv
 from bonspiel.envs.curling.doubles import PLACEMENTS
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.playback import Trajectories
@@ -10,6 +10,7 @@ from bonspiel.envs.curling.shots import *
 from bonspiel.envs.curling.throws import Throws, action_for, describe_action, sample_throws
 
 env = partial(GameEnv, "curling")
+parallel_env = partial(ParallelGameEnv, "curling")
 
 __all__ = [
     "PLACEMENTS",
@@ -24,6 +25,7 @@ __all__ = [
     "env",
     "last_trajectories",
     "launch_of",
+    "parallel_env",
     "sample_throws",
     "score",
     "simulate",

@@ -49,7 +49,7 @@ class Call(NamedTuple):
         what = f"{self.turn} {self.purpose}"
         if self.place is not None:
             what += f", the {self.target} stone " if self.target else ", "
-            what += _words_for_place(*self.place)
+            what += words_for_place(*self.place)
         side = "right" if self.broom > 0 else "left"
         return f"{what}; {self.weight} weight ({self.speed:.3f} m/s), broom {_length(self.broom)} {side}"
 
@@ -59,7 +59,7 @@ def _length(metres: float) -> str:
     return f"{centimetres} cm" if centimetres < 100 else f"{centimetres / 100:.2f} m"
 
 
-def _words_for_place(x: float, y: float) -> str:
+def words_for_place(x: float, y: float) -> str:
     across = [f"{_length(x)} {'right' if x > 0 else 'left'}"] if round(x, 2) else []
     along = [f"{_length(y)} {'back' if y > 0 else 'short'}"] if round(y, 2) else []
     return f"{' and '.join(across + along)} of the tee" if across or along else "on the tee"

@@ -1,15 +1,20 @@
 """Curling as a game: its rules, with their notation and drawing."""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bonspiel.envs.core import Array, InputError, parse_json
+from bonspiel.envs.curling import words
+from bonspiel.envs.curling.calls import action_of_words
 from bonspiel.envs.curling.encodings import Mirror
 from bonspiel.envs.curling.positions import format_position, parse_position
 from bonspiel.envs.curling.rules import CurlingRules
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+_WORD = re.compile("[a-zA-Z]{2}")
 
 
 class Curling(CurlingRules):
@@ -44,6 +49,20 @@ class Curling(CurlingRules):
         from bonspiel.envs.curling.drawing import describe
 
         return describe(self, state)
+
+    def describe_rules(self) -> str:
+        return words.describe_rules(self)
+
+    def describe_position(self, state: Array) -> str:
+        return words.describe_position(self, state)
+
+    def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
+        return words.describe_legal_moves(self, state)
+
+    def moves_in(self, state: Array, text: str) -> list[Any]:
+        """A call in a curler's words, or else the three numbers of an action."""
+        call = text.strip(" *.")
+        return [action_of_words(self, state, call)] if _WORD.search(call) else super().moves_in(state, text)
 
     def draw(self, state: Array) -> "Image":
         from bonspiel.envs.curling.drawing import draw

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.core import BoardGame, InputError, Permutations, Range, end_turn
+from bonspiel.envs.core import CELL_NAMES_IN_WORDS, BoardGame, InputError, Permutations, Range, end_turn
 from bonspiel.envs.core.header import ENDING, HEADER, LAST_MOVE, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.core.symmetry import turn_grid
 from bonspiel.envs.kernels import Array, count_bits, i64, jit, kernel, lowest_bit, random_below, u64, without_lowest
@@ -39,6 +39,14 @@ KINDS = 9
 _MOVE = re.compile(r"(?P<cell>\w+)(?:-(?P<target>\w+)|:(?P<turn>[neswf]))")
 _TURNS = COMPASS + "f"
 """The letter after the colon of a move, for each kind from POINT up."""
+_RULES_IN_WORDS = (
+    "The game is Duel of Wits. Each player has a laser gun, drawn as the direction in which it points: N, E, S or W "
+    "for Orange, and n, e, s or w for Blue. North is up. The mirrors / and \\ reflect on both sides, and belong to "
+    "nobody. In a turn you slide your gun or any mirror to the next empty cell (written a4-a3), or point your gun in a "
+    "new direction (a4:e), or flip any mirror (b2:f). Then your laser fires. The beam turns at each mirror, and stops "
+    "at the first gun that it meets or leaves the board. Hitting the other gun wins, and hitting your own loses. The "
+    f"game is drawn when no plies are left. {CELL_NAMES_IN_WORDS}"
+)
 
 _MIRROR_COUNT = 4
 _PIECES = _MIRROR_COUNT + 1
@@ -391,6 +399,16 @@ class Duel(BoardGame, Options):
                 crosses_itself = cells[cell] not in (".", mark)
                 cells[cell] = "+" if crosses_itself else mark
         return self.describe_grid("".join(cells), self.status(state))
+
+    def longest_game(self) -> int:
+        return self.max_plies
+
+    def describe_rules(self) -> str:
+        return _RULES_IN_WORDS
+
+    def describe_position(self, state: Array) -> str:
+        """It leaves out the last beam, which a reader could take for pieces."""
+        return self.describe_grid(self.cells(state), self.status(state))
 
     def draw(self, state: Array) -> "Image":
         from bonspiel.envs.duel.drawing import draw

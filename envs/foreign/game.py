@@ -147,6 +147,9 @@ class ForeignGame(BoardGame):
     def observation_space(self) -> spaces.Box:
         return spaces.Box(-np.inf, np.inf, _planes_shape(_source_of(self).outline.shape), np.float32)
 
+    def longest_game(self) -> int:
+        return _source_of(self).outline.most_plies
+
     def is_worth_solving(self) -> bool:
         """Its observation need not be a board, and no two orders of moves are known to be one position."""
         return _source_of(self).outline.most_plies <= 12
@@ -194,6 +197,9 @@ class ForeignGame(BoardGame):
     def describe(self, state: Array) -> str:
         text = _source_of(self).replayer.text(_line_of(state)).rstrip()
         return f"{text or self.format_position(state)}\n{self.status(state)}"
+
+    def describe_rules(self) -> str:
+        return f"The game is {game_spec(self)}. A move is written as its number."
 
     def describe_move(self, state: Array, action: int) -> str:
         source = _source_of(self)

@@ -40,10 +40,14 @@ class OpenSpiel(ForeignGame, Options):
         super().check_options()
 
 
+def check_openspiel_is_installed() -> None:
+    if not importlib.util.find_spec("pyspiel"):
+        raise InputError("that needs the openspiel extra: pip install '.[openspiel]' in a clone of Bonspiel")
+
+
 @functools.cache
 def _loaded(text: str) -> Any:
-    if not importlib.util.find_spec("pyspiel"):
-        raise InputError("openspiel: needs the openspiel extra: pip install '.[openspiel]' in a clone of Bonspiel")
+    check_openspiel_is_installed()
     import pyspiel
 
     if len(text) > _LONGEST_SPEC:

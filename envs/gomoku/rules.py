@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from bonspiel.envs.core import LAST_MOVE, MOVER, SIDES, Array, InputError, Range, new_state
+from bonspiel.envs.core import CELL_NAMES_IN_WORDS, LAST_MOVE, MOVER, SIDES, Array, InputError, Range, new_state
 from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.lines import CELLS, STONES, LineGame
 from bonspiel.envs.gomoku.renju import is_forbidden
@@ -31,6 +31,15 @@ _BLACK = 0
 _CHOICES = len(CHOICE_WORDS)
 _PLANES_WITH_SWAP2 = 4
 _OFFSET = re.compile("[+-]?[0-9]{1,9}")
+_RENJU_IN_WORDS = (
+    "By the rules of renju, Black needs exactly five. Unless the move also makes five, Black may not make a line of "
+    "six or more, two fours at once, or two open threes at once."
+)
+_SWAP2_IN_WORDS = (
+    "The game begins with Swap2. Black offers three stones, which go down as X, O and X. White then chooses: to play "
+    "on with a stone, to take the other side with the move swap, or to play add and put down two more stones, after "
+    "which Black chooses. A swap exchanges the colours of the stones, and the players keep their own."
+)
 
 
 class Options(NamedTuple):
@@ -203,6 +212,24 @@ class Gomoku(LineGame, Options):
         status = super().status(state)
         is_opening = self.is_in_opening(state) and status.endswith("to move")
         return f"{self.side_names[state[MOVER]]} is {PHASE_WORDS[state[PHASE]]}" if is_opening else status
+
+    def longest_game(self) -> int:
+        return self.action_count()
+
+    def describe_rules(self) -> str:
+        length = f"exactly {self.connect}" if self.exact else f"{self.connect} or more"
+        sentences = [
+            "The game is Gomoku. Black (X) and White (O) take turns to place a stone on an empty cell.",
+            f"An unbroken line of {length} stones wins, across, down or diagonally.",
+        ]
+        if self.renju:
+            sentences.append(_RENJU_IN_WORDS)
+        if self.caro:
+            sentences.append(f"A line of {self.connect} does not win if the other side has a stone at both its ends.")
+        if self.swap2:
+            sentences.append(_SWAP2_IN_WORDS)
+        sentences.append(f"The game is drawn once the board holds {self.most_stones()} stones.")
+        return " ".join([*sentences, CELL_NAMES_IN_WORDS])
 
     def split_moves(self, text: str) -> list[str]:
         """Tournaments give an opening as offsets from the centre: `0,0, 1,0, -2,1`."""

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
-from bonspiel.envs.core import EMPTY, SIDES, BoardGame, Permutations, Range, end_turn, parse_stones, square_symmetries
+from bonspiel.envs.core import (
+    CELL_NAMES_IN_WORDS,
+    EMPTY,
+    SIDES,
+    BoardGame,
+    Permutations,
+    Range,
+    end_turn,
+    parse_stones,
+    square_symmetries,
+)
 from bonspiel.envs.core.board import split_cells
 from bonspiel.envs.core.header import ENDING, HEADER, MOVER, Ending, finish, new_state, sign_of
 from bonspiel.envs.kernels import Array, count_bits, i64, kernel, lowest_bit, random_below, u64, without_lowest
@@ -192,6 +202,10 @@ class Reversi(BoardGame, Options):
         _settle(self, state)
         return state
 
+    def longest_game(self) -> int:
+        """A pass may come before each disc."""
+        return 2 * self.size**2
+
     def has_small_tree(self) -> bool:
         return self.size == 4
 
@@ -211,6 +225,14 @@ class Reversi(BoardGame, Options):
     def status(self, state: Array) -> str:
         cells = self.cells(state)
         return f"{super().status(state)}   {cells.count('X')} - {cells.count('O')}"
+
+    def describe_rules(self) -> str:
+        return (
+            "The game is Reversi. Black (X) and White (O) take turns to place a disc on an empty cell. It must trap a "
+            "straight line of the other side's discs against another of the mover's, and all the trapped discs flip. "
+            "A player who cannot do that plays pass. When neither can, the side with more discs wins, and equal "
+            f"numbers draw. {CELL_NAMES_IN_WORDS}"
+        )
 
     def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import BoardCanvas

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bonspiel.envs.core import NoOptions
+from bonspiel.envs.core import CELL_NAMES_IN_WORDS, NoOptions
 from bonspiel.envs.core.lines import CELLS, LineGame
 from bonspiel.envs.kernels import GOLDEN_RATIO, Array, i64, jit, lowest_bit, random_below, u64
 from bonspiel.envs.kernels.streams import scaled_below, scrambled
@@ -89,6 +89,15 @@ class TicTacToe(LineGame, NoOptions):
 
     def has_small_tree(self) -> bool:
         return True
+
+    def longest_game(self) -> int:
+        return 9
+
+    def describe_rules(self) -> str:
+        return (
+            "The game is tic-tac-toe. X and O take turns to mark an empty cell. Three marks in a row, a column or a "
+            f"diagonal win, and a full board is a draw. {CELL_NAMES_IN_WORDS}"
+        )
 
     def draw(self, state: Array) -> "Image":
         from bonspiel.envs.render.canvas import BoardCanvas

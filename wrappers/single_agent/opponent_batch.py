@@ -54,7 +54,7 @@ class OpponentBatch(ViewedBatch):
 
     def set_opponent(self, opponent: AgentSpec) -> None:
         self.opponent = on_threads(make_agent(opponent, self.game), self.games.threads).new_session()
-        if (self.opponent.needs_trail or self.opponent.reads_trail) and not self.games.trails:
+        if self.opponent.may_read_trail() and not self.games.trails:
             self.games.trails = [Trail(state.copy()) for state in self.games.states]
 
     def transformed(self, make_transform: TransformFactory) -> Self:
@@ -99,6 +99,14 @@ class OpponentBatch(ViewedBatch):
             self._latest = self._time_step(rows)
         else:
             self.latest.put(rows, self._time_step(rows))
+        return rewards
+
+    def resign(self) -> Array:
+        """The learner forfeits every game. It returns the rewards."""
+        actions = self.games.new_actions(len(self.rows))
+        actions[:] = self.opponent.resignation()
+        rewards = self.games.play(self.rows, actions, by_caller=False) * sign_of(self.seats)
+        self._latest = self._time_step(self.rows)
         return rewards
 
     def play(self, rows: Array, actions: Array) -> Array:
