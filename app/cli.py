@@ -15,10 +15,11 @@ import tyro
 from tyro.conf import arg
 
 from bonspiel import agents, arena, recipes, terminal, train_command, web
-from bonspiel.agents.input_files import agent_files, run_files
+from bonspiel.agents.input_files import agent_files
 from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
-from bonspiel.arena.records.writing import UnsavedResultError, written_suffixes
+from bonspiel.arena.records.journal import UnsavedResultError
+from bonspiel.arena.records.writing import written_suffixes
 from bonspiel.arena.tables import Tabular
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.core import RECIPES, Game, InputError, game_names, game_spec, make_game, unknown
@@ -28,6 +29,7 @@ from bonspiel.process import IMPORT_HELP, command_line
 from bonspiel.storage.output_files import check_outputs, write_file
 
 _Address = Annotated[str | None, arg(metavar="ADDRESS")]
+_Text = Annotated[str | None, arg(metavar="TEXT")]
 _Result = TypeVar("_Result", bound=Tabular)
 
 
@@ -47,7 +49,7 @@ def list_games(*, json: bool = False) -> None:
 
 
 def train(arguments: Sequence[str]) -> None:
-    """Train an agent, or resume a run: train GAME RECIPE [--preset P] [--minutes M] [--seed S] [--out DIR]."""
+    """Train an agent, or resume a run: train GAME RECIPE [--preset P] [--minutes M] [--seeds S ...] [--out DIR]."""
     names = list(takewhile(lambda word: not word.startswith("-"), arguments[:2]))
     if {"-h", "--help"} & set(arguments[:2]):
         print(f"{train.__doc__}\nRecipes: {', '.join(RECIPES)}. `train GAME RECIPE --help` lists the settings.")
@@ -59,23 +61,29 @@ def train(arguments: Sequence[str]) -> None:
 
 
 def compare(
-    runs: tuple[Path, ...],
+    runs: tuple[str, ...],
     /,
     *,
     metric: Annotated[str | None, arg(metavar="METRIC")] = None,
     plot: Path = Path("compare.png"),
+    csv: Path | None = None,
+    axis: Annotated[str | None, arg(metavar="minutes|frames")] = None,
+    title: Annotated[str, arg(metavar="TEXT")] = "",
+    xlabel: _Text = None,
+    ylabel: _Text = None,
     json: bool = False,
 ) -> None:
     """Plot runs against time and frames, with those that differ only in their seed taken together.
 
     Args:
-        runs: Run folders, or folders of them.
+        runs: Run folders, or folders of them. LABEL=FOLDER gives a group a label of your own.
         metric: Any name in their metrics.jsonl. By default it is the score against the last yardstick.
         plot: The .png, .svg or .pdf file to draw.
+        csv: Write every run's values of the metric to this file, as one table.
+        axis: Draw only the panel with this axis.
     """
-    folders = [folder for run in runs for folder in (run, *run.glob("*/"))]
-    check_outputs([plot], [file for folder in folders for file in run_files(folder)])
-    _print(recipes.compare(runs, metric=metric, plot=plot), json)
+    style: dict[str, Any] = dict(axis=axis, title=title, xlabel=xlabel, ylabel=ylabel)
+    _print(recipes.compare(runs, metric=metric, plot=plot, csv=csv, **style), json)
     if not json:
         print(f"Plot: {plot}")
 
@@ -93,6 +101,8 @@ class MatchFlags:
     """Threads; by default one for each usable core. Without clocks, the result does not depend on it."""
     record: Path | None = None
     """Write the games to this file: as .sgf, .pgn or .ggf by its suffix, and otherwise as JSON lines."""
+    resume: bool = False
+    """Go on from the games that the same command has written to --record."""
 
 
 _Flags = Annotated[MatchFlags, arg(name="")]
@@ -198,9 +208,30 @@ def analyse(
             terminal.show_verdict(verdict)
 
 
-def exam(game: str, agent: str, /, *, positions: int = 1000, seed: int = 0, json: bool = False) -> None:
-    """How often an agent throws away a win or a draw, and whether it can be beaten."""
-    _print(arena.exam(game, agent, positions=positions, seed=seed), json)
+def exam(
+    game: str,
+    agent: Annotated[str | None, arg(metavar="AGENT")] = None,
+    /,
+    *,
+    positions: int = 1000,
+    seed: int = 0,
+    out: Path | None = None,
+    json: bool = False,
+) -> None:
+    """How often an agent throws away a win or a draw, and whether it can be beaten.
+
+    Args:
+        agent: Leave it out to write only the questions.
+        out: Write each position to this file as a line of JSON, with its prompt, its right moves and any answer.
+    """
+    if agent is None and out is None:
+        raise InputError("name an agent to examine, or give --out FILE for the questions alone")
+    check_outputs([out], agent_files([agent]))
+    if agent is not None:
+        _print(arena.exam(game, agent, positions=positions, seed=seed, out=out), json)
+        return
+    count = len(arena.exam_questions(game, positions=positions, seed=seed, out=out))
+    print(dumps({"positions": count, "out": str(out)}) if json else f"Wrote {count:,} positions to {out}")
 
 
 def replay(

@@ -3,8 +3,10 @@
 from bonspiel.arena.analysis import Verdict, analyse
 from bonspiel.arena.datasets import Dataset, collect
 from bonspiel.arena.exams import ExamResult, exam
-from bonspiel.arena.matches import MatchResult, match
+from bonspiel.arena.match_result import MatchResult
+from bonspiel.arena.matches import match
 from bonspiel.arena.profile import ArenaProfile
+from bonspiel.arena.questions import exam_questions
 from bonspiel.arena.records.files import read_records, replay
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.text import Source
@@ -25,6 +27,7 @@ __all__ = [
     "analyse",
     "collect",
     "exam",
+    "exam_questions",
     "match",
     "read_records",
     "replay",

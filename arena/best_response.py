@@ -1,11 +1,12 @@
 """Whether an agent can be beaten from the usual start: try every move against it, in both seats."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from bonspiel.agents import Agent, Solver
-from bonspiel.envs.core import ENDING, MOVER, Array, Batch, replayed
+from bonspiel.agents import Agent, PlayerFailedError, Solver
+from bonspiel.envs.core import ENDING, MOVER, Array, Batch, Trail, replayed
 
 MOST_POSITIONS = 200_000
 """That the agent is asked about in each seat. Past this the question stays open."""
@@ -20,6 +21,8 @@ class _Branches(NamedTuple):
     """Before that move."""
     parents: Array
     actions: Array
+    has_varied: bool
+    """Whether the agent gave different moves in one position."""
 
 
 def find_winning_line(agent: Agent, solver: Solver, seed: int) -> tuple[bool | None, list[str] | None]:
@@ -28,9 +31,13 @@ def find_winning_line(agent: Agent, solver: Solver, seed: int) -> tuple[bool | N
         return None, None
     is_settled = True
     for seat in (0, 1):
-        moves, searched_whole_tree = _find_blunder(agent, solver, seat, seed)
-        if moves is not None:
-            return True, _play_out(moves, agent, solver, seat, seed)
+        try:
+            moves, searched_whole_tree = _find_blunder(agent, solver, seat, seed)
+            if moves is not None:
+                return True, _play_out(moves, agent, solver, seat, seed)
+        except PlayerFailedError as error:
+            warnings.warn(f"whether it can be beaten stays open: {error}", stacklevel=3)
+            return None, None
         is_settled = is_settled and searched_whole_tree
     return (False if is_settled else None), None
 
@@ -40,12 +47,15 @@ def _find_blunder(agent: Agent, solver: Solver, seat: int, seed: int) -> tuple[l
     positions_left = _MOST_POSITIONS_FOR_A_SLOW_AGENT if agent.is_slow else MOST_POSITIONS
     states = solver.game.start()[None]
     lines = np.zeros((1, 0), np.int16)
+    is_whole_tree = True
     while len(states):
         is_agents_turn = states[:, MOVER] == seat
         positions_left -= is_agents_turn.sum()
         if positions_left < 0:
             return None, False
-        games, parents, actions = _branch(states, is_agents_turn, agent, solver, seed)
+        games, parents, actions, has_varied = _branch(states, lines, is_agents_turn, agent, solver, seed)
+        if has_varied and agent.calls_at_once:  # it is asked too seldom to show all the moves that it might make
+            is_whole_tree = False
         games.play(games.rows, actions, by_caller=False)
 
         # One line to each position is enough.
@@ -60,20 +70,25 @@ def _find_blunder(agent: Agent, solver: Solver, seat: int, seed: int) -> tuple[l
             return lines[tested[is_lost.argmax()]].tolist(), False
         states = states[~is_over]
         lines = lines[~is_over]
-    return None, True
+    return None, is_whole_tree
 
 
-def _branch(states: Array, is_agents_turn: Array, agent: Agent, solver: Solver, seed: int) -> _Branches:
+def _branch(states: Array, lines: Array, is_agents_turn: Array, agent: Agent, solver: Solver, seed: int) -> _Branches:
     """The agent's own moves where it is to move, and every legal move elsewhere."""
-    asked = np.flatnonzero(is_agents_turn).repeat(solver.best_response_tries(agent))
+    tries = solver.best_response_tries(agent)
+    asked = np.flatnonzero(is_agents_turn).repeat(tries)
     others = np.flatnonzero(~is_agents_turn)
     places, replies = np.nonzero(Batch.holding(solver.game, states, seed=None).masks(others))
     parents = np.concatenate([asked, others[places]])
     games = Batch.holding(solver.game, states[parents], seed if len(asked) else None)
+    if agent.may_read_trail():
+        games.trails = [Trail(games.start, line) for line in lines[parents].tolist()]
 
     batches = np.array_split(games.rows[: len(asked)], len(asked) // _LARGEST_BATCH + 1)
     own_moves = [agent.act(games, rows) for rows in batches if len(rows)]
-    return _Branches(games, parents, np.concatenate([*own_moves, replies]))
+    actions = np.concatenate([*own_moves, replies])
+    by_position = actions[: len(asked)].reshape(-1, tries)
+    return _Branches(games, parents, actions, has_varied=bool((by_position != by_position[:, :1]).any()))
 
 
 def _play_out(moves: list[int], agent: Agent, solver: Solver, seat: int, seed: int) -> list[str]:

@@ -20,7 +20,7 @@ class RatedGames(NamedTuple):
     scores: Array
     """The first mover's score."""
     weights: Array
-    """One over the design effect of its match."""
+    """One over the design effect of its match, or 0 for an unplayed game whose twin was played."""
     openings: Array
     """The number of its opening, counted from 0 and alike in all the matches."""
 
@@ -65,14 +65,15 @@ def fit_elo(players: int, games: RatedGames) -> EloFit:
         return (design.T @ weighted).toarray() + prior
 
     fitted = minimize(loss, np.zeros(players + 1), jac=True, hess=curvature, method="trust-exact").x
-    errors = scores - expit(design @ fitted)
+    errors = np.where(weights > 0, scores - expit(design @ fitted), 0)
     inverse = np.linalg.inv(curvature(fitted))
     centring = np.eye(players, players + 1)  # this takes the mean from the ratings, and drops the first move
     centring[:, :players] -= 1 / players
 
     # The model's own variance, scaled by the noise that the pairs show.
     pair_errors = errors[::2] - errors[1::2]
-    noise = (weights[::2] @ pair_errors**2 + PRIOR_SQUARES) / (information(fitted).sum() + PRIOR_SQUARES)
+    pair_weights = np.maximum(weights[::2], weights[1::2])
+    noise = (pair_weights @ pair_errors**2 + PRIOR_SQUARES) / (information(fitted).sum() + PRIOR_SQUARES)
     by_pair = np.diag(centring @ inverse @ centring.T) * noise
 
     # An opening that suits an agent helps it in all its matches. The sandwich estimator over openings sees that.

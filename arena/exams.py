@@ -1,18 +1,23 @@
 """Mistakes counted against the exact solution."""
 
+import contextlib
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bonspiel.agents import Agent, AgentSpec, Solver
-from bonspiel.agents.profile import has_solver, solver_class
+from bonspiel.agents import Agent, AgentSpec
+from bonspiel.agents.input_files import agent_files
 from bonspiel.arena.best_response import find_winning_line
+from bonspiel.arena.failures import Failures
 from bonspiel.arena.matches import SEED, opened_agents
+from bonspiel.arena.questions import POSITIONS, Questions, examiner_for, set_questions, write_questions
 from bonspiel.arena.tables import Table, Tabular
-from bonspiel.envs.core import Array, Batch, BoardGame, GameSpec, InputError, Option, Range, game_spec, make_game
-
-_POSITIONS = Option("positions", int, 1000, Range(1, 10_000))
+from bonspiel.envs.core import GameSpec, game_spec, make_game
+from bonspiel.envs.kernels import Threads
+from bonspiel.storage.output_files import check_outputs
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,19 @@ class ExamResult(Tabular):
     """None where the agent's whole tree was not searched, and no way to beat it turned up."""
     line: list[str] | None
     """A game from the usual start that it loses."""
+    illegal_replies: int
+    unanswered: int
+    """The positions in which the player's own code failed. `positions` does not include them."""
 
     def summary(self) -> dict[str, Any]:
         return vars(self) | {"by_depth": [vars(each) for each in self.by_depth]}
 
     def table(self) -> Table:
         rows = [(each.depth, each.positions, each.mistakes) for each in self.by_depth]
-        return Table((self.depth_unit.capitalize(), "Positions", "Mistakes"), rows, notes=[self.verdict()])
+        notes = [self.verdict()]
+        if self.illegal_replies or self.unanswered:
+            notes.append(f"It gave {self.illegal_replies} illegal replies, and left {self.unanswered} unanswered.")
+        return Table((self.depth_unit.capitalize(), "Positions", "Mistakes"), rows, notes=notes)
 
     def verdict(self) -> str:
         share = f"{self.mistakes} of {self.positions} positions ({self.mistake_rate:.1%})"
@@ -53,57 +64,73 @@ class ExamResult(Tabular):
         return text if self.beatable is None else f"{text} It cannot be beaten from the usual start, in either seat."
 
 
-def exam(game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int = 0) -> ExamResult:
+def exam(
+    game: GameSpec, agent: AgentSpec, *, positions: int = 1000, seed: int = 0, out: str | Path | None = None
+) -> ExamResult:
     """Ask for a move in solved positions where a mistake is possible, spread evenly over the depths of tactic.
 
-    The game's solver says what a depth is: see `Solver.exam_depths`.
+    The file `out` gets what `exam_questions` gives, with the agent's answers.
     """
     game = make_game(game)
-    positions = _POSITIONS.parse(positions)
+    positions = POSITIONS.parse(positions)
     seed = SEED.parse(seed)
-    if game.has_chance:
-        raise InputError(f"{game_spec(game)} has no exam, since it has luck and no move in it can be proved wrong")
-    if not has_solver(game):
-        raise InputError(f"{game_spec(game)} has no exam, since no solver takes it on; try a smaller board")
-    assert isinstance(game, BoardGame)
+    check_outputs([out], agent_files([agent]))
+    solver = examiner_for(game)
     with opened_agents(game, [agent]) as (candidate,):
-        solver = solver_class(game)(game)
-        rng = np.random.default_rng(seed)
-        games, rows = _random_positions(solver, positions, rng, candidate)
-        moves = solver.move_values(games.states[rows])
-        outcomes = np.where(moves.legal, np.sign(moves.values), -2)
-        wrong = outcomes < outcomes.max(axis=1, keepdims=True)
-        depths = solver.exam_depths(games.states[rows], moves)
-        chosen = _spread_over(depths, np.flatnonzero((wrong & moves.legal).any(axis=1)), positions)
-
-        actions = candidate.act(games, rows[chosen]) if len(chosen) else chosen
-        mistaken = wrong[chosen, actions] | ~games.legal(rows[chosen], actions)
+        questions = set_questions(solver, positions, seed, trails=out is not None or candidate.may_read_trail())
+        answers = _answers(candidate, questions)
+        is_right = questions.is_right()
+        marks = {index: action >= 0 and bool(is_right[index, action]) for index, action in answers.items()}
+        if out is not None:
+            write_questions(Path(out), _with_answers(questions, answers, marks))
         beatable, line = find_winning_line(candidate, solver, seed)
+
+    depths = questions.depths[list(marks)]
+    is_mistake = ~np.array(list(marks.values()), bool)
     by_depth = [
-        DepthResult(int(depth), int((depths[chosen] == depth).sum()), int(mistaken[depths[chosen] == depth].sum()))
-        for depth in np.unique(depths[chosen])
+        DepthResult(int(depth), int((depths == depth).sum()), int(is_mistake[depths == depth].sum()))
+        for depth in np.unique(depths)
     ]
-    mistakes = int(mistaken.sum())
-    unit = solver.depth_unit
-    rate = mistakes / max(len(chosen), 1)
-    return ExamResult(game_spec(game), candidate.name, len(chosen), mistakes, rate, unit, by_depth, beatable, line)
+    return ExamResult(
+        game=game_spec(game),
+        agent=candidate.name,
+        positions=len(marks),
+        mistakes=int(is_mistake.sum()),
+        mistake_rate=int(is_mistake.sum()) / max(len(marks), 1),
+        depth_unit=solver.depth_unit,
+        by_depth=by_depth,
+        beatable=beatable,
+        line=line,
+        illegal_replies=sum(len(trail.illegal_replies) for trail in questions.games.trails),
+        unanswered=len(questions.rows) - len(marks),
+    )
 
 
-def _random_positions(solver: Solver, wanted: int, rng: np.random.Generator, agent: Agent) -> tuple[Batch, Array]:
-    """Games after random play, and the rows of those that are unfinished and unlike the rest."""
-    lengths = solver.exam_plies(wanted, rng)
-    games = Batch(solver.game, len(lengths), trails=agent.needs_trail or agent.reads_trail)
-    games.seed(int(rng.integers(2**53)))
-    games.play_randomly(lengths)
-    rows = games.unfinished()
-    boards = np.delete(games.states[rows], solver.ignored_entries, axis=1)
-    _, first_of_each = np.unique(boards, axis=0, return_index=True)
-    return games, rows[np.sort(first_of_each)]
+def _answers(agent: Agent, questions: Questions) -> dict[int, int]:
+    """The action for each question, by its place. Those in which the player's own code failed are left out."""
+    games, rows, _, _ = questions
+    if not agent.calls_at_once:
+        return dict(enumerate(agent.act(games, rows).tolist())) if len(rows) else {}
+    failures = Failures(tries=1)
+
+    def ask(row: int) -> int | None:
+        return failures.attempt(lambda: int(agent.act(games, np.array([row]))[0]))
+
+    with contextlib.closing(Threads(agent.calls_at_once)) as threads, threads.started(ask, rows.tolist()) as actions:
+        answers = {index: action for index, action in enumerate(actions) if action is not None}
+    if failures.last and not answers:
+        raise failures.last
+    if failures.last:
+        warnings.warn(f"{len(rows) - len(answers)} positions were left unanswered: {failures.last}", stacklevel=3)
+    return answers
 
 
-def _spread_over(depths: Array, candidates: Array, wanted: int) -> Array:
-    """The first candidate of each depth, then the second of each, and so on."""
-    turns = np.zeros(len(candidates), int)
-    for depth in np.unique(depths[candidates]):
-        turns[depths[candidates] == depth] = np.arange((depths[candidates] == depth).sum())
-    return candidates[np.argsort(turns, kind="stable")[:wanted]]
+def _with_answers(questions: Questions, answers: dict[int, int], marks: dict[int, bool]) -> list[dict[str, Any]]:
+    games = questions.games
+    lines = questions.as_dicts()
+    for index, (line, row) in enumerate(zip(lines, questions.rows, strict=True)):
+        action = answers.get(index, -1)
+        line["answer"] = games.single.format_move(action) if action >= 0 else None
+        line["is_right"] = marks.get(index)
+        line["illegal_replies"] = [each.reply for each in games.trails[row].illegal_replies]
+    return lines

@@ -23,7 +23,9 @@ class RepeatWatch:
 
     def add(self, games: Sequence[Played]) -> None:
         for played in games:
-            key = self._games % 2, played.start
+            if played.number != self._games:  # a game was left unplayed, and its opening may yet come again
+                self._can_vary = True
+            key = played.number % 2, played.start
             self._games += 1
             self._replays_in_a_row = self._replays_in_a_row + 1 if key in self._courses else 0
             first_course = self._courses.setdefault(key, played.course)

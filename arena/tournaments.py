@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,14 @@ import numpy as np
 
 from bonspiel.agents import AgentSpec, named
 from bonspiel.arena.elo import EloFit, RatedGames, fit_elo
-from bonspiel.arena.matches import MATCH_GAMES, SEED, MatchResult, first_mover_score, match, opened_agents
+from bonspiel.arena.match_result import MatchResult
+from bonspiel.arena.matches import MATCH_GAMES, SEED, first_mover_score, opened_agents, play_match, worker_count
+from bonspiel.arena.playing import Referee
 from bonspiel.arena.plots import save_figure
+from bonspiel.arena.records.journal import Journal
 from bonspiel.arena.records.names import shareable_names
-from bonspiel.arena.records.writing import check_record_file, save_played
+from bonspiel.arena.records.writing import check_record_file
+from bonspiel.arena.schedule import Schedule
 from bonspiel.arena.tables import Table, Tabular, shown_time
 from bonspiel.envs.core import Game, GameSpec, InputError, game_spec, make_game
 
@@ -94,6 +98,7 @@ def tournament(
     openings: str | Path | None = None,
     workers: int | None = None,
     record: str | Path | None = None,
+    resume: bool = False,
     on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
     """Every pair of agents plays a match of `games`, an even number. The keys of a dict are names for the table."""
@@ -103,6 +108,7 @@ def tournament(
         raise InputError("a tournament needs at least two agents, and an even number of games for each pair")
     if record is not None:
         check_record_file(Path(record), game, [openings])
+    journal = Journal(record, resume)
     specs = [named(name, agent) for name, agent in agents.items()] if isinstance(agents, Mapping) else agents
     pairs = list(itertools.combinations(range(len(specs)), 2))
     result = rate_pairs(
@@ -114,36 +120,45 @@ def tournament(
         opening_plies=opening_plies,
         openings=openings,
         workers=workers,
+        journal=journal,
         on_progress=on_progress,
     )
-    if record is not None:
-        save_played(Path(record), [played for each in result.matches for played in each.records], result)
+    records = [played for each in result.matches for played in each.records]
+    journal.finish(records, result, is_complete=not any(each.unplayed for each in result.matches))
     return result
 
 
 def rate_pairs(
-    game: Game, agents: Sequence[AgentSpec], pairs: _Pairs, games: int, seed: int, **options: Any
+    game: Game,
+    agents: Sequence[AgentSpec],
+    pairs: _Pairs,
+    games: int,
+    seed: int,
+    *,
+    opening_plies: int | None,
+    workers: int | None,
+    openings: str | Path | None = None,
+    journal: Journal | None = None,
+    on_progress: Callable[[int], None] | None = None,
 ) -> TournamentResult:
-    """Each pair of places in `agents` plays a match with these options."""
-    seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs))
+    """Each pair of places in `agents` plays a match."""
+    seeds = np.random.default_rng(SEED.parse(seed)).integers(2**53, size=len(pairs)).tolist()
+    workers = worker_count(workers)
+    journal = journal or Journal()
     with opened_agents(game, agents) as players:
-        matches = [
-            match(game, players[one], players[other], games=games, seed=each, **options)
-            for (one, other), each in zip(pairs, seeds, strict=True)
-        ]
-    names = [player.name for player in players]
-    _rename_players(names, pairs, matches)
+        names = [player.name for player in players]
+        # Agents whose names differ only in their folders must be told apart in all the records, not match by match.
+        shareable = shareable_names(*names)
+        referees = []
+        for pair, each in zip(pairs, seeds, strict=True):
+            schedule = Schedule(game, games, each, opening_plies, openings)
+            opponents = [players[place] for place in pair]
+            names_in_records = [shareable[place] for place in pair]
+            referees.append(Referee(schedule, opponents, names_in_records, journal, workers, on_progress))
+        journal.check_all_are_claimed()
+        matches = list(map(play_match, referees))
     fit = fit_elo(len(names), _rated_games(pairs, matches))
     return TournamentResult(game_spec(game), _ratings(names, fit, pairs, matches), fit.first_move, matches)
-
-
-def _rename_players(names: list[str], pairs: _Pairs, matches: list[MatchResult]) -> None:
-    """Agents whose names differ only in their folders must be told apart in all the records, not match by match."""
-    shareable = shareable_names(*names)
-    for (one, other), played in zip(pairs, matches, strict=True):
-        seating = shareable[one], shareable[other]
-        seatings = itertools.cycle([seating, seating[::-1]])
-        played.records[:] = [replace(record, players=next(seatings)) for record in played.records]
 
 
 def _ratings(names: list[str], fit: EloFit, pairs: _Pairs, matches: list[MatchResult]) -> list[Rating]:
@@ -179,10 +194,14 @@ def _rated_games(pairs: _Pairs, matches: list[MatchResult]) -> RatedGames:
     weights = []
     opening_keys = []
     for pair, played in zip(pairs, matches, strict=True):
-        seatings += [pair, pair[::-1]] * (played.games // 2)
-        scores += [first_mover_score(record) for record in played.records]
-        weights += [played.effective_games / played.games] * played.games
-        opening_keys += played.opening_keys
+        records = dict(zip(played.numbers, played.records, strict=True))
+        keys = {number // 2: key for number, key in zip(played.numbers, played.opening_keys, strict=True)}
+        for pair_number, key in keys.items():
+            seatings += [pair, pair[::-1]]
+            opening_keys += [key, key]
+            for record in records.get(2 * pair_number), records.get(2 * pair_number + 1):
+                scores.append(first_mover_score(record) if record else 0.5)
+                weights.append(played.effective_games / played.games if record else 0.0)
     # Hashes differ between processes, so the openings are numbered as they come, and the sums repeat exactly.
     numbers: dict[int, int] = {}
     openings = [numbers.setdefault(key, len(numbers)) for key in opening_keys]

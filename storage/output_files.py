@@ -23,13 +23,13 @@ def check_writable(path: Path, others: Iterable[str | Path | None] = ()) -> None
     """For before a long job, whose result would otherwise be lost. The job also reads or writes `others`."""
     try:
         for other in others:
-            if other is not None and not _is_stream(path) and _is_same_file(path, Path(other)):
+            if other is not None and not is_stream(path) and _is_same_file(path, Path(other)):
                 raise InputError(f"cannot write {path}: it is one of the files that this command also uses, {other}")
         if path.is_dir() or not _target(path).parent.is_dir():
             raise InputError(f"cannot write {path}: give a file in a folder that exists")
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"cannot write {path}: it is read-only")
-        if not _is_stream(path):
+        if not is_stream(path):
             with _draft_of(_target(path)) as draft:
                 draft.write_bytes(b"\0")  # a full disk takes an empty file
     except OSError as error:
@@ -39,7 +39,7 @@ def check_writable(path: Path, others: Iterable[str | Path | None] = ()) -> None
 def write_file(path: Path, content: bytes) -> None:
     """A crash or a full disk leaves the old file or the new one, whole. Writes through a link, pipe or device."""
     with naming(path):
-        if _is_stream(path):
+        if is_stream(path):
             path.write_bytes(content)
             return
         target = _target(path)
@@ -68,7 +68,7 @@ def remove_drafts(folder: Path) -> None:
         draft.unlink()
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 

@@ -13,6 +13,7 @@ from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.names import shareable_players
 from bonspiel.arena.records.results import StatedResult
 from bonspiel.envs.core import GAMES, Batch, Game, InputError, Option, Range, Start, checked_actions, located, replayed
+from bonspiel.envs.core.batch import IllegalReply
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
 from bonspiel.envs.render.notebook import png_of
@@ -21,7 +22,9 @@ from bonspiel.storage.versions import check_format, game_facts, stored_game
 
 FORMAT = 1
 """Raise it when a key changes its meaning. A new key that may be left out does not need that."""
-_LEFT_OUT_IF_EMPTY = ("outcomes", "opening", "result", "date")
+_LEFT_OUT_IF_EMPTY = ("outcomes", "opening", "result", "date", "illegal_replies")
+_NOT_ON_THE_BOARD = ("outcomes", "result", "date", "illegal_replies")
+_IN_A_SUMMARY = ("opening", "result", "date", "illegal_replies")
 _OPENING = Option("opening", int, 0, Range(0, 2**31))
 _SEED = Option("seed", int, 0, Range(0, 2**64))
 # A file has thousands of records of one game, and setting that game up would cost more than replaying them.
@@ -56,6 +59,7 @@ class Record:
     """What its file says where the board does not show it, as after a resignation."""
     date: str | None = None
     """The day of the game, as in `2021-01-02`, or as much of that as is known."""
+    illegal_replies: tuple[IllegalReply, ...] = ()
 
     @classmethod
     def of(cls, games: Batch, row: int, players: tuple[str, str], seed: int, opening: int = 0) -> "Record":
@@ -72,6 +76,7 @@ class Record:
             winner=winner_of(state),
             ending=game.ending_name(state),
             opening=int(opening),
+            illegal_replies=trail.illegal_replies,
         )
 
     @classmethod
@@ -83,6 +88,7 @@ class Record:
             del own["format"]
             if own.get("result") is not None:
                 own["result"] = StatedResult(**own["result"])
+            own["illegal_replies"] = tuple(IllegalReply(**each) for each in own.get("illegal_replies") or ())
             if not isinstance(own.get("date"), str | None):
                 raise ValueError(f"its date is text, not {own['date']!r:.40}")
             return cls(**own)
@@ -93,6 +99,8 @@ class Record:
         fields = {key: value for key, value in vars(self).items() if value or key not in _LEFT_OUT_IF_EMPTY}
         if self.result:
             fields["result"] = asdict(self.result)
+        if self.illegal_replies:
+            fields["illegal_replies"] = [asdict(each) for each in self.illegal_replies]
         return {"format": FORMAT, **fields}
 
     def shareable(self) -> "Record":
@@ -122,7 +130,7 @@ class Record:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
         opening = min(_OPENING.parse(self.opening), len(visited) - 1) if self.opening else 0
         record = Record.of(games, 0, self.players, seed, opening)
-        record = replace(record, outcomes=self.outcomes, result=self.result, date=self.date)
+        record = replace(record, **{key: getattr(self, key) for key in _NOT_ON_THE_BOARD})
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 
     def _at_its_start(self, seed: int) -> Batch:
@@ -187,7 +195,7 @@ class Replay(NamedTuple):
     def summary(self) -> dict[str, Any]:
         record = self.record
         facts = {key: getattr(record, key) for key in ("game", "players", "moves", "winner", "ending")}
-        facts |= {key: value for key, value in record.to_json().items() if key in ("opening", "result", "date")}
+        facts |= {key: value for key, value in record.to_json().items() if key in _IN_A_SUMMARY}
         return facts | ArenaProfile.of(self.game).summary(self.states[-1])
 
     def _repr_png_(self) -> bytes:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from bonspiel.arena.profile import ArenaProfile, arena_profiles
 from bonspiel.arena.records.files import known_suffixes
@@ -13,12 +12,6 @@ from bonspiel.envs.core import Game, InputError, game_spec
 from bonspiel.storage.output_files import check_writable, write_file
 
 
-class UnsavedResultError(OSError):
-    """The games were played, but their record could not be written. `result` is what the call would have returned."""
-
-    result: Any
-
-
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
     """Write games as SGF, or in a game's own format, if the suffix names one. An unknown suffix gets our JSON lines.
 
@@ -26,12 +19,16 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
     """
     path = Path(path)
     _refuse_format_that_is_only_read(path)
-    records = map(Record.shareable, records)
     if path.suffix.lower() in written_suffixes():
-        texts = (_writer_for(path, played.game)(played) for played in map(Record.replay, records))
+        replays = (each.shareable().replay() for each in records)
+        texts = (_writer_for(path, played.game)(played) for played in replays)
+        write_file(path, "".join(texts).encode(errors="replace"))
     else:
-        texts = (json.dumps(each.to_json()) + "\n" for each in records)
-    write_file(path, "".join(texts).encode(errors="replace"))
+        write_file(path, json_lines_of(records))
+
+
+def json_lines_of(records: Iterable[Record]) -> bytes:
+    return "".join(json.dumps(each.shareable().to_json()) + "\n" for each in records).encode()
 
 
 def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None] = ()) -> None:
@@ -40,15 +37,6 @@ def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None
     _refuse_format_that_is_only_read(path)
     if path.suffix.lower() in written_suffixes():
         _writer_for(path, game)
-
-
-def save_played(path: Path, records: Iterable[Record], result: object) -> None:
-    try:
-        write_records(path, records)
-    except OSError as error:
-        unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
-        unsaved.result = result
-        raise unsaved from None
 
 
 def written_suffixes() -> set[str]:
