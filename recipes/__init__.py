@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from bonspiel.envs.core import GameSpec
 from bonspiel.envs.registry import lazy_names
-from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch
+from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch, Run, listed
 from bonspiel.recipes.run.comparison import Comparison, compare
 from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.history import CheckpointRating, rate_history
 from bonspiel.recipes.run.loop import run_training
-from bonspiel.recipes.run.plan import plan_run
+from bonspiel.recipes.run.plan import Plan, plan_run
 from bonspiel.recipes.run.result import TrainingResult, open_run
+from bonspiel.recipes.run.seeds import seed_folders
 from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import RecipeProfile, Trainer
 
@@ -26,6 +27,7 @@ __all__ = [
     "Iteration",
     "Minibatch",
     "RecipeProfile",
+    "Run",
     "RunSettings",
     "Trainer",
     "TrainingResult",
@@ -40,6 +42,14 @@ __all__ = [
 __getattr__ = lazy_names(__name__, **dict.fromkeys(("to_sb3", "SavedMaskablePolicy", "SavedPolicy"), "sb3.stock"))
 
 
+@overload
+def train(
+    game: GameSpec | None = ..., recipe: str | None = ..., *, seeds: None = ..., **rest: Any
+) -> TrainingResult: ...
+@overload
+def train(
+    game: GameSpec | None = ..., recipe: str | None = ..., *, seeds: Iterable[int], **rest: Any
+) -> list[TrainingResult]: ...
 def train(
     game: GameSpec | None = None,
     recipe: str | None = None,
@@ -49,15 +59,27 @@ def train(
     quiet: bool = False,
     config: str | Path | None = None,
     callbacks: AnyCallback | Iterable[AnyCallback] = (),
+    seeds: Iterable[int] | None = None,
     **settings: Any,
-) -> TrainingResult:
+) -> TrainingResult | list[TrainingResult]:
     """Train an agent into the folder `out`, or resume it.
 
     Other keywords change the settings: those of the preset, `quick`, or in a resumed run those that it stored.
     A nested group takes a dict, as in `network={"width": 64}`. `config` is a TOML file or a `run.json`, whose settings
     come before the keywords. The game and the recipe may be left to `config`, or to the run in `out`.
+
+    With `seeds`, it trains a run for each of them in turn, in `out/seed-N`, and returns the list of those.
     """
-    replaced = [name for name, value in settings.items() if not isinstance(value, Mapping)]
-    plan = plan_run(game, recipe, preset, Config.read(config), out, settings.get("init"), replaced)
-    plan = plan.with_settings(plan.settings.changed(**settings))
-    return run_training(plan, Callbacks(callbacks), quiet)
+    from_file = Config.read(config)
+    given_callbacks = listed(callbacks)
+
+    def planned(folder: str | Path | None, changes: dict[str, Any]) -> Plan:
+        replaced = [name for name, value in changes.items() if not isinstance(value, Mapping)]
+        plan = plan_run(game, recipe, preset, from_file, folder, changes.get("init"), replaced)
+        return plan.with_settings(plan.settings.changed(**changes))
+
+    if seeds is None:
+        return run_training(planned(out, settings), Callbacks(given_callbacks), quiet)
+    folders = seed_folders(seeds, game, recipe, from_file, out, settings)
+    plans = [planned(folder, settings | {"seed": seed}) for seed, folder in folders.items()]
+    return [run_training(plan, Callbacks(given_callbacks), quiet) for plan in plans]

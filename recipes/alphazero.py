@@ -175,7 +175,7 @@ _SMOKE = dict(
 class AlphaZero(SelfPlayTrainer[BoardGame, Settings, Network]):
     defaults = _QUICK
     presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
-    plots = ("elo", "loss", "entropy", "learning_rate", "game_length")
+    plots = ("chained_elo", "loss", "entropy", "learning_rate", "game_length")
 
     def __init__(self, game: BoardGame, settings: Settings) -> None:
         super().__init__(game, settings)

@@ -132,7 +132,7 @@ class KrDlUct(SelfPlayTrainer[Curling, Settings, ShotNetwork]):
     game_class = Curling
     defaults = _QUICK
     presets = {"strong": _STRONG, "paper": _PAPER, "smoke": _SMOKE}
-    plots = ("elo", "loss", "entropy", "learning_rate", "hammer_points")
+    plots = ("chained_elo", "loss", "entropy", "learning_rate", "hammer_points")
 
     def __init__(self, game: Curling, settings: Settings) -> None:
         super().__init__(game, settings)

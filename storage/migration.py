@@ -78,6 +78,13 @@ def migrate_run(run: Stored) -> Stored:
     return migrated
 
 
+def migrate_rows(recipe: str, rows: list[Stored]) -> list[Stored]:
+    """A run's metrics. Self-play called its own estimate `elo`, which is the name of the report's rating."""
+    if recipe not in ("alphazero", "kr-dl-uct") or any("chained_elo" in row for row in rows):
+        return rows
+    return [{"chained_elo" if name == "elo" else name: value for name, value in row.items()} for row in rows]
+
+
 def migrate_trainer_state(recipe: str, state: Any, rows: Sequence[Mapping[str, float]]) -> Any:
     """What a recipe put in its checkpoint. `rows` are the run's metrics up to there."""
     if recipe == "monte-carlo":

@@ -1,9 +1,11 @@
 """A user's own code inside a training run."""
 
+import contextlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsFloat
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsFloat
 
 from bonspiel.agents import Agent
 from bonspiel.envs.core import Game, InputError
@@ -23,6 +25,23 @@ class _Learner(Protocol):
     network: "nn.Module | None"
 
     def player(self) -> Agent: ...
+
+
+@dataclass
+class Run:
+    """A run at its start or at its end, as a callback sees it."""
+
+    folder: Path
+    game: Game
+    recipe: str
+    settings: RunSettings
+    config: dict[str, Any]
+    """What `run.json` holds, as plain values for a tracker."""
+    rows: Sequence[Mapping[str, float]]
+    """The metrics of every iteration so far. A resumed run has some at its start."""
+    report: Path | None = None
+    """It is there at the end, unless an error ended the run."""
+    error: BaseException | None = None
 
 
 class Iteration:
@@ -80,7 +99,13 @@ class Minibatch(NamedTuple):
 
 
 class Callback:
-    """Override either method. A plain function in place of a callback is its `on_iteration`."""
+    """Override any of the methods. A plain function in place of a callback is its `on_iteration`."""
+
+    def on_start(self, run: Run) -> None:
+        """Called before the first iteration, in a resumed run too."""
+
+    def on_end(self, run: Run) -> None:
+        """Called after the report is written, or when an error or Ctrl-C ends the run."""
 
     def on_iteration(self, iteration: Iteration) -> None:
         """Called after each iteration, and after its evaluation if it has one."""
@@ -93,20 +118,23 @@ class Callback:
 AnyCallback = Callback | Callable[[Iteration], object]
 
 
+def listed(given: AnyCallback | Iterable[AnyCallback]) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 class Callbacks:
-    def __init__(self, given: AnyCallback | Iterable[AnyCallback] = ()) -> None:
+    def __init__(self, given: Iterable[AnyCallback] = ()) -> None:
+        self._objects: list[Callback] = []
         self._observers: list[Callable[[Iteration], object]] = []
         self.with_losses: list[Callback] = []
-        if isinstance(given, Iterable) and not isinstance(given, str):
-            for callback in given:
-                self._add(callback)
-        else:
-            self._add(given)
+        for callback in given:
+            self._add(callback)
 
     def _add(self, callback: object) -> None:
         if isinstance(callback, type) and issubclass(callback, Callback):
             callback = callback()
         if isinstance(callback, Callback):
+            self._objects.append(callback)
             self._observers.append(callback.on_iteration)
             if type(callback).loss is not Callback.loss:
                 self.with_losses.append(callback)
@@ -118,6 +146,19 @@ class Callbacks:
     def loss_names(self) -> list[str]:
         """What a run stores of the callbacks that add a loss."""
         return [type(callback).__name__ for callback in self.with_losses]
+
+    @contextlib.contextmanager
+    def around(self, run: Run) -> Iterator[None]:
+        """Each callback that has been told of the start is told of the end."""
+        with contextlib.ExitStack() as ends:
+            try:
+                for callback in self._objects:
+                    callback.on_start(run)
+                    ends.callback(callback.on_end, run)
+                yield
+            except BaseException as error:
+                run.error = error
+                raise
 
     def observe(self, iteration: Iteration) -> None:
         for observer in self._observers:

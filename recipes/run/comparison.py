@@ -1,7 +1,8 @@
 """Runs side by side, with those that differ only in their seed taken together."""
 
-import json
-import os
+import csv
+import io
+import itertools
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,11 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bonspiel.agents.input_files import run_files
 from bonspiel.arena.plots import check_plot_file, literal, picture_of, save_figure
 from bonspiel.arena.tables import Table, Tabular, embedded_png
-from bonspiel.envs.core import Array, InputError
-from bonspiel.recipes.run.folder import RUN_FILE, read_description, read_rows
+from bonspiel.envs.core import Array, InputError, unknown
+from bonspiel.recipes.run import aggregates
+from bonspiel.recipes.run.folder import read_description, read_rows
+from bonspiel.recipes.run.grouping import Runs, folders_by_label, labelled_groups
 from bonspiel.recipes.run.trainer import Metrics
+from bonspiel.storage.output_files import check_outputs, write_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,8 +33,8 @@ _MOST_MARKED_POINTS = 19
 """A longer curve is drawn as a bare line."""
 _SHARES = re.compile("(score|wins)/.*|training_wins", re.DOTALL)
 """The metrics that lie between 0 and 1."""
-_Run = str | os.PathLike[str]
-_Runs = _Run | Iterable[_Run]
+_COLUMNS = ("group", "run", "seed", "iteration", "minutes", "frames", "metric", "value")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Curve(NamedTuple):
@@ -56,39 +61,83 @@ class Group:
     """Against `minutes`, and against `frames` if all the runs counted those."""
     seeds: int
     """The number of independent runs. Those that share a seed count as one, with their mean."""
+    iqm: float
+    """The interquartile mean of the seeds' last values."""
+    iqm_interval: tuple[float, float] | None
+    """Its 95% bootstrap interval, or None for a single seed."""
+    beats: dict[str, float]
+    """For each other group, the chance that a seed of this one ends higher than a seed of that."""
 
 
 @dataclass(frozen=True)
 class Comparison(Tabular):
-    """One metric in groups of runs. Intervals are Student's, at 95%, over the seeds of a group."""
+    """One metric in groups of runs. Intervals are at 95%, over the seeds of a group."""
 
     metric: str
     groups: list[Group]
+    rows: list[dict[str, Any]] = field(repr=False)
+    """A row for each value of the metric in each run, as `pandas.DataFrame` takes them."""
 
     def summary(self) -> dict[str, Any]:
         facts = [{name: value for name, value in vars(each).items() if name != "curves"} for each in self.groups]
         return {"metric": self.metric, "groups": facts}
 
     def table(self) -> Table:
-        rows = []
-        for group in self.groups:
-            interval = "{:.4g} to {:.4g}".format(*group.interval) if group.interval else ""
-            rows.append((group.label, len(group.runs), group.seeds, f"{group.final:.4g}", interval))
-        return Table(("Group", "Runs", "Seeds", f"Last {self.metric}", "95% interval"), rows)
+        header = ("Group", "Runs", "Seeds", f"Last {self.metric}", "95% interval", "IQM", "95% bootstrap interval")
+        rows = [
+            (
+                group.label,
+                len(group.runs),
+                group.seeds,
+                f"{group.final:.4g}",
+                _shown(group.interval),
+                f"{group.iqm:.4g}",
+                _shown(group.iqm_interval),
+            )
+            for group in self.groups
+        ]
+        notes = [
+            f"{one.label} ends higher than {other.label} in {one.beats[other.label]:.0%} of the pairs of their seeds."
+            for one, other in itertools.combinations(self.groups, 2)
+        ]
+        return Table(header, rows, notes=notes)
 
-    def plot(self, path: str | Path) -> None:
+    def to_csv(self, path: str | Path) -> None:
+        """Write `rows`. Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(_COLUMNS)
+        writer.writerows(map(_as_cell, row.values()) for row in self.rows)
+        write_file(Path(path), text.getvalue().encode(errors="replace"))
+
+    def plot(self, path: str | Path, **style: Any) -> None:
+        """Save the `figure`, whose keywords it takes."""
         check_plot_file(Path(path))
-        save_figure(self.figure(), Path(path), dpi=100)
+        save_figure(self.figure(**style), Path(path), dpi=100)
 
-    def figure(self) -> "Figure":
-        """A matplotlib figure, with a panel for time and one for frames."""
+    def figure(
+        self, *, axis: str | None = None, title: str = "", xlabel: str | None = None, ylabel: str | None = None
+    ) -> "Figure":
+        """A matplotlib figure, with a panel for `minutes` and one for `frames`, or with only that of `axis`."""
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(11, 4.2 + 0.25 * len(self.groups)), layout="constrained")
-        for axes, axis in zip(figure.subplots(1, 2, sharey=True), _AXES, strict=True):
-            self._draw(axes, axis)
-        figure.axes[0].set(ylabel=literal(self.metric))
-        figure.legend(loc="outside lower left", frameon=False)
+        if axis is not None and axis not in _AXES:
+            raise unknown("axis", axis, _AXES)
+        shown = [axis] if axis else list(_AXES)
+        size = (5.5, 4) if axis else (11, 4.2 + 0.25 * len(self.groups))
+        figure = Figure(figsize=size, layout="constrained")
+        panels = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
+        for axes, name in zip(panels, shown, strict=True):
+            self._draw(axes, name)
+            axes.set(xlabel=literal(name if xlabel is None else xlabel))
+        panels[0].set(ylabel=literal(self.metric if ylabel is None else ylabel))
+        figure.suptitle(literal(title))
+        drawn = [group for group in self.groups if shown[0] in group.curves]
+        if axis:
+            panels[0].legend(panels[0].lines, [literal(group.label) for group in drawn], frameon=False)
+        else:
+            labels = [literal(f"{group.label} ({group.seeds})") for group in drawn]
+            figure.legend(panels[0].lines, labels, loc="outside lower left", frameon=False)
         return figure
 
     def _draw(self, axes: "Axes", axis: str) -> None:
@@ -98,92 +147,80 @@ class Comparison(Tabular):
                 continue
             colour = f"C{number}"
             marker = "o" if len(curve.at) <= _MOST_MARKED_POINTS else None
-            label = literal(f"{group.label} ({group.seeds})") if axis == "minutes" else None  # one legend serves both
-            axes.plot(curve.at, curve.mean, colour, marker=marker, label=label)
+            axes.plot(curve.at, curve.mean, colour, marker=marker)
             axes.fill_between(curve.at, curve.low, curve.high, color=colour, alpha=0.2, linewidth=0)
-        axes.set(xlabel=axis)
         axes.grid(alpha=0.3)
 
     def _repr_html_(self) -> str:
         return self.table().html() + embedded_png(picture_of(self.figure(), "png", 80), self.metric)
 
 
+def _shown(interval: tuple[float, float] | None) -> str:
+    return "{:.4g} to {:.4g}".format(*interval) if interval else ""
+
+
+def _as_cell(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
 def compare(
-    runs: _Runs | Mapping[str, _Runs], *, metric: str | None = None, plot: str | Path | None = None
+    runs: Runs | Mapping[str, Runs],
+    *,
+    metric: str | None = None,
+    plot: str | Path | None = None,
+    csv: str | Path | None = None,
+    **style: Any,
 ) -> Comparison:
     """Group run folders, and follow one metric: by default the score against the last yardstick that they all have.
 
-    A folder of runs stands for them all. A dict gives the groups and their labels itself.
+    A folder of runs stands for them all. A dict gives the groups and their labels itself. `plot` and `csv` are files
+    to write, and other keywords are those of `Comparison.figure`.
     """
     if plot is not None:
         check_plot_file(Path(plot))
-    if isinstance(runs, Mapping):
-        labelled = {str(label): _folders(each) for label, each in runs.items()}
-    else:
-        labelled = _grouped(_folders(runs))
-    rows = {folder: read_rows(folder) for folders in labelled.values() for folder in folders}
+    given = folders_by_label(runs)
+    folders = [folder for each in given.values() for folder in each]
+    check_outputs([plot, csv], [file for folder in folders for file in run_files(folder)])
+    labelled = labelled_groups(given)
+    seeds = {folder: read_description(folder)["settings"].get("seed") for folder in folders}
+    rows = {folder: read_rows(folder) for folder in folders}
     metric = _shared_metric(rows.values(), metric)
-    groups = []
-    for label, folders in labelled.items():
-        groups.append(_group(label, {folder: rows[folder] for folder in folders}, metric))
-    comparison = Comparison(metric, groups)
+    measured = {
+        label: [_Run(folder, seeds[folder], [row for row in rows[folder] if metric in row]) for folder in each]
+        for label, each in labelled.items()
+    }
+    finals = {label: _last_values(each, metric) for label, each in measured.items()}
+    groups = [_group(label, each, metric, finals) for label, each in measured.items()]
+    comparison = Comparison(metric, groups, list(_long_table(measured, metric)))
     if plot is not None:
-        comparison.plot(plot)
+        comparison.plot(plot, **style)
+    if csv is not None:
+        comparison.to_csv(csv)
     return comparison
 
 
-def _folders(runs: _Runs) -> list[Path]:
-    if isinstance(runs, str) or not isinstance(runs, Iterable):
-        runs = [runs]
-    folders: dict[Path, Path] = {}
-    for run in runs:
-        for folder in _runs_at(Path(run).expanduser()):
-            read_description(folder)
-            folders.setdefault(folder.resolve(), folder)  # a run may be named twice
-    if not folders:
-        raise InputError("name at least one run folder")
-    return list(folders.values())
+class _Run(NamedTuple):
+    folder: Path
+    seed: Any
+    rows: list[Metrics]
+    """Those that have the metric."""
 
 
-def _runs_at(path: Path) -> list[Path]:
-    """The runs directly inside a folder, or else the folder itself."""
-    if (path / RUN_FILE).exists():
-        return [path]
-    return sorted(file.parent for file in path.glob(f"*/{RUN_FILE}")) or [path]
+def _seeds_of(runs: list[_Run]) -> Array:
+    return np.array([str(run.seed) for run in runs])
 
 
-def _grouped(folders: list[Path]) -> dict[str, list[Path]]:
-    """A group's label is the settings in which it differs from the other groups of its recipe."""
-    settings = {}
-    for folder in folders:
-        run = read_description(folder)
-        facts = {name: run[name] for name in ("game", "recipe", "losses")}
-        settings[folder] = dict(_flat(facts | run["settings"]))
-    games = {each["game"] for each in settings.values()}
-    groups: dict[str, list[Path]] = {}
-    for folder, own in settings.items():
-        peers = [each for each in settings.values() if each["recipe"] == own["recipe"]]
-        words = [own["game"]] if len(games) > 1 else []
-        words.append(own["recipe"])
-        for name, value in own.items():
-            differs = any(peer.get(name, value) != value for peer in peers)
-            if differs and name not in ("game", "seed"):
-                words.append(f"{name}={value}")
-        groups.setdefault(" ".join(words), []).append(folder)
-    return groups
+def _last_values(runs: list[_Run], metric: str) -> Array:
+    """One for each seed."""
+    return aggregates.by_seed(np.array([run.rows[-1][metric] for run in runs]), _seeds_of(runs))
 
 
-def _flat(settings: Mapping[str, object]) -> Iterator[tuple[str, str]]:
-    """Each setting as text. A nested one is `group.name`."""
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            yield from ((f"{name}.{part}", _as_text(each)) for part, each in value.items())
-        else:
-            yield name, _as_text(value)
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) and value else json.dumps(value)
+def _long_table(groups: dict[str, list[_Run]], metric: str) -> Iterator[dict[str, Any]]:
+    for label, runs in groups.items():
+        for folder, seed, rows in runs:
+            for row in rows:
+                progress = row["iteration"], row["seconds"] / 60, row.get("frames")
+                yield dict(zip(_COLUMNS, (label, str(folder), seed, *progress, metric, row[metric]), strict=True))
 
 
 def _shared_metric(runs: Iterable[list[Metrics]], wanted: str | None) -> str:
@@ -198,23 +235,31 @@ def _shared_metric(runs: Iterable[list[Metrics]], wanted: str | None) -> str:
     return str(wanted)
 
 
-def _group(label: str, runs: dict[Path, list[Metrics]], metric: str) -> Group:
-    seeds = np.array([str(read_description(folder)["settings"].get("seed")) for folder in runs])
+def _group(label: str, runs: list[_Run], metric: str, finals: dict[str, Array]) -> Group:
     is_share = bool(_SHARES.fullmatch(metric))
-    measured = [[row for row in rows if metric in row] for rows in runs.values()]
     curves = {}
     for axis, (name, unit) in _AXES.items():
-        if all(name in row for rows in measured for row in rows):
-            lines = [np.array([(row[name] * unit, row[metric]) for row in rows]).T for rows in measured]
+        if all(name in row for run in runs for row in run.rows):
+            lines = [np.array([(row[name] * unit, row[metric]) for row in run.rows]).T for run in runs]
             points, values = _at_shared_points(lines)
-            curves[axis] = Curve(points, *_mean_with_interval(values, seeds, is_share))
+            samples = aggregates.by_seed(values, _seeds_of(runs))
+            curves[axis] = Curve(points, *aggregates.mean_with_interval(samples, is_share))
         else:
-            warnings.warn(f"{label} has a run that did not count its {axis}", stacklevel=3)
-    last_values = np.array([rows[-1][metric] for rows in measured])
-    mean, low, high = map(float, _mean_with_interval(last_values, seeds, is_share))
-    seed_count = len(set(seeds))
-    interval = (low, high) if seed_count > 1 else None
-    return Group(label, list(map(str, runs)), mean, interval, curves, seed_count)
+            warnings.warn(f"{label} has a run that did not count its {axis}", stacklevel=4)
+    own = finals[label]
+    mean, low, high = map(float, aggregates.mean_with_interval(own, is_share))
+    has_spread = len(own) > 1
+    return Group(
+        label=label,
+        runs=[str(run.folder) for run in runs],
+        final=mean,
+        interval=(low, high) if has_spread else None,
+        curves=curves,
+        seeds=len(own),
+        iqm=float(aggregates.interquartile_mean(own)),
+        iqm_interval=aggregates.bootstrap_interval(own) if has_spread else None,
+        beats={other: aggregates.chance_of_beating(own, finals[other]) for other in finals if other != label},
+    )
 
 
 def _at_shared_points(runs: list[Array]) -> tuple[Array, Array]:
@@ -228,20 +273,3 @@ def _at_shared_points(runs: list[Array]) -> tuple[Array, Array]:
     if len(points) > _MOST_POINTS:
         points = np.linspace(first, last, _MOST_POINTS)
     return points, np.array([np.interp(points, *each) for each in runs])
-
-
-def _mean_with_interval(values: Array, seeds: Array, is_share: bool) -> tuple[Array, Array, Array]:
-    """`values` has a row for each run. Runs of one seed share their luck, so together they are one sample."""
-    from scipy.special import stdtrit
-
-    samples = np.array([values[seeds == seed].mean(axis=0) for seed in dict.fromkeys(seeds)])
-    count = len(samples)
-    mean = samples.mean(axis=0)
-    half_width = np.nan
-    if count > 1:
-        half_width = stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count)
-    low = mean - half_width
-    high = mean + half_width
-    if is_share:  # the true share is never in the part that is cut off, so the interval covers it as often
-        return mean, np.clip(low, 0, 1), np.clip(high, 0, 1)
-    return mean, low, high

@@ -17,7 +17,7 @@ from bonspiel.recipes.run.settings import RunSettings
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.storage.checkpoint import Tree, load_checkpoint, save_checkpoint
 from bonspiel.storage.folders import LOCK_FILE, append_to_file, locked, make_folder, remove_file
-from bonspiel.storage.migration import migrate_run, migrate_trainer_state
+from bonspiel.storage.migration import migrate_rows, migrate_run, migrate_trainer_state
 from bonspiel.storage.output_files import check_writable, remove_drafts, write_file
 from bonspiel.storage.versions import check_format, game_facts
 
@@ -101,8 +101,9 @@ class RunFolder:
 
     def _load_checkpoint(self) -> None:
         checkpoint = load_checkpoint(self.path / CHECKPOINT_FILE)
-        self.rows = json.loads(checkpoint["metrics"].tobytes())
-        self._trainer_state = migrate_trainer_state(self.description["recipe"], checkpoint["trainer"], self.rows)
+        recipe = self.description["recipe"]
+        self.rows = migrate_rows(recipe, json.loads(checkpoint["metrics"].tobytes()))
+        self._trainer_state = migrate_trainer_state(recipe, checkpoint["trainer"], self.rows)
         self.saved_iterations = len(self.rows)
 
     def take_trainer_state(self) -> Tree:
@@ -183,7 +184,7 @@ def read_rows(run: Path) -> list[Metrics]:
             raise InputError(f"{source.name}, line {number}, is damaged ({error})") from None
     if not rows:
         raise InputError(f"{run} has not finished an iteration yet")
-    return rows
+    return migrate_rows(read_description(run)["recipe"], rows)
 
 
 def _as_lines(rows: Iterable[Metrics]) -> bytes:

@@ -1,6 +1,7 @@
 """The loop around every recipe: budget, progress bar, evaluations, checkpoints and the report."""
 
 import contextlib
+import copy
 import math
 import time
 import warnings
@@ -18,7 +19,7 @@ from bonspiel.arena.matches import opened_agents
 from bonspiel.envs.core import Batch, InputError, NotFiniteError, located
 from bonspiel.envs.kernels.activity import compiling_seconds
 from bonspiel.recipes.run.budget import change_of_schedule, limits_reached, share_spent
-from bonspiel.recipes.run.callbacks import Callbacks, Iteration
+from bonspiel.recipes.run.callbacks import Callbacks, Iteration, Run
 from bonspiel.recipes.run.folder import RunFolder, scores_in
 from bonspiel.recipes.run.plan import Plan
 from bonspiel.recipes.run.result import TrainingResult
@@ -48,12 +49,15 @@ def run_training(plan: Plan, callbacks: Callbacks, quiet: bool = False) -> Train
             trainer.restore(folder.take_trainer_state())
         else:
             folder.keep(trainer.weights)
-        with _explaining_divergence(folder):
+        config = copy.deepcopy(dict(folder.description))
+        run = Run(folder.path, plan.game, plan.recipe, plan.settings, config, folder.rows)
+        with callbacks.around(run), _explaining_divergence(folder):
             loop = _Loop(trainer, folder, _by_name(yardsticks), quiet)
             loop.run()
             loop.save()
             folder.keep(trainer.weights, is_last=True)
-        report = write_report(folder, loop.plots(), trainer.player(), loop.evaluation_seed())
+            report = write_report(folder, loop.plots(), trainer.player(), loop.evaluation_seed())
+            run.report = report
         return TrainingResult(folder.path, report, folder.rows[-1])
 
 

@@ -41,7 +41,7 @@ def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: i
     if len(kept_iterations(folder.path)) > 1:
         ratings = rate_history(folder.path, games=games, seed=seed, workers=settings.local_cores())
         write_file(folder.path / RATINGS_FILE, json.dumps([each._asdict() for each in ratings]).encode())
-        plots = [name for name in plots if name != "elo"]  # the ratings measure that better
+        plots = [name for name in plots if name != "chained_elo"]  # the ratings measure that better
     save_figure(_plot(folder.rows, ["score", *plots], ratings), folder.path / PLOTS_FILE, dpi=90)
 
     title = html.escape(f"{run['recipe']} on {run['game']}")

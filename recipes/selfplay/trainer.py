@@ -224,7 +224,7 @@ class SelfPlayTrainer(Trainer[GameT, SettingsT], Generic[GameT, SettingsT, Netwo
         score = (result.score * games + 0.5) / (games + 1)  # one drawn game more keeps a clean sweep finite
         self.counters["elo"] += ELO_PER_LOGIT * math.log(score / (1 - score))
         self.last_rated = self.weights()
-        return {"elo": self.counters["elo"]}
+        return {"chained_elo": self.counters["elo"]}
 
     def state(self) -> Tree:
         return {

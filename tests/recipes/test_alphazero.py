@@ -31,7 +31,7 @@ TINY = dict(preset="smoke", quiet=True, yardsticks=(), history=0, evaluation_gam
 def test_it_leaves_a_folder_that_plays(game, tmp_path):
     options = TINY | dict(iterations=1, search={"simulations": 4}, yardsticks=("random",), evaluation_sims=4, sims=4)
     result = train(game, "alphazero", out=tmp_path, **options)
-    assert {"elo", "loss/policy", "loss/value", "entropy", "learning_rate"} < set(result.metrics)
+    assert {"chained_elo", "loss/policy", "loss/value", "entropy", "learning_rate"} < set(result.metrics)
     assert match(game, tmp_path, f"run:sims=0,path={tmp_path}", games=2).forfeits == 0
 
 

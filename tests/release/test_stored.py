@@ -98,6 +98,13 @@ def test_a_stored_run_plays_as_it_did(name, stored):
         check_play(game, stored / name, facts["searching"])
 
 
+@pytest.mark.parametrize("name", ["alphazero", "kr-dl-uct", "alphazero-expert"])
+def test_the_elo_that_self_play_logged_has_its_own_name(name, stored):
+    last = json.loads((stored / name / "metrics.jsonl").read_text().splitlines()[-1])
+    last["chained_elo"] = last.pop("elo")
+    assert open_run(stored / name).metrics == last
+
+
 @pytest.mark.usefixtures("quick_reports", "few_random_starts")
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_run_resumes_with_only_a_longer_budget(name, stored, tmp_path, monkeypatch):
