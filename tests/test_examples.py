@@ -34,6 +34,17 @@ def test_other_libraries_learn(name, least, tmp_path):
     assert float(run_example(name, tmp_path).split()[-1]) > least
 
 
+# Perfect play scores about 0.95 against random play, over both seats.
+@pytest.mark.parametrize("name", ["rllib_self_play", "tianshou_self_play"])
+def test_other_libraries_learn_by_self_play(name, tmp_path):
+    assert float(run_example(name, tmp_path).split()[-1]) > 0.9
+
+
+def test_a_game_in_textarena(tmp_path):
+    printed = run_example("textarena_env", tmp_path)
+    assert re.search(r"(wins|Draw)\n\nThe game is over.\nReward: (-1|0).0", printed)  # its opponent is unbeatable
+
+
 def test_sac_learns_curling(capsys):
     assert float(run_example_here("curling_sac", capsys).split()[-1]) > 0.5  # random play scores 0
 
