@@ -73,7 +73,7 @@ def exploitability() -> None:
     from open_spiel.python.algorithms.exploitability import exploitability
 
     game = to_openspiel("tictactoe")
-    for agent in ("perfect", "alphabeta:depth=2"):
+    for agent in ("perfect", "alphabeta:depth=1"):
         print(f"{agent}: {exploitability(game, game.policy_of(agent))}")
 
 

@@ -1,10 +1,8 @@
 """Random Reversi through PettingZoo's loop."""
 
-import pettingzoo
+import bonspiel
 
-import bonspiel  # noqa: F401  (registers the ids)
-
-env = pettingzoo.make("aec", "bonspiel/reversi-v0", render_mode="ansi")
+env = bonspiel.envs.reversi.env(render_mode="ansi")
 env.reset(seed=0)
 for agent in env.agent_iter():
     observation, reward, terminated, truncated, info = env.last()

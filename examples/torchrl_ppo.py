@@ -1,7 +1,6 @@
 """TorchRL checks the AEC env, and trains its own PPO on the Gymnasium one."""
 
 import gymnasium
-import pettingzoo
 import torch
 from tensordict.nn import TensorDictModule
 from torch import nn
@@ -11,10 +10,10 @@ from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from bonspiel import wrappers
+from bonspiel import envs, wrappers
 
 torch.manual_seed(0)
-check_env_specs(PettingZooWrapper(pettingzoo.make("aec", "bonspiel/reversi-v0"), use_mask=True))
+check_env_specs(PettingZooWrapper(envs.reversi.env(), use_mask=True))
 
 
 class Net(nn.Sequential):

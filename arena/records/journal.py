@@ -25,19 +25,22 @@ class UnsavedResultError(OSError):
     result: Any
 
 
-def journal_file(record: Path) -> Path:
-    """Other formats than ours cannot hold all that resuming needs, so they get a file of ours beside them."""
-    is_ours = record.suffix.lower() not in written_suffixes()
-    return record if is_ours else record.with_name(f"{record.name}.unfinished.jsonl")
+def _files(record: Path) -> tuple[Path, Path | None]:
+    """Where the whole record goes at the end, and where the games go as they end."""
+    if is_stream(record):  # a pipe cannot be written twice
+        return record, None
+    if record.suffix.lower() in written_suffixes():  # only our own format holds all that resuming needs
+        return record, record.with_name(f"{record.name}.unfinished.jsonl")
+    # A link is followed only once. /dev/stdout, for one, leads nowhere after its file has been replaced.
+    file = record.resolve() if record.is_symlink() else record
+    return file, file
 
 
 class Journal:
     """Several threads may add games. Without a `record` it keeps nothing."""
 
     def __init__(self, record: str | Path | None = None, resume: bool = False) -> None:
-        self._record = None if record is None else Path(record)
-        # A pipe cannot be written twice, so it gets its games at the end.
-        self._file = None if self._record is None or is_stream(self._record) else journal_file(self._record)
+        self._record, self._file = (None, None) if record is None else _files(Path(record))
         self._replaces_file = not resume
         self._old_copy: Path | None = None
         self._kept = b""

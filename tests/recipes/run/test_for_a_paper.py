@@ -41,7 +41,6 @@ class Tracker(Callback):
         self.events.append(("end", len(run.rows), run.report and run.report.exists(), type(run.error).__name__))
 
 
-@pytest.mark.usefixtures("quick_reports")
 def test_each_seed_is_the_run_that_it_would_be_alone(capsys):
     main(f"{COMMAND} --seeds 3 1 --json".split())
     folders = [Path(json.loads(line)["folder"]) for line in capsys.readouterr().out.splitlines()]
@@ -65,7 +64,6 @@ def test_each_seed_is_the_run_that_it_would_be_alone(capsys):
         ("--seeds 0 1 --out single", "holds a single run"),
     ],
 )
-@pytest.mark.usefixtures("quick_reports")
 def test_bad_seeds_are_refused_before_any_is_trained(flags, cause, capsys):
     table_run(out="single")
     with pytest.raises(SystemExit, match="2"):
@@ -76,6 +74,7 @@ def test_bad_seeds_are_refused_before_any_is_trained(flags, cause, capsys):
         table_run(seeds=3)
 
 
+@pytest.mark.usefixtures("with_reports", "quick_reports")
 def test_a_tracker_is_told_of_each_start_and_end():
     tracker = Tracker()
     table_run(seeds=[5, 6], out="runs", callbacks=iter([tracker]))
@@ -101,7 +100,6 @@ def runs_that_end_at(folder, values):
         table_run(out=f"{folder}/{seed}", seed=seed, callbacks=lambda each, value=value: each.log("mine", value))
 
 
-@pytest.mark.usefixtures("quick_reports")
 def test_the_statistics_over_seeds():
     ours = [1, 2, 3, 4, 5, 6, 7, 100]
     theirs = [3, 3.5, 9]
@@ -122,7 +120,6 @@ def test_the_statistics_over_seeds():
     assert compare("ours/0", metric="mine").groups[0].iqm_interval is None
 
 
-@pytest.mark.usefixtures("quick_reports")
 def test_one_table_and_one_panel_with_labels_of_your_own(capsys):
     runs_that_end_at("a=1", [1, -2])
     runs_that_end_at("b", [3])
