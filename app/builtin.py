@@ -32,7 +32,7 @@ for task in ("draw", "takeout", "last-stone"):
         kwargs={"task": task},
     )
 
-gymnasium.register("bonspiel/Text-v0", entry_point="bonspiel.wrappers:TextEnv", kwargs={"game": GAMES.default})
+gymnasium.register("bonspiel/Text-v0", entry_point="bonspiel.wrappers:TextEnv")
 
 _AGENTS = "bonspiel.agents"
 register_agent("random", f"{_AGENTS}.agent:RandomAgent")

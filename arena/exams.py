@@ -111,7 +111,7 @@ def _answers(agent: Agent, questions: Questions) -> dict[int, int]:
     games, rows, _, _ = questions
     if not agent.calls_at_once:
         return dict(enumerate(agent.act(games, rows).tolist())) if len(rows) else {}
-    failures = Failures(tries=1)
+    failures = Failures(tries=1, calls_at_once=agent.calls_at_once)
 
     def ask(row: int) -> int | None:
         return failures.attempt(lambda: int(agent.act(games, np.array([row]))[0]))

@@ -76,7 +76,6 @@ class Referee:
         self.schedule = schedule
         self.agents = agents
         self.on_progress = on_progress
-        self.failures = Failures(_TRIES_OF_A_GAME)
         self._names = names
         self._journal = journal
         self._resumed = self._resumed_games(journal.claim(schedule.seeds))
@@ -86,6 +85,7 @@ class Referee:
         self._calls_at_once = max(agent.calls_at_once for agent in agents)
         self._thread_count = self._calls_at_once or min(limits)
         self._gates = [threading.Semaphore(limit) for limit in limits]
+        self.failures = Failures(_TRIES_OF_A_GAME, self._calls_at_once)
 
     def _seating(self, number: int) -> tuple[str, str]:
         first, second = self._names
@@ -159,6 +159,8 @@ class Referee:
         """Play those of some games that were not resumed."""
         resumed = [self._resumed[number] for number in numbers if number in self._resumed]
         missing = [number for number in numbers if number not in self._resumed]
+        if resumed:
+            self.failures.note_earlier_success()
         new = self.failures.attempt(partial(self._play, missing)) if missing else None
         return _PlayedBatch(resumed + new.games, new.turns) if new else _PlayedBatch(resumed, np.zeros((2, 2)))
 

@@ -25,8 +25,11 @@ class UnsavedResultError(OSError):
     result: Any
 
 
-def _files(record: Path) -> tuple[Path, Path | None]:
+def _files(given: str | Path | None) -> tuple[Path | None, Path | None]:
     """Where the whole record goes at the end, and where the games go as they end."""
+    if given is None:
+        return None, None
+    record = Path(given)
     if is_stream(record):  # a pipe cannot be written twice
         return record, None
     if record.suffix.lower() in written_suffixes():  # only our own format holds all that resuming needs
@@ -40,7 +43,7 @@ class Journal:
     """Several threads may add games. Without a `record` it keeps nothing."""
 
     def __init__(self, record: str | Path | None = None, resume: bool = False) -> None:
-        self._record, self._file = (None, None) if record is None else _files(Path(record))
+        self._record, self._file = _files(record)
         self._replaces_file = not resume
         self._old_copy: Path | None = None
         self._kept = b""
@@ -118,8 +121,10 @@ class Journal:
             unsaved = UnsavedResultError(error.errno, error.strerror, error.filename)
             unsaved.result = result
             raise unsaved from None
+        if not is_complete:
+            return
         self._remove_old_copy()
-        if is_complete and self._file and self._file != self._record and self._file.exists():
+        if self._file and self._file != self._record and self._file.exists():
             remove_file(self._file)
 
 

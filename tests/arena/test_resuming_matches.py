@@ -157,6 +157,25 @@ def test_unplayed_games_are_played_on_resuming(record):
     assert run(1000, record=record, resume=True) == run(1000)
 
 
+@pytest.mark.filterwarnings("ignore:.*left unplayed")
+def test_games_that_always_fail_stop_neither_a_resume_nor_cost_the_old_file():
+    def run(calls, **options):
+        player = Player(calls)
+
+        def choose(state):
+            return player(None, state.action_mask()) if state.history() not in ([0], [2], [4]) else None
+
+        return match("tictactoe", from_state(choose), "random", record="games.jsonl", **options)
+
+    expected = run(10_000)
+    assert expected.unplayed > 25
+    with pytest.raises(KeyboardInterrupt):
+        run(400)
+    assert run(10_000, resume=True) == expected
+    run(10_000)
+    assert len(list(Path().glob("*.old"))) == 2
+
+
 SLOW_PLAYER = """
 import random, time
 from bonspiel.agents import from_state
