@@ -16,10 +16,14 @@ _ByAgent = dict[str, Any]
 
 
 class ParallelGameEnv(ParallelEnv):
-    """A step is one move, and the waiting player's action is ignored. It takes the options of the AEC env."""
+    """A step is one move, and the waiting player's action is ignored. It takes the options of the AEC env.
 
-    def __init__(self, game: GameSpec, **options: Any) -> None:
+    With `idle_action`, a mask that would be all zero allows action 0, for a library that must sample for every agent.
+    """
+
+    def __init__(self, game: GameSpec, *, idle_action: bool = False, **options: Any) -> None:
         self.aec_env = GameEnv(game, **options)
+        self.idle_action = idle_action and bool(self.aec_env.games.mask_size)
         self.metadata = dict(self.aec_env.metadata)
         self.render_mode = self.aec_env.render_mode
         self.possible_agents = list(PLAYERS)
@@ -57,7 +61,12 @@ class ParallelGameEnv(ParallelEnv):
         return self._observations(), dict(env.rewards), dict(env.terminations), dict(env.truncations), self._infos()
 
     def _observations(self) -> _ByAgent:
-        return {agent: self.aec_env.observe(agent) for agent in PLAYERS}
+        observations = {agent: self.aec_env.observe(agent) for agent in PLAYERS}
+        if self.idle_action:
+            for observation in observations.values():
+                if not observation["action_mask"].any():
+                    observation["action_mask"][0] = 1
+        return observations
 
     def _infos(self) -> _ByAgent:
         # The mover is a number, since some libraries turn every entry of an info into a tensor.

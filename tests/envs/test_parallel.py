@@ -37,6 +37,16 @@ def test_it_plays_the_game_of_the_aec_env(game):
     assert all(ended.values())
 
 
+@pytest.mark.slow
+def test_torchrl_samples_for_the_waiting_player_too():
+    from torchrl.envs import PettingZooWrapper
+
+    env = ParallelGameEnv("tictactoe", idle_action=True, strict=True)
+    rollout = PettingZooWrapper(env).rollout(20)
+    assert rollout["next", "done"][-1].all()
+    assert env.unwrapped.snapshot().move_number() == len(rollout)
+
+
 def test_bad_input():
     env = ParallelGameEnv("tictactoe")
     with pytest.raises(InputError, match="reset"):
