@@ -226,7 +226,6 @@ def exam(
     """
     if agent is None and out is None:
         raise InputError("name an agent to examine, or give --out FILE for the questions alone")
-    check_outputs([out], agent_files([agent]))
     if agent is not None:
         _print(arena.exam(game, agent, positions=positions, seed=seed, out=out), json)
         return

@@ -13,11 +13,11 @@ from bonspiel.agents.input_files import agent_files
 from bonspiel.arena.best_response import find_winning_line
 from bonspiel.arena.failures import Failures
 from bonspiel.arena.matches import SEED, opened_agents
-from bonspiel.arena.questions import POSITIONS, Questions, examiner_for, set_questions, write_questions
+from bonspiel.arena.questions import POSITIONS, Questions, examiner_for, set_questions
 from bonspiel.arena.tables import Table, Tabular
 from bonspiel.envs.core import GameSpec, game_spec, make_game
 from bonspiel.envs.kernels import Threads
-from bonspiel.storage.output_files import check_outputs
+from bonspiel.storage.output_files import as_json_lines, check_outputs, write_file
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,12 @@ def exam(
         is_right = questions.is_right()
         marks = {index: action >= 0 and bool(is_right[index, action]) for index, action in answers.items()}
         if out is not None:
-            write_questions(Path(out), _with_answers(questions, answers, marks))
+            write_file(Path(out), as_json_lines(_with_answers(questions, answers, marks)))
         beatable, line = find_winning_line(candidate, solver, seed)
 
     depths = questions.depths[list(marks)]
     is_mistake = ~np.array(list(marks.values()), bool)
+    mistakes = int(is_mistake.sum())
     by_depth = [
         DepthResult(int(depth), int((depths == depth).sum()), int(is_mistake[depths == depth].sum()))
         for depth in np.unique(depths)
@@ -95,8 +96,8 @@ def exam(
         game=game_spec(game),
         agent=candidate.name,
         positions=len(marks),
-        mistakes=int(is_mistake.sum()),
-        mistake_rate=int(is_mistake.sum()) / max(len(marks), 1),
+        mistakes=mistakes,
+        mistake_rate=mistakes / max(len(marks), 1),
         depth_unit=solver.depth_unit,
         by_depth=by_depth,
         beatable=beatable,

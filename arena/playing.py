@@ -99,21 +99,10 @@ class Referee:
         resumed = {}
         for row, (number, replay) in enumerate(stored.items()):
             begun = Record.of(games, row, self._seating(number), self.schedule.seeds[number], openings.lengths[row])
-            self._check_goes_on_from(begun.shareable(), replay.record)
+            self._journal.check_goes_on_from(begun, replay.record)
             record = replace(replay.record, players=begun.players)
             resumed[number] = openings.played(row, number, record, replay.states[-1], has_random_choices=False)
         return resumed
-
-    def _check_goes_on_from(self, begun: Record, stored: Record) -> None:
-        refusal = self._journal.refusal
-        if stored.game != begun.game:
-            raise refusal(f"games of {stored.game}", "the same game")
-        if stored.players != begun.players:
-            raise refusal(f"a game between {' and '.join(stored.players)}", "the same agents in the same order")
-        if (stored.position, stored.moves[: stored.opening]) != (begun.position, begun.moves):
-            raise refusal("other openings", "the same --games, --openings and --opening-plies")
-        if stored.ending == "none":
-            raise refusal("an unfinished game", "the same file")
 
     def rounds(self, in_stages: bool) -> Generator[list[Played], None, None]:
         """The games in order, some pairs at a time, without those that are left unplayed. Closing this ends the play.

@@ -1,6 +1,5 @@
 """The positions of an exam, with their right moves."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +23,7 @@ from bonspiel.envs.core import (
     make_game,
     prompt_for,
 )
-from bonspiel.storage.output_files import check_outputs, write_file
+from bonspiel.storage.output_files import as_json_lines, check_outputs, write_file
 
 POSITIONS = Option("positions", int, 1000, Range(1, 10_000))
 _RESULT_NAMES = {1: "win", 0: "draw", -1: "loss"}
@@ -76,12 +75,8 @@ def exam_questions(
     check_outputs([out], [])
     questions = set_questions(examiner_for(make_game(game)), positions, seed, trails=True).as_dicts()
     if out is not None:
-        write_questions(Path(out), questions)
+        write_file(Path(out), as_json_lines(questions))
     return questions
-
-
-def write_questions(path: Path, questions: list[dict[str, Any]]) -> None:
-    write_file(path, "".join(json.dumps(each) + "\n" for each in questions).encode())
 
 
 def examiner_for(game: Game) -> Solver:

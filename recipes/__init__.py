@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from bonspiel.envs.core import GameSpec
+from bonspiel.envs.core.checking import listed
 from bonspiel.envs.registry import lazy_names
-from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch, Run, listed
+from bonspiel.recipes.run.callbacks import AnyCallback, Callback, Callbacks, Iteration, Minibatch, Run
 from bonspiel.recipes.run.comparison import Comparison, compare
 from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.history import CheckpointRating, rate_history

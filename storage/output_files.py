@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost: not the old content, and not the work that the new content cost."""
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -51,6 +52,10 @@ def write_file(path: Path, content: bytes) -> None:
             with contextlib.suppress(OSError):  # there is no old file, or its disk has no modes
                 shutil.copymode(target, draft)
             draft.replace(target)
+
+
+def as_json_lines(objects: Iterable[object]) -> bytes:
+    return "".join(json.dumps(each) + "\n" for each in objects).encode()
 
 
 @contextlib.contextmanager

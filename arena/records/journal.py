@@ -71,11 +71,22 @@ class Journal:
         """The games that were played before the resume, by their places in `seeds`."""
         return {number: self._unclaimed.pop(seed) for number, seed in enumerate(seeds) if seed in self._unclaimed}
 
+    def check_goes_on_from(self, begun: Record, stored: Record) -> None:
+        """`begun` is the game as the schedule opens it."""
+        if stored.game != begun.game:
+            raise self._refusal(f"games of {stored.game}", "the same game")
+        if stored.players != begun.shareable().players:
+            raise self._refusal(f"a game between {' and '.join(stored.players)}", "the same agents in the same order")
+        if (stored.position, stored.moves[: stored.opening]) != (begun.position, begun.moves):
+            raise self._refusal("other openings", "the same --games, --openings and --opening-plies")
+        if stored.ending == "none":
+            raise self._refusal("an unfinished game", "the same file")
+
     def check_all_are_claimed(self) -> None:
         if self._unclaimed:
-            raise self.refusal("games of another match", "the same agents, --seed and --games")
+            raise self._refusal("games of another match", "the same agents, --seed and --games")
 
-    def refusal(self, content: str, remedy: str) -> InputError:
+    def _refusal(self, content: str, remedy: str) -> InputError:
         return InputError(f"cannot resume: {self._file} holds {content}. Give {remedy} as before, or another --record")
 
     def add(self, records: Sequence[Record]) -> None:

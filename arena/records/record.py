@@ -23,7 +23,6 @@ from bonspiel.storage.versions import check_format, game_facts, stored_game
 FORMAT = 1
 """Raise it when a key changes its meaning. A new key that may be left out does not need that."""
 _LEFT_OUT_IF_EMPTY = ("outcomes", "opening", "result", "date", "illegal_replies")
-_NOT_ON_THE_BOARD = ("outcomes", "result", "date", "illegal_replies")
 _IN_A_SUMMARY = ("opening", "result", "date", "illegal_replies")
 _OPENING = Option("opening", int, 0, Range(0, 2**31))
 _SEED = Option("seed", int, 0, Range(0, 2**64))
@@ -130,7 +129,9 @@ class Record:
             raise InputError(f"the record gives the winner as {self.winner}, but the moves give {winner_of(state)}")
         opening = min(_OPENING.parse(self.opening), len(visited) - 1) if self.opening else 0
         record = Record.of(games, 0, self.players, seed, opening)
-        record = replace(record, **{key: getattr(self, key) for key in _NOT_ON_THE_BOARD})
+        record = replace(
+            record, outcomes=self.outcomes, result=self.result, date=self.date, illegal_replies=self.illegal_replies
+        )
         return Replay(record, games, np.array(visited), np.array(games.trails[0].moves))
 
     def _at_its_start(self, seed: int) -> Batch:

@@ -1,6 +1,5 @@
 """Writing files of games, in the format that the suffix names."""
 
-import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from bonspiel.arena.records.files import known_suffixes
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.sgf import format_sgf
 from bonspiel.envs.core import Game, InputError, game_spec
-from bonspiel.storage.output_files import check_writable, write_file
+from bonspiel.storage.output_files import as_json_lines, check_writable, write_file
 
 
 def write_records(path: str | Path, records: Iterable[Record]) -> None:
@@ -28,7 +27,7 @@ def write_records(path: str | Path, records: Iterable[Record]) -> None:
 
 
 def json_lines_of(records: Iterable[Record]) -> bytes:
-    return "".join(json.dumps(each.shareable().to_json()) + "\n" for each in records).encode()
+    return as_json_lines(each.shareable().to_json() for each in records)
 
 
 def check_record_file(path: Path, game: Game, others: Iterable[str | Path | None] = ()) -> None:

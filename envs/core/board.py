@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bonspiel.envs.core.contract import Game
-from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, Ending, winner_of
+from bonspiel.envs.core.header import ENDING, LAST_MOVE, MOVER, Ending, result_in_words
 from bonspiel.envs.core.symmetry import Symmetries, square_symmetries
 from bonspiel.envs.errors import InputError
 from bonspiel.envs.kernels import Array, jit, random_below
@@ -189,9 +189,8 @@ class BoardGame(Game):
     def status(self, state: Array) -> str:
         if not state[ENDING]:
             return f"{self.side_names[state[MOVER]]} to move"
-        winner = winner_of(state)
         by_forfeit = " by forfeit" if state[ENDING] == Ending.FORFEIT else ""
-        return "Draw" if winner is None else f"{self.side_names[winner]} wins{by_forfeit}"
+        return result_in_words(state, self.side_names) + by_forfeit
 
     def describe(self, state: Array) -> str:
         return self.describe_grid(self.cells(state).replace(EMPTY, "."), self.status(state))

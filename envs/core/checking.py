@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import GenericAlias, NoneType
 from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type_hints
@@ -154,3 +154,8 @@ def check_memory(what: str, needed_bytes: int) -> None:
             f"{what} would need about {needed_bytes / 2**30:,.1f} GB of memory, and this machine has "
             f"{round(usable / 2**30, 1):g} GB that this process may use"
         )
+
+
+def listed(given: Any) -> list[Any]:
+    """For an argument that is one thing or several. Text is one thing."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -60,3 +60,8 @@ def winner_of(state: Array) -> int | None:
     if state[RESULT] == 0:
         return None
     return 0 if state[RESULT] > 0 else 1
+
+
+def result_in_words(state: Array, side_names: tuple[str, str]) -> str:
+    winner = winner_of(state)
+    return "Draw" if winner is None else f"{side_names[winner]} wins"

@@ -3,11 +3,12 @@
 import numpy as np
 from PIL.Image import Image
 
-from bonspiel.envs.core import ENDING, MOVER, Array, winner_of
+from bonspiel.envs.core import ENDING, MOVER, Array, result_in_words
 from bonspiel.envs.curling.entries import END, LAST_SHOT, SCORES, SHOT, first_thrower, last_first_thrower, sheet_of
 from bonspiel.envs.curling.playback import film_last_shot
 from bonspiel.envs.curling.rules import CurlingRules
 from bonspiel.envs.curling.sheet import DC1, HALF_WIDTH, RADIUS, STONES, Physics, end_score
+from bonspiel.envs.curling.words import score_in_words
 from bonspiel.envs.render.canvas import FAINT_TEXT, Canvas, Point
 
 _TEAM_COLOURS = ("#e0413a", "#f2b705")
@@ -69,8 +70,7 @@ def _result_of_end(game: CurlingRules, state: Array, stones: Array) -> str:
 
 def _status(game: CurlingRules, state: Array) -> list[str]:
     if state[ENDING]:
-        winner = winner_of(state)
-        return ["Draw" if winner is None else f"{game.side_names[winner]} wins"]
+        return [result_in_words(state, game.side_names)]
     end = f"End {int(state[END]) + 1} of {game.ends}" if state[END] < game.ends else "Extra end"
     thrower = game.side_names[int(state[MOVER])]
     if game.is_placing(state):
@@ -95,8 +95,7 @@ def describe(game: CurlingRules, state: Array) -> str:
         column = _TEE_COLUMN + round(x / _CHARACTER_WIDTH)
         grid[row, column] = game.side_names[_owner(state, stone)][0]
     lines = [f"|{''.join(characters)}|" for characters in grid]
-    score = ", ".join(f"{name} {int(state[SCORES + side])}" for side, name in enumerate(game.side_names))
-    lines.append(". ".join([score, *news]))
+    lines.append(". ".join([score_in_words(game, state), *news]))
     return "\n".join(lines)
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from bonspiel.envs.core import ENDING, MOVER, Array, winner_of
+from bonspiel.envs.core import ENDING, MOVER, Array, result_in_words
 from bonspiel.envs.curling import doubles
 from bonspiel.envs.curling.calls import WEIGHTS, words_for_place
 from bonspiel.envs.curling.entries import END, SCORES, SHOT, first_thrower, sheet_of
@@ -51,12 +51,15 @@ def describe_rules(game: CurlingRules) -> str:
     return " ".join(sentences)
 
 
+def score_in_words(game: CurlingRules, state: Array) -> str:
+    return ", ".join(f"{name} {int(state[SCORES + side])}" for side, name in enumerate(game.side_names))
+
+
 def describe_position(game: CurlingRules, state: Array) -> str:
     names = game.side_names
-    score = ", ".join(f"{name} {int(state[SCORES + side])}" for side, name in enumerate(names))
+    score = score_in_words(game, state)
     if state[ENDING]:
-        winner = winner_of(state)
-        return f"The score is {score}. {'Draw' if winner is None else f'{names[winner]} wins'}."
+        return f"The score is {score}. {result_in_words(state, names)}."
     lines = [f"This is end {int(state[END]) + 1}, and the score is {score}."]
     if game.is_placing(state):
         return f"{lines[0]}\n{names[int(state[MOVER])]} is to place the stones."

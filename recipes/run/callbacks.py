@@ -118,30 +118,28 @@ class Callback:
 AnyCallback = Callback | Callable[[Iteration], object]
 
 
-def listed(given: AnyCallback | Iterable[AnyCallback]) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+class _Function(Callback):
+    def __init__(self, function: Callable[[Iteration], object]) -> None:
+        self.function = function
+
+    def on_iteration(self, iteration: Iteration) -> None:
+        self.function(iteration)
+
+
+def _as_callback(given: object) -> Callback:
+    if isinstance(given, type) and issubclass(given, Callback):
+        return given()
+    if isinstance(given, Callback):
+        return given
+    if callable(given):
+        return _Function(given)
+    raise InputError(f"a callback is a Callback or a function of an iteration, not {given!r:.80}")
 
 
 class Callbacks:
     def __init__(self, given: Iterable[AnyCallback] = ()) -> None:
-        self._objects: list[Callback] = []
-        self._observers: list[Callable[[Iteration], object]] = []
-        self.with_losses: list[Callback] = []
-        for callback in given:
-            self._add(callback)
-
-    def _add(self, callback: object) -> None:
-        if isinstance(callback, type) and issubclass(callback, Callback):
-            callback = callback()
-        if isinstance(callback, Callback):
-            self._objects.append(callback)
-            self._observers.append(callback.on_iteration)
-            if type(callback).loss is not Callback.loss:
-                self.with_losses.append(callback)
-        elif callable(callback):
-            self._observers.append(callback)
-        else:
-            raise InputError(f"a callback is a Callback or a function of an iteration, not {callback!r:.80}")
+        self._all = list(map(_as_callback, given))
+        self.with_losses = [each for each in self._all if type(each).loss is not Callback.loss]
 
     def loss_names(self) -> list[str]:
         """What a run stores of the callbacks that add a loss."""
@@ -152,7 +150,7 @@ class Callbacks:
         """Each callback that has been told of the start is told of the end."""
         with contextlib.ExitStack() as ends:
             try:
-                for callback in self._objects:
+                for callback in self._all:
                     callback.on_start(run)
                     ends.callback(callback.on_end, run)
                 yield
@@ -161,8 +159,8 @@ class Callbacks:
                 raise
 
     def observe(self, iteration: Iteration) -> None:
-        for observer in self._observers:
-            observer(iteration)
+        for callback in self._all:
+            callback.on_iteration(iteration)
 
     def losses(self, batch: Minibatch, own: "Mapping[str, Tensor]") -> "dict[str, Tensor]":
         """A recipe's own terms of the loss, with those that the callbacks add."""

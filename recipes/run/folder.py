@@ -18,7 +18,7 @@ from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.storage.checkpoint import Tree, load_checkpoint, save_checkpoint
 from bonspiel.storage.folders import LOCK_FILE, append_to_file, locked, make_folder, remove_file
 from bonspiel.storage.migration import migrate_rows, migrate_run, migrate_trainer_state
-from bonspiel.storage.output_files import check_writable, remove_drafts, write_file
+from bonspiel.storage.output_files import as_json_lines, check_writable, remove_drafts, write_file
 from bonspiel.storage.versions import check_format, game_facts
 
 FORMAT = 1
@@ -91,7 +91,7 @@ class RunFolder:
             else:
                 self._write_description()
             # What was logged after the last checkpoint is about to happen again.
-            write_file(self.path / METRICS_FILE, _as_lines(self.rows))
+            write_file(self.path / METRICS_FILE, as_json_lines(self.rows))
             first_to_come = len(self.rows) + 1 if self.rows else 0
             self._forget(each for each in kept_iterations(self.path) if each >= first_to_come)
             self._events = EventFile(self.path / EVENTS_FOLDER, len(self.rows) + 1)
@@ -120,7 +120,7 @@ class RunFolder:
 
     def log(self, row: Metrics) -> None:
         self.rows.append(row)
-        append_to_file(self.path / METRICS_FILE, _as_lines([row]))
+        append_to_file(self.path / METRICS_FILE, as_json_lines([row]))
         self._events.add(len(self.rows), row)
 
     def keep(self, weights: Callable[[], Weights], is_last: bool = False) -> None:
@@ -185,10 +185,6 @@ def read_rows(run: Path) -> list[Metrics]:
     if not rows:
         raise InputError(f"{run} has not finished an iteration yet")
     return migrate_rows(read_description(run)["recipe"], rows)
-
-
-def _as_lines(rows: Iterable[Metrics]) -> bytes:
-    return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
 def scores_in(row: Metrics) -> list[tuple[str, str, str]]:

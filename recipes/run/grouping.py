@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bonspiel.envs.core import InputError
+from bonspiel.envs.core.checking import listed
 from bonspiel.recipes.run.folder import RUN_FILE, read_description
 
 _Run = str | os.PathLike[str]
@@ -17,7 +18,7 @@ def folders_by_label(runs: Runs | Mapping[str, Runs]) -> dict[str, list[Path]]:
     if isinstance(runs, Mapping):
         return {str(label): _folders(each) for label, each in runs.items()}
     given: dict[str, list[Path]] = {}
-    for run in _listed(runs):
+    for run in listed(runs):
         label, folder = _label_and_folder(run)
         given.setdefault(label, []).append(folder)
     return {label: _folders(folders) for label, folders in given.items()}
@@ -43,13 +44,9 @@ def _label_and_folder(run: _Run) -> tuple[str, Path]:
     return label, Path(folder)
 
 
-def _listed(runs: Runs) -> list[_Run]:
-    return [runs] if isinstance(runs, str) or not isinstance(runs, Iterable) else list(runs)
-
-
 def _folders(runs: Runs) -> list[Path]:
     folders: dict[Path, Path] = {}
-    for run in _listed(runs):
+    for run in listed(runs):
         for folder in _runs_at(Path(run).expanduser()):
             folders.setdefault(folder.resolve(), folder)  # a run may be named twice
     if not folders:

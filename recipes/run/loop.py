@@ -56,9 +56,8 @@ def run_training(plan: Plan, callbacks: Callbacks, quiet: bool = False) -> Train
             loop.run()
             loop.save()
             folder.keep(trainer.weights, is_last=True)
-            report = write_report(folder, loop.plots(), trainer.player(), loop.evaluation_seed())
-            run.report = report
-        return TrainingResult(folder.path, report, folder.rows[-1])
+            run.report = write_report(folder, loop.plots(), trainer.player(), loop.evaluation_seed())
+        return TrainingResult(folder.path, run.report, folder.rows[-1])
 
 
 @contextlib.contextmanager

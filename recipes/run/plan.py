@@ -101,10 +101,14 @@ def plan_run(
     return Plan(folder, recipe, game, preset, configured, stored, given, initial_weights)
 
 
+def default_folder(game: GameSpec, recipe: str) -> Path:
+    return Path("runs", f"{game_name(make_game(game))}-{recipe}")
+
+
 def _find_run(game: GameSpec | None, recipe: str, out: str | Path | None) -> tuple[Path, Config | None]:
     """The folder, and the settings there if the run is to go on from them."""
     if game is not None and recipe:
-        folder = Path("runs", f"{game_name(make_game(game))}-{recipe}") if out is None else Path(out)
+        folder = default_folder(game, recipe) if out is None else Path(out)
         if not ((folder / RUN_FILE).exists() and (folder / CHECKPOINT_FILE).exists()):
             return folder, None  # a run that saved nothing may start again with any settings
     elif out is not None and Path(out, RUN_FILE).exists():

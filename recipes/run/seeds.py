@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from bonspiel.envs.core import GameSpec, InputError, Option, Range, game_name, make_game
+from bonspiel.envs.core import GameSpec, InputError, Option, Range
 from bonspiel.recipes.run.configuration import Config
 from bonspiel.recipes.run.folder import RUN_FILE
+from bonspiel.recipes.run.plan import default_folder
 
 _SEEDS = Option("seeds", tuple[int, ...], (), Range(1, 1000))
 
@@ -31,7 +32,7 @@ def seed_folders(
     if out is None:
         if game is None or not recipe:
             raise InputError("name a GAME and a RECIPE, or give a --config that has them")
-        out = Path("runs", f"{game_name(make_game(game))}-{recipe}-seeds")
+        out = f"{default_folder(game, recipe)}-seeds"
     if Path(out, RUN_FILE).exists():
         raise InputError(f"{out} holds a single run, and cannot also hold one for each seed; choose another --out")
     return {seed: Path(out, f"seed-{seed}") for seed in numbers}

@@ -2,13 +2,12 @@
 
 import itertools
 import json
-import re
 import threading
-import zlib
 
 import gymnasium
 import numpy as np
 import pytest
+from any_player import listed_moves, pick
 from helpers import BOARD_GAMES
 
 from bonspiel.agents import Agent, Delegate, PlayerFailedError, from_state, from_text, make_agent
@@ -18,10 +17,6 @@ from bonspiel.envs import GameEnv, InputError, State, initial_state
 from bonspiel.envs.core import replayed
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(were forfeited|were left)")
-
-
-def listed_moves(prompt):
-    return re.search("^Legal moves: (.*)$", prompt, re.MULTILINE)[1].split(", ")
 
 
 def first_listed(prompt):
@@ -42,9 +37,6 @@ def moves_of(result):
 
 @pytest.mark.parametrize("game", BOARD_GAMES)
 def test_a_text_player_plays_the_games_of_the_aec_env(game):
-    def pick(moves):
-        return moves[zlib.crc32(" ".join(moves).encode()) % len(moves)]
-
     player = from_text(lambda prompt: f"Not [a1]. I play [{pick(listed_moves(prompt)).upper()}]", concurrency=4)
     result = match(game, player, player, games=10, opening_plies=3)
     env = GameEnv(game)

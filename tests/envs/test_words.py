@@ -5,15 +5,12 @@ import re
 import numpy as np
 import pig
 import pytest
+from any_player import listed_moves
 from helpers import BOARD_GAMES, SHORT_GAMES
 
 from bonspiel.envs import InputError, initial_state, prompt_for, read_move
 from bonspiel.envs.core.words import LONGEST_REPLY
 from bonspiel.envs.curling import PLACEMENTS, action_for
-
-
-def listed_moves(prompt):
-    return re.search("^Legal moves: (.*)$", prompt, re.MULTILINE)[1].split(", ")
 
 
 @pytest.mark.parametrize("game", [*BOARD_GAMES, "reversi:size=4", "gomoku:size=6,swap2=true", pig.Pig(10)], ids=str)
