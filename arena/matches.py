@@ -136,7 +136,8 @@ def _play(referee: Referee, sprt_elo: float | None) -> tuple[list[Played], int]:
 def _add_pairs(evidence: Evidence, played: list[Played]) -> None:
     for _, games in itertools.groupby(played, lambda each: each.number // 2):
         pair = list(games)
-        evidence.add_pair(pair[0].opening, list(map(_score, pair)), [(each.number % 2, each.course) for each in pair])
+        courses = [each.course for each in pair]
+        evidence.add_pair(pair[0].opening, list(map(_score, pair)), courses, seat=pair[0].number % 2)
 
 
 def _score(played: Played) -> float:

@@ -63,13 +63,13 @@ class Evidence:
         self._by_pair = _SquaredErrors()
         self._by_opening = _SquaredErrors()
 
-    def add_pair(self, opening: Hashable, scores: Sequence[float], courses: Sequence[Hashable]) -> None:
-        """An opening's game from each seat, or from the first alone. Identical games have equal `courses`."""
+    def add_pair(self, opening: Hashable, scores: Sequence[float], courses: Sequence[Hashable], seat: int = 0) -> None:
+        """An opening's game from each seat, or from `seat` alone. Identical games have equal `courses`."""
         points = sum(scores)
         games = len(scores)
         self.games += games
         self._points += points
-        self._courses.update(enumerate(courses))
+        self._courses.update(enumerate(courses, seat))
         self._by_pair.add(points, games)
 
         earlier_points, earlier_games = self._openings.get(opening, (0.0, 0))

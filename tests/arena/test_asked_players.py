@@ -169,6 +169,13 @@ def test_a_game_that_always_fails_is_unplayed_and_not_scored():
     assert "ConnectionError" in json.loads(json.dumps(result.summary()))["failure"]
 
 
+def test_a_game_whose_twin_is_unplayed_still_counts_as_a_repeat():
+    calls = itertools.count()
+    player = from_state(lambda state: None if next(calls) < 3 else first_legal(state), retries=0)
+    result = match("tictactoe", player, by_mask, games=6)
+    assert (result.numbers, result.distinct_games) == ([1, 2, 3, 4, 5], 2)
+
+
 def test_a_tournament_rates_the_games_that_were_played():
     result = tournament("tictactoe", [from_state(fails_after_the_centre), "random"], games=200)
     (played,) = result.matches
