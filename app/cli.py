@@ -246,8 +246,8 @@ def replay(
     """Check records against the rules and print their results, convert them, or draw one game.
 
     Args:
-        files: Our own .jsonl, lists of moves, .sgf, or a game's own formats: .pgn, .ggf, .wtb, .psq, .dcl and .dcl2.
-        game: That of bare lists of moves, which do not name theirs.
+        files: Our own .jsonl, lists or tables of moves, .sgf, or a game's own formats, such as .pgn and .psq.
+        game: That of files which do not name theirs, such as bare lists of moves.
         gif: Draw one game to this file.
         number: Which game to draw, counting from 1 through all the files.
         out: Write the good games to this .jsonl, .sgf, .pgn or .ggf file.

@@ -80,3 +80,7 @@ def tactics(games, masks):
 def complaints(stderr):
     """All but the note that a command gives when its cache is cold."""
     return [line for line in stderr.decode().splitlines() if not line.startswith("Compiling for the first use")]
+
+
+def as_psq(moves):
+    return "Piskvorky 15x15, 11:11, 0\n" + "".join(f"{ord(move[0]) - 96},{move[1:]},5\n" for move in moves.split())

@@ -16,6 +16,11 @@ from bonspiel.storage.versions import stored_game
 Entry = Replay | InputError
 _PROPERTY = re.compile(r"\b(GM|FF|SZ|BO)\[|[;\]]\s{0,8}[BW]\[")
 
+RESIGNING = ("resign", "resigns", "resigned")
+"""What people and sites write in place of a last move."""
+_RESIGNATION = re.compile(rf"({'|'.join(RESIGNING)})\.?(\s{{1,9}}[-+:/0-9]{{1,9}})?\s*$", re.IGNORECASE)
+"""A score may follow it."""
+
 
 def entry(place: str, read: Callable[..., Replay], *arguments: Any) -> Entry:
     try:
@@ -77,6 +82,19 @@ def forfeited(unfinished: Replay) -> Replay:
     """The same game, lost by the player to move."""
     loser = int(unfinished.states[-1, MOVER])
     return replace(unfinished.record, ending="forfeit", winner=1 - loser).replay()
+
+
+def resigned(played: Replay, loser: int) -> Replay:
+    return with_result(played, StatedResult(1 - loser, "resignation"), None)
+
+
+def replay_transcript(record: Record) -> Replay:
+    """Moves that are text may end with a foul, or with a word by which the player to move resigns."""
+    found = _RESIGNATION.search(record.moves) if isinstance(record.moves, str) else None
+    if not found:
+        return replay_to_a_foul(record)
+    played = replace(record, moves=record.moves[: found.start()]).replay()
+    return resigned(played, int(played.states[-1, MOVER]))
 
 
 def replay_to_a_foul(record: Record, is_foul: Callable[[Array, Any], bool] | None = None) -> Replay:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bonspiel.arena.profile import arena_profiles
-from bonspiel.arena.records.entries import Entry, entry, replay_to_a_foul
+from bonspiel.arena.records.entries import Entry, entry, replay_transcript
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.sgf import read_sgf
 from bonspiel.arena.records.text import Source, start_lines
@@ -92,7 +92,7 @@ def read_starts(game: Game, path: str | Path) -> list[Start]:
         with located(f"{path}, line {number}"):
             if isinstance(options, InputError):
                 raise options
-            starts.append(parse_start(game, options))
+            starts.append(parse_start(game, {key: options.get(key) for key in ("position", "moves")}))
     if not starts:
         raise InputError(f"{path} holds no position and no list of moves")
     return starts
@@ -146,7 +146,7 @@ def _read_transcripts(source: Source, game: Game) -> Iterator[Entry]:
         if isinstance(start, InputError):
             yield InputError(f"{place}: {start}")
         else:
-            yield entry(place, replay_to_a_foul, Record(spec, game.version, **start))
+            yield entry(place, replay_transcript, Record(spec, game.version, **start))
 
 
 def _check_format(source: Source, game: Game) -> None:

@@ -12,10 +12,12 @@ from sgfmill import sgf_grammar
 from bonspiel.arena.profile import ArenaProfile, arena_profiles
 from bonspiel.arena.records.dates import parse_date
 from bonspiel.arena.records.entries import (
+    RESIGNING,
     Entry,
     check_movers,
     numbered_entries,
     replay_to_a_foul,
+    resigned,
     warn_of_unread_result,
     with_result,
 )
@@ -43,6 +45,7 @@ class _MainLine(NamedTuple):
     movers: list[int]
     opening: int
     """How many of the first moves are marked as an opening."""
+    resigner: int | None
 
 
 def read_sgf(source: Source, given: Game | None) -> Iterator[Entry]:
@@ -68,6 +71,8 @@ def _read_game(text: bytes, place: str, profiles: list[ArenaProfile], given: Gam
     played = replay_to_a_foul(record)
     check_movers(played, line.moves, line.movers)
     played = _with_opening(played, line.moves[: line.opening])
+    if line.resigner is not None:
+        return resigned(played, line.resigner)
     return with_result(played, _parse_result(root, place), place)
 
 
@@ -101,7 +106,9 @@ def _main_line(game: BoardGame, nodes: list[_Node]) -> _MainLine:
                 movers.append(_COLOURS.index(name))
             if opening == len(moves) - 1 and _text(node, "C") == _OPENING_MOVE:
                 opening += 1
-    return _MainLine(set_up, moves, movers, opening)
+    if moves and moves[-1] in RESIGNING:
+        return _MainLine(set_up, moves[:-1], movers[:-1], opening, resigner=movers[-1])
+    return _MainLine(set_up, moves, movers, opening, resigner=None)
 
 
 def _decoded(points: bytes) -> str:
@@ -144,15 +151,17 @@ def _parse_result(root: _Node, place: str) -> StatedResult | None:
 
 def _game_of(root: _Node, profiles: list[ArenaProfile], given: Game | None) -> BoardGame:
     number = _text(root, "GM")
-    # A root without a game's number is taken to be of the given game, if it shows that it is SGF at all.
-    is_unnumbered = not number and ("FF" in root or "SZ" in root)
+    # Some programs write no game's number, or that of another game, such as Go's.
+    is_sgf = bool(number) or "FF" in root or "SZ" in root
+    names_none_of_ours = is_sgf and all(number != str(each.sgf_number) for each in profiles)
     for profile in profiles:
         is_given = profile.game is given
-        if number == str(profile.sgf_number) or (is_unnumbered and is_given):
+        if number == str(profile.sgf_number) or (names_none_of_ours and is_given):
             return profile.game_of_sgf(_text(root, "SZ"), _text(root, "RU"), is_given=is_given)
     known = dict.fromkeys(f"GM[{each.sgf_number}] ({game_name(each.game)})" for each in profiles)
     found = f"GM {number!r:.20}" if number else "no GM"
-    raise InputError(f"SGF is read only for {' and '.join(known)}, and this has {found}")
+    advice = "if it is one of those, say which with --game"
+    raise InputError(f"SGF is read only for {' and '.join(known)}, and this has {found}; {advice}")
 
 
 def _move(game: BoardGame, point: str) -> str:

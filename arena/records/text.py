@@ -3,10 +3,12 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bonspiel.arena.records.dates import parse_date
+from bonspiel.arena.records.move_tables import MoveTable, Row, find_table
 from bonspiel.envs.core import BoardGame, Game, InputError
 
 MAX_BYTES = 256 * 2**20
@@ -30,7 +32,7 @@ _RATED_MOVE = re.compile(r"\w+ ?: ?[+-]?[0-9]")
 """In a file of test positions, each may be followed by its moves' scores."""
 
 _Start = dict[str, Any]
-"""The `position` and the `moves` of a line, as options of `reset`."""
+"""The `position` and the `moves` of a line. A row of a table may add the `players` and the `date` of a record."""
 
 
 class Source(NamedTuple):
@@ -82,16 +84,43 @@ def holds_moves(text: str) -> bool:
 def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tuple[int, _Start | InputError]]:
     """Each line is a list of moves, a position, or a position and then moves. Other words after one are ignored.
 
-    The lines before the first of those are titles, unless they look like one that is damaged.
+    The lines before the first of those are titles, unless they look like one that is damaged. The file may also be a
+    table with a column of moves.
     """
+    lines = source.lines()
     if not isinstance(game, BoardGame):
-        for number, line in source.lines():
+        for number, line in lines:
             kind = "moves" if line.startswith("[") else "position"
             yield number, {kind: line}
         return
     notation = _Notation(game)
+    table = find_table(lines, notation.starts_a_game)
+    if table:
+        lines = [(number, line) for number, line in lines if number < table.first_line]
+    yield from _plain_lines(notation, lines, source.warn_of_title if warns else lambda _: None)
+    if table:
+        yield from _table_rows(table, source)
+
+
+def _table_rows(table: MoveTable, source: Source) -> Iterator[tuple[int, _Start | InputError]]:
+    for number, row in table.rows(source.text()):
+        yield number, row if isinstance(row, InputError) else _start_of_row(row)
+
+
+def _start_of_row(row: Row) -> _Start:
+    return {
+        "position": row.get("position") or None,
+        "moves": with_plain_separators(row["moves"].strip("[]")).strip(),
+        "players": (row.get("first", ""), row.get("second", "")),
+        "date": parse_date(row.get("date", "")),
+    }
+
+
+def _plain_lines(
+    notation: "_Notation", lines: list[tuple[int, str]], on_title: Callable[[int], None]
+) -> Iterator[tuple[int, _Start | InputError]]:
     is_past_titles = False
-    for number, line in source.lines():
+    for number, line in lines:
         text = _COMMENT.sub("", with_plain_separators(line)).strip()
         if not text:
             continue
@@ -102,8 +131,8 @@ def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tupl
         elif is_past_titles or notation.looks_damaged(text):
             is_past_titles = True
             yield number, InputError(f"{text!r:.80} is neither {notation.cells} cells and X or O, nor a list of moves")
-        elif warns:
-            source.warn_of_title(number)
+        else:
+            on_title(number)
 
 
 def with_plain_separators(line: str) -> str:
@@ -134,6 +163,9 @@ class _Notation:
         if _FIRST_MOVE.match(text) or _LETTERS_OR_NUMBERS.match(text):
             return {"moves": text}
         return None
+
+    def starts_a_game(self, text: str) -> bool:
+        return self.parse(with_plain_separators(text.strip("[]")).strip()) is not None
 
     def looks_damaged(self, text: str) -> bool:
         return bool(holds_moves(text) or _DAMAGED_MOVES.search(text) or self._part_of_position.search(text))

@@ -170,7 +170,8 @@ class Gomoku(LineGame, Options):
         return state
 
     def may_be_due(self, mover: int, lead: int) -> bool:
-        return lead == mover or (self.swap2 and lead == mover - 1)
+        """A puzzle may have any counts."""
+        return True
 
     def format_position(self, state: Array) -> str:
         phase = PHASE_WORDS[state[PHASE]] if self.swap2 else ""
@@ -193,9 +194,12 @@ class Gomoku(LineGame, Options):
         mover = int(phase != OFFERING and stones < ALL_STONES)
         if cells[-1:].upper() != SIDES[mover]:
             raise InputError(f"with {stones} stones on the board, it is {SIDES[mover]} who is {PHASE_WORDS[phase]}")
-        # While stones are put down for both sides, the mover need not be the side that is due.
-        state = super().parse_position(f"{cells[:-1]} {SIDES[mover if phase == CHOOSING else stones % 2]}")
-        state[MOVER] = mover
+        crosses = cells[:-1].upper().count(SIDES[0])
+        noughts = stones - crosses
+        # The stones go down as X, O, X and so on. Whoever chooses has the side with fewer.
+        if crosses - noughts != (2 * mover - 1 if phase == CHOOSING else stones % 2):
+            raise InputError(f"nobody is {PHASE_WORDS[phase]} with {crosses} X and {noughts} O on the board")
+        state = super().parse_position(cells)
         state[PHASE] = phase
         return state
 

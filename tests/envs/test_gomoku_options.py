@@ -97,3 +97,5 @@ def test_options_that_clash_are_refused(options, cause):
 def test_a_phase_that_does_not_fit_its_stones_is_refused():
     with pytest.raises(InputError, match="nobody is choosing with 1 stones"):
         make_game("gomoku:size=5,swap2=true").parse_position("X" + "-" * 24 + " O choosing")
+    with pytest.raises(InputError, match="nobody is choosing with 3 X and 0 O"):
+        make_game("gomoku:size=5,swap2=true").parse_position("XXX" + "-" * 22 + " O choosing")

@@ -1,5 +1,6 @@
 """A Gomoku engine that speaks the Gomocup protocol."""
 
+import itertools
 import re
 import time
 from typing import NamedTuple
@@ -7,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bonspiel.agents.external.engine import EngineAgent, EngineError, EngineProcess, Seconds
-from bonspiel.envs.core import LAST_MOVE, Batch, Game, InputError
+from bonspiel.envs.core import LAST_MOVE, MOVER, Batch, Game, InputError
 from bonspiel.envs.core.lines import CELLS
 from bonspiel.envs.gomoku.rules import Gomoku
 
 _LINE_END = "\r\n"
+_OWN = 1
+_OTHERS = 2
+"""The protocol marks a stone by whether it is the engine's, and not by its colour."""
 _PAUSE = 0.01
 """Rapfi prints its move before it listens again, and drops a command that comes sooner than this."""
 
@@ -34,6 +38,7 @@ def parse_point(game: Gomoku, text: str) -> int | None:
 class _Memory(NamedTuple):
     stones: list[int]
     """On the engine's board, in playing order."""
+    owners: list[int]
     answered_at: float
 
 
@@ -60,7 +65,10 @@ class GomocupEngine(EngineAgent):
 
     def ask(self, process: EngineProcess, games: Batch, row: int) -> int:
         stones = _in_playing_order(games, row)
-        is_following = process.memory is not None and process.memory.stones == stones[:-1]
+        state = games.states[row]
+        owners = [_OWN if state[CELLS + cell] == state[MOVER] + 1 else _OTHERS for cell in stones]
+        known = process.memory
+        is_following = known is not None and known.stones == stones[:-1] and [*known.owners, _OTHERS] == owners
         with process.setting_up():
             if process.memory is not None:
                 time.sleep(max(0.0, process.memory.answered_at + _PAUSE - time.monotonic()))
@@ -70,17 +78,17 @@ class GomocupEngine(EngineAgent):
         points = [format_point(self.game, cell) for cell in stones]
         if not stones:
             process.send(["BEGIN"], _LINE_END)
-        elif is_following or len(stones) == 1:
+        elif is_following or owners == [_OTHERS]:
             process.send([f"TURN {points[-1]}"], _LINE_END)
-        else:  # 1 marks the engine's stones, and the last stone is the other side's
-            listed = (f"{point},{1 + (len(stones) - ply) % 2}" for ply, point in enumerate(points))
+        else:
+            listed = (f"{point},{owner}" for point, owner in zip(points, owners, strict=True))
             process.send(["BOARD", *listed, "DONE"], _LINE_END)
         if (answer := _answer(process)).upper().startswith("SUGGEST "):
             process.send([f"PLAY {answer.partition(' ')[2].strip()}"], _LINE_END)
             answer = _answer(process)
         if (cell := parse_point(self.game, answer)) is None:
             raise EngineError(f"it answered {answer!r:.60} when asked for a move")
-        process.memory = _Memory([*stones, cell], time.monotonic())
+        process.memory = _Memory([*stones, cell], [*owners, _OWN], time.monotonic())
         return cell
 
     def _clear_board(self, process: EngineProcess) -> None:
@@ -100,11 +108,10 @@ def _in_playing_order(games: Batch, row: int) -> list[int]:
     state = games.states[row]
     known = [*(games.trails[row].moves if games.trails else ()), state[LAST_MOVE]]
     plies = {cell: ply for ply, cell in enumerate(known)}
-    stones = [0] * np.count_nonzero(state[CELLS:])
-    for player in (0, 1):
-        own = np.flatnonzero(state[CELLS:] == player + 1).tolist()
-        stones[player::2] = sorted(own, key=lambda cell: plies.get(cell, -1))
-    return stones
+    sides = (np.flatnonzero(state[CELLS:] == player + 1).tolist() for player in (0, 1))
+    black, white = (sorted(cells, key=lambda cell: plies.get(cell, -1)) for cells in sides)
+    # In a puzzle, one side may have stones to spare.
+    return [cell for pair in itertools.zip_longest(black, white) for cell in pair if cell is not None]
 
 
 def _answer(process: EngineProcess) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.envs.core import InputError, Option
+from bonspiel.envs.core import Count, InputError, Option
 from bonspiel.envs.curling.aiming import FCV1_NOISE_ANGLE, FCV1_NOISE_SPEED
 from bonspiel.envs.curling.sheet import FCV1, HALF_WIDTH
 
@@ -15,6 +15,7 @@ Message = dict[str, Any]
 """A JSON object, or one inside it."""
 TEAMS = ("team0", "team1")
 _FIVE_ROCK_RULE = Option("five_rock_rule", bool, True, None)
+_MAX_END = Option.annotated("max_end", Count)
 _SPINS = {"ccw": 1, "cw": -1}
 
 
@@ -24,19 +25,22 @@ def well_formed() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"this is not a Digital Curling 3 message ({type(error).__name__}: {error})") from None
 
 
 def spec_of(game: Message) -> str:
+    if game["rule"] != "normal":
+        raise InputError(f"its rule is {game['rule']!r:.40}; only the normal one is supported, and not mixed doubles")
     setting = game["setting"]
     is_our_ice = game["simulator"]["type"] == "fcv1" and abs(setting["sheet_width"] - 2 * HALF_WIDTH) <= 1e-3
-    if game["rule"] != "normal" or not is_our_ice:
-        raise InputError(f"only the normal rule on fcv1 ice {2 * HALF_WIDTH} m wide is supported")
+    if not is_our_ice:
+        raise InputError(f"only fcv1 ice {2 * HALF_WIDTH} m wide is supported")
     players = [player for team in game.get("players", {}).values() for player in team]
     noise = _noise_of(players) if players else 1.0
     five_rock_rule = "official" if _FIVE_ROCK_RULE.parse(setting.get("five_rock_rule", True)) else "false"
-    return f"curling:physics=fcv1,ends={int(setting['max_end'])},noise={noise},five_rock_rule={five_rock_rule}"
+    ends = _MAX_END.parse(setting["max_end"])
+    return f"curling:physics=fcv1,ends={ends},noise={noise},five_rock_rule={five_rock_rule}"
 
 
 def _noise_of(players: list[Message]) -> float:

@@ -12,6 +12,7 @@ from bonspiel.arena.games.curling import dc3
 from bonspiel.arena.records.dates import parse_date
 from bonspiel.arena.records.results import Reason, StatedResult
 from bonspiel.envs.core import InputError, located, parse_json
+from bonspiel.envs.curling.doubles import FIRST_THROW
 from bonspiel.envs.curling.sheet import STONES
 from bonspiel.envs.curling.shots import action_of
 
@@ -48,6 +49,8 @@ class _DclLog:
         self._sections = {name.lower(): parser[name] for name in parser.sections()}
 
     def record(self) -> Record:
+        if self._is_mixed_doubles():
+            raise InputError("it is a log of mixed doubles, which is read only from Bonspiel's own records")
         with located("SETSTATE of section [0000]"):
             _, _, ends = numbers_in(self._words(0, 0, "setstate"), 3)
         moves: list[_Action] = []
@@ -65,6 +68,10 @@ class _DclLog:
         spec = f"curling:ends={int(ends)},extra_ends={has_extra_ends}"
         players = self._value("gameinfo", "first"), self._value("gameinfo", "second")
         return Record(spec, players=players, moves=moves, outcomes=outcomes)
+
+    def _is_mixed_doubles(self) -> bool:
+        """The server logs the placing of the stones as six throws without speed. Its spots are not ours."""
+        return all(self._words(0, stone, "runshot") == ["0", "0", "0"] for stone in range(FIRST_THROW))
 
     def _action(self, end: int, stone: int) -> _Action:
         """The shot that the player asked for, or if that is not logged, the one that was thrown."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from bonspiel.agents import AgentSpec
 from bonspiel.arena import ArenaProfile
 from bonspiel.arena.games.gomoku.gomocup import GomocupServer
-from bonspiel.arena.games.gomoku.psq import read_psq
+from bonspiel.arena.games.gomoku.psq import read_psq, read_rec
 from bonspiel.arena.games.gomoku.rule_names import NUMBERS_IN_WORDS, name_of_rule, rule_named, rule_numbered
 from bonspiel.envs.core import EMPTY, Array, Game, InputError, game_spec, make_game
 from bonspiel.envs.gomoku.rules import Gomoku
@@ -22,7 +22,8 @@ class GomokuArena(ArenaProfile):
 
     def __init__(self, game: Gomoku) -> None:
         super().__init__(game)
-        self.readers = dict.fromkeys((".psq", "Piskvorky"), partial(read_psq, given=game))
+        psq = partial(read_psq, given=game)
+        self.readers = {".psq": psq, "Piskvorky": psq, ".rec": partial(read_rec, given=game)}
 
     def balanced_openings(self) -> Path:
         """Longer lines and long games are too rare to upset the balance."""

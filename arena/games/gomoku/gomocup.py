@@ -174,7 +174,7 @@ class GomocupServer:
         if (options := rule_numbered(rule)) is None:
             raise InputError(f"rule {rule:.40} is not supported; only {NUMBERS_IN_WORDS}")
         spent = self._change(**options)
-        seat = len(own) % 2
+        seat = _seat_of_engine(own)
         cells = (SIDES[seat ^ (not own[cell])] if cell in own else EMPTY for cell in range(self.game.size**2))
         start = parse_start(self.game, {"position": f"{''.join(cells)} {SIDES[seat]}"})
         start.state[LAST_MOVE] = next(reversed(own), -1)
@@ -204,6 +204,14 @@ def _compile_forbidden_moves() -> None:
     """A manager names the rule only once the engine has said that it is ready."""
     games = Batch(Gomoku(renju=True))
     games.masks(games.rows)
+
+
+def _seat_of_engine(own: dict[int, bool]) -> int:
+    """The counts tell its colour where a game could reach them. In a puzzle, the first stone is Black's."""
+    deficit = len(own) - 2 * sum(own.values())
+    if deficit in (0, 1):
+        return deficit
+    return 0 if next(iter(own.values())) else 1
 
 
 def _swapped(own: dict[int, bool]) -> dict[int, bool]:

@@ -1,9 +1,9 @@
-"""Piskvork's game records, as Gomocup publishes them."""
+"""Piskvork's two kinds of game record, as Gomocup publishes them: `.psq`, and the older `.rec`."""
 
 import re
 import string
 from collections.abc import Iterator
-from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from bonspiel.arena import Record, Replay, Source
@@ -21,6 +21,14 @@ _START_OF_MOVE = re.compile(r"\d+ \d+( |$)")
 _STATUS = re.compile(r"-?\d+")
 _START_OF_NUMBERS = re.compile(r"-?\d+( |$)")
 
+_REC_SIZE = 20
+_NAME_OF_A_RETURN_GAME = re.compile(r"\d{4}.{4}\d[02468]\.rec", re.IGNORECASE)
+"""The first tournaments numbered each pair's games, and the engine that is named second began the even ones."""
+_UNNAMED_RULES = ("freestyle", "standard", "caro", "freestyle caro")
+"""Where no rule is named, it is the first of these under which play does not go on after a win."""
+_LONGEST_RENJU = 200
+"""Gomocup's judge calls a game of renju drawn after so many moves."""
+
 
 class _Line(NamedTuple):
     number: int
@@ -30,45 +38,54 @@ class _Line(NamedTuple):
 
 
 class _Body(NamedTuple):
-    """What follows the header."""
-
     moves: list[str]
     times: list[int]
     notes: list[_Line]
-    """After the moves come two names, a status, and in newer files the result and the tournament."""
+    """What follows the moves: in a `.psq` two names, a status, and in newer files the result and the tournament."""
 
 
 def read_psq(source: Source, given: Gomoku) -> Iterator[Entry]:
-    yield entry(f"{source.name}, game 1", _read_game, source.lines(), given)
+    yield entry(f"{source.name}, game 1", _read_psq_game, _lines_of(source), given)
 
 
-def _read_game(numbered_lines: list[tuple[int, str]], given: Gomoku) -> Replay:
-    lines = [_Line(number, line, with_plain_separators(line).strip()) for number, line in numbered_lines]
+def read_rec(source: Source, given: Gomoku) -> Iterator[Entry]:
+    is_return_game = bool(_NAME_OF_A_RETURN_GAME.fullmatch(Path(source.name).name))
+    yield entry(f"{source.name}, game 1", _read_rec_game, _lines_of(source), given, is_return_game)
+
+
+def _lines_of(source: Source) -> list[_Line]:
+    return [_Line(number, line, with_plain_separators(line).strip()) for number, line in source.lines()]
+
+
+def _read_rec_game(lines: list[_Line], given: Gomoku, is_return_game: bool) -> Replay:
+    """The two names come first, and cells count from 0."""
+    first_move = next((place for place, line in enumerate(lines) if _START_OF_MOVE.match(line.text)), None)
+    if first_move is None:
+        raise InputError("it has no move such as 10,10,250")
+    names = [line.original for line in lines[:first_move] if line.text][-2:]
+    first, second = names if len(names) == 2 else ("", "")
+    body = _read_body(lines[first_move:], _REC_SIZE, first_cell=0)
+    return _replay(body, (second, first) if is_return_game else (first, second), _REC_SIZE, _given_rule(given))
+
+
+def _read_psq_game(lines: list[_Line], given: Gomoku) -> Replay:
     header, later_lines = _find_header(lines)
     if header["width"] != header["height"]:
         raise InputError(f"it has a board of {header['width']}x{header['height']}; only square ones are supported")
     size = int(header["width"])
-    moves, times, notes = _read_body(later_lines, size)
+    body = _read_body(later_lines, size, first_cell=1)
 
-    names = [note.original for note in notes[:2] if not _START_OF_NUMBERS.match(note.text)]
+    names = [note.original for note in body.notes[:2] if not _START_OF_NUMBERS.match(note.text)]
     first, second = names if len(names) == 2 else ("", "")
     players = (second, first) if header["swapped"] == "1" else (first, second)
-    last_note = notes[-1].text if notes else ""
-    rule = rule_named(last_note) if len(notes) > len(names) else None
-    if rule is None and (given.exact or given.renju or given.caro):
-        rule = dict(exact=given.exact, renju=given.renju, caro=given.caro)
-    # The moves of a prepared opening took no time. In a file without times nothing marks them.
-    opening = next((ply for ply, time in enumerate(times) if time), 0)
+    last_note = body.notes[-1].text if body.notes else ""
+    rule = rule_named(last_note) if len(body.notes) > len(names) else None
+    return _with_verdict(_replay(body, players, size, rule or _given_rule(given)), last_note)
 
-    record = Record("gomoku", Gomoku.version, players, moves=moves, opening=opening)
-    if rule:
-        played = _replay(record, size=size, **rule)
-    else:
-        try:
-            played = _replay(record, size=size)
-        except InputError:  # five or more wins, unless play goes on after such a line
-            played = _replay(record, size=size, exact=True)
-    return _with_verdict(played, last_note)
+
+def _given_rule(given: Gomoku) -> dict[str, bool] | None:
+    rule = dict(exact=given.exact, renju=given.renju, caro=given.caro)
+    return rule if any(rule.values()) else None
 
 
 def _find_header(lines: list[_Line]) -> tuple[re.Match[str], list[_Line]]:
@@ -80,7 +97,8 @@ def _find_header(lines: list[_Line]) -> tuple[re.Match[str], list[_Line]]:
     raise InputError("it has no line such as 'Piskvorky 15x15, 11:11, 0'")
 
 
-def _read_body(lines: list[_Line], size: int) -> _Body:
+def _read_body(lines: list[_Line], size: int, first_cell: int) -> _Body:
+    """`first_cell` is the number of the first row and of the first column."""
     moves: list[str] = []
     times = []
     notes: list[_Line] = []
@@ -97,10 +115,10 @@ def _read_body(lines: list[_Line], size: int) -> _Body:
         if move and not is_result:
             if notes:  # what seemed to be a note was a damaged move
                 raise wrong_move(notes[0])
-            column = int(move["x"]) - 1
+            column = int(move["x"]) - first_cell
             if not 0 <= column < min(size, len(string.ascii_lowercase)):
                 raise wrong_move(line)
-            moves.append(f"{string.ascii_lowercase[column]}{int(move['y'])}")
+            moves.append(f"{string.ascii_lowercase[column]}{int(move['y']) - first_cell + 1}")
             times.append(int(move["time"] or 0))
         elif line.text:
             notes.append(line)
@@ -109,16 +127,30 @@ def _read_body(lines: list[_Line], size: int) -> _Body:
     return _Body(moves, times, notes)
 
 
-def _replay(record: Record, **options: int | bool) -> Replay:
-    """Replay the moves in the game with these options. An illegal last move of any kind forfeits."""
-    spec = game_spec(make_game("gomoku", **options))
-    return replay_to_a_foul(replace(record, game=spec), is_foul=lambda *_: True)
+def _replay(body: _Body, players: tuple[str, str], size: int, rule: dict[str, bool] | None) -> Replay:
+    """An illegal last move of any kind forfeits."""
+    # The moves of a prepared opening took no time. In a file without times nothing marks them.
+    opening = next((ply for ply, time in enumerate(body.times) if time), 0)
+    errors = []
+    for options in [rule] if rule else map(rule_named, _UNNAMED_RULES):
+        spec = game_spec(make_game("gomoku", size=size, **options or {}))
+        record = Record(spec, Gomoku.version, players, moves=body.moves, opening=opening)
+        try:
+            return replay_to_a_foul(record, is_foul=lambda *_: True)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _with_verdict(played: Replay, last_line: str) -> Replay:
     """The judge writes 0 for a draw, or the winning engine's number, which does not tell its colour."""
+    assert isinstance(played.game, Gomoku)
     state = played.states[-1]
-    if state[ENDING] or not re.match("[012] ", last_line):
+    if state[ENDING]:
+        return played
+    if played.game.renju and len(played.actions) == _LONGEST_RENJU and not re.match("[12] ", last_line):
+        return with_result(played, StatedResult(None), None)
+    if not re.match("[012] ", last_line):
         return played
     if last_line[0] == "0":
         return with_result(played, StatedResult(None), None)

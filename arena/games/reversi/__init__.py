@@ -9,6 +9,7 @@ from bonspiel.arena import ArenaProfile
 from bonspiel.arena.clocks import get_ready
 from bonspiel.arena.games.reversi.ggf import format_ggf, read_ggf
 from bonspiel.arena.games.reversi.gtp import GtpServer
+from bonspiel.arena.games.reversi.logistello import FIRST_MOVES, read_logistello
 from bonspiel.arena.games.reversi.nboard import NBoardServer
 from bonspiel.arena.games.reversi.pgn import format_pgn, read_pgn
 from bonspiel.arena.games.reversi.wthor import read_wthor
@@ -21,6 +22,7 @@ from bonspiel.envs.kernels import Array
 class ReversiArena(ArenaProfile):
     readers: dict[str, Any] = {".wtb": read_wthor, ".pgn": read_pgn, "[": read_pgn}
     readers |= dict.fromkeys((".ggf", "(;GM[Othello]", "1 (;", "2 (;"), read_ggf)
+    readers |= dict.fromkeys((".gam", *FIRST_MOVES), read_logistello)
     writers = {".pgn": format_pgn, ".ggf": format_ggf}
     sgf_number = 2
 

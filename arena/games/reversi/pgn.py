@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bonspiel.arena import Record, Replay, Source
 from bonspiel.arena.games.reversi.ggf import lead_of_result, result_of_lead
 from bonspiel.arena.records.dates import dotted_date, parse_date
-from bonspiel.arena.records.entries import Entry, entry, warn_of_unread_result, with_result
+from bonspiel.arena.records.entries import Entry, entry, replay_transcript, warn_of_unread_result, with_result
 from bonspiel.arena.records.results import Reason, StatedResult
 from bonspiel.arena.records.text import holds_moves
 from bonspiel.envs.core import EMPTY, MOVER, Array, InputError, game_spec
@@ -83,13 +83,15 @@ def _read_game(place: str, tags: dict[str, str], moves: str) -> Replay:
         raise InputError(f"its OpeningPlies is a number of moves, not {opening!r:.40}")
     date = parse_date(_unescaped(tags.get("date", "")))
     moves = _main_line(moves)
-    played = Record(spec, Reversi.version, players, position, moves, opening=int(opening), date=date).replay()
+    record = Record(spec, Reversi.version, players, position, moves, opening=int(opening), date=date)
+    played = replay_transcript(record)
     return with_result(played, _parse_result(played, tags, moves, place), place)
 
 
 def _parse_result(played: Replay, tags: dict[str, str], moves: str, place: str) -> StatedResult | None:
     """Read the result from its tag, or else from the end of the moves."""
-    reason = _parse_termination(tags.get("termination", ""))
+    resignation = played.record.result
+    reason = resignation.reason if resignation else _parse_termination(tags.get("termination", ""))
     tagged = tags.get("result", "").strip()
     for score in (tagged, *moves.split()[-1:]):
         if score in _WINNERS:

@@ -81,7 +81,8 @@ def gomocup(log):
             answer, suggested = rest, None
             stones.add(rest)
         elif command != "INFO":
-            board = iter(lines.__next__, "DONE") if command == "BOARD" else ()
+            board = list(iter(lines.__next__, "DONE")) if command == "BOARD" else []
+            print(*board, file=log, end="\n" * bool(board), flush=True)
             stones |= {rest, *(stone.rpartition(",")[0] for stone in board)}
             suggested = min({f"{x},{y}" for x in range(size) for y in range(size)} - stones)
             answer = f"DEBUG thinking\rSUGGEST {suggested}"

@@ -19,7 +19,7 @@ import pytest
 from strict_engines import START, first_move, new_reversi, play
 
 from bonspiel.agents import Agent, AgentFactory, Analysis, make_agent
-from bonspiel.arena import match, serve
+from bonspiel.arena import analyse, match, serve
 from bonspiel.envs import InputError, curling, initial_state, make_game
 
 GGF = f"(;GM[Othello]PC[NBoard]PB[a]PW[b]RE[?]TI[15:00]TY[8]BO[8 {START} *]{{}};)"
@@ -193,6 +193,28 @@ def test_a_five_that_is_shut_in_does_not_end_a_game_of_caro(rule, is_won):
     with served("gomoku", "expert:nodes=50") as say:
         answer = say("START 10", f"INFO rule {rule}", "BOARD", *theirs, *ours, "DONE")
     assert ("ERROR" in answer) == is_won
+
+
+@pytest.mark.parametrize(
+    ("stones", "move"),
+    [
+        ("4,7,1 5,7,1 6,7,1 7,7,1 3,7,2", "8,7"),
+        ("4,7,2 5,7,2 6,7,2 7,7,2 3,7,1", "8,7"),
+        # The first stone is Black's. The six at 4,0 wins for White, and is forbidden to Black.
+        ("9,9,2 0,0,1 1,0,1 2,0,1 3,0,1 5,0,1", "4,0"),
+        ("0,0,1 1,0,1 2,0,1 3,0,1 5,0,1 9,5,2 9,6,2 9,7,2 9,8,2 9,4,1 12,12,1", "9,9"),
+    ],
+)
+def test_a_puzzle_may_have_counts_that_no_game_reaches(stones, move):
+    with served("gomoku", "expert:nodes=50") as say:
+        answer = say("START 15", "INFO rule 4", "BOARD", *stones.split(), "DONE")
+    assert answer.split()[-1] == move
+
+
+def test_an_engine_is_told_whose_each_stone_of_a_puzzle_is(tmp_path):
+    position = "XXX-O" + "-" * 20 + " X"
+    list(analyse("gomoku:size=5", strict("gomocup", tmp_path / "log"), position=position))
+    assert "BOARD\n0,0,1 4,0,2 1,0,1 2,0,1\n" in (tmp_path / "log").read_text()
 
 
 @pytest.mark.slow

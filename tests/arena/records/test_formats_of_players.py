@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from helpers import random_games, read_json_lines
+from helpers import as_psq, random_games, read_json_lines
 from hypothesis import given
 from hypothesis import strategies as st
 from sgfmill import sgf
@@ -19,26 +19,13 @@ CASES = read_json_lines("typed_cases.jsonl")
 START = "-" * 27 + "OX------XO" + "-" * 27
 WIPEOUT = "e6f4e3f6g5d6e7f5c5"
 DOUBLE_THREE = "f8 a1 g8 a3 h6 a5 h7 a7 h8"
-PSQ = "Piskvorky 15x15, 11:11, 0\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, text, game=None, **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_records(tmp_path / name, game, **options)
-
-    return read
-
-
-def as_psq(moves):
-    return PSQ + "".join(f"{ord(move[0]) - 96},{move[1:]},5\n" for move in moves.split())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 @pytest.mark.parametrize("saved", ["as it is", "on Windows", "with another name"])
 def test_each_typed_case_gives_its_result(case, saved, tmp_path, capsys):
-    file = tmp_path / ("game.txt" if saved == "with another name" else case["name"])
+    other_name = "GAME.REC" if case["name"].endswith(".rec") else "game.txt"  # a .rec starts with no mark of its own
+    file = tmp_path / (other_name if saved == "with another name" else case["name"])
     text = "\ufeff\r\n" + case["text"].replace("\n", "\r\n") if saved == "on Windows" else case["text"]
     file.write_bytes(text.encode())
     main(["replay", str(file), "--game", case["game"], "--json"])

@@ -17,6 +17,7 @@ from bonspiel.recipes import train
 
 SHORTEST_REVERSI = "e6f4e3f6g5d6e7f5c5"
 DCL2 = DATA / "game_fcv1_rulebased.dcl2"
+PLACING_OF_DOUBLES = "".join(f"[000{stone}]\nBESTSHOT=BESTSHOT 0 0 0\nRUNSHOT=RUNSHOT 0 0 0\n" for stone in range(6))
 
 
 def summaries(file):
@@ -131,6 +132,7 @@ def test_play_after_six_in_a_row_means_the_standard_rule(tmp_path):
         ("game.psq", ("2,1,5", "16,1,5"), "game 1.*move 3 "),
         ("game.psq", ("15x15", "15x20"), "square"),
         ("game.dcl", ("[0102]", "[lost]"), "game 1.*move 19 is missing"),
+        ("game.dcl", ("[GameOverInfo]", PLACING_OF_DOUBLES), "game 1: it is a log of mixed doubles"),
         ("game.dcl", ("RUNSHOT=RUNSHOT ", "RUNSHOT=RUNSHOT x"), "game 1.*move 1: expected 3 numbers"),
     ],
 )
@@ -140,7 +142,7 @@ def test_a_wrong_move_is_reported_with_its_place(samples, name, damage, message,
         read_records(tmp_path / name)
 
 
-@pytest.mark.parametrize("suffix", ["jsonl", "wtb", "pgn", "psq", "dcl", "dcl2", "txt"])
+@pytest.mark.parametrize("suffix", ["jsonl", "wtb", "pgn", "psq", "rec", "gam", "csv", "dcl", "dcl2", "txt"])
 @pytest.mark.parametrize("content", [b"", b"\xff\xfe\x00", b"[" * 100_000, b'{"format": 1, "game": 5}', b'{"log": 1}'])
 def test_rubbish_gets_a_message(suffix, content, tmp_path):
     (tmp_path / f"bad.{suffix}").write_bytes(content)
