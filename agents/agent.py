@@ -39,6 +39,10 @@ class Analysis:
     """A game played in scored ends: the probability of each score for the mover in this one, lowest first."""
     runners_up: tuple[Any, ...] = ()
     """A game with continuous actions: other actions that it took seriously, the likelier first."""
+    is_margin: bool = False
+    """Whether the values are the margins by which the game will end, such as discs."""
+    is_exact: bool = False
+    """Whether all its values are the results of perfect play."""
 
     def __post_init__(self) -> None:
         # Adding zero turns -0.0 into 0.0.
@@ -107,6 +111,10 @@ class Agent:
     def analyse(self, games: Batch, row: int) -> Analysis:
         """Its view of one game. By default that is only its move."""
         return Analysis(self.act(games, np.array([row]))[0].tolist())
+
+    def analyse_move(self, games: Batch, row: int, action: Any) -> Analysis:
+        """An analysis that looks as hard at one given move as at the best, where its search can. It may skip others."""
+        return self.analyse(games, row)
 
     def outlook(self, analysis: Analysis) -> float | None:
         """The value of one of its analyses as an expected result, from -1 to 1."""

@@ -1,7 +1,7 @@
 """The base of an agent that lets another one pick its moves."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 from bonspiel.agents.agent import Agent, Analysis, Guide
 from bonspiel.agents.limits import Limits
@@ -43,6 +43,9 @@ class Delegate(Agent):
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         return self.player.analyse(games, row)
+
+    def analyse_move(self, games: Batch, row: int, action: Any) -> Analysis:
+        return self.player.analyse_move(games, row, action)
 
     def outlook(self, analysis: Analysis) -> float | None:
         return self.player.outlook(analysis)

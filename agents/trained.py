@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -134,8 +134,13 @@ class WithEndgameSolver(Delegate):
         return actions
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        analyst = self.solver if self.solver.reaches(games.states[row]) else self.player
-        return analyst.analyse(games, row)
+        return self._analyst(games.states[row]).analyse(games, row)
+
+    def analyse_move(self, games: Batch, row: int, action: Any) -> Analysis:
+        return self._analyst(games.states[row]).analyse_move(games, row, action)
+
+    def _analyst(self, state: Array) -> Agent:
+        return self.solver if self.solver.reaches(state) else self.player
 
     def prepare(self) -> None:
         super().prepare()

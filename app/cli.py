@@ -20,6 +20,8 @@ from bonspiel.arena.matches import SPRT_ELO
 from bonspiel.arena.plots import check_plot_file
 from bonspiel.arena.records.journal import UnsavedResultError
 from bonspiel.arena.records.writing import written_suffixes
+from bonspiel.arena.reviews.report import few_enough
+from bonspiel.arena.reviews.reviewing import chosen_games, reviews_of
 from bonspiel.arena.tables import Tabular
 from bonspiel.catalogue import catalogue
 from bonspiel.envs.core import RECIPES, Game, InputError, game_names, game_spec, make_game, unknown
@@ -208,6 +210,59 @@ def analyse(
             terminal.show_verdict(verdict)
 
 
+def review(
+    file: Path,
+    /,
+    *,
+    game: Annotated[str | None, arg(metavar="GAME")] = None,
+    number: int | None = None,
+    agent: Annotated[str | None, arg(metavar="AGENT")] = None,
+    html: Path | None = None,
+    json: bool = False,
+) -> None:
+    """What each move of a game lost, the better move, and a summary for each player.
+
+    Args:
+        file: Games, in any format that replay reads.
+        game: That of a file which does not name its own, such as a bare list of moves.
+        number: Review only this game of the file, counting from 1.
+        agent: By default the game's strongest analyst, and perfect play where that is quick.
+        html: Write the reviews to this file, with boards and a graph.
+    """
+    check_outputs([html], [file, *agent_files([agent])])
+    bad_games = _BadGames()
+    games = chosen_games(file, game, number, bad_games.report)
+    if html:
+        games = few_enough(games)
+    reviews = []
+    for each in reviews_of(games, agent):
+        if json:
+            _print_json(each.summary())
+        else:
+            terminal.show_review(each, in_full=not html)
+        if html:
+            reviews.append(each)
+    if html and reviews:
+        arena.write_reviews(html, reviews)
+        if not json:
+            print(f"Review: {html}")
+    bad_games.exit_if_any()
+
+
+class _BadGames:
+    """Each is named as it is found. They stop nothing, but the command then exits as for any bad input."""
+
+    count = 0
+
+    def report(self, error: InputError) -> None:
+        self.count += 1
+        print(f"error: {error}", file=sys.stderr)
+
+    def exit_if_any(self) -> None:
+        if self.count:
+            raise SystemExit(2)
+
+
 def exam(
     game: str,
     agent: Annotated[str | None, arg(metavar="AGENT")] = None,
@@ -259,15 +314,10 @@ def replay(
     if out and out.suffix.lower() not in suffixes:
         raise unknown("format to write", out.suffix, suffixes)
     rules = make_game(game) if game else None
-    errors: list[InputError] = []
+    bad_games = _BadGames()
     kept: list[arena.Record] = []
-
-    def report(error: InputError) -> None:
-        errors.append(error)
-        print(f"error: {error}", file=sys.stderr)
-
-    for count, each in enumerate(_replays(files, rules, report), 1):
-        if gif and count + len(errors) != number:
+    for count, each in enumerate(_replays(files, rules, bad_games.report), 1):
+        if gif and count + bad_games.count != number:
             continue
         if json:
             _print_json(each.summary())
@@ -281,10 +331,9 @@ def replay(
     if out and kept:
         arena.write_records(out, kept)
     if gif and not kept:
-        wanted = "good game" if errors else "game"
+        wanted = "good game" if bad_games.count else "game"
         raise InputError(f"there is no {wanted} number {number}")
-    if errors:
-        raise SystemExit(2)
+    bad_games.exit_if_any()
 
 
 def _replays(files: Sequence[Path], game: Game | None, report: Callable[[InputError], None]) -> Iterator[arena.Replay]:
@@ -362,6 +411,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "match": match,
     "tournament": tournament,
     "analyse": analyse,
+    "review": review,
     "exam": exam,
     "replay": replay,
     "collect": collect,
@@ -378,7 +428,7 @@ def _print_json(facts: object) -> None:
 
 def _print(result: Tabular, as_json: bool) -> None:
     if not as_json:
-        terminal.show_result(result)
+        terminal.show_table(result.table())
     elif isinstance(result, _Summarised):
         _print_json(result.summary())
     else:

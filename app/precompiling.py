@@ -61,7 +61,7 @@ def _use_agent(game: Game, spec: str | Path) -> None:
         agent.prepare()
         brief = agent.within(_BRIEFLY)
         arena.match(game, brief, "random", games=2, workers=1)
-        arena.analyse(game, brief)
+        list(arena.analyse(game, brief))
 
 
 def _use_recipe(game: Game, recipe: str) -> None:

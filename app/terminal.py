@@ -10,9 +10,8 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from bonspiel.arena import Record, Replay, Verdict
+from bonspiel.arena import Record, Replay, Review, Verdict, tables
 from bonspiel.arena.profile import ArenaProfile
-from bonspiel.arena.tables import Tabular
 
 _COLUMNS_IN_A_PIPE = 200
 """Wide enough that a table which is sent to a file keeps each row on one line."""
@@ -28,8 +27,8 @@ def progress_bar(games: int) -> Iterator[Callable[[int], None]]:
         yield lambda finished: bar.advance(task, finished)
 
 
-def show_result(result: Tabular) -> None:
-    header, rows, title, notes = result.table()
+def show_table(shown: tables.Table) -> None:
+    header, rows, title, notes = shown
     if title:
         print(title)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
@@ -73,6 +72,17 @@ def show_verdict(verdict: Verdict) -> None:
         scores = enumerate(verdict.scores, lowest_score)
         likely = (f"{score:+}: {share:.0%}" for score, share in scores if share >= _LEAST_CHANCE_SHOWN)
         print("The mover's score in this end:", ", ".join(likely))
+
+
+def show_review(review: Review, in_full: bool) -> None:
+    """Its summary, and with `in_full` also its moves."""
+    if in_full:
+        show_table(review.table_of_moves())
+    else:
+        print(review.title())
+    print()
+    show_table(review.table())
+    print(flush=True)
 
 
 def show_replay(replay: Replay) -> None:

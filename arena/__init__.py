@@ -1,4 +1,4 @@
-"""Measuring agents: matches, tournaments, exams and analysis, with game records and engine servers."""
+"""Measuring agents: matches, tournaments, exams, analysis and reviews, with game records and engine servers."""
 
 from bonspiel.arena.analysis import Verdict, analyse
 from bonspiel.arena.datasets import Dataset, collect
@@ -11,6 +11,9 @@ from bonspiel.arena.records.files import read_records, replay
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.records.text import Source
 from bonspiel.arena.records.writing import write_records
+from bonspiel.arena.reviews.report import write_reviews
+from bonspiel.arena.reviews.result import Review
+from bonspiel.arena.reviews.reviewing import review
 from bonspiel.arena.serving import serve
 from bonspiel.arena.tournaments import TournamentResult, tournament
 
@@ -21,6 +24,7 @@ __all__ = [
     "MatchResult",
     "Record",
     "Replay",
+    "Review",
     "Source",
     "TournamentResult",
     "Verdict",
@@ -31,7 +35,9 @@ __all__ = [
     "match",
     "read_records",
     "replay",
+    "review",
     "serve",
     "tournament",
     "write_records",
+    "write_reviews",
 ]

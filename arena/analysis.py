@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from bonspiel.agents import AgentSpec, Analysis
+from bonspiel.agents import Agent, AgentSpec, Analysis
 from bonspiel.agents.profile import has_solver, quick_solver
 from bonspiel.agents.trained import has_expert
 from bonspiel.arena.matches import SEED, opened_agents
 from bonspiel.arena.plots import check_plot_file, save_figure
 from bonspiel.arena.profile import ArenaProfile, RatedMove
-from bonspiel.arena.records.files import numbered_replays, read_starts
+from bonspiel.arena.records.files import numbered_game, read_starts
 from bonspiel.envs.core import (
     Batch,
-    Count,
     Game,
     GameSpec,
     InputError,
     Option,
     Range,
     Start,
-    Trail,
     game_name,
     make_game,
     parse_start,
@@ -92,19 +90,17 @@ def analyse(
             raise InputError("a heat map is for one position, and not for a file")
     games = Batch(game, trails=True)
     solver = quick_solver(game) if agent is None and has_solver(game) else None
-    with opened_agents(game, [_usual_analyst(profile) if agent is None else agent]) as (analyst,):
+    with opened_agents(game, [usual_analyst(profile) if agent is None else agent]) as (analyst,):
         for start in starts:
             games.seed(SEED.parse(seed))
             games.restart(games.rows, start)
             chosen = solver if solver and solver.reaches(start.state) else analyst
             found = chosen.analyse(games, 0)
-            if not games.legal(games.rows, games.new_actions(1) + found.best)[0]:
-                raise InputError(f"{chosen.name} found no legal move in {game.format_position(start.state)}")
+            check_best_is_legal(chosen, games, found)
             best = game.format_move(found.best)
             shots = profile.rated_moves(chosen, games, found, asked)
             if rate is not None and not shots:
-                can = "pretrained, kr-uct and runs of kr-dl-uct can"
-                raise InputError(f"{chosen.name} cannot rate a move; in curling, {can}")
+                raise cannot_rate(chosen)
             if heat_map is not None:
                 save_figure(profile.heat_map(chosen, start.state, found.best), Path(heat_map), dpi=100)
             scores = None if found.scores is None else found.scores.tolist()
@@ -122,17 +118,22 @@ def analyse(
             )
 
 
+def check_best_is_legal(analyst: Agent, games: Batch, found: Analysis) -> None:
+    if not games.legal(games.rows, games.new_actions(1) + found.best)[0]:
+        raise InputError(f"{analyst.name} found no legal move in {games.game.format_position(games.states[0])}")
+
+
+def cannot_rate(agent: Agent) -> InputError:
+    return InputError(f"{agent.name} cannot rate a move; in curling, pretrained, kr-uct and runs of kr-dl-uct can")
+
+
 def _moment_of(given: Game, path: str | Path, number: object, shot: object) -> tuple[Game, Start, Any]:
     """The game of a record, its position before a move, and that move."""
-    number = Option.annotated("number", Count).parse(number)
-    replayed = next((each for place, each in numbered_replays(path, given) if place == number), None)
-    if replayed is None:
-        raise InputError(f"{path} has no good game number {number}")
+    replayed = numbered_game(path, given, number)
     if type(replayed.game) is not type(given):
         raise InputError(f"game {number} of {path} is of {replayed.record.game}, not {game_name(given)}")
     played = Option("shot", int, 1, Range(1, len(replayed.actions))).parse(shot) - 1
-    trail = Trail(replayed.states[0], replayed.actions[:played].tolist())
-    return replayed.game, Start(replayed.states[played], trail=trail), replayed.actions[played]
+    return replayed.game, replayed.start_at(played), replayed.actions[played]
 
 
 def _rated_moves(games: Batch, found: Analysis) -> dict[str, float] | None:
@@ -146,7 +147,8 @@ def _rated_moves(games: Batch, found: Analysis) -> dict[str, float] | None:
     return {games.game.format_move(int(legal[index])): float(values[index]) for index in order}
 
 
-def _usual_analyst(profile: ArenaProfile) -> str:
+def usual_analyst(profile: ArenaProfile, without_an_expert: str = ArenaProfile.analyst) -> str:
     """The agent for the positions that no solver reaches."""
-    names_its_own = profile.analyst != ArenaProfile.analyst
-    return "expert" if has_expert(profile.game) and not names_its_own else profile.analyst
+    if profile.analyst != ArenaProfile.analyst:
+        return profile.analyst
+    return "expert" if has_expert(profile.game) else without_an_expert

@@ -42,6 +42,10 @@ class ArenaProfile(Profile):
     """By a file's suffix: a function from a `Replay` to the text of that game."""
     sgf_number = 0
     """The `GM` of a board game that SGF knows."""
+    margin_unit = ""
+    """What `margins` counts, if reviews are to give losses in that, and not in win probability."""
+    margin_of_a_mistake = 1.0
+    """In that unit: the least loss that a review calls a mistake."""
 
     def balanced_openings(self) -> Path:
         """The file that `--openings balanced` names, which need not exist."""
@@ -66,6 +70,16 @@ class ArenaProfile(Profile):
     def margins(self, state: Array) -> list[int]:
         """Player 0's lead in a game that was played out, in each way that players count it. The usual way is first."""
         return []
+
+    def likely_margin(self, outlook: float) -> float:
+        """In a game with a `margin_unit`: the margin that goes with an expected result from -1 to 1."""
+        return outlook
+
+    def state_after(self, state: Array, move: Any) -> Array:
+        """The position that a move is meant to lead to, for a picture of it."""
+        games = Batch.holding(self.game, state[None])
+        games.play_listed(0, [move])
+        return games.states[0]
 
     def play_logged(self, state: Array, outcome: dict[str, Any]) -> None:
         """Make a move by taking another simulator's word for its outcome."""

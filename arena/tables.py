@@ -2,8 +2,13 @@
 
 import base64
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+_STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+img { max-width: 100% } table { border-collapse: collapse } div { overflow-x: auto }
+figure { display: inline-block; width: 20rem; max-width: 100%; margin: 0 1rem 1rem 0; vertical-align: top }
+td, th { padding: .25rem 1rem; border-bottom: 1px solid #ddd; text-align: left }"""
 
 
 class Table(NamedTuple):
@@ -36,6 +41,12 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         return self.table().html()
+
+
+def html_page(title: str, parts: Iterable[str]) -> str:
+    """`title` is text, and `parts` are HTML."""
+    head = '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    return "\n".join([f"{head}<title>{html.escape(title)}</title><style>{_STYLE}</style>", *parts])
 
 
 def embedded_png(picture: bytes, description: str) -> str:

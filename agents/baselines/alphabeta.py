@@ -115,6 +115,10 @@ class AlphaBeta(SearchingAgent):
             return Analysis(action, 1 if value > 0 else -1, WIN - abs(value))
         return Analysis(action, value)
 
+    def outlook(self, analysis: Analysis) -> float | None:
+        """An evaluation has no scale, so a position in which nothing is proved counts as even."""
+        return analysis.value if analysis.plies else 0.0
+
     @staticmethod
     @kernel
     def _search(game: BoardGame, states: Array, streams: Array, rows: Array, stack: Stack, found: BestMoves) -> None:

@@ -14,7 +14,7 @@ from bonspiel.agents.search.crew import useful_threads
 from bonspiel.agents.search.puct.batched import SearchSettings
 from bonspiel.agents.search.puct.compiled import CompiledPuct
 from bonspiel.agents.search.pvs.root import Pvs
-from bonspiel.agents.search.result import analysis_of
+from bonspiel.agents.search.result import SearchResult, analysis_of
 from bonspiel.agents.weights import Weights
 from bonspiel.envs.core import Array, Batch, Game
 
@@ -77,4 +77,12 @@ class Expert(SearchingAgent):
     def analyse(self, games: Batch, row: int) -> Analysis:
         """It makes a new search, so that it neither sees nor spoils what the expert's moves have found."""
         limits = self.limits_now()
-        return analysis_of(self.new_search(limits, for_analysis=True).analyse(games.states[[row]], limits))
+        return self.analysis_of(self.new_search(limits, for_analysis=True).analyse(games.states[[row]], limits))
+
+    def analyse_move(self, games: Batch, row: int, action: int) -> Analysis:
+        limits = self.limits_now()
+        search = self.new_search(limits, for_analysis=True)
+        return self.analysis_of(search.analyse_move(games.states[row], action, limits))
+
+    def analysis_of(self, result: SearchResult) -> Analysis:
+        return analysis_of(result)

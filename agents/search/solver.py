@@ -122,6 +122,7 @@ class Solver(Agent):
             plies=int(moves.plies[0, best]) or None,
             policy=is_best / is_best.sum(),
             move_values=np.where(moves.legal[0], moves.values[0], np.nan),
+            is_exact=True,
         )
 
     def exam_plies(self, wanted: int, rng: np.random.Generator) -> Array:

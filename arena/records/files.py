@@ -13,9 +13,11 @@ from bonspiel.arena.records.text import Source, start_lines
 from bonspiel.envs.core import (
     GAMES,
     BoardGame,
+    Count,
     Game,
     GameSpec,
     InputError,
+    Option,
     Start,
     game_spec,
     located,
@@ -45,33 +47,56 @@ def read_records(path: str | Path, game: GameSpec | None = None, on_bad_game: On
     return [each.record for each in replay(path, game, on_bad_game)]
 
 
+def games_by_number(
+    path: str | Path, game: GameSpec | None = None, on_bad_game: OnBadGame | None = None
+) -> Iterator[tuple[int, Replay]]:
+    """As `replay`, with the number of each game in its file. They count from 1, and bad games have numbers too."""
+    return _good_games(Source.read(path), game, on_bad_game)
+
+
+def numbered_game(path: str | Path, game: GameSpec | None, number: object) -> Replay:
+    """The other games of the file may be bad."""
+    wanted = Option.annotated("number", Count).parse(number)
+    count = 0
+    for count, each in enumerate(_entries(Source.read(path), game), 1):
+        if count == wanted:
+            if isinstance(each, InputError):
+                raise each
+            return each
+    raise InputError(f"{path} has no game number {wanted}; it has {count:,}")
+
+
 def numbered_replays(path: str | Path, game: Game) -> Iterator[tuple[int, Replay]]:
     """For learning from a file: bad games are left out with a warning."""
     bad: list[InputError] = []
-    for count, each in enumerate(replay(path, game, bad.append), 1):
-        yield count + len(bad), each
+    yield from games_by_number(path, game, bad.append)
     if bad:
         warnings.warn(f"left out {summary_of(bad)}", stacklevel=2)
 
 
 def replays_in(source: Source, game: GameSpec | None = None, on_bad_game: OnBadGame | None = None) -> Iterator[Replay]:
-    given = None if game is None else make_game(game)
-    reader = _reader_for(source, _readers(given))
-    if reader is None:
-        reader = partial(_read_transcripts, game=given or make_game(GAMES.default))
+    return (each for _, each in _good_games(source, game, on_bad_game))
+
+
+def _good_games(source: Source, game: GameSpec | None, on_bad_game: OnBadGame | None) -> Iterator[tuple[int, Replay]]:
     bad: list[InputError] = []
     on_bad_game = on_bad_game or bad.append
-    is_empty = True
-    for each in reader(source):
-        is_empty = False
+    number = 0
+    for number, each in enumerate(_entries(source, game), 1):
         if isinstance(each, InputError):
             on_bad_game(each)
         else:
-            yield each
+            yield number, each
     if bad:
         raise InputError(summary_of(bad))
-    if is_empty:
+    if not number:
         raise InputError(f"{source.name} holds no game")
+
+
+def _entries(source: Source, game: GameSpec | None) -> Iterator[Entry]:
+    given = None if game is None else make_game(game)
+    reader = _reader_for(source, _readers(given))
+    return reader(source) if reader else _read_transcripts(source, given or make_game(GAMES.default))
 
 
 def summary_of(errors: list[InputError]) -> str:

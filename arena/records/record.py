@@ -12,7 +12,19 @@ import numpy as np
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.names import shareable_players
 from bonspiel.arena.records.results import StatedResult
-from bonspiel.envs.core import GAMES, Batch, Game, InputError, Option, Range, Start, checked_actions, located, replayed
+from bonspiel.envs.core import (
+    GAMES,
+    Batch,
+    Game,
+    InputError,
+    Option,
+    Range,
+    Start,
+    Trail,
+    checked_actions,
+    located,
+    replayed,
+)
 from bonspiel.envs.core.batch import IllegalReply
 from bonspiel.envs.core.header import ENDING, MOVER, Ending, finish, sign_of, winner_of
 from bonspiel.envs.kernels import Array
@@ -177,6 +189,10 @@ class Replay(NamedTuple):
     @property
     def game(self) -> Game:
         return self.games.game
+
+    def start_at(self, ply: int) -> Start:
+        """The position after so many moves, with the moves that led to it."""
+        return Start(self.states[ply], trail=Trail(self.states[0], self.actions[:ply].tolist()))
 
     def after_opening(self) -> "Replay":
         """The same game with only the states and actions of the players' own moves, for learning from."""

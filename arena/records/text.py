@@ -99,12 +99,17 @@ def start_lines(game: Game, source: Source, warns: bool = True) -> Iterator[tupl
         lines = [(number, line) for number, line in lines if number < table.first_line]
     yield from _plain_lines(notation, lines, source.warn_of_title if warns else lambda _: None)
     if table:
-        yield from _table_rows(table, source)
+        yield from _table_rows(table, source, warns)
 
 
-def _table_rows(table: MoveTable, source: Source) -> Iterator[tuple[int, _Start | InputError]]:
+def _table_rows(table: MoveTable, source: Source, warns: bool) -> Iterator[tuple[int, _Start | InputError]]:
     for number, row in table.rows(source.text()):
-        yield number, row if isinstance(row, InputError) else _start_of_row(row)
+        if isinstance(row, InputError):
+            yield number, row
+        elif row["moves"] or row.get("position"):
+            yield number, _start_of_row(row)
+        elif warns:
+            warnings.warn(f"{source.name}, line {number}: skipped, since it has no moves", stacklevel=2)
 
 
 def _start_of_row(row: Row) -> _Start:

@@ -195,10 +195,6 @@ class BoardGame(Game):
     def describe(self, state: Array) -> str:
         return self.describe_grid(self.cells(state).replace(EMPTY, "."), self.status(state))
 
-    def describe_move(self, state: Array, action: int) -> str:
-        """A legal move as a person would name it."""
-        return self.format_move(action)
-
     def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
         return f"Legal moves: {', '.join(self._explained_move(state, action) for action in actions)}"
 

@@ -154,6 +154,10 @@ class Game:
     def describe_position(self, state: Array) -> str:
         return self.describe(state)
 
+    def describe_move(self, state: Array, action: Any) -> str:
+        """A legal move as a person would name it."""
+        return str(self.format_move(action))
+
     def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
         """`actions` is empty where they are continuous."""
         space: Any = self.action_space()

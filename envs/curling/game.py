@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bonspiel.envs.core import Array, InputError, parse_json
 from bonspiel.envs.curling import words
-from bonspiel.envs.curling.calls import action_of_words
+from bonspiel.envs.curling.calls import action_of_words, words_for
 from bonspiel.envs.curling.encodings import Mirror
 from bonspiel.envs.curling.positions import format_position, parse_position
 from bonspiel.envs.curling.rules import CurlingRules
@@ -55,6 +55,9 @@ class Curling(CurlingRules):
 
     def describe_position(self, state: Array) -> str:
         return words.describe_position(self, state)
+
+    def describe_move(self, state: Array, action: Array) -> str:
+        return words_for(self, state, action)
 
     def describe_legal_moves(self, state: Array, actions: list[int]) -> str:
         return words.describe_legal_moves(self, state)

@@ -14,7 +14,7 @@ from bonspiel.agents.profile import has_solver
 from bonspiel.agents.weights import kept_iterations
 from bonspiel.arena import exam
 from bonspiel.arena.plots import literal, save_figure
-from bonspiel.arena.tables import Table
+from bonspiel.arena.tables import Table, html_page
 from bonspiel.envs.core import InputError
 from bonspiel.recipes.run.folder import PLOTS_FILE, RATINGS_FILE, REPORT_FILE, RunFolder
 from bonspiel.recipes.run.history import CheckpointRating, rate_history
@@ -22,9 +22,6 @@ from bonspiel.recipes.run.result import length_of, scores_table
 from bonspiel.recipes.run.trainer import Metrics
 from bonspiel.storage.output_files import write_file
 
-_STYLE = """body { font: 16px system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-img { max-width: 100% } table { border-collapse: collapse }
-td, th { padding: .25rem 1rem; border-bottom: 1px solid #ddd; text-align: left }"""
 _EXAM_POSITIONS = 300
 _MOST_RATING_GAMES = 100
 _PANELS_A_ROW = 3
@@ -44,10 +41,9 @@ def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: i
         plots = [name for name in plots if name != "chained_elo"]  # the ratings measure that better
     save_figure(_plot(folder.rows, ["score", *plots], ratings), folder.path / PLOTS_FILE, dpi=90)
 
-    title = html.escape(f"{run['recipe']} on {run['game']}")
+    title = f"{run['recipe']} on {run['game']}"
     parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
-        f"<h1>{title}</h1><p>{length_of(last)}</p>",
+        f"<h1>{html.escape(title)}</h1><p>{length_of(last)}</p>",
         f'<img src="{PLOTS_FILE}" alt="Training curves">',
         f"<h2>Last evaluation, {settings.evaluation_games} games each</h2>",
         scores_table(last).html(),
@@ -59,7 +55,7 @@ def write_report(folder: RunFolder, plots: Sequence[str], player: Agent, seed: i
     shown_settings = [(name, json.dumps(value)) for name, value in run["settings"].items()]
     parts.append("<h2>Settings</h2>")
     parts.append(Table(("Setting", "Value"), shown_settings).html())
-    write_file(folder.path / REPORT_FILE, "\n".join(parts).encode())
+    write_file(folder.path / REPORT_FILE, html_page(title, parts).encode())
     return folder.path / REPORT_FILE
 
 

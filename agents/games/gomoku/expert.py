@@ -53,6 +53,11 @@ class GomokuExpert(Expert):
         limits = self.limits_now()
         return opening_move(games, row, limits, self.new_search(limits, for_analysis=True).analyse)
 
+    def analyse_move(self, games: Batch, row: int, action: int) -> Analysis:
+        if self.game.is_in_opening(games.states[row]):
+            return self.analyse(games, row)
+        return super().analyse_move(games, row, action)
+
     def new_search(self, limits: Limits, for_analysis: bool = False) -> CompiledPuct:
         return self._new_tree_search(limits, _SELECTION, contempt=0 if for_analysis else _CONTEMPT)
 

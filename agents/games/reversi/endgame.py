@@ -43,6 +43,15 @@ def solve_endgame(game: Reversi, state: Array, threads: int = 1) -> SearchResult
     return endgame_search(game, state, threads).run(state[None], NO_LIMITS, in_full=True)
 
 
+def _analysis_of(solved: SearchResult) -> Analysis:
+    margins = solved.action_values[0]
+    is_best = margins == solved.values[0]
+    policy = is_best / is_best.sum()
+    return Analysis(
+        int(solved.actions[0]), int(solved.values[0]), policy=policy, move_values=margins, is_margin=True, is_exact=True
+    )
+
+
 @functools.cache
 def _shipped_tables() -> Tables:
     return tables_of(Weights.load(AgentProfile(Reversi()).expert_weights()))
@@ -86,14 +95,14 @@ class EndgameSolver(Solver):
         return np.array([found.actions[0] for found in self._solve_each(games.states[rows])])
 
     def analyse(self, games: Batch, row: int) -> Analysis:
-        states = games.states[[row]]
-        self._check_reach(states)
-        found = endgame_search(self.game, states[0], self.threads).analyse(states, NO_LIMITS)
-        margins = found.action_values[0]
-        is_best = margins == found.values[0]
-        return Analysis(
-            int(found.actions[0]), int(found.values[0]), policy=is_best / is_best.sum(), move_values=margins
-        )
+        return _analysis_of(self._search_for(games.states[row]).analyse(games.states[[row]], NO_LIMITS))
+
+    def analyse_move(self, games: Batch, row: int, action: int) -> Analysis:
+        return _analysis_of(self._search_for(games.states[row]).analyse_move(games.states[row], action, NO_LIMITS))
+
+    def _search_for(self, state: Array) -> Pvs:
+        self._check_reach(state[None])
+        return endgame_search(self.game, state, self.threads)
 
     def _solve_each(self, states: Array) -> list[SearchResult]:
         self._check_reach(states)

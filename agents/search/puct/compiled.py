@@ -159,9 +159,17 @@ class CompiledPuct:
             self.tree.used[NODES] = 0
         search_together(search, [walker.meter for walker in self._walkers])
 
-    def analyse(self, states: Array, limits: Limits) -> SearchResult:
+    def analyse_move(self, state: Array, action: int, limits: Limits) -> SearchResult:
+        """The given move gets as high a prior as any, so that its value rests on more than a glance."""
+        priors = self.run(state[None], Limits(nodes=1), in_full=True).priors
+        boost = np.zeros(priors.shape)
+        if priors[0, action]:
+            boost[0, action] = np.log(priors.max() / priors[0, action])
+        return self.analyse(state[None], limits, boost)
+
+    def analyse(self, states: Array, limits: Limits, noise: Array | None = None) -> SearchResult:
         """A proof also gives a value to moves that were never visited: the one that wins, or all of them in a loss."""
-        result = self.run(states, limits, in_full=True)
+        result = self.run(states, limits, in_full=True, noise=noise)
         is_lost = (result.proofs < 0)[:, None]
         result.action_values[is_lost & (self._masks(states) != 0)] = -1
         won = np.flatnonzero(result.proofs > 0)

@@ -39,6 +39,8 @@ class _Task(NamedTuple):
     nodes: int
     depth: int
     deadline: float
+    is_open: Array
+    """By action: whether the root is to consider that move, if it is legal."""
     reuses_table: bool = False
     in_full: bool = False
     is_thrifty: bool = False
@@ -86,9 +88,16 @@ class Pvs:
         """The value of every move, all at one depth. Each move may use all the nodes, and they share the time."""
         return self._search(states, self._task(limits)._replace(in_full=True, rates_every_move=True))
 
+    def analyse_move(self, state: Array, action: int, limits: Limits) -> SearchResult:
+        """The values of the best move and of a given one, at one depth. Finding the best takes half of the time."""
+        task = self._task(limits)._replace(reuses_table=True, in_full=True, rates_every_move=True)
+        best = self.run(state[None], limits._replace(ms=limits.usual_ms / 2), in_full=True).actions[0]
+        task.is_open[:] = np.isin(np.arange(self._action_count), (best, action))
+        return self._search(state[None], task)
+
     def _task(self, limits: Limits) -> _Task:
         nodes = -(-limits.nodes // len(self._evaluators))
-        return _Task(nodes, min(limits.depth, MAX_DEPTH), limits.deadline())
+        return _Task(nodes, min(limits.depth, MAX_DEPTH), limits.deadline(), np.ones(self._action_count, np.bool_))
 
     def _search(self, states: Array, task: _Task) -> SearchResult:
         threads = len(self._evaluators)
@@ -132,7 +141,7 @@ def _search_all(
         evaluator.reset(states[row])
         if not memory.shares_table:
             begin_search(memory.table, task.reuses_table)
-        count = _list_moves(evaluator, root.moves)
+        count = _list_moves(evaluator, root.moves, task.is_open)
         if task.rates_every_move:
             score, is_exact = _deepen_each(evaluator, memory, root, count, task, result.visits[row])
             for place in range(count):
@@ -149,11 +158,14 @@ def _search_all(
 
 
 @jit
-def _list_moves(evaluator: PvsEvaluator, moves: Array) -> int:
+def _list_moves(evaluator: PvsEvaluator, moves: Array, is_open: Array) -> int:
     if evaluator.must_pass():
         moves[0] = PASS
         return 1
-    count = evaluator.legal_moves(moves)
+    count = 0
+    for place in range(evaluator.legal_moves(moves)):
+        moves[count] = moves[place]
+        count += is_open[evaluator.action_of(moves[place])]
     if evaluator.has_policy():
         sort_by_policy(evaluator, moves[:count])
     return count

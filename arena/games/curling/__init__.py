@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from bonspiel.agents import Agent, AgentSpec, Analysis
 from bonspiel.agents.games.curling.evaluator import ShotEvaluator
 from bonspiel.arena import ArenaProfile
@@ -14,7 +16,7 @@ from bonspiel.envs.core import Array, Batch, InputError
 from bonspiel.envs.curling.entries import SCORES
 from bonspiel.envs.curling.game import Curling
 from bonspiel.envs.curling.sheet import DC1
-from bonspiel.envs.curling.shots import play_as_logged
+from bonspiel.envs.curling.shots import play_as_logged, without_noise
 
 
 class CurlingArena(ArenaProfile):
@@ -26,6 +28,9 @@ class CurlingArena(ArenaProfile):
 
     def summary(self, state: Array) -> dict[str, Any]:
         return {"score": state[SCORES : SCORES + 2].astype(int).tolist()}
+
+    def state_after(self, state: Array, move: Any) -> Array:
+        return without_noise(self.game, state, np.array([move]))[0]
 
     def play_logged(self, state: Array, outcome: dict[str, Any]) -> None:
         play_as_logged(self.game, state, outcome.get("throw"), outcome.get("stones"), outcome.get("score"))

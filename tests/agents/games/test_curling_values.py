@@ -123,7 +123,7 @@ def test_analyse_takes_a_saved_game_and_a_shots_number():
     [
         ({"record": DATA / "game_fcv1_rulebased.dcl2"}, "go together"),
         ({"record": DATA / "game_fcv1_rulebased.dcl2", "shot": 33}, "from 1 to 32"),
-        ({"record": DATA / "game_fcv1_rulebased.dcl2", "shot": 1, "number": 2}, "no good game number 2"),
+        ({"record": DATA / "game_fcv1_rulebased.dcl2", "shot": 1, "number": 2}, "no game number 2; it has 1"),
         ({"record": DATA / "game_fcv1_rulebased.dcl2", "shot": 1, "moves": "[]"}, "not both"),
         ({"agent": "rules", "rate": [0, 0, 1]}, "rules cannot rate"),
         ({"rate": "[0, 0]"}, "shape"),

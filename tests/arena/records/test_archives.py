@@ -60,6 +60,11 @@ def test_a_bad_row_is_named_and_does_not_stop_the_others(read, row, cause):
     assert cause in str(error)
 
 
+def test_a_row_without_moves_is_no_game(read):
+    with pytest.warns(UserWarning, match="line 3: skipped, since it has no moves"):
+        assert len(read("games.csv", "id,moves,discs\n1,f5d6,6\nTotal,,6\n")) == 1
+
+
 def test_a_quote_that_is_never_closed_loses_no_game_in_silence(read):
     with pytest.raises(InputError, match=r"line 3.*quotes"):
         read("games.csv", 'id,moves\n1,f5d6\n"2,f5\n3,f5\n')
