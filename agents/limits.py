@@ -56,6 +56,10 @@ class Limits(NamedTuple):
         """The tighter of each limit."""
         return Limits(*map(min, self, other))  # type: ignore[arg-type]
 
+    def with_half_the_time(self) -> "Limits":
+        """For each of the two parts of a search."""
+        return self._replace(ms=self.usual_ms / 2)
+
     def deadline(self) -> float:
         """When a move that begins now must end, by `time.perf_counter`."""
         return time.perf_counter() + self.usual_ms / 1000

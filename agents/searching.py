@@ -16,6 +16,7 @@ from bonspiel.agents.registry import AgentSpec, make_agent
 from bonspiel.agents.search.agent import SearchingAgent
 from bonspiel.agents.search.puct.batched import BatchedPuct, SearchSettings
 from bonspiel.agents.search.puct.cache import EvaluationCache
+from bonspiel.agents.search.puct.given_move import grow_below
 from bonspiel.agents.search.puct.leaves import Evaluation
 from bonspiel.agents.search.puct.tree import EDGE
 from bonspiel.agents.search.result import SearchResult, analysis_of
@@ -231,6 +232,12 @@ class SearchAgent(ModelAgent, SearchingAgent):
 
     def analyse(self, games: Batch, row: int) -> Analysis:
         return analysis_of(self._new_search().run_arrays(games.states[[row]], limits=self.limits_now()))
+
+    def analyse_move(self, games: Batch, row: int, action: int) -> Analysis:
+        search = partial(self._new_search().run_arrays, limits=self.limits_now().with_half_the_time())
+        result = search(games.states[[row]])
+        grow_below(self.game, games.states[row], action, result, partial(search, reuse=True))
+        return analysis_of(result)
 
 
 def agent_for(model: Model, style: PlayStyle) -> Agent:

@@ -11,7 +11,7 @@ from bonspiel.registration import register_agent, register_game, register_networ
 for title, layers in {
     "TicTacToe": ("agents", "recipes", "page"),
     "Reversi": ("agents", "arena", "recipes", "page"),
-    "Gomoku": ("agents", "arena", "recipes"),
+    "Gomoku": ("agents", "arena", "recipes", "page"),
     "Duel": ("agents", "recipes", "page"),
     "Curling": ("agents", "arena", "recipes", "page"),
 }.items():

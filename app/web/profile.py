@@ -1,7 +1,7 @@
 """Positions and analyses as the page draws them, and what a game may add to those."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,9 @@ from bonspiel.envs.core import (
     Profile,
     children_of,
     game_name,
+    game_spec,
 )
+from bonspiel.envs.core.specs import split_spec
 
 
 class PageProfile(Profile):
@@ -42,14 +44,18 @@ class PageProfile(Profile):
         legal = np.flatnonzero(masks[0]).tolist()
         cells = game.cells(state)
         moves = [
-            {"name": game.format_move(action), "label": game.describe_move(state, action), "cell": game.cell_of(action)}
+            {"name": game.format_move(action), "label": self.move_in_words(state, action), "cell": game.cell_of(action)}
             for action in legal
         ]
         names_no_cell = all(move["cell"] is None for move in moves)
         is_bare = names_no_cell and set(cells) == {EMPTY}
-        if moves and names_no_cell and not is_bare and not game.has_chance:
-            for move, step in zip(moves, self._steps(state, masks), strict=True):
-                move.update(step)
+        if moves and not is_bare and not game.has_chance:
+            children, _, _ = children_of(game, state[None], masks)
+            for move, after in zip(moves, map(game.cells, children.states), strict=True):
+                # With these the page draws a person's move before the server has answered.
+                move["changes"] = {cell: piece for cell, piece in enumerate(after) if piece != cells[cell]}
+            if names_no_cell:
+                _add_steps(moves, cells)
         return {
             "shape": game.board_shape(),
             "cells": cells,
@@ -61,14 +67,29 @@ class PageProfile(Profile):
             "moves": moves,
         }
 
-    def _steps(self, state: Array, masks: Array) -> list[dict[str, int]]:
-        """For each move that takes one piece to another cell, those two cells, so that it can be played by clicks."""
-        children, _, _ = children_of(self.game, state[None], masks)
-        before = self.game.cells(state)
-        steps = [_step_between(before, self.game.cells(after)) for after in children.states]
-        # Two moves that take the same step, as promotions do, keep their buttons.
-        counts = Counter(steps)
-        return [{"from": step[0], "cell": step[1]} if step and counts[step] == 1 else {} for step in steps]
+    def history(self, states: Array) -> dict[str, Any]:
+        """What a scene shows of the positions that led to it. Its own is the last."""
+        return {}
+
+    def rules_in_words(self) -> str:
+        """The options in force, in a few words. Those that go unnamed have their defaults."""
+        return ", ".join(self._changed_options()) or "the usual rules"
+
+    def _changed_options(self, leaving_out: Collection[str] = ()) -> list[str]:
+        _, changed = split_spec(game_spec(self.game))
+        options = (f"{name.replace('_', ' ')} {value}" for name, value in changed.items() if name not in leaving_out)
+        return [option.removesuffix(" true") for option in options]
+
+    def points(self, state: Array) -> list[int]:
+        """Each player's, in a game that counts any."""
+        return []
+
+    def move_in_words(self, state: Array, action: Any) -> str:
+        return self.game.describe_move(state, action)
+
+    def marks_of(self, state: Array, move: Any) -> dict[str, Any]:
+        """What a `View` needs, beside the scene, to mark a move that is given in notation."""
+        return {"move": move}
 
     def _note_on_passes(self, state: Array, legal: list[int]) -> str:
         passing = self.game.pass_action()
@@ -79,22 +100,31 @@ class PageProfile(Profile):
 
     def analysis(self, agent: Agent, found: Analysis, state: Array, in_full: bool) -> dict[str, Any]:
         """What the page shows beside the best move and the value."""
+        words = {"words": self.move_in_words(state, found.best)}
         if found.policy is None or found.move_values is None:
-            return {}
+            return words
         values = [None if np.isnan(value) else float(value) for value in found.move_values]
         moves = [
             {"name": self.game.format_move(action), "share": float(share), "value": value}
             for action, (share, value) in enumerate(zip(found.policy, values, strict=True))
         ]
-        return {"moves": [move for move in moves if move["share"] or move["value"] is not None]}
+        return words | {"moves": [move for move in moves if move["share"] or move["value"] is not None]}
 
     def aim(self, state: Array, request: dict[str, Any]) -> dict[str, Any]:
         """The move that a `View` means by a point and its other controls, where actions are continuous."""
         raise InputError(f"a move in {game_name(self.game)} is not aimed")
 
 
-def _step_between(before: str, after: str) -> tuple[int, int] | None:
-    changed = [cell for cell in range(len(before)) if before[cell] != after[cell]]
-    left = [cell for cell in changed if after[cell] == EMPTY]
-    steps = [(origin, target) for origin in left for target in changed if after[target] == before[origin]]
+def _add_steps(moves: list[dict[str, Any]], cells: str) -> None:
+    """A move that takes one piece to another cell gets those two cells, so that it can be played by clicks."""
+    steps = [_step_of(cells, move["changes"]) for move in moves]
+    counts = Counter(steps)
+    for move, step in zip(moves, steps, strict=True):
+        if step and counts[step] == 1:  # two moves that take the same step, as promotions do, keep their buttons
+            move["from"], move["cell"] = step
+
+
+def _step_of(cells: str, changes: dict[int, str]) -> tuple[int, int] | None:
+    left = [cell for cell, piece in changes.items() if piece == EMPTY]
+    steps = [(origin, target) for origin in left for target, piece in changes.items() if piece == cells[origin]]
     return steps[0] if len(steps) == 1 else None

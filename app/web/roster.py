@@ -15,7 +15,19 @@ from bonspiel.agents.profile import quick_solver
 from bonspiel.agents.registry import agent_names, needs_options, parse_agent_spec
 from bonspiel.arena.matches import opened_agents
 from bonspiel.arena.records.names import shareable_name
-from bonspiel.envs.core import AGENTS, GAMES, Batch, Game, InputError, WrongGameError, game_name, game_names, unknown
+from bonspiel.envs.core import (
+    AGENTS,
+    GAMES,
+    Batch,
+    Game,
+    InputError,
+    WrongGameError,
+    game_name,
+    game_names,
+    game_spec,
+    replayed,
+    unknown,
+)
 from bonspiel.envs.core.specs import sample_game, split_spec
 from bonspiel.web.profile import PageProfile
 
@@ -73,6 +85,11 @@ class Roster:
                 f"{_title(spec)} plays no game's default options; it is offered where they fit it", stacklevel=3
             )
 
+    def check_is_on_offer(self, spec: str) -> None:
+        """Merely to set up a game of another library can take any amount of work."""
+        if spec.partition(":")[0].strip().lower() in GAMES.families and spec not in map(game_spec, self.unlisted):
+            raise InputError(f"to see {spec!r:.80} on the page, name a run of it after `bonspiel play`")
+
     def first_games(self) -> dict[str, Game]:
         """The game that each tab starts with."""
         listed = {name: sample_game(name) for name in game_names()}
@@ -127,6 +144,10 @@ class Roster:
     def _preparing(self, game: Game) -> Iterator[bool]:
         games = Batch(game)
         PageProfile.of(game).scene(games)
+        yield True
+        # A person's first move should not have to wait for an agent to compile.
+        first_move = game.format_move(games.random_actions(games.rows)[0])
+        PageProfile.of(game).scene(replayed(game, moves=[first_move]))
         # The given ones may be offered for games that they were not written for.
         for offered in sorted(self._specs(game).keys() - self._given, key=lambda each: (each != _FIRST_OPPONENT, each)):
             yield True

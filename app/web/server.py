@@ -16,14 +16,15 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, ValidationError
 
 from bonspiel.arena import Record, Replay, Source
-from bonspiel.arena.records.files import replays_in, summary_of
+from bonspiel.arena.records.files import games_named_in, replays_in, summary_of
 from bonspiel.envs.core import GAMES, Batch, BoardGame, Choice, Game, InputError, Option, game_name, game_spec, unknown
 from bonspiel.envs.core.header import ENDING, MOVER, sign_of, winner_of
-from bonspiel.envs.core.specs import options_of, shown_options, split_spec
+from bonspiel.envs.core.specs import options_of, shown_options
 from bonspiel.envs.kernels import new_streams
 from bonspiel.envs.kernels.activity import is_compiling
 from bonspiel.web.guard import MAX_BODY_BYTES, refusal
 from bonspiel.web.profile import PageProfile
+from bonspiel.web.reviews import last_move_review, whole_review
 from bonspiel.web.roster import Roster
 from bonspiel.web.work import Traffic, while_wanted
 
@@ -52,9 +53,7 @@ class Moment(BaseModel):
 
     def replay(self, roster: Roster) -> Replay:
         record = Record.from_json(self.record)
-        offered = list(map(game_spec, roster.unlisted))
-        if split_spec(str(record.game))[0] in GAMES.families and record.game not in offered:
-            raise InputError(f"to see {record.game!r:.80} on the page, name a run of it after `bonspiel play`")
+        roster.check_is_on_offer(str(record.game))
         if not isinstance(record.moves, list) or len(record.moves) > MAX_MOVES:
             raise InputError(f"the page shows games that have a list of at most {MAX_MOVES} moves")
         if self.ply < len(record.moves):
@@ -116,20 +115,8 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
     @app.post("/api/scene")
     def scene(moment: Moment) -> Any:
         replayed = moment.replay(roster)
-        state = replayed.states[-1]
         roster.on_show = game_name(replayed.game)
-        return PageProfile.of(replayed.game).scene(replayed.games) | {
-            "mover": int(state[MOVER]),
-            "over": bool(state[ENDING]),
-            "winner": winner_of(state),
-            "sides": replayed.game.side_names,
-            "game": game_name(replayed.game),
-            "options": shown_options(replayed.game),
-            "record": replayed.record.to_json(),
-            "movers": replayed.states[:, MOVER].astype(int).tolist(),
-            "opponents": roster.opponents(replayed.game),
-            "analysts": roster.analysts(replayed.game),
-        }
+        return _scene(roster, replayed)
 
     @app.post("/api/move")
     async def move(question: Question, request: Request) -> Any:
@@ -138,6 +125,14 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
     @app.post("/api/analysis")
     async def analysis(question: Question, request: Request) -> Any:
         return await while_wanted(request, lambda: _analysis(roster, question))
+
+    @app.post("/api/review")
+    async def review(moment: Moment, request: Request) -> Any:
+        return await while_wanted(request, lambda: whole_review(moment.replay(roster)))
+
+    @app.post("/api/attempt")
+    async def attempt(moment: Moment, request: Request) -> Any:
+        return await while_wanted(request, lambda: last_move_review(moment.replay(roster)))
 
     @app.post("/api/aim")
     def aim(aim: Aim) -> Any:
@@ -155,8 +150,11 @@ def make_app(roster: Roster, host: str = "127.0.0.1", traffic: Traffic | None = 
     @app.post("/api/records")
     def records(name: str, game: str | None = None, content: Annotated[bytes, Body()] = b"") -> Any:
         """`name` only tells the format and labels errors. A header names the games that were left out."""
+        source = Source(name[-100:], content)
+        for spec in {game or "", *games_named_in(source)}:
+            roster.check_is_on_offer(spec)
         bad: list[InputError] = []
-        replays = replays_in(Source(name[-100:], content), game, bad.append)
+        replays = replays_in(source, game, bad.append)
         good = [each.record.shareable().to_json() for each in replays]
         if not good:
             raise InputError(summary_of(bad))
@@ -172,6 +170,29 @@ def _error(status: int, message: str) -> Response:
     return _Json({"error": message}, status)
 
 
+def _scene(roster: Roster, replayed: Replay) -> dict[str, Any]:
+    game = replayed.game
+    state = replayed.states[-1]
+    profile = PageProfile.of(game)
+    position = game.format_position(state)
+    facts = {
+        "mover": int(state[MOVER]),
+        "over": bool(state[ENDING]),
+        "winner": winner_of(state),
+        "points": profile.points(state),
+        "position": position if isinstance(position, str) else json.dumps(position),
+        "sides": game.side_names,
+        "game": game_name(game),
+        "options": shown_options(game),
+        "rules": profile.rules_in_words(),
+        "record": replayed.record.to_json(),
+        "movers": replayed.states[:, MOVER].astype(int).tolist(),
+        "opponents": roster.opponents(game),
+        "analysts": roster.analysts(game),
+    }
+    return profile.scene(replayed.games) | profile.history(replayed.states) | facts
+
+
 def _move(roster: Roster, question: Question) -> dict[str, Any]:
     games = question.unfinished(roster)
     games.choice = new_streams(1)  # an agent may answer a position differently each time, though an analysis does not
@@ -185,6 +206,7 @@ def _move(roster: Roster, question: Question) -> dict[str, Any]:
 def _analysis(roster: Roster, question: Question) -> dict[str, Any]:
     """`value` is player 0's, from -1 to 1. All else is for the mover."""
     games = question.unfinished(roster)
+    games.seed(0)  # as in `analyse`, so that the game's own seed makes no difference
     game = games.game
     state = games.states[0]
     with roster.agent(game, question.agent) as agent:

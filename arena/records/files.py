@@ -1,5 +1,6 @@
 """Reading files of games and of openings, in our own format and in others'."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -161,6 +162,14 @@ def _read_ours(source: Source) -> Iterator[Entry]:
     for count, (number, line) in enumerate(source.json_lines(), 1):
         place = f"{source.name}, game {count} (line {number})"
         yield entry(place, lambda line: Record.from_json(parse_json(line)).replay(), line)
+
+
+def games_named_in(source: Source) -> Iterator[str]:
+    """The specs in a file of our own records, without setting any game up. No other format holds a spec."""
+    if _reader_for(source, _readers(None)) is _read_ours:
+        for _, line in source.lines():
+            with contextlib.suppress(InputError):  # reading the file will name a bad line
+                yield str(Record.from_json(parse_json(line)).game)
 
 
 def _read_transcripts(source: Source, game: Game) -> Iterator[Entry]:

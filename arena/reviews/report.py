@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bonspiel.arena.plots import literal, picture_of
 from bonspiel.arena.profile import ArenaProfile
-from bonspiel.arena.reviews.result import WIN_PROBABILITY, Review, line_in_words
+from bonspiel.arena.reviews.result import WIN_PROBABILITY, Review, line_in_words, loss_in_words
 from bonspiel.arena.tables import embedded_png, html_page
 from bonspiel.envs.core import Array, InputError
 from bonspiel.envs.render.notebook import png_of
@@ -61,10 +61,7 @@ def _boards_of_move(review: Review, ply: int) -> list[str]:
     played = review.replay
     move = review.moves[ply]
     side = review.players[move.mover].side
-    loss = f"{review.shown(move.loss)} {review.unit}{', exactly' * move.exact}"
-    if move.call is not None and move.throw is not None:
-        loss += f": {review.shown(move.call)} by the call, and {review.shown(move.throw)} by the throw"
-    heading = f"<h3>{html.escape(f'Move {ply + 1}: {side} lost {loss}')}</h3>"
+    heading = html.escape(f"Move {ply + 1}: {side} {loss_in_words(move, review.unit)}")
     boards = [
         _board(review, played.states[ply], "Before"),
         _board(review, played.states[ply + 1], f"Played: {move.words}"),
@@ -72,7 +69,7 @@ def _boards_of_move(review: Review, ply: int) -> list[str]:
     if move.line:
         better = ArenaProfile.of(played.game).state_after(played.states[ply], move.best)
         boards.append(_board(review, better, f"Better: {line_in_words(move)}"))
-    return [heading, *boards]
+    return [f"<h3>{heading}</h3>", *boards]
 
 
 def _board(review: Review, state: Array, caption: str) -> str:

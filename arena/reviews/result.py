@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.record import Replay
 from bonspiel.arena.tables import Table, Tabular
-from bonspiel.envs.core import sign_of
+from bonspiel.envs.core import Game, sign_of
 
 WIN_PROBABILITY = "win probability"
 
@@ -80,9 +81,8 @@ class Review(Tabular):
             return [1 - value if mover else value for mover, value in values]
         return [value * sign_of(mover) for mover, value in values]
 
-    def shown(self, amount: float) -> str:
-        """A value or a loss, as people read it."""
-        return f"{amount:z.1%}" if self.unit == WIN_PROBABILITY else f"{amount:z.1f}"
+    def _shown(self, amount: float) -> str:
+        return _shown(amount, self.unit)
 
     def title(self) -> str:
         record = self.replay.record
@@ -95,7 +95,7 @@ class Review(Tabular):
         header = ["Side", "Moves", "Best moves", "Mistakes", "Total loss", "Mean loss", "Worst move"]
         rows = []
         for player in self.players:
-            losses = self.shown(player.loss), self.shown(player.mean_loss)
+            losses = self._shown(player.loss), self._shown(player.mean_loss)
             counts = player.moves, player.best_moves, player.mistakes
             rows.append([player.side, *counts, *losses, player.worst or "", *self._parts(player)])
         return Table([*header, *self._names_of_parts()], rows)
@@ -106,7 +106,7 @@ class Review(Tabular):
         for ply, move in enumerate(self.moves):
             marks = {"mistake": move.mistake, "exact": move.exact, "opening": ply < self.replay.record.opening}
             notes = ", ".join(name for name, holds in marks.items() if holds)
-            figures = self.shown(move.value), self.shown(move.loss) if move.loss else "", *self._parts(move)
+            figures = self._shown(move.value), self._shown(move.loss) if move.loss else "", *self._parts(move)
             rows.append([ply + 1, self.players[move.mover].side, move.words, *figures, notes, line_in_words(move)])
         return Table(header, rows, self.title())
 
@@ -114,10 +114,30 @@ class Review(Tabular):
         return [] if self.players[0].call is None else ["Call", "Throw"]
 
     def _parts(self, losses: ReviewedMove | PlayerSummary) -> list[str]:
-        return [self.shown(part) for part in (losses.call, losses.throw) if part is not None]
+        return [self._shown(part) for part in (losses.call, losses.throw) if part is not None]
 
     def _repr_html_(self) -> str:
         return self.table_of_moves().html() + self.table().html()
+
+
+def unit_of(game: Game) -> str:
+    return ArenaProfile.of(game).margin_unit or WIN_PROBABILITY
+
+
+def loss_in_words(move: ReviewedMove, unit: str) -> str:
+    """It goes on from the name of a move or of its player."""
+    if not move.loss and not move.line:
+        return "lost nothing"
+    amount = _shown(abs(move.loss), unit)
+    text = f"{'gained' if move.loss < 0 else 'lost'} {'exactly ' * move.exact}{amount} {unit}"
+    if move.call is None or move.throw is None:
+        return text
+    throw = f"the throw {'won back' if move.throw < 0 else 'lost'} {_shown(abs(move.throw), unit)}"
+    return f"{text}: the call lost {_shown(move.call, unit)}, and {throw}"
+
+
+def _shown(amount: float, unit: str) -> str:
+    return f"{amount:z.1%}" if unit == WIN_PROBABILITY else f"{amount:z.1f}"
 
 
 def line_in_words(move: ReviewedMove) -> str:

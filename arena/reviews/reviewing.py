@@ -18,7 +18,7 @@ from bonspiel.arena.records.files import OnBadGame, games_by_number, numbered_ga
 from bonspiel.arena.records.names import shareable_name
 from bonspiel.arena.records.record import Record, Replay
 from bonspiel.arena.reviews.judging import Judge, Judgement
-from bonspiel.arena.reviews.result import WIN_PROBABILITY, PlayerSummary, Review, ReviewedMove
+from bonspiel.arena.reviews.result import PlayerSummary, Review, ReviewedMove, unit_of
 from bonspiel.envs.core import ENDING, MOVER, BoardGame, Game, GameSpec, InputError, usable_cores
 from bonspiel.envs.kernels import check_interrupt
 
@@ -63,10 +63,22 @@ def reviews_of(games: Iterable[tuple[int, Replay]], agent: AgentSpec | None = No
         judges: dict[Game, Judge] = {}
         for number, played in games:
             if played.game not in judges:
-                usual = usual_analyst(ArenaProfile.of(played.game), _WITHOUT_AN_EXPERT)
-                (analyst,) = stack.enter_context(opened_agents(played.game, [usual if agent is None else agent]))
-                judges[played.game] = Judge(analyst, may_solve=agent is None)
+                judges[played.game] = stack.enter_context(_opened_judge(played.game, agent))
             yield _review_of(played, judges[played.game], number)
+
+
+def review_last_move(played: Replay) -> ReviewedMove:
+    """As a review of the whole game would give it."""
+    ply = len(played.actions) - 1
+    with _opened_judge(played.game, None) as judge:
+        return _reviewed_move(played, judge, _judgements(played, judge, first_ply=ply), ply)
+
+
+@contextlib.contextmanager
+def _opened_judge(game: Game, agent: AgentSpec | None) -> Iterator[Judge]:
+    usual = usual_analyst(ArenaProfile.of(game), _WITHOUT_AN_EXPERT)
+    with opened_agents(game, [usual if agent is None else agent]) as (analyst,):
+        yield Judge(analyst, may_solve=agent is None)
 
 
 def _review_of(played: Replay, judge: Judge, number: int) -> Review:
@@ -76,8 +88,7 @@ def _review_of(played: Replay, judge: Judge, number: int) -> Review:
     judgements = _judgements(played, judge)
     moves = [_reviewed_move(played, judge, judgements, ply) for ply in range(len(played.actions))]
     players = _summary_of(shown, moves, 0), _summary_of(shown, moves, 1)
-    unit = ArenaProfile.of(played.game).margin_unit or WIN_PROBABILITY
-    return Review(shown, number, shareable_name(judge.name_for(played)), unit, moves, players)
+    return Review(shown, number, shareable_name(judge.name_for(played)), unit_of(played.game), moves, players)
 
 
 def _has_throws(game: Game) -> bool:
@@ -85,20 +96,20 @@ def _has_throws(game: Game) -> bool:
     return not isinstance(game, BoardGame)
 
 
-def _judgements(played: Replay, judge: Judge) -> list[Judgement]:
-    """A throw is judged by the position that it leaves, so an unfinished game needs its last one too."""
+def _judgements(played: Replay, judge: Judge, first_ply: int = 0) -> dict[int, Judgement]:
+    """By ply. A throw is judged by the position that it leaves, so an unfinished game needs its last one too."""
     needs_last = _has_throws(played.game) and len(played.actions) and not played.states[-1, ENDING]
-    plies = range(len(played.actions) + bool(needs_last))
-    judgements = []
+    plies = range(first_ply, len(played.actions) + bool(needs_last))
+    judgements = {}
     threads = single_core_threads(usable_cores() if judge.agent.threadsafe else 1)
     with one_torch_thread(), contextlib.closing(threads), threads.started(partial(judge.judge, played), plies) as found:
-        for judgement in found:
+        for ply, judgement in zip(plies, found, strict=True):
             check_interrupt()
-            judgements.append(judgement)
+            judgements[ply] = judgement
     return judgements
 
 
-def _reviewed_move(played: Replay, judge: Judge, judgements: list[Judgement], ply: int) -> ReviewedMove:
+def _reviewed_move(played: Replay, judge: Judge, judgements: dict[int, Judgement], ply: int) -> ReviewedMove:
     game = played.game
     state = played.states[ply]
     mover = int(state[MOVER])
@@ -124,7 +135,7 @@ def _reviewed_move(played: Replay, judge: Judge, judgements: list[Judgement], pl
     )
 
 
-def _value_after(played: Replay, judge: Judge, judgements: list[Judgement], ply: int) -> float:
+def _value_after(played: Replay, judge: Judge, judgements: dict[int, Judgement], ply: int) -> float:
     """The mover's win probability once its stone is at rest. The next move starts from just this figure."""
     mover = int(played.states[ply, MOVER])
     after = played.states[ply + 1]

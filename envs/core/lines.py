@@ -171,7 +171,7 @@ class LineGame(BoardGame):
         return state[CELLS : CELLS + self.cell_count()]
 
     def cells(self, state: Array) -> str:
-        return "".join((EMPTY + SIDES)[stone] for stone in self.stones_of(state))
+        return "".join([(EMPTY + SIDES)[stone] for stone in self.stones_of(state).tolist()])
 
     def state_from(self, cells: str, mover: int) -> Array:
         stones = parse_stones(cells)

@@ -10,12 +10,13 @@ from bonspiel.envs.curling.rules import CurlingRules
 from bonspiel.envs.curling.sheet import RADIUS, STONES
 
 _DOUBLES = (
-    "This is mixed doubles. Before each end, one team places a stone for each side. Each team then throws five stones, "
-    "and the first three throws of the end may not put any stone out of play. The team that was scored on places next."
+    "This is mixed doubles. Before each end, one team places a stone for each side. Each team then throws five stones. "
+    "The team that was scored on places next."
 )
-_FOURS = (
-    "Each team throws eight stones in an end, and the team that scores throws first in the next. None of the first "
-    "{guarded_stones} stones of an end may remove an opposing guard, which is a stone in front of the house."
+_FOURS = "Each team throws eight stones in an end, and the team that scores throws first in the next."
+_NO_EARLY_TAKE_OUT = "The first three throws of an end may not put any stone out of play."
+_GUARD_RULE = (
+    "None of the first {} stones of an end may remove an opposing guard, which is a stone in front of the house."
 )
 _NO_TICK = "Nor may the first five move an opposing guard off the centre line."
 _CALLING = (
@@ -42,13 +43,19 @@ def describe_rules(game: CurlingRules) -> str:
         "and is nearer than all of the other team's.",
         f"The team with more points wins. {tie}",
         f"A stone is removed if it passes the back of the house, or stops {ice.hog_line} m or more short of the tee.",
-        _DOUBLES if game.doubles else _FOURS.format(guarded_stones=ice.guarded_stones),
+        _DOUBLES if game.doubles else _FOURS,
+        guard_rule_in_words(game),
     ]
-    if game.no_tick:
-        sentences.append(_NO_TICK)
     if game.noise:
         sentences.append("No throw is exact.")
     return " ".join(sentences)
+
+
+def guard_rule_in_words(game: CurlingRules) -> str:
+    if game.doubles:
+        return _NO_EARLY_TAKE_OUT
+    rule = _GUARD_RULE.format(game.ice().guarded_stones)
+    return f"{rule} {_NO_TICK}" if game.no_tick else rule
 
 
 def score_in_words(game: CurlingRules, state: Array) -> str:

@@ -4,7 +4,7 @@ A line is read as two sets of 11 bits, Black's stones and the empty cells, with 
 """
 
 from bonspiel.envs.core.lines import CELLS, DIRECTIONS
-from bonspiel.envs.kernels import Array, count_bits, i64, jit, lowest_bit, recursive, stack_matrix, u64
+from bonspiel.envs.kernels import Array, count_bits, i64, jit, kernel, lowest_bit, recursive, stack_matrix, u64
 from bonspiel.envs.kernels.deferred import deferred
 
 _BLACK = 1
@@ -16,7 +16,10 @@ _LARGEST_SIZE = 20
 # The verdicts on a move.
 _ALLOWED = 0
 _FIVE = 1
-_FORBIDDEN = 2
+_OVERLINE = 2
+_TWO_FOURS = 3
+_TWO_THREES = 4
+_FOULS_IN_WORDS = {_OVERLINE: "a line of six or more", _TWO_FOURS: "two fours", _TWO_THREES: "two open threes"}
 
 _FEWEST_NEIGHBOURS = 4
 """Two threes through a cell need this many other stones, and so do two fours in one line."""
@@ -30,7 +33,20 @@ def is_forbidden(state: Array, size: int, cell: int) -> int:
         return 0
     board = stack_matrix(_LARGEST_SIZE, _LARGEST_SIZE)  # stones are tried on a copy, since threads may share a state
     _copy_cells(state, size, board)
-    return int(_verdict(board, size, row, column) == _FORBIDDEN)
+    return int(_verdict(board, size, row, column) > _FIVE)
+
+
+def foul_in_words(state: Array, size: int, cell: int) -> str:
+    """What a stone of Black's would make on a forbidden cell."""
+    return _FOULS_IN_WORDS[_verdict_on(state, size, cell)]
+
+
+@kernel
+def _verdict_on(state: Array, size: int, cell: int) -> int:
+    row, column = divmod(cell, size)
+    board = stack_matrix(_LARGEST_SIZE, _LARGEST_SIZE)
+    _copy_cells(state, size, board)
+    return _verdict(board, size, row, column)
 
 
 @jit
@@ -80,7 +96,7 @@ def _verdict(board: Array, size: int, row: int, column: int) -> int:
         fours += _count_fours(black, empty)
         lines_with_a_three += _open_four_cells(black, empty) != 0
     if has_overline or fours > 1:
-        return i64(_FORBIDDEN)
+        return i64(_OVERLINE if has_overline else _TWO_FOURS)
     if lines_with_a_three < 2:
         return i64(_ALLOWED)
 
@@ -97,7 +113,7 @@ def _verdict(board: Array, size: int, row: int, column: int) -> int:
                 break
             cells &= cells - 1
     board[row, column] = 0
-    return i64(_FORBIDDEN if threes > 1 else _ALLOWED)
+    return i64(_TWO_THREES if threes > 1 else _ALLOWED)
 
 
 @jit

@@ -46,6 +46,7 @@ def solve_endgame(game: Reversi, state: Array, threads: int = 1) -> SearchResult
 def _analysis_of(solved: SearchResult) -> Analysis:
     margins = solved.action_values[0]
     is_best = margins == solved.values[0]
+    is_best[solved.actions[0]] = True  # a search for the best move alone rates none
     policy = is_best / is_best.sum()
     return Analysis(
         int(solved.actions[0]), int(solved.values[0]), policy=policy, move_values=margins, is_margin=True, is_exact=True

@@ -9,6 +9,7 @@ from bonspiel.agents.limits import Limits
 from bonspiel.agents.search.crew import search_together
 from bonspiel.agents.search.evaluators.for_puct import PuctEvaluator
 from bonspiel.agents.search.meter import is_spent, set_limits
+from bonspiel.agents.search.puct.given_move import grow_below
 from bonspiel.agents.search.puct.graph import find_position
 from bonspiel.agents.search.puct.roots import Roots, blank_roots, lead_of_best_move, read_root, tried_values
 from bonspiel.agents.search.puct.steps import Selection
@@ -160,16 +161,14 @@ class CompiledPuct:
         search_together(search, [walker.meter for walker in self._walkers])
 
     def analyse_move(self, state: Array, action: int, limits: Limits) -> SearchResult:
-        """The given move gets as high a prior as any, so that its value rests on more than a glance."""
-        priors = self.run(state[None], Limits(nodes=1), in_full=True).priors
-        boost = np.zeros(priors.shape)
-        if priors[0, action]:
-            boost[0, action] = np.log(priors.max() / priors[0, action])
-        return self.analyse(state[None], limits, boost)
+        each = limits.with_half_the_time()
+        result = self.analyse(state[None], each)
+        grow_below(self._game, state, action, result, lambda later: self.run(later, each, reuse=True, in_full=True))
+        return result
 
-    def analyse(self, states: Array, limits: Limits, noise: Array | None = None) -> SearchResult:
+    def analyse(self, states: Array, limits: Limits) -> SearchResult:
         """A proof also gives a value to moves that were never visited: the one that wins, or all of them in a loss."""
-        result = self.run(states, limits, in_full=True, noise=noise)
+        result = self.run(states, limits, in_full=True)
         is_lost = (result.proofs < 0)[:, None]
         result.action_values[is_lost & (self._masks(states) != 0)] = -1
         won = np.flatnonzero(result.proofs > 0)

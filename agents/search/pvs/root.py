@@ -91,8 +91,10 @@ class Pvs:
     def analyse_move(self, state: Array, action: int, limits: Limits) -> SearchResult:
         """The values of the best move and of a given one, at one depth. Finding the best takes half of the time."""
         task = self._task(limits)._replace(reuses_table=True, in_full=True, rates_every_move=True)
-        best = self.run(state[None], limits._replace(ms=limits.usual_ms / 2), in_full=True).actions[0]
-        task.is_open[:] = np.isin(np.arange(self._action_count), (best, action))
+        found = self.run(state[None], limits.with_half_the_time(), in_full=True)
+        if found.actions[0] == action:
+            return found
+        task.is_open[:] = np.isin(np.arange(self._action_count), (found.actions[0], action))
         return self._search(state[None], task)
 
     def _task(self, limits: Limits) -> _Task:

@@ -25,3 +25,4 @@ function beam(scene, fresh) {
 }
 
 export const look = { ground: "#0e131b", grid: "#283244", piece: gunOrMirror, dot: "#38c98a", under: beam, smallBadges: true, button: (move) => IN_PLACE[move.at(-1)] };
+export const help = "Pick your gun or any mirror. Slide it to a green dot, or turn it with a button. Your laser then fires: hit the other gun to win.";

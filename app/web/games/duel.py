@@ -2,8 +2,10 @@ from pathlib import Path
 from typing import Any
 
 from bonspiel.envs.core import MOVER, Array, Batch, BoardGame
-from bonspiel.envs.duel.rules import KINDS, PLIES_LEFT
+from bonspiel.envs.duel.rules import FLIP, KINDS, PLIES_LEFT, POINT
 from bonspiel.web.profile import PageProfile
+
+_DIRECTIONS = ("up", "right", "down", "left")
 
 
 class DuelPage(PageProfile):
@@ -17,6 +19,16 @@ class DuelPage(PageProfile):
         for move in scene["moves"]:
             move["from"] = self.game.parse_move(move["name"]) // KINDS
         return scene
+
+    def move_in_words(self, state: Array, action: int) -> str:
+        cell, kind = divmod(int(action), KINDS)
+        piece = "gun" if self.game.cells(state)[cell].isalpha() else "mirror"
+        origin = self.game.cell_name(cell)
+        if kind == FLIP:
+            return f"flip the mirror on {origin}"
+        if kind >= POINT:
+            return f"point the gun {_DIRECTIONS[kind - POINT]}"
+        return f"slide the {piece} from {origin} to {self.game.cell_name(self.game.cell_of(action))}"
 
     def _status(self, state: Array) -> str:
         mover, last_mover = self.game.side_names[:: 1 - 2 * state[MOVER]]

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Any
 
-from bonspiel.envs.core import SIDES, Batch, BoardGame
+from bonspiel.envs.core import SIDES, Array, Batch, BoardGame
 from bonspiel.web.profile import PageProfile
 
 
@@ -9,7 +9,13 @@ class ReversiPage(PageProfile):
     script = Path(__file__).with_suffix(".js")
 
     def scene(self, games: Batch) -> dict[str, Any]:
-        scene = super().scene(games)
         game = self.game
-        discs = (f"{name} {scene['cells'].count(side)}" for name, side in zip(game.side_names, SIDES, strict=True))
-        return scene | {"status": f"{BoardGame.status(game, games.states[0])}. {', '.join(discs)}."}
+        state = games.states[0]
+        discs = (f"{name} {count}" for name, count in zip(game.side_names, self.points(state), strict=True))
+        return super().scene(games) | {"status": f"{BoardGame.status(game, state)}. {', '.join(discs)}."}
+
+    def rules_in_words(self) -> str:
+        return f"{self.game.size}x{self.game.size}"
+
+    def points(self, state: Array) -> list[int]:
+        return [self.game.cells(state).count(side) for side in SIDES]

@@ -37,9 +37,9 @@ async function call(path, request = {}, label = "Working") {
 
 export const get = async (path) => (await call(path)).answer;
 
-export async function post(path, body, signal) {
+export async function post(path, body, signal, label) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
-  return (await call(path, request)).answer;
+  return (await call(path, request, label)).answer;
 }
 
 export async function upload(file, game) {

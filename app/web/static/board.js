@@ -1,14 +1,16 @@
 // A board game: drawing it, and picking a move by pointer or keyboard. A cell is 100 wide.
 
-import { ARROWS, byId, disc, html, label, line, ring, show, signed, svg } from "./dom.js";
+import { ARROWS, byId, disc, html, label, line, ring, say, show, signed, svg } from "./dom.js";
 
 const WOOD = { ground: "#dcb46e", grid: "#6b5128", onLines: true };
 const FINGER = 36; // px; a tap on a smaller cell has to be confirmed
 let cursor = 0;
 
+const isEmpty = (piece) => "-.".includes(piece);
+
 function stone(side, at, motion) {
   const [face, rim] = side === "O" ? ["#f7f5ef", "#b9b6ad"] : ["#16181d", "#3a3f4a"];
-  return disc(at, 41, face, { stroke: rim, "stroke-width": 3, class: `${side} ${motion}` });
+  return disc(at, 41, face, { stroke: rim, "stroke-width": 3, class: motion === "unconfirmed" ? motion : `${side} ${motion}` });
 }
 
 // Too long a number is squeezed into its badge.
@@ -25,7 +27,7 @@ export class Board {
 
   // `play` is null unless a person may move. `before` is the scene one move earlier, if that move was just made.
   constructor(scene, before, play, aim, look = WOOD) {
-    Object.assign(this, { scene, before, play, look, selected: null, proposed: null, analysis: null, hint: null });
+    Object.assign(this, { scene, before, play, look, selected: null, proposed: null, analysis: null, hint: null, review: null, pending: null });
     [this.rows, this.columns] = scene.shape;
     this.margin = 7 * Math.max(this.rows, this.columns);
     this.overlay = svg("g");
@@ -49,7 +51,7 @@ export class Board {
     const pickable = new Set(this.play ? scene.moves.map((move) => move.from) : []);
     this.squares = [...scene.cells].map((_, cell) =>
       this.square(cell, { "data-cell": cell, class: pickable.has(cell) ? "movable" : "", onclick: (event) => this.pick(cell, event) }));
-    show(board, this.ground(), this.look.under?.(scene, this.before), this.pieces(), this.overlay, svg("g", { class: "touch" }, this.squares));
+    show(board, this.ground(), this.look.under?.(scene, this.before), this.pieces(), this.crosses(), this.overlay, svg("g", { class: "touch" }, this.squares));
     [byId("shot").hidden, byId("actions").hidden] = [true, false];
     this.drawOverlay();
   }
@@ -69,12 +71,20 @@ export class Board {
   }
 
   pieces() {
-    const { scene, before, look } = this, isEmpty = (piece) => "-.".includes(piece);
+    const { scene, before, look } = this;
     const pieces = [...scene.cells].map((piece, cell) => {
       const was = before?.cells[cell] ?? piece;
       return !isEmpty(piece) && (look.piece ?? stone)(piece, this.at(cell), was === piece ? "" : isEmpty(was) ? "placed" : "flipped");
     });
     return [pieces, scene.last !== null && disc(this.at(scene.last), Math.min(10, 2 + this.rows), look.last ?? "#ff5a4d")];
+  }
+
+  // They mark the empty cells that the rules bar the mover from.
+  crosses() {
+    return Object.keys(this.scene.barred ?? {}).map((cell) => {
+      const [x, y] = this.at(Number(cell));
+      return svg("g", { class: "barred" }, [24, -24].map((slant) => line([[x - slant, y - 24], [x + slant, y + 24]], "#b3140a", 12)));
+    });
   }
 
   // A move that has a `from` starts from a piece, which is picked first.
@@ -83,13 +93,16 @@ export class Board {
   }
 
   drawOverlay() {
-    const { look, hint, proposed } = this, bold = 3 + this.rows, offered = this.offered(), isOnACell = (move) => move.cell !== null && move.cell !== move.from;
-    const hinted = this.scene.moves.find((move) => move.name === hint?.move);
+    const { look, hint, proposed } = this, offered = this.offered(), isOnACell = (move) => move.cell !== null && move.cell !== move.from;
+    const hinted = this.moveNamed(hint?.move);
     show(this.overlay,
+      this.pending && this.pendingPieces(),
+      this.mark(this.review?.best && this.review.played, "played", "#ff5a4d", { "stroke-dasharray": "22 12" }),
+      this.mark(this.review?.best ?? this.review?.played, "better", "#38e08a"),
       look.dot && offered.filter(isOnACell).map((move) => disc(this.at(move.cell), 10, look.dot)),
       this.analysis?.moves && this.badges(),
       this.selected !== null && this.square(this.selected, { fill: "#ffffff22", stroke: "#38c98a", "stroke-width": 2 }),
-      hinted && hinted.cell !== null && svg("g", { class: "hint" }, ring(this.at(hinted.cell), 40, "#16181d", 1.7 * bold), ring(this.at(hinted.cell), 40, "#ff3df0", bold)),
+      this.mark(hint, "hint", "#ff3df0"),
       proposed && this.crosshair(proposed.cell),
       this.square(cursor, { class: "cursor", fill: "none", stroke: "#5ab0ff", "stroke-width": 5 }));
     for (const square of this.squares) square.classList.remove("target");
@@ -98,6 +111,26 @@ export class Board {
     show(byId("actions"), confirm, offered.filter((move) => !isOnACell(move)).map((move) =>
       html("button", { class: move === hinted ? "primary" : "", "data-move": move.name, onclick: () => this.play(move.name) },
         look.button?.(move.name) ?? move.name[0].toUpperCase() + move.name.slice(1))));
+  }
+
+  moveNamed(name) {
+    return this.scene.moves.find((move) => move.name === name);
+  }
+
+  // A ring on the cell of a move, if it has one.
+  mark(marked, kind, colour, more) {
+    const cell = this.moveNamed(marked?.move)?.cell ?? null, bold = 3 + this.rows;
+    return cell !== null && svg("g", { class: kind }, ring(this.at(cell), 40, "#16181d", 1.7 * bold), ring(this.at(cell), 40, colour, bold, more));
+  }
+
+  // The cells that a move changes are painted over, until the server's own picture comes.
+  pendingPieces() {
+    const { scene, look, pending } = this;
+    const changes = pending.changes ?? (pending.cell === null || look.piece ? {} : { [pending.cell]: "XO"[scene.mover] });
+    return svg("g", { class: "pending" }, Object.entries(changes).map(([cell, piece]) => [
+      !isEmpty(scene.cells[cell]) && disc(this.at(Number(cell)), 46, look.ground),
+      !isEmpty(piece) && (look.piece ?? stone)(piece, this.at(Number(cell)), "unconfirmed"),
+    ]));
   }
 
   // A finger hides the cell itself.
@@ -127,12 +160,23 @@ export class Board {
 
   showHint(hint) {
     this.hint = hint;
-    this.selected = this.scene.moves.find((move) => move.name === hint.move).from ?? null;
+    this.selected = this.moveNamed(hint.move).from ?? null;
+    this.drawOverlay();
+  }
+
+  showReview(review) {
+    this.review = review;
+    this.drawOverlay();
+  }
+
+  showPending(name) {
+    Object.assign(this, { pending: this.moveNamed(name), play: null, selected: null, proposed: null, analysis: null, hint: null, review: null });
     this.drawOverlay();
   }
 
   pick(cell, click) {
     cursor = cell;
+    if (this.scene.barred?.[cell]) say(this.scene.barred[cell]);
     const move = this.offered().find((each) => each.cell === cell && each.from !== cell);
     const isFiddly = click && matchMedia("(pointer: coarse)").matches && click.target.getBoundingClientRect().width < FINGER;
     if (move && (!isFiddly || move === this.proposed)) return this.play(move.name);
@@ -145,7 +189,7 @@ export class Board {
     if (event.key in ARROWS) {
       const [right, down] = ARROWS[event.key], within = (place, size) => Math.min(Math.max(place, 0), size - 1);
       cursor = within(Math.floor(cursor / this.columns) + down, this.rows) * this.columns + within((cursor % this.columns) + right, this.columns);
-      byId("cursor").textContent = `${String.fromCharCode(97 + (cursor % this.columns))}${Math.floor(cursor / this.columns) + 1} ${this.scene.cells[cursor].replace(/[-.]/, "empty")}`;
+      byId("cursor").textContent = `${String.fromCharCode(97 + (cursor % this.columns))}${Math.floor(cursor / this.columns) + 1} ${this.scene.cells[cursor].replace(/[-.]/, this.scene.barred?.[cursor] ? "forbidden" : "empty")}`;
       this.drawOverlay();
     } else if (event.key === "Enter" || event.key === " ") {
       const [only, another] = this.offered();

@@ -1,17 +1,18 @@
-// The analysis panel: the value through the game, the likeliest moves, and the scores of an end.
+// The charts: the value through the game, the likeliest moves, and the scores of an end.
 
 import { byId, disc, html, label, line, show, signed, svg } from "./dom.js";
 
-// `values[ply]` is the first player's expected result, where it is known.
-export function drawGraph(values, plies, ply, sides, goTo) {
-  const graph = byId("graph"), x = (at) => 4 + (312 * at) / Math.max(plies, 1), y = (value) => 50 - 46 * value;
+// `values[ply]` is the first player's standing, from -1 to 1, where it is known. The plies in `marked` get a dot.
+export function drawGraph(graph, values, plies, ply, sides, goTo, marked = []) {
+  const x = (at) => 4 + (312 * at) / Math.max(plies, 1), y = (value) => 50 - 46 * value;
   const points = values.flatMap((value, at) => (value === null || value === undefined ? [] : [[x(at), y(value)]]));
   graph.setAttribute("viewBox", "0 0 320 100");
-  graph.onclick = (event) => goTo(Math.round((plies * event.offsetX) / graph.clientWidth));
+  graph.onclick = (event) => goTo(Math.round((plies * (event.clientX - graph.getBoundingClientRect().left)) / graph.getBoundingClientRect().width));
   show(graph, svg("rect", { width: 320, height: 100, rx: 6, fill: "#161c26" }),
     line([[0, 50], [320, 50]], "#38465c", 1), line([[x(ply), 0], [x(ply), 100]], "#38465c", 1),
     label([160, 11], `${sides[0]} ahead`, 11), label([160, 89], `${sides[1]} ahead`, 11),
-    line(points, "#5ab0ff", 2, { class: "values" }), Number.isFinite(values[ply]) && disc([x(ply), y(values[ply])], 3.5, "#fff"));
+    line(points, "#5ab0ff", 2, { class: "values" }), marked.map((at) => disc([x(at), y(values[at])], 3, "#ff5a4d")),
+    Number.isFinite(values[ply]) && disc([x(ply), y(values[ply])], 3.5, "#fff"));
 }
 
 export function drawDetails(analysis, mover) {

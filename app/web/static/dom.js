@@ -15,6 +15,9 @@ export function show(node, ...children) {
   return node;
 }
 
+// The line of text under the controls.
+export const say = (text) => (byId("note").textContent = text);
+
 export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>

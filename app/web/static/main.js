@@ -3,17 +3,22 @@
 import { get, upload } from "./api.js";
 import { Board } from "./board.js";
 import { byId } from "./dom.js";
-import { chosenOptions, download, drawLibrary, drawTabs, titleOf } from "./panels.js";
+import { migrate } from "./kept.js";
+import { library, openLibrary } from "./library.js";
+import { copyPosition, download, drawTabs, titleOf } from "./panels.js";
 import { PERSON, at, cutAt, newGame, studying, undone } from "./session.js";
-import { recall, remember } from "./storage.js";
+import { chosenOptions, chosenPlayers } from "./setup.js";
+import { recall } from "./storage.js";
 import { Table } from "./table.js";
 import { Task, report } from "./tasks.js";
 
-let table, about, library = recall("library") ?? [];
+const SHORTCUTS = { u: "undo", h: "hint", p: "pause", ",": "back", ".": "forward", "[": "previous-mistake", "]": "next-mistake" };
+
+let table, about;
 
 async function open(name) {
   const game = about.games[name], spec = `${name}:${game.first_options}`;
-  const fresh = (session) => newGame({ players: [PERSON, "medium"], analysing: session?.analysing ?? false }, spec, game.version);
+  const fresh = (session) => newGame({ analysing: session?.analysing ?? false }, spec, game.version, [PERSON, "medium"]);
   await game.loaded;
   if (!table.session) {
     (game.View ?? Board).drawEmpty?.(game.shape, game.look);
@@ -28,8 +33,7 @@ async function load(file) {
   if (file.size > limit) return report("load", new Error(`${file.name} is over the limit of ${limit / 2 ** 20} MB.`));
   try {
     const { records, badGames } = await upload(file, table.scene?.record.game ?? usual);
-    remember("library", (library = records));
-    drawLibrary(library, 0);
+    openLibrary(records);
     report("load", badGames && new Error(`Left out: ${badGames}`));
     await study(0);
   } catch (error) {
@@ -38,8 +42,8 @@ async function load(file) {
 }
 
 function study(index) {
-  const record = library[index];
-  return table.change((session) => studying(session ?? { analysing: false }, record, index));
+  const { id, records } = library;
+  return table.change((session) => studying(session ?? { analysing: false }, records[index], id, index));
 }
 
 function connectControls() {
@@ -52,6 +56,7 @@ function connectControls() {
     pause: () => set({ paused: !table.session.paused }),
     resume: () => table.edit((session) => ({ ...cutAt(session, session.ply), paused: false })),
     save: () => download(`${table.scene.game}.jsonl`, `${JSON.stringify(table.session.record)}\n`),
+    copy: () => copyPosition(table.scene.position),
     load: () => byId("file").click(),
   };
   for (const [id, action] of Object.entries(clicks)) byId(id).onclick = action;
@@ -59,18 +64,22 @@ function connectControls() {
     byId(`player${seat}`).onchange = ({ target: { value } }) => table.edit((session) => ({ ...session, players: session.players.with(seat, value) }));
   }
   byId("setup").onsubmit = (event) => {
-    const name = table.scene?.game, spec = `${name}:${chosenOptions()}`;
+    const name = table.scene?.game, spec = `${name}:${chosenOptions()}`, players = chosenPlayers();
     event.preventDefault();
-    table.edit((session) => newGame(session, spec, about.games[name].version));
+    table.edit((session) => newGame(session, spec, about.games[name].version, players));
   };
   byId("analysing").onchange = ({ target }) => set({ analysing: target.checked });
   byId("analyst").onchange = ({ target }) => set({ analyst: target.value });
   byId("library").onchange = ({ target }) => study(Number(target.value));
   byId("file").onchange = ({ target }) => { load(target.files[0]); target.value = ""; };
-  document.onkeydown = (event) => {
-    const id = { u: "undo", h: "hint", p: "pause", ",": "back", ".": "forward" }[event.key];
-    if (id && !event.ctrlKey && !event.metaKey && !event.altKey && !event.target.matches("select, input[type=number]")) byId(id).click();
-  };
+  document.onkeydown = pressShortcut;
+}
+
+function pressShortcut(event) {
+  const id = SHORTCUTS[event.key.toLowerCase()];
+  if (!id || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=number]")) return;
+  event.preventDefault(); // a menu that has the keyboard would jump to the name that starts with this letter
+  byId(id).click();
 }
 
 new Task().want("start", async () => {
@@ -81,9 +90,9 @@ new Task().want("start", async () => {
     games[name].loaded = script.then((own) => Object.assign(games[name], own), (error) => report(name, error, () => location.reload()))
       .then(() => (document.querySelector(`[data-game="${name}"]`).textContent = titleOf(name, games[name])));
   }
+  migrate();
   table = new Table(games);
   drawTabs(games, open);
   connectControls();
   await open(first);
-  drawLibrary(library, table.session?.chosen);
 });

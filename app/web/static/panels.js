@@ -1,43 +1,45 @@
-// The forms and lists round the board.
+// What stands round the board and tells of the game on it: its players, its moves and its controls.
 
-import { byId, html, show } from "./dom.js";
+import { byId, html, say, show } from "./dom.js";
 import { PERSON, hasOnlyAgents, isAtEnd, undone } from "./session.js";
 
 export const titleOf = (name, game) => game.title ?? name[0].toUpperCase() + name.slice(1);
+export const isOnOffer = (player, scene) => player === PERSON || scene.opponents.includes(player);
 
+// A choice that is not among `names` stays on show, so that nothing takes its place unasked.
 function offer(select, names, chosen) {
-  if (select.dataset.names !== `${names}`) show(select, names.map((name) => html("option", { value: name }, name)));
-  [select.dataset.names, select.value] = [`${names}`, chosen];
+  const missing = names.includes(chosen) ? [] : [chosen], listed = `${[...names, "", ...missing]}`;
+  if (select.dataset.names !== listed) {
+    show(select, names.map((name) => html("option", { value: name }, name)),
+      missing.map((name) => html("option", { value: name }, `${name} (not on offer)`)));
+  }
+  [select.dataset.names, select.value] = [listed, chosen];
+}
+
+// The two menus whose ids start with `prefix`.
+export function offerPlayers(prefix, scene, players) {
+  scene.sides.forEach((side, seat) => {
+    const menu = byId(`${prefix}${seat}`);
+    menu.previousElementSibling.textContent = side;
+    offer(menu, [PERSON, ...scene.opponents], players[seat]);
+  });
 }
 
 export function drawTabs(games, start) {
   show(byId("games"), Object.keys(games).map((name) => html("button", { "data-game": name, onclick: () => start(name) }, titleOf(name, games[name]))));
 }
 
-export function drawSetup(scene, game, session) {
+export function drawGame(scene, game, session) {
   for (const tab of byId("games").children) tab.setAttribute("aria-current", tab.dataset.game === scene.game);
+  byId("in-force").textContent = `${titleOf(scene.game, game)}, ${scene.rules}`;
   byId("rules").textContent = game.about;
-  scene.sides.forEach((side, seat) => {
-    byId(`side${seat}`).textContent = side;
-    offer(byId(`player${seat}`), [PERSON, ...scene.opponents], session.players[seat]);
-  });
+  byId("help").textContent = game.help ?? "";
+  offerPlayers("player", scene, session.players);
   offer(byId("analyst"), scene.analysts, session.analyst);
   byId("analysing").checked = session.analysing;
   byId("analysis").hidden = !session.analysing;
-  byId("library").value = session.chosen ?? "";
-
-  if (byId("options").dataset.spec === scene.record.game) return; // keep what is being typed
-  byId("options").dataset.spec = scene.record.game;
-  show(byId("options"), Object.entries(game.options).map(([name, { choices, low, high, step }]) => {
-    const input = choices
-      ? html("select", { name }, choices.map((choice) => html("option", {}, choice)))
-      : html("input", { name, type: "number", min: low, max: high, step, required: "" });
-    input.value = scene.options[name];
-    return html("label", {}, html("span", {}, name.replaceAll("_", " ")), input);
-  }));
+  if (byId("position").value !== scene.position) byId("position").hidden = true;
 }
-
-export const chosenOptions = () => [...new FormData(byId("setup"))].map((pair) => pair.join("=")).join(",");
 
 export function drawMoves({ record, ply }, goTo, name) {
   const list = byId("moves");
@@ -48,43 +50,32 @@ export function drawMoves({ record, ply }, goTo, name) {
 }
 
 export function drawControls(session, scene, wasKept) {
-  const { record, ply, paused } = session, isLookingBack = !isAtEnd(session);
+  const { record, ply, paused, players } = session, isLookingBack = !isAtEnd(session);
   const canPause = hasOnlyAgents(session) && !isLookingBack && !scene.over;
   const enabled = {
     first: ply, back: ply, forward: isLookingBack, last: isLookingBack, undo: undone(session, scene.movers),
-    hint: false, pause: canPause, new: true, save: true,
+    hint: false, pause: canPause, new: true, save: true, copy: true,
   };
   for (const [id, isEnabled] of Object.entries(enabled)) byId(id).disabled = !isEnabled;
   byId("pause").textContent = canPause && paused ? "Go on" : "Pause";
   byId("resume").hidden = !isLookingBack;
-  byId("note").textContent = [
+  const absent = players.map((player, seat) => !scene.over && !isOnOffer(player, scene) &&
+    `${player} is not on offer for this game. Choose who plays ${scene.sides[seat]}.`);
+  say([
+    ...absent,
     isLookingBack && `You are looking back at move ${ply} of ${record.moves.length}. Step forward, or play on from here.`,
     canPause && paused && "The game is paused.",
     scene.note,
     wasKept && "The game as it was is under Earlier games.",
-  ].filter(Boolean).join(" ");
+  ].filter(Boolean).join(" "));
 }
 
-function resultOf({ winner, ending, result }) {
-  const score = (player) => ["1–0", "0–1"][player] ?? "½–½";
-  if (result) return result.reason ? `${score(result.winner)} (${result.reason})` : score(result.winner);
-  return (ending ?? "none") === "none" ? "unfinished" : score(winner);
-}
-
-function summary(record) {
-  const { players, date, moves } = record;
-  return [players?.some(Boolean) && players.join(" – "), date, resultOf(record), `${moves.length} moves`].filter(Boolean).join(", ");
-}
-
-export function drawLibrary(records, chosen) {
-  show(byId("library"), records.map((record, index) => html("option", { value: index }, `${index + 1} of ${records.length}: ${summary(record)}`)));
-  Object.assign(byId("library"), { value: chosen ?? "", hidden: !records.length });
-}
-
-export function drawEarlier(sessions, restore) {
-  byId("kept").hidden = !sessions.length;
-  show(byId("earlier"), sessions.map((session) =>
-    html("li", {}, html("button", { onclick: () => restore(session) }, `${session.record.game.split(":")[0]}: ${summary(session.record)}`))));
+// The text is also shown, since a page that is served to another machine may not use the clipboard.
+export async function copyPosition(position) {
+  const field = Object.assign(byId("position"), { value: position, hidden: false });
+  field.select();
+  const isCopied = await navigator.clipboard?.writeText(position).then(() => true, () => false);
+  say(isCopied ? "The position is copied." : "The position is selected, for you to copy.");
 }
 
 export function download(name, text) {

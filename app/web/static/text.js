@@ -25,6 +25,13 @@ export class TextBoard {
 
   showAnalysis() {}
 
+  showPending(move) {
+    for (const button of byId("actions").children) {
+      button.disabled = true;
+      button.classList.toggle("pending", button.dataset.move === move);
+    }
+  }
+
   showHint(hint) {
     show(byId("actions"), this.play && this.scene.moves.map(({ name, label }) =>
       html("button", { class: name === hint?.move ? "primary" : "", "data-move": name, onclick: () => this.play(name) }, label)));

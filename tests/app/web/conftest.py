@@ -18,6 +18,7 @@ from bonspiel.wrappers import OpponentEnv
 SCREENS = {
     "desktop": {"viewport": {"width": 1200, "height": 860}},
     "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True},
+    "phone on its side": {"viewport": {"width": 740, "height": 360}, "has_touch": True, "is_mobile": True},
 }
 CONNECT_FOUR = ROOT / "examples" / "connect_four" / "connect_four"
 # Each new window would start hidden pages for its address bar, and a spare process. They cost a second for each test.
@@ -28,7 +29,7 @@ UNUSED_FEATURES += ["MediaRouter", "OptimizationHints", "HttpsUpgrades", "LensOv
 # Without a graphics card Chromium would emulate one, which costs far more than drawing the page directly.
 BROWSER_FLAGS = ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
 BROWSER_FLAGS += [f"--disable-features={','.join(UNUSED_FEATURES)}"]
-PATIENCE = 120_000  # ms; a cold server compiles first
+PATIENCE = 25_000  # ms; a cold server compiles first
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,30 @@ def browser():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
+
+
+class Requests:
+    """Holds back or fails the page's requests, as `treat` says: `pass`, `hold` or `fail` for a route's name."""
+
+    def __init__(self, page, treat):
+        self.page, self.treat, self.held = page, treat, []
+        page.route("**/api/*", self._answer)
+
+    def _answer(self, route):
+        treatment = self.treat(route.request.url.rpartition("/")[2].partition("?")[0])
+        {"pass": route.continue_, "fail": route.abort, "hold": lambda: self.held.append(route)}[treatment]()
+
+    def only(self, name, treatment):
+        self.treat = lambda each: treatment if each == name else "pass"
+
+    def wait_until_held(self):
+        while not self.held:
+            self.page.wait_for_timeout(20)
+
+    def mend(self):
+        self.treat = lambda name: "pass"
+        while self.held:
+            self.held.pop().continue_()
 
 
 class Player:
@@ -106,6 +131,36 @@ class Player:
             self.page.select_option(f"#player{seat}", name)
             self.settle()
 
+    def new_game(self, *players, **options):
+        for seat, name in enumerate(players):
+            self.page.select_option(f"#next{seat}", name)
+        for name, value in options.items():
+            field = self.page.locator(f"#options [name={name}]")
+            (field.select_option if field.evaluate("each => each.matches('select')") else field.fill)(str(value))
+        self.press("#new")
+        self.settle()
+
+    def play(self, *cells):
+        """Each move is a person's, and its cell is a number."""
+        for cell in cells:
+            before = self.ply()
+            self.press(f"[data-cell='{cell}']")
+            if self.page.locator(".proposed").count():
+                self.press("#actions .primary")
+            self.wait_for_ply(before + 1)
+
+    def earlier(self):
+        return self.page.locator("#earlier .restore").all_text_contents()
+
+    def is_in_sight(self, selector):
+        """Whether all of it is on the screen, as that is scrolled now."""
+        box, screen = self.page.locator(selector).bounding_box(), self.page.viewport_size
+        right, bottom = box["x"] + box["width"], box["y"] + box["height"]
+        return min(box["x"], box["y"]) >= 0 and right <= screen["width"] and bottom <= screen["height"]
+
+    def hold_requests(self, treat=lambda name: "pass"):
+        return Requests(self.page, treat)
+
     def saved(self, folder):
         with self.page.expect_download() as download:
             self.press("#save")
@@ -117,9 +172,11 @@ class Player:
 def visit(browser, address):
     contexts, faults = [], []
 
-    def visit(screen="desktop", motion="reduce", prepare=None):
-        contexts.append(browser.new_context(reduced_motion=motion, **SCREENS[screen]))
-        page = contexts[-1].new_page()
+    def visit(screen="desktop", motion="reduce", prepare=None, beside=None):
+        """With `beside`, it opens another tab in that player's browser."""
+        if not beside:
+            contexts.append(browser.new_context(reduced_motion=motion, **SCREENS[screen]))
+        page = (beside.page.context if beside else contexts[-1]).new_page()
         page.set_default_timeout(PATIENCE)
         page.on(
             "console",
@@ -133,12 +190,12 @@ def visit(browser, address):
             "request",
             lambda request: request.url.removeprefix("blob:").startswith(address) or faults.append(request.url),
         )
-        player = Player(page, screen == "phone")
+        player = Player(page, screen != "desktop")
         if prepare:
-            prepare(page)
+            prepare(player)
         page.goto(address)
         if not prepare:
-            player.wait_for_ply(0)
+            page.wait_for_selector("main[data-ply]")
         return player
 
     yield visit

@@ -157,30 +157,6 @@ def test_an_sb3_model_from_the_command_line_plays_a_whole_game(visit, tmp_path):
     assert player.saved(tmp_path).players == ("hard", "model.zip")
 
 
-class Network:
-    """Holds back or fails the page's requests, as `treat` says: `pass`, `hold` or `fail` for a route's name."""
-
-    def __init__(self, page, treat=lambda name: "pass"):
-        self.page, self.treat, self.held = page, treat, []
-        page.route("**/api/*", self._answer)
-
-    def _answer(self, route):
-        treatment = self.treat(route.request.url.rpartition("/")[2].partition("?")[0])
-        {"pass": route.continue_, "fail": route.abort, "hold": lambda: self.held.append(route)}[treatment]()
-
-    def only(self, name, treatment):
-        self.treat = lambda each: treatment if each == name else "pass"
-
-    def wait_until_held(self):
-        while not self.held:
-            self.page.wait_for_timeout(20)
-
-    def mend(self):
-        self.treat = lambda name: "pass"
-        while self.held:
-            self.held.pop().continue_()
-
-
 def test_a_replaced_game_can_be_had_back(visit, tmp_path):
     player = visit()
     page = player.page
@@ -239,7 +215,7 @@ def test_the_graph_is_that_of_the_game_on_show(visit, tmp_path):
 @pytest.mark.parametrize("route", ["scene", "move"])
 def test_a_failed_request_leaves_a_message_and_retry(visit, route):
     player = visit()
-    page, network = player.page, Network(player.page)
+    page, network = player.page, player.hold_requests()
     network.only(route, "fail")
     player.press("[data-cell='19']")
     expect(page.locator("#error")).to_contain_text("does not answer")
@@ -252,7 +228,7 @@ def test_a_failed_request_leaves_a_message_and_retry(visit, route):
 
 def test_the_page_starts_after_a_failure_and_shows_a_board_while_it_waits(visit):
     networks = []
-    player = visit(prepare=lambda page: networks.append(Network(page, lambda name: "fail")))
+    player = visit(prepare=lambda player: networks.append(player.hold_requests(lambda name: "fail")))
     page, (network,) = player.page, networks
     expect(page.locator("#retry")).to_be_visible()
     network.only("scene", "hold")
@@ -268,7 +244,7 @@ def test_the_page_starts_after_a_failure_and_shows_a_board_while_it_waits(visit)
 
 def test_a_second_action_waits_for_the_first(visit):
     player = visit()
-    page, network = player.page, Network(player.page)
+    page, network = player.page, player.hold_requests()
     network.only("scene", "hold")
     for cell in (19, 26):
         player.press(f"[data-cell='{cell}']")
@@ -293,7 +269,7 @@ def test_white_has_nothing_to_undo_before_its_first_move(visit):
 def test_two_agents_can_be_paused(visit):
     player = visit()
     player.open("tictactoe")
-    page, network = player.page, Network(player.page)
+    page, network = player.page, player.hold_requests()
     network.only("move", "hold")
     player.seat("easy", "easy")
     network.wait_until_held()
@@ -352,7 +328,7 @@ def test_a_small_cell_is_confirmed_on_a_phone_and_badges_hold_their_numbers(visi
 def test_random_clicks_with_slow_and_failed_requests(visit, seed, tmp_path):
     player, clicks, luck = visit(), random.Random(seed), random.Random(-seed - 1)
     page = player.page
-    network = Network(page, lambda name: luck.choice(["pass"] * 4 + ["hold", "fail"]))
+    network = player.hold_requests(lambda name: luck.choice(["pass"] * 4 + ["hold", "fail"]))
     controls = ".target, .movable, #actions button, #table .row button, #new, #analysing, #earlier button"
     controls += ", [data-game=reversi], [data-game=duel]"
     shown = """() => [[...document.querySelectorAll("#moves button")].map((each) => each.textContent),
@@ -430,6 +406,8 @@ def test_axe_finds_nothing_serious(visit, screen, tmp_path):
     player.wait_for_ply(2)
     player.load(tmp_path / "a.txt", f"{TO_A_PASS}\nf5 a1\nf5", 8)
     page.check("#analysing")
+    player.press("#review")
+    player.press("#next-mistake")
     for game in ("reversi", "duel", "curling"):
         player.open(game)
         found = page.evaluate("axe.run()")["violations"]

@@ -15,6 +15,7 @@ from fastapi.testclient import TestClient
 from helpers import DATA
 
 from bonspiel.agents.baselines.alphabeta import AlphaBeta
+from bonspiel.arena import analyse
 from bonspiel.envs import InputError, make_game
 from bonspiel.envs.kernels import check_interrupt
 from bonspiel.web.roster import Roster
@@ -49,6 +50,8 @@ def test_a_request_names_no_game_of_openspiels_that_is_not_on_offer(client):
     answer = client.post("/api/scene", json={"record": record("openspiel:game=hex(board_size=99)")})
     assert answer.status_code == 400
     assert "name a run of it" in answer.json()["error"]
+    file = json.dumps(record("OpenSpiel:game=no_such_game"))
+    assert "name a run of it" in client.post("/api/records?name=a.txt", content=file).json()["error"]
 
 
 def test_a_run_folder_is_offered_for_its_own_game(client):
@@ -151,9 +154,27 @@ def test_any_name_survives_and_bad_games_are_named_beside_the_good(client):
     assert answer.json()["record"]["players"][0] == "\ud800"
 
 
-def test_an_analysis_repeats(client):
-    question = {"record": record("curling", [0, 0, 1]), "agent": "kr-uct", "in_full": False}
-    assert client.post("/api/analysis", json=question).json() == client.post("/api/analysis", json=question).json()
+@pytest.mark.parametrize(
+    ("game", "move", "agent"), [("curling:noise=0", [0, 0, 1], "kr-uct"), ("gomoku", "e5", "mcts")]
+)
+def test_an_analysis_is_the_commands_whatever_the_games_seed(client, game, move, agent):
+    (wanted,) = analyse(game, agent.replace("mcts", "mcts:playouts=5000"), moves=[move])
+    for seed in (1, 2):
+        question = {"record": record(game, move) | {"seed": seed}, "agent": agent, "in_full": False}
+        answer = client.post("/api/analysis", json=question).json()
+        assert (answer["move"], -answer["value"]) == (wanted.best, pytest.approx(wanted.value))
+
+
+@pytest.mark.parametrize(
+    ("stones", "foul"), [("e8 f8 g8", None), ("e8 f8 g8 i8 j8", "six"), ("e8 f8 g8 h5 h6 h7", "two fours")]
+)
+def test_each_kind_of_forbidden_point_is_named(client, stones, foul):
+    cells = ["-"] * 225
+    for name in stones.split():
+        cells[make_game("gomoku:size=15").parse_cell(name)] = "X"
+    puzzle = record("gomoku:size=15,renju=true") | {"position": f"{''.join(cells)} X"}
+    barred = client.post("/api/scene", json={"record": puzzle}).json()["barred"]
+    assert foul in barred["112"] if foul else barred == {}
 
 
 def test_a_fault_in_a_users_agent_gets_a_message():
