@@ -7,6 +7,7 @@ In a game with luck, a node stands for a line of moves whatever their outcomes, 
 """
 
 import math
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ EXPLORATION = 5.0
 _USUAL_PLAYOUTS = 2000
 _MOST_PLAYOUTS = 10_000_000
 _PLAYOUTS_BETWEEN_LOOKS = 16
+_NO_MOVE = -1
 _NODE = np.dtype(
     [
         ("mean", np.float64),  # for the player who moved here
@@ -47,6 +49,8 @@ class _Tree(NamedTuple):
     state: Array  # scratch for a playout
     moves: Array  # scratch
     has_luck: bool
+    first_move: int = _NO_MOVE
+    """If there is one, the root stands for the position after it."""
 
 
 class PureMCTS(SearchingAgent):
@@ -66,7 +70,7 @@ class PureMCTS(SearchingAgent):
         """The most visited moves with their mean results, and the nodes of the last game's tree."""
         limits = self.limits_now()
         meter = new_meter(Limits(ms=limits.usual_ms))
-        playouts = min(max(limits.nodes, 1), _MOST_PLAYOUTS)
+        playouts = _playouts_for(limits)
         tree = self.memory(limits, lambda: _new_tree(games, playouts))
         if tree.size[0] and len(rows):
             _reuse(self.game, tree, games.states[rows[0]])
@@ -86,6 +90,27 @@ class PureMCTS(SearchingAgent):
         means = np.full(self.game.action_count(), np.nan)
         means[tried["action"]] = tried["mean"]
         return Analysis(int(found.actions[0]), float(found.values[0]), policy=policy, move_values=means)
+
+    def analyse_move(self, games: Batch, row: int, action: int) -> Analysis:
+        """The search gives a move that it dislikes only a few playouts, and its best move is partly the luckiest one.
+
+        So both moves are rated again, each in a tree of its own and with the same random numbers.
+        """
+        half = self.limits_now().with_half_the_time()
+        found = self.with_limits(half).analyse(games, row)
+        means = np.full(self.game.action_count(), np.nan)
+        for move in {found.best, action}:
+            means[move] = self._mean_after(games, row, move, half.with_half_the_time())
+        return replace(found, value=float(means[found.best]), move_values=means)
+
+    def _mean_after(self, games: Batch, row: int, move: int, limits: Limits) -> float:
+        tree = _new_tree(games, _playouts_for(limits))._replace(first_move=move)
+        tree.root_state[:] = games.states[row]
+        return _rate_first_move(self.game, tree, games.choice[row].copy(), new_meter(Limits(ms=limits.usual_ms)))
+
+
+def _playouts_for(limits: Limits) -> int:
+    return min(max(limits.nodes, 1), _MOST_PLAYOUTS)
 
 
 def _new_tree(games: Batch, playouts: int) -> _Tree:
@@ -140,12 +165,27 @@ def _search(
         found.actions[index], found.values[index] = _most_visited(game, tree)
 
 
+@kernel
+def _rate_first_move(game: BoardGame, tree: _Tree, stream: Array, meter: Meter) -> float:
+    root = tree.nodes[ROOT]
+    _start_node(tree.nodes, ROOT, NO_NODE, tree.first_move, sign_of(tree.root_state[MOVER]))
+    tree.size[0] = 1
+    while root.visits < len(tree.nodes):
+        if is_spent(meter, _PLAYOUTS_BETWEEN_LOOKS) and root.visits:
+            break
+        meter.nodes += 1
+        _play_out(game, tree, stream)
+    return root.mean
+
+
 @jit
 def _play_out(game: BoardGame, tree: _Tree, stream: Array) -> None:
     """Select down to a new node, roll the game out at random, and back its result up."""
     nodes = tree.nodes
     state = tree.state
     copy_state(tree.root_state, state)
+    if tree.first_move != _NO_MOVE:
+        game.play(state, tree.first_move, stream)
     node = ROOT
     while nodes[node].visits and not state[ENDING]:
         if tree.has_luck:

@@ -48,14 +48,16 @@ class PageProfile(Profile):
             for action in legal
         ]
         names_no_cell = all(move["cell"] is None for move in moves)
-        is_bare = names_no_cell and set(cells) == {EMPTY}
-        if moves and not is_bare and not game.has_chance:
+        is_blank = names_no_cell and set(cells) == {EMPTY}
+        # Another library's game never has pieces, and trying each of its moves may be slow.
+        if moves and not game.has_chance and (game.compiled or not is_blank):
             children, _, _ = children_of(game, state[None], masks)
             for move, after in zip(moves, map(game.cells, children.states), strict=True):
                 # With these the page draws a person's move before the server has answered.
                 move["changes"] = {cell: piece for cell, piece in enumerate(after) if piece != cells[cell]}
             if names_no_cell:
                 _add_steps(moves, cells)
+        is_bare = is_blank and not any(move.get("changes") for move in moves)
         return {
             "shape": game.board_shape(),
             "cells": cells,

@@ -97,11 +97,19 @@ def test_an_agents_own_best_moves_lose_nothing(game, agent):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("agent", ["expert:nodes=500", "pretrained:sims=50", "mcts", "alphabeta:depth=2"])
-def test_gomoku_finds_a_four_that_is_not_blocked_and_a_win_that_is_missed(agent):
-    found = reviewed("gomoku", "d5 c5 e5 j1 f5 j10 g5 a1 a10 h5", agent)
-    missed = found.moves[8]
+def test_in_gomoku_a_missed_five_that_lets_the_other_side_make_one_loses_everything(agent):
+    found = reviewed("gomoku", "d5 c5 e5 a1 f5 a2 j10 a3 g5 a4 j1 a5", agent)
+    missed = found.moves[10]
     assert (found.unit, missed.best, missed.value, missed.mistake) == ("win probability", "h5", 1, True)
+    # Random playouts prove nothing, and the first of them miss White's five.
+    assert missed.loss > 0.9 if agent == "mcts" else missed.loss == 1
     assert min(move.loss for move in found.moves) == 0
+
+
+@pytest.mark.slow
+def test_mcts_does_not_blame_a_sound_move_that_its_search_hardly_tried():
+    found = reviewed("gomoku", "e6 f6 d5 f7 e4 e5", "mcts")
+    assert not any(move.mistake for move in found.moves)
 
 
 @pytest.mark.slow

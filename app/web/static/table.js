@@ -111,7 +111,7 @@ export class Table {
     const { session, scene } = this, game = this.games[scene.game], { View = scene.text ? TextBoard : Board, look } = game;
     const isPersons = !scene.over && session.players[scene.mover] === PERSON;
     const play = (move) => {
-      view.showPending?.(move);
+      keepingFocus(() => view.showPending?.(move));
       this.edit(this.#moving(move, positionOf(session)));
     };
     const aim = (wish) => ask("aim", session, wish).then(

@@ -29,7 +29,7 @@ UNUSED_FEATURES += ["MediaRouter", "OptimizationHints", "HttpsUpgrades", "LensOv
 # Without a graphics card Chromium would emulate one, which costs far more than drawing the page directly.
 BROWSER_FLAGS = ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
 BROWSER_FLAGS += [f"--disable-features={','.join(UNUSED_FEATURES)}"]
-PATIENCE = 25_000  # ms; a cold server compiles first
+PATIENCE = 120_000  # ms; a cold server compiles first
 
 
 @pytest.fixture(scope="module")

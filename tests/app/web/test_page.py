@@ -172,7 +172,7 @@ def test_a_replaced_game_can_be_had_back(visit, tmp_path):
     ):
         replace()
         expect(page.locator("#note")).to_contain_text("Earlier games")
-        player.press("#earlier button")
+        player.press(page.locator("#earlier .restore", has_text="2 moves"))
         player.wait_for_ply(2)
         assert player.moves() == moves
 
@@ -257,10 +257,7 @@ def test_a_second_action_waits_for_the_first(visit):
 
 def test_white_has_nothing_to_undo_before_its_first_move(visit):
     player = visit()
-    player.seat("easy")
-    player.wait_for_ply(1)
-    player.seat("easy", "person")
-    player.press("#new")
+    player.new_game("easy", "person")
     expect(player.page.locator("#hint")).to_be_enabled()
     player.wait_for_ply(1)
     assert player.page.is_disabled("#undo")
@@ -290,7 +287,7 @@ def test_a_pass_is_explained_and_the_scores_are_named(visit, tmp_path):
     assert page.inner_text("#status") == "Black to move. Black 8, White 4."
     page.press("[data-move=pass]", "Enter")
     player.wait_for_ply(9)
-    assert page.inner_text("#note") == "Black had no legal move, and passed."
+    assert page.inner_text("#note") == "Black had no legal move, and passed. The game as it was is under Earlier games."
     expect(page.locator("#board")).to_be_focused()
 
 

@@ -1,5 +1,7 @@
 """Reviewing a game on the page."""
 
+import re
+
 import pytest
 from helpers import DATA
 from playwright.sync_api import expect
@@ -40,7 +42,8 @@ def test_it_steps_through_the_mistakes_and_judges_another_try(visit, screen, tmp
         expect(verdict).to_contain_text(f"Your try. Move 2, a{cell // 3 + 1}: O {loss}")
         player.wait_for_ply(3)  # the opponent answers
     player.press("#return")
-    expect(verdict).to_contain_text("Move 2, b1")
+    player.wait_for_ply(1)
+    expect(verdict).to_have_text(re.compile("^Move 2, b1"))
     assert player.moves() == TWO_BLUNDERS.split()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
