@@ -150,32 +150,32 @@ def _search(
     found: BestMoves,
 ) -> None:
     """Only the first game can go on from a tree that was kept."""
-    root = tree.nodes[ROOT]
     for index in range(len(rows)):
         copy_state(states[rows[index]], tree.root_state)
         if index or not tree.size[0]:
             _start_node(tree.nodes, ROOT, NO_NODE, -1, 0)
             tree.size[0] = 1
-        while root.visits < min(playouts, len(tree.nodes)):
-            # It takes two playouts to try a move.
-            if is_spent(meter, _PLAYOUTS_BETWEEN_LOOKS) and root.visits > 1:
-                break
-            meter.nodes += 1
-            _play_out(game, tree, streams[rows[index]])
+        _grow(game, tree, streams[rows[index]], min(playouts, len(tree.nodes)), meter)
         found.actions[index], found.values[index] = _most_visited(game, tree)
 
 
 @kernel
 def _rate_first_move(game: BoardGame, tree: _Tree, stream: Array, meter: Meter) -> float:
-    root = tree.nodes[ROOT]
     _start_node(tree.nodes, ROOT, NO_NODE, tree.first_move, sign_of(tree.root_state[MOVER]))
     tree.size[0] = 1
-    while root.visits < len(tree.nodes):
-        if is_spent(meter, _PLAYOUTS_BETWEEN_LOOKS) and root.visits:
+    _grow(game, tree, stream, len(tree.nodes), meter)
+    return tree.nodes[ROOT].mean
+
+
+@jit
+def _grow(game: BoardGame, tree: _Tree, stream: Array, playouts: int, meter: Meter) -> None:
+    root = tree.nodes[ROOT]
+    while root.visits < playouts:
+        # It takes two playouts to try a move.
+        if is_spent(meter, _PLAYOUTS_BETWEEN_LOOKS) and root.visits > 1:
             break
         meter.nodes += 1
         _play_out(game, tree, stream)
-    return root.mean
 
 
 @jit
