@@ -58,7 +58,8 @@ def reversi(file: Path) -> None:
 
 def gomoku(folder: Path) -> None:
     files = sorted(folder.glob("*.psq"))
-    for file in files:  # each rule and size may have to compile
+    first_of_each_game = {next(replay(file)).record.game: file for file in reversed(files)}
+    for file in first_of_each_game.values():  # each rule and size may have to compile
         timed_review(file)
     show_times("Gomoku", [timed_review(file) for file in files])
 
