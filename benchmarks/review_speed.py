@@ -15,7 +15,14 @@ from typing import Any
 import numpy as np
 from timing import show_machine
 
-from bonspiel.arena import analyse, match, replay, review
+from bonspiel.arena import Record, analyse, match, replay, review
+from bonspiel.arena.reviews.result import ReviewedMove
+from bonspiel.arena.reviews.reviewing import review_last_move
+from bonspiel.envs import make_game
+from bonspiel.envs.core import replayed
+
+sys.path.append(str(Path(__file__).parents[1] / "examples" / "connect_four"))
+__import__("connect_four")
 
 REVERSI_GAMES = 40
 SOLVED_FROM = 20
@@ -80,6 +87,24 @@ def curling(file: Path) -> None:
     print(f"  the mean call loses {np.mean(calls):.2%}, and the mean throw {np.mean(throws):.2%} +- {error:.2%}")
 
 
+def connect_four(file: Path) -> None:
+    """It stands for a user's game, which has no expert. Each solved position gives a right move and a wrong one."""
+    game = make_game("connect4")
+    rng = np.random.default_rng(0)
+    judged: dict[str, list[ReviewedMove]] = {"right": [], "wrong": []}
+    for case in map(json.loads, file.read_text().splitlines()):
+        games = replayed(game, moves=case["moves"])
+        legal = map(game.format_move, np.flatnonzero(games.masks(games.rows)[0]))
+        for kind, moves in ("right", case["best"]), ("wrong", [move for move in legal if move not in case["best"]]):
+            record = Record("connect4", moves=f"{case['moves']} {rng.choice(moves)}")
+            judged[kind].append(review_last_move(record.replay()))
+
+    for kind, moves in judged.items():
+        for title, exact in ("exactly", True), ("by playouts", False):
+            blamed = [move.mistake for move in moves if move.exact == exact]
+            print(f"Connect Four: of {len(blamed)} {kind} moves judged {title}, {sum(blamed)} are called mistakes")
+
+
 if __name__ == "__main__":
     show_machine()
     if "BONSPIEL_TEST_DATA" not in os.environ:
@@ -89,3 +114,4 @@ if __name__ == "__main__":
     reversi(data / "reversi" / "WTH_2025.wtb")
     gomoku(data / "gomoku")
     curling(data / "curling" / "game_fcv1_rulebased.dcl2")
+    connect_four(data / "connect4" / "positions.jsonl")

@@ -63,6 +63,7 @@ class Solver(Agent):
     """The unit of `exam_depths`."""
     ignored_entries: tuple[int, ...] = (LAST_MOVE,)
     """Exam positions whose states differ only in these count as one."""
+    most_nodes = _MOST_NODES
 
     def __init__(self, game: BoardGame, *, threads: ThreadCount = 1) -> None:
         if game.has_chance:
@@ -76,7 +77,7 @@ class Solver(Agent):
 
     def solve(self, states: Array) -> Solution:
         """The values of positions, which may be over. Raises InputError for one that is too hard."""
-        solution, _ = search_to_the_end(self.game, states, self.threads)
+        solution, _ = search_to_the_end(self.game, states, self.threads, self.most_nodes)
         return solution
 
     def reaches(self, state: Array) -> bool:
@@ -146,32 +147,54 @@ class Solver(Agent):
         return _TRIES_OF_A_PLAYER_THAT_WE_WAIT_FOR if agent.calls_at_once else _TRIES_OF_A_RANDOM_AGENT
 
 
-def search_to_the_end(game: BoardGame, states: Array, threads: int = 1) -> tuple[Solution, int]:
+class EndingSolver(Solver):
+    """For a game that is too large to solve from its start. It gives up on a position after a moment."""
+
+    most_nodes = 2**17
+    """Most positions of a game are out of its reach, and each of them costs this many."""
+
+    @classmethod
+    def plays(cls, game: Game) -> bool:
+        """With rules in plain Python, so many nodes would take minutes."""
+        return isinstance(game, BoardGame) and game.compiled and not game.has_chance
+
+    def reaches(self, state: Array) -> bool:
+        """A quick win says nothing of how hard the other moves are, so it tries them all."""
+        try:
+            self.move_values(state[None])
+        except InputError:
+            return False
+        return True
+
+
+def search_to_the_end(
+    game: BoardGame, states: Array, threads: int = 1, most_nodes: int = _MOST_NODES
+) -> tuple[Solution, int]:
     """The solution of some positions by the rules alone, and the nodes that it took. They share one table."""
-    table = new_table(bits=min(math.prod(game.board_shape()) + 3, MOST_TABLE_BITS))
+    table = new_table(bits=min(math.prod(game.board_shape()) + 3, most_nodes.bit_length(), MOST_TABLE_BITS))
     stacks = [StateStack.new(game, MAX_PLIES) for _ in range(threads)]
     memories = [new_memory(game, table, shares_table=threads > 1) for _ in range(threads)]
     scores = np.zeros((threads, len(states)), np.int64)
 
     def solve(thread: int) -> None:
-        _solve_all(stacks[thread], memories[thread], np.ascontiguousarray(states), scores[thread])
+        _solve_all(stacks[thread], memories[thread], np.ascontiguousarray(states), most_nodes, scores[thread])
 
     search_together(solve, [memory.meter for memory in memories])
     stacks[0].check_chance_is_declared()
     if memories[0].meter["is_stopped"]:
         raise InputError(
-            f"{game_spec(game)} is too large to solve: the limits are {_MOST_NODES:,} positions and {MAX_PLIES} plies"
+            f"{game_spec(game)} is too large to solve: the limits are {most_nodes:,} positions and {MAX_PLIES} plies"
         )
     plies = np.where(scores[0] != 0, WIN - abs(scores[0]), 0)
     return Solution(np.sign(scores[0]), plies), sum(int(memory.meter["nodes"]) for memory in memories)
 
 
 @search_kernel
-def _solve_all(stack: StateStack, memory: Memory, states: Array, scores: Array) -> None:
+def _solve_all(stack: StateStack, memory: Memory, states: Array, most_nodes: int, scores: Array) -> None:
     meter = memory.meter
     for row in range(len(states)):
         stack.reset(states[row])
-        set_limits(meter, meter.nodes + _MOST_NODES, math.inf)
+        set_limits(meter, meter.nodes + most_nodes, math.inf)
         scores[row] = search_node(stack, memory, i64(-INFINITY), i64(INFINITY), i64(FULL_DEPTH), i64(EXACT), i64(0))
         if meter.is_stopped:
             return

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bonspiel.agents import Agent, Analysis
-from bonspiel.agents.profile import has_solver, quick_solver
+from bonspiel.agents.search.solver import Solver
 from bonspiel.arena.analysis import cannot_rate, check_best_is_legal
 from bonspiel.arena.profile import ArenaProfile
 from bonspiel.arena.records.record import Replay
@@ -33,11 +33,11 @@ class Judgement(NamedTuple):
 class Judge:
     """Every position is searched afresh and with the same luck, so neither threads nor the game's seed matter."""
 
-    def __init__(self, agent: Agent, may_solve: bool) -> None:
-        """With `may_solve`, the game's solver takes over wherever it is quick."""
+    def __init__(self, agent: Agent, solver: Solver | None) -> None:
+        """The solver takes over in the positions that it reaches."""
         self.agent = agent
         self.game = agent.game
-        self._solver = quick_solver(self.game) if may_solve and has_solver(self.game) else None
+        self._solver = solver
         self._profile = ArenaProfile.of(self.game)
 
     def name_for(self, played: Replay) -> str:

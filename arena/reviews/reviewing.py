@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from bonspiel.agents import AgentSpec
+from bonspiel.agents.profile import has_solver, quick_solver
+from bonspiel.agents.search.solver import EndingSolver, Solver
 from bonspiel.agents.torch_threads import one_torch_thread, single_core_threads
 from bonspiel.arena.analysis import usual_analyst
 from bonspiel.arena.matches import opened_agents
@@ -78,7 +80,16 @@ def review_last_move(played: Replay) -> ReviewedMove:
 def _opened_judge(game: Game, agent: AgentSpec | None) -> Iterator[Judge]:
     usual = usual_analyst(ArenaProfile.of(game), _WITHOUT_AN_EXPERT)
     with opened_agents(game, [usual if agent is None else agent]) as (analyst,):
-        yield Judge(analyst, may_solve=agent is None)
+        yield Judge(analyst, _solver_beside(usual, game) if agent is None else None)
+
+
+def _solver_beside(analyst: str, game: Game) -> Solver | None:
+    """An expert proves what it can by itself, but playouts misjudge even the endings that are easy to solve."""
+    if has_solver(game):
+        return quick_solver(game)
+    if analyst == _WITHOUT_AN_EXPERT and isinstance(game, BoardGame) and EndingSolver.plays(game):
+        return EndingSolver(game)
+    return None
 
 
 def _review_of(played: Replay, judge: Judge, number: int) -> Review:

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import connect_four  # noqa: F401  (registers the game)
 import numpy as np
 import pytest
 from helpers import DATA, read_json_lines
@@ -29,7 +30,7 @@ def played(game, first="medium", second="easy"):
 
 
 def minimax(games, memo={}):  # noqa: B006
-    """Player 0's result in tic-tac-toe, and that after each move, by the rules alone."""
+    """Player 0's result, and that after each move, by the rules alone."""
     state = games.states[0]
     if games.over(games.rows)[0]:
         return int(state[2]), {}
@@ -50,6 +51,18 @@ def test_tictactoe_agrees_with_plain_minimax():
             result, after = minimax(Batch.holding(found.replay.game, state[None]))
             assert (move.loss, move.exact, after[move.best]) == (abs(result - after[move.move]) / 2, True, result)
             assert move.line[:1] == ([move.best] if move.loss else [])
+
+
+@pytest.mark.slow
+def test_the_ending_of_a_game_too_large_to_solve_agrees_with_plain_minimax():
+    moves = "c c c b b b a c b e a a d d e e e e c e b c b g g f f f g g f f f g a a a g d d d d"
+    found = reviewed("connect4", moves)
+    assert (found.agent, found.moves[0].exact) == ("mcts:playouts=5000", False)
+    ending = found.moves[-8:]
+    for move, state in zip(ending, found.replay.states[-9:], strict=False):
+        result, after = minimax(Batch.holding(found.replay.game, state[None]))
+        assert (move.loss, move.exact, after[move.best]) == (abs(result - after[move.move]) / 2, True, result)
+    assert any(move.mistake for move in ending)
 
 
 @pytest.mark.slow
