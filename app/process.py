@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import os
 import signal
 import socket
@@ -34,6 +35,9 @@ _SIGPIPE = 13
 def command_line(arguments: Sequence[str] | None) -> Iterator[Sequence[str]]:
     """Surrounds a command, and gives its arguments. With None they are the process's own, and so are its signals."""
     owns_process = arguments is None
+    if owns_process and isinstance(sys.stdout, io.TextIOWrapper):
+        # A player's name may have letters that the output's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signals = _prompt_exit() if owns_process else contextlib.nullcontext()
     with signals, _plain_errors():
         parser = argparse.ArgumentParser("bonspiel", add_help=False, allow_abbrev=False)

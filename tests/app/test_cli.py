@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import complaints
+from helpers import complaints, run_python
 
 from bonspiel.cli import COMMANDS, main
 
@@ -115,3 +115,10 @@ def test_no_value_is_minus_zero(capsys):
     line = ["analyse", "curling:ends=2,noise=0", "--agent", "kr-uct", "--position", position]
     assert "value +0 " in output(capsys, line)
     assert '"value": 0.0' in output(capsys, [*line, "--json"])
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path):
+    file = tmp_path / "games.csv"
+    file.write_text("black_player,white_player,moves\nZoë,Bob,f5d6\n", encoding="utf-8")
+    done = run_python("-m", "bonspiel", "replay", file, "--game", "reversi", PYTHONIOENCODING="ascii")
+    assert r"Zo\xeb" in done.stdout
