@@ -16,6 +16,7 @@ from bonspiel.agents.agent import Analysis
 from bonspiel.agents.baselines.alphabeta import BestMoves
 from bonspiel.agents.limits import Limits, Milliseconds
 from bonspiel.agents.search.agent import SearchingAgent
+from bonspiel.agents.search.evaluators.contract import NO_MOVE
 from bonspiel.agents.search.meter import Meter, is_spent, new_meter
 from bonspiel.agents.search.reuse import NO_NODE, ROOT, subtree_at
 from bonspiel.envs.core import ENDING, MOVER, RESULT, Batch, BoardGame, Range, copy_state, sign_of
@@ -26,7 +27,6 @@ EXPLORATION = 5.0
 _USUAL_PLAYOUTS = 2000
 _MOST_PLAYOUTS = 10_000_000
 _PLAYOUTS_BETWEEN_LOOKS = 16
-_NO_MOVE = -1
 _NODE = np.dtype(
     [
         ("mean", np.float64),  # for the player who moved here
@@ -49,7 +49,7 @@ class _Tree(NamedTuple):
     state: Array  # scratch for a playout
     moves: Array  # scratch
     has_luck: bool
-    first_move: int = _NO_MOVE
+    first_move: int = NO_MOVE
     """If there is one, the root stands for the position after it."""
 
 
@@ -184,7 +184,7 @@ def _play_out(game: BoardGame, tree: _Tree, stream: Array) -> None:
     nodes = tree.nodes
     state = tree.state
     copy_state(tree.root_state, state)
-    if tree.first_move != _NO_MOVE:
+    if tree.first_move != NO_MOVE:
         game.play(state, tree.first_move, stream)
     node = ROOT
     while nodes[node].visits and not state[ENDING]:

@@ -44,12 +44,16 @@ def minimax(games, memo={}):  # noqa: B006
     return memo[key]
 
 
+def assert_agrees_with_minimax(game, state, move):
+    result, after = minimax(Batch.holding(game, state[None]))
+    assert (move.loss, move.exact, after[move.best]) == (abs(result - after[move.move]) / 2, True, result)
+
+
 @pytest.mark.slow
 def test_tictactoe_agrees_with_plain_minimax():
     for found in review(match("tictactoe", "random", "random", games=12).records):
         for move, state in zip(found.moves, found.replay.states, strict=False):
-            result, after = minimax(Batch.holding(found.replay.game, state[None]))
-            assert (move.loss, move.exact, after[move.best]) == (abs(result - after[move.move]) / 2, True, result)
+            assert_agrees_with_minimax(found.replay.game, state, move)
             assert move.line[:1] == ([move.best] if move.loss else [])
 
 
@@ -60,8 +64,7 @@ def test_the_ending_of_a_game_too_large_to_solve_agrees_with_plain_minimax():
     assert (found.agent, found.moves[0].exact) == ("mcts:playouts=5000", False)
     ending = found.moves[-8:]
     for move, state in zip(ending, found.replay.states[-9:], strict=False):
-        result, after = minimax(Batch.holding(found.replay.game, state[None]))
-        assert (move.loss, move.exact, after[move.best]) == (abs(result - after[move.move]) / 2, True, result)
+        assert_agrees_with_minimax(found.replay.game, state, move)
     assert any(move.mistake for move in ending)
 
 
